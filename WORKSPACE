@@ -1,0 +1,38 @@
+workspace(name = "rdmad")
+
+load("//tools/rules:offline.bzl", "offline_repositories")
+load("//tools/rules:system.bzl", "system_libraries")
+
+offline_repositories()
+
+system_libraries(
+    name = "system",
+    # gRPC ships no .pc file for its reflection plug-in.
+    extra_linkopts = {
+        "grpc_reflection": ["-Wl,--push-state,--no-as-needed,-lgrpc++_reflection,--pop-state"],
+    },
+    packages = {
+        "absl": [
+            "absl_cleanup",
+            "absl_random_random",
+            "absl_status",
+            "absl_statusor",
+            "absl_str_format",
+            "absl_strings",
+            "absl_time",
+        ],
+        "cli11": ["CLI11"],
+        "grpc": [
+            "grpc++",
+            "protobuf",
+        ],
+        "grpc_reflection": ["grpc++"],
+        "gtest": ["gmock_main"],
+        "ibverbs": ["libibverbs"],
+        "isal": ["libisal"],
+        "protobuf": ["protobuf"],
+        "spdlog": ["spdlog"],
+    },
+)
+
+register_toolchains("//tools/rules:python_toolchain")

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "dataplane/base/gid.h"
+#include "dataplane/base/uint24.h"
+
+namespace rdmad {
+
+inline constexpr uint16_t kRoceUdpPort = 4791;
+inline constexpr uint32_t kSmallestMtu = 256;
+inline constexpr uint32_t kLargestMtu = 4096;
+
+// What one side of a connection tells the other.
+struct Address {
+  // Reads the one-line form "LID:QPN:PSN:GID" that the pingpong tools exchange.
+  static absl::StatusOr<Address> FromText(std::string_view text);
+  std::string ToText() const;
+
+  bool operator==(const Address&) const = default;
+
+  Qpn qpn;
+  // The first PSN that the owner of this address sends.
+  Psn psn;
+  // All zeros for an InfiniBand peer that is known by its LID alone.
+  Gid gid;
+  uint16_t lid = 0;
+  uint16_t udp_port = kRoceUdpPort;
+  std::optional<uint32_t> mtu_bytes;
+  std::optional<uint32_t> max_message_bytes;
+};
+
+// Whether `bytes` is one of the five MTUs of the transport; `field` names it in the error.
+absl::Status CheckMtu(std::string_view field, uint64_t bytes);
+
+}  // namespace rdmad

@@ -1,0 +1,105 @@
+#include "dataplane/base/text.h"
+
+#include <array>
+#include <charconv>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
+#include "absl/time/time.h"
+
+namespace rdmad {
+namespace {
+
+constexpr size_t kLongestQuote = 120;
+
+constexpr std::array<std::pair<std::string_view, uint64_t>, 10> kUnits = {{
+    {"", 1},
+    {"B", 1},
+    {"KiB", 1ULL << 10},
+    {"MiB", 1ULL << 20},
+    {"GiB", 1ULL << 30},
+    {"TiB", 1ULL << 40},
+    {"kB", 1'000},
+    {"MB", 1'000'000},
+    {"GB", 1'000'000'000},
+    {"TB", 1'000'000'000'000},
+}};
+
+// Takes the number off the front of `text`.
+std::optional<uint64_t> ConsumeNumber(std::string_view& text) {
+  const bool hex = text.starts_with("0x") || text.starts_with("0X");
+  const char* end = text.data() + text.size();
+  uint64_t value = 0;
+  const auto [rest, error] = std::from_chars(text.data() + (hex ? 2 : 0), end, value, hex ? 16 : 10);
+  if (error != std::errc()) return std::nullopt;
+  text = {rest, end};
+  return value;
+}
+
+}  // namespace
+
+std::string_view Trim(std::string_view text) {
+  const absl::string_view trimmed = absl::StripAsciiWhitespace(ToAbsl(text));
+  return {trimmed.data(), trimmed.size()};
+}
+
+std::string Quote(std::string_view text) {
+  return absl::StrFormat("\"%s\"%s", absl::CHexEscape(ToAbsl(text.substr(0, kLongestQuote))),
+                         text.size() > kLongestQuote ? "..." : "");
+}
+
+std::string Printable(std::string_view text) {
+  std::string result;
+  for (const unsigned char c : text) {
+    if (absl::ascii_isprint(c)) {
+      result.push_back(static_cast<char>(c));
+    } else {
+      absl::StrAppendFormat(&result, "\\x%02x", c);
+    }
+  }
+  return result;
+}
+
+absl::StatusOr<uint64_t> ParseNumber(std::string_view text) {
+  std::string_view rest = Trim(text);
+  const std::optional<uint64_t> value = ConsumeNumber(rest);
+  if (!value || !rest.empty()) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "%s is not a whole number from 0 to 2^64 - 1; write it like 66 or 0x42", Quote(text)));
+  }
+  return *value;
+}
+
+absl::StatusOr<uint64_t> ParseBytes(std::string_view text) {
+  std::string_view rest = Trim(text);
+  if (const std::optional<uint64_t> value = ConsumeNumber(rest)) {
+    for (const auto& [unit, factor] : kUnits) {
+      if (!absl::EqualsIgnoreCase(ToAbsl(Trim(rest)), ToAbsl(unit))) continue;
+      uint64_t bytes = 0;
+      if (!__builtin_mul_overflow(*value, factor, &bytes)) return bytes;
+    }
+  }
+  return absl::InvalidArgumentError(absl::StrFormat(
+      "%s is not a size below 2^64 bytes; write a whole number with an optional unit, like 4096, "
+      "0x1000, 4KiB, 2MiB or 1GB",
+      Quote(text)));
+}
+
+std::string FormatBytes(uint64_t bytes) {
+  auto value = static_cast<double>(bytes);
+  for (const char* unit : {"B", "KiB", "MiB", "GiB", "TiB"}) {
+    if (value < 1024) return absl::StrFormat("%.4g %s", value, unit);
+    value /= 1024;
+  }
+  return absl::StrFormat("%.4g PiB", value);
+}
+
+std::string FormatDuration(std::chrono::nanoseconds duration) {
+  return absl::FormatDuration(absl::FromChrono(duration));
+}
+
+}  // namespace rdmad

@@ -1,0 +1,51 @@
+#include "dataplane/completion_errors.h"
+
+#include "absl/strings/str_format.h"
+#include "dataplane/base/text.h"
+#include "dataplane/work_id.h"
+
+namespace rdmad {
+
+bool IsOversizedMessage(const Completion& completion) {
+  return !WorkTag::IsSend(completion.id) && completion.status == CompletionStatus::kMessageTooLarge;
+}
+
+absl::Status ExplainCompletion(const Completion& completion, const EndpointConfig& config) {
+  const bool send = WorkTag::IsSend(completion.id);
+  if (IsOversizedMessage(completion)) {
+    return absl::FailedPreconditionError(absl::StrFormat(
+        "the peer sent a message %s, but a slot holds %d bytes; create the endpoint with a larger "
+        "slot_bytes",
+        completion.length > 0 ? absl::StrFormat("of at least %d bytes", completion.length)
+                              : "that did not fit",
+        config.slot_bytes));
+  }
+  if (completion.status == CompletionStatus::kFlushed) {
+    return absl::AbortedError(
+        "the queue pair entered the error state, and the device gave no cause; check that the peer "
+        "uses only SEND, and the same MTU");
+  }
+  if (send && (completion.status == CompletionStatus::kRefusedByPeer ||
+               completion.status == CompletionStatus::kFailedAtPeer)) {
+    return absl::FailedPreconditionError(
+        "the peer refused a message; check that it fits the peer's receive buffers, and that both "
+        "sides use the same MTU");
+  }
+  if (completion.status == CompletionStatus::kRetriesExceeded) {
+    return absl::UnavailableError(absl::StrFormat(
+        "the peer did not acknowledge a message in %d tries of %s; check that it is up and "
+        "connected to this endpoint's current QPN, PSN and GID",
+        config.retry_count + 1, FormatDuration(config.ack_timeout)));
+  }
+  if (completion.status == CompletionStatus::kRnrRetriesExceeded) {
+    return absl::ResourceExhaustedError(
+        absl::StrFormat("the peer had no receive posted in %d tries; make it read faster, or set "
+                        "options.rnr_retry_count to 7 to wait for ever",
+                        config.rnr_retry_count + 1));
+  }
+  return absl::InternalError(absl::StrFormat(
+      "a %s failed with \"%s\"; check that both sides use the same MTU, and see the kernel log",
+      send ? "send" : "receive", completion.detail != nullptr ? completion.detail : "no detail"));
+}
+
+}  // namespace rdmad

@@ -1,0 +1,21 @@
+#include "dataplane/dataplane.h"
+
+#include "dataplane/base/status.h"
+
+namespace rdmad {
+
+absl::StatusOr<std::unique_ptr<Dataplane>> Dataplane::Start(const Config& config) {
+  std::vector<std::optional<int>> cpus(config.cpus.begin(), config.cpus.end());
+  if (cpus.empty()) cpus.emplace_back();
+  std::vector<std::unique_ptr<Worker>> workers;
+  for (const std::optional<int> cpu : cpus) {
+    RDMAD_ASSIGN_OR_RETURN(workers.emplace_back(), Worker::Start({.cpu = cpu, .spin = config.spin}));
+  }
+  std::unique_ptr<SharedFolder> folder;
+  if (config.shm_dir) {
+    RDMAD_ASSIGN_OR_RETURN(folder, SharedFolder::Create(*config.shm_dir));
+  }
+  return std::unique_ptr<Dataplane>(new Dataplane(std::move(workers), std::move(folder)));
+}
+
+}  // namespace rdmad

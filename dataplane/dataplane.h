@@ -1,0 +1,43 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "dataplane/device_pool.h"
+#include "dataplane/endpoint.h"
+#include "dataplane/memory/shared_folder.h"
+
+namespace rdmad {
+
+// The library's front door: the workers, and a maker of endpoints, which must all be destroyed
+// before it. Thread-safe.
+class Dataplane {
+ public:
+  struct Config {
+    // One worker is pinned to each. With none, there is one worker, unpinned.
+    std::vector<int> cpus;
+    // How long a worker keeps polling after the last sign of work, before it sleeps.
+    std::chrono::nanoseconds spin = std::chrono::microseconds(50);
+    // The folder on tmpfs that slots go under. Without one they are private memory.
+    std::optional<std::filesystem::path> shm_dir;
+  };
+
+  static absl::StatusOr<std::unique_ptr<Dataplane>> Start(const Config& config);
+
+  absl::StatusOr<std::unique_ptr<Endpoint>> CreateEndpoint(const EndpointConfig& config,
+                                                           EndpointCallbacks callbacks = {}) {
+    return Endpoint::Create(pool_, folder_.get(), config, std::move(callbacks));
+  }
+
+ private:
+  Dataplane(std::vector<std::unique_ptr<Worker>> workers, std::unique_ptr<SharedFolder> folder)
+      : pool_(std::move(workers)), folder_(std::move(folder)) {}
+
+  DevicePool pool_;
+  const std::unique_ptr<SharedFolder> folder_;
+};
+
+}  // namespace rdmad

@@ -1,0 +1,83 @@
+#include "dataplane/device_pool.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+#include "dataplane/base/status.h"
+#include "dataplane/soft/device.h"
+#include "dataplane/verbs/device.h"
+
+namespace rdmad {
+namespace {
+
+std::string KeyOf(const Placement& placement) {
+  const LocalPort& port = placement.port;
+  return placement.engine == Engine::kVerbs
+             ? "device " + port.device
+             : absl::StrFormat("UDP %s:%d", port.gid.ToIpString(), port.udp_port);
+}
+
+}  // namespace
+
+absl::StatusOr<uint32_t> DevicePool::ChooseWorker(const Placement& placement,
+                                                  std::optional<uint32_t> wanted) const {
+  if (wanted >= workers_.size()) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "options.worker is %d, but the workers are numbered from 0 to %d; --cpus makes one per CPU",
+        *wanted, workers_.size() - 1));
+  }
+  const auto open = entries_.find(KeyOf(placement));
+  if (placement.engine == Engine::kSoft && open != entries_.end()) {
+    const uint32_t owner = open->second.shares.begin()->first;
+    if (wanted.value_or(owner) == owner) return owner;
+    return absl::FailedPreconditionError(
+        absl::StrFormat("options.worker is %d, but worker %d owns the socket on %s; use that "
+                        "worker, or another address or port",
+                        *wanted, owner, open->first));
+  }
+  return wanted.value_or(std::ranges::min_element(lease_counts_) - lease_counts_.begin());
+}
+
+absl::StatusOr<std::unique_ptr<DevicePool::Lease>> DevicePool::Acquire(
+    Placement& placement, std::optional<uint32_t> worker_index) {
+  const std::lock_guard lock(mutex_);
+  RDMAD_ASSIGN_OR_RETURN(const uint32_t index, ChooseWorker(placement, worker_index));
+  Worker& worker = *workers_[index];
+
+  // A new device joins the pool only once nothing more can fail.
+  Entry opened;
+  const auto known = entries_.find(KeyOf(placement));
+  Entry& entry = known != entries_.end() ? known->second : opened;
+  if (entry.device == nullptr) {
+    RDMAD_ASSIGN_OR_RETURN(entry.device, placement.engine == Engine::kVerbs
+                                             ? verbs::OpenDevice(placement.port.device)
+                                             : soft::OpenDevice(placement.port));
+  }
+  if (!entry.shares.contains(index)) {
+    RDMAD_ASSIGN_OR_RETURN(auto source, entry.device->CreateSource(worker));
+    worker.Run([&] { worker.AddSource(*source); });
+    entry.shares[index].source = std::move(source);
+  }
+
+  Share& share = entry.shares[index];
+  ++share.lease_count;
+  ++lease_counts_[index];
+  std::unique_ptr<Lease> lease(
+      new Lease(*this, KeyOf(placement), index, *entry.device, *share.source));
+  if (known == entries_.end()) entries_.emplace(KeyOf(placement), std::move(opened));
+  return lease;
+}
+
+void DevicePool::Release(const std::string& key, uint32_t worker_index) {
+  const std::lock_guard lock(mutex_);
+  --lease_counts_[worker_index];
+  Entry& entry = entries_.at(key);
+  Share& share = entry.shares.at(worker_index);
+  if (--share.lease_count > 0) return;
+  Worker& worker = *workers_[worker_index];
+  worker.Run([&] { worker.RemoveSource(*share.source); });
+  entry.shares.erase(worker_index);
+  if (entry.shares.empty()) entries_.erase(key);
+}
+
+}  // namespace rdmad

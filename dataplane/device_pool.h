@@ -1,0 +1,77 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "dataplane/engine/engine.h"
+#include "dataplane/placement.h"
+#include "dataplane/worker.h"
+
+namespace rdmad {
+
+// The workers, and the devices that endpoints share. A device is open, and polled by a worker, just
+// as long as an endpoint needs it. Thread-safe, but not for the workers themselves.
+class DevicePool {
+ public:
+  // One endpoint's claim on a device and a worker.
+  class Lease {
+   public:
+    Lease(const Lease&) = delete;
+    ~Lease() { pool_.Release(key_, worker_index_); }
+
+    Device& device() const { return device_; }
+    CompletionSource& source() const { return source_; }
+    uint32_t worker_index() const { return worker_index_; }
+    Worker& worker() const { return *pool_.workers_[worker_index_]; }
+
+   private:
+    friend class DevicePool;
+    Lease(DevicePool& pool, std::string key, uint32_t worker_index, Device& device,
+          CompletionSource& source)
+        : pool_(pool),
+          key_(std::move(key)),
+          worker_index_(worker_index),
+          device_(device),
+          source_(source) {}
+
+    DevicePool& pool_;
+    const std::string key_;
+    const uint32_t worker_index_;
+    Device& device_;
+    CompletionSource& source_;
+  };
+
+  explicit DevicePool(std::vector<std::unique_ptr<Worker>> workers)
+      : workers_(std::move(workers)), lease_counts_(workers_.size()) {}
+
+  // Fills in the UDP port of `placement` if that was 0.
+  absl::StatusOr<std::unique_ptr<Lease>> Acquire(Placement& placement,
+                                                 std::optional<uint32_t> worker_index);
+
+ private:
+  struct Share {
+    std::unique_ptr<CompletionSource> source;
+    size_t lease_count = 0;
+  };
+
+  struct Entry {
+    std::unique_ptr<Device> device;
+    // By worker.
+    std::map<uint32_t, Share> shares;
+  };
+
+  absl::StatusOr<uint32_t> ChooseWorker(const Placement& placement,
+                                        std::optional<uint32_t> wanted) const;
+  void Release(const std::string& key, uint32_t worker_index);
+
+  const std::vector<std::unique_ptr<Worker>> workers_;
+  // Held while a device opens or closes, so that an address is free again once its last lease ends.
+  std::mutex mutex_;
+  std::vector<size_t> lease_counts_;
+  std::map<std::string, Entry> entries_;
+};
+
+}  // namespace rdmad

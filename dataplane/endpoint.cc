@@ -1,0 +1,197 @@
+#include "dataplane/endpoint.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "absl/random/random.h"
+#include "absl/strings/str_format.h"
+#include "dataplane/base/status.h"
+
+namespace rdmad {
+namespace {
+
+// A working device flushes in microseconds. One that has failed may never.
+constexpr std::chrono::seconds kDrainTimeout{1};
+
+// The time in nanoseconds, so that no later process repeats it either.
+Generation NextGeneration() {
+  static std::atomic<Generation> last = 0;
+  const Generation now =
+      std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+  Generation seen = last;
+  while (!last.compare_exchange_weak(seen, std::max(seen + 1, now))) {
+  }
+  return std::max(seen + 1, now);
+}
+
+}  // namespace
+
+Endpoint::~Endpoint() {
+  if (queues_ != nullptr) Close().IgnoreError();
+}
+
+EndpointStatus Endpoint::status() const {
+  const std::lock_guard lock(status_mutex_);
+  return status_;
+}
+
+EndpointStats Endpoint::stats() const {
+  EndpointStats stats{.frame_count = log_->end(),
+                      .byte_count = receives_->byte_count(),
+                      .unread_count = log_->CountUnread(),
+                      .sent_count = queues_->sends().message_count(),
+                      .sent_byte_count = queues_->sends().byte_count(),
+                      .engine = queue_pair_->counters()};
+  stats.engine.drops["too_large"] = queues_->oversized_messages();
+  return stats;
+}
+
+absl::Status Endpoint::CheckRemote(const Address& remote) {
+  const std::lock_guard lock(control_mutex_);
+  return CheckRemoteLocked(remote);
+}
+
+absl::Status Endpoint::CheckRemoteLocked(const Address& remote) const {
+  if (remote.mtu_bytes) RDMAD_RETURN_IF_ERROR(CheckMtu("remote.mtu_bytes", *remote.mtu_bytes));
+  if (remote.gid.IsMulticastOrBroadcast()) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("the remote GID %s is multicast or broadcast; give the peer's own address",
+                        remote.gid.ToIpString()));
+  }
+  return queue_pair_->CheckPath(remote, PathMtu(status().local, remote));
+}
+
+absl::Status Endpoint::Connect(const Address& remote, bool replace,
+                               std::optional<Generation> generation) {
+  const std::lock_guard lock(control_mutex_);
+  const EndpointStatus before = status();
+  RDMAD_RETURN_IF_ERROR(CheckCurrent(before, generation));
+  RDMAD_RETURN_IF_ERROR(CheckRemoteLocked(remote));
+  if (IsConnectedTo(before, remote)) return absl::OkStatus();
+  if (absl::Status unconnected = CheckUnconnected(before); !unconnected.ok()) {
+    if (!replace) return unconnected;
+    RDMAD_RETURN_IF_ERROR(ResetLocked());
+  }
+
+  const Address local = status().local;
+  const uint32_t mtu_bytes = PathMtu(local, remote);
+  RDMAD_RETURN_IF_ERROR(queue_pair_->ToReadyToReceive(remote, mtu_bytes));
+  // From here on packets arrive, and the first may already have broken the connection.
+  Change([&](EndpointStatus& status) {
+    if (status.error.ok()) status.state = EndpointState::kReadyToReceive;
+    status.remote = remote;
+    status.path_mtu_bytes = mtu_bytes;
+    if (status.config.place.gid_index) status.config.place.gid_index = queue_pair_->port().gid_index;
+  });
+  if (absl::Status ready = queue_pair_->ToReadyToSend(local.psn); !ready.ok()) {
+    // Only a symptom, if it was the peer that moved the queue pair to the error state.
+    absl::Status error = RecordFailure(std::move(ready), false);
+    queue_pair_->ToError().IgnoreError();
+    return error;
+  }
+  Change([](EndpointStatus& status) {
+    if (status.error.ok()) status.state = EndpointState::kReadyToSend;
+  });
+  return absl::OkStatus();
+}
+
+absl::Status Endpoint::Reset(std::optional<Generation> generation) {
+  const std::lock_guard lock(control_mutex_);
+  RDMAD_RETURN_IF_ERROR(CheckCurrent(status(), generation));
+  return ResetLocked();
+}
+
+absl::Status Endpoint::ResetLocked() {
+  Drain(absl::AbortedError("the endpoint was reset; connect it again"));
+  Change([this](EndpointStatus& status) { BeginGeneration(status); });
+  absl::Status reset = queue_pair_->ToReset();
+  if (reset.ok()) reset = EnterInit();
+  return reset.ok() ? reset : RecordFailure(reset, true);
+}
+
+absl::Status Endpoint::EnterInit() {
+  RDMAD_RETURN_IF_ERROR(queue_pair_->ToInit());
+  absl::Status started;
+  lease_->worker().Run([&] { started = queues_->Start(); });
+  RDMAD_RETURN_IF_ERROR(started);
+  Change([](EndpointStatus& status) {
+    if (status.error.ok()) status.state = EndpointState::kInit;
+  });
+  return absl::OkStatus();
+}
+
+absl::Status Endpoint::Close(std::optional<Generation> generation) {
+  const std::lock_guard lock(control_mutex_);
+  RDMAD_RETURN_IF_ERROR(CheckCurrent(status(), generation));
+  Drain(absl::AbortedError("the endpoint was deleted"));
+  log_->Close();
+  Change([](EndpointStatus& status) { status.state = EndpointState::kClosed; });
+  // A send that was queued during the drain is refused before this returns.
+  lease_->worker().Run([] {});
+  return absl::OkStatus();
+}
+
+// Frames that completed before the error state are published: the sender was told that they arrived.
+void Endpoint::Drain(absl::Status cause) {
+  Worker& worker = lease_->worker();
+  std::future<void> drained;
+  worker.Run([&] { drained = queues_->BeginDrain(std::move(cause)); });
+  if (queue_pair_->ToError().ok()) drained.wait_for(kDrainTimeout);
+  worker.Run([&] { queues_->Stop(); });
+}
+
+absl::StatusOr<std::unique_ptr<SendBuffer>> Endpoint::AllocateSendBuffer(size_t bytes) {
+  RDMAD_ASSIGN_OR_RETURN(Mapping memory, Mapping::Anonymous(std::max<size_t>(bytes, 1)));
+  RDMAD_ASSIGN_OR_RETURN(auto registration, domain_->Register(memory.bytes()));
+  return std::make_unique<SendBuffer>(std::move(memory), std::move(registration));
+}
+
+absl::Status Endpoint::Send(std::span<const Message> messages, SendDone done,
+                            std::optional<Generation> generation) {
+  if (messages.empty()) return absl::InvalidArgumentError("there are no messages to send");
+  const uint32_t longest = std::ranges::max(messages, {}, &Message::length).length;
+  if (longest > max_send_bytes_) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("the message has %d bytes, but the device sends at most %d; send less",
+                        longest, max_send_bytes_));
+  }
+  // Posting under the lock keeps the send from slipping past a reset into the next generation.
+  const std::lock_guard lock(status_mutex_);
+  RDMAD_RETURN_IF_ERROR(CheckCurrent(status_, generation));
+  RDMAD_RETURN_IF_ERROR(CheckCanSend(status_, longest));
+  lease_->worker().Post(
+      [this, messages, done = std::move(done)]() mutable { queues_->Send(messages, std::move(done)); });
+  return absl::OkStatus();
+}
+
+void Endpoint::Change(const std::function<void(EndpointStatus&)>& edit) {
+  const std::lock_guard lock(status_mutex_);
+  edit(status_);
+  if (on_change_) on_change_(status_);
+}
+
+void Endpoint::BeginGeneration(EndpointStatus& status) {
+  status.state = EndpointState::kReset;
+  status.generation = NextGeneration();
+  // Random, so that packets of an earlier connection fall outside the new one's sequence.
+  status.local.psn =
+      config_.first_psn.value_or(Psn::Truncate(absl::Uniform<uint32_t>(absl::BitGen())));
+  status.remote.reset();
+  status.path_mtu_bytes = 0;
+  status.error = absl::OkStatus();
+  error_is_cause_ = false;
+}
+
+absl::Status Endpoint::RecordFailure(absl::Status error, bool is_cause) {
+  const std::lock_guard lock(status_mutex_);
+  // A flush can overtake the event that explains it, so a cause replaces a mere symptom.
+  if (status_.error.ok() || (is_cause && !error_is_cause_)) {
+    status_.state = EndpointState::kError;
+    status_.error = std::move(error);
+    error_is_cause_ = is_cause;
+    if (on_change_) on_change_(status_);
+  }
+  return status_.error;
+}
+
+}  // namespace rdmad

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "dataplane/device_pool.h"
+#include "dataplane/endpoint_queues.h"
+#include "dataplane/endpoint_status.h"
+#include "dataplane/frame_log.h"
+#include "dataplane/memory/shared_folder.h"
+#include "dataplane/send_buffer.h"
+
+namespace rdmad {
+
+struct EndpointCallbacks {
+  FrameCallbacks frames;
+  // Gets every change of state or error, in order, on whichever thread made it, which may be the
+  // worker. It must not block or call the endpoint.
+  std::function<void(const EndpointStatus&)> on_change;
+};
+
+// A queue pair with its slots and frame log, on either engine. Thread-safe. Connect, Reset, Close
+// and the destructor block, and must not be called from a callback.
+//
+// Methods that take a generation refuse to act if it is given and not current.
+class Endpoint {
+ public:
+  // Returns the endpoint in INIT, with receives posted. Its slots are a file in `folder`, or
+  // private memory if that is null.
+  static absl::StatusOr<std::unique_ptr<Endpoint>> Create(DevicePool& pool, SharedFolder* folder,
+                                                          const EndpointConfig& config,
+                                                          EndpointCallbacks callbacks);
+  ~Endpoint();
+
+  // These never wait for a slow call.
+  EndpointStatus status() const;
+  EndpointStats stats() const;
+  const std::shared_ptr<FrameLog>& log() const { return log_; }
+
+  // Whether `remote` is an address that this endpoint could reach. Changes nothing.
+  absl::Status CheckRemote(const Address& remote);
+
+  // INIT to RTR to RTS. Connecting again to the same peer changes nothing. With another peer, or in
+  // ERROR, it is refused, unless `replace` allows a reset first.
+  absl::Status Connect(const Address& remote, bool replace = false,
+                       std::optional<Generation> generation = {});
+
+  // Back to INIT, with a new PSN and generation. The QPN, slots and frame log stay.
+  absl::Status Reset(std::optional<Generation> generation = {});
+
+  // Publishes the frames that have arrived, ends every send, and closes the frame log.
+  absl::Status Close(std::optional<Generation> generation = {});
+
+  absl::StatusOr<std::unique_ptr<SendBuffer>> AllocateSendBuffer(size_t bytes);
+
+  // Queues `messages` behind those already queued. If the result is OK, `done` will be called once,
+  // on the worker, and `messages` and their bytes must stay untouched until then.
+  absl::Status Send(std::span<const Message> messages, SendDone done,
+                    std::optional<Generation> generation = {});
+
+ private:
+  Endpoint() = default;
+
+  absl::Status Build(DevicePool& pool, SharedFolder* folder, FrameCallbacks callbacks);
+  absl::Status BuildSlots(SharedFolder* folder, FrameCallbacks callbacks);
+  absl::Status BuildQueuePair(const LocalPort& port);
+  void DescribeSelf(const Placement& placement);
+
+  // These need control_mutex_.
+  absl::Status CheckRemoteLocked(const Address& remote) const;
+  absl::Status ResetLocked();
+  absl::Status EnterInit();
+  void Drain(absl::Status cause);
+
+  // Edits the status under its lock and reports the change.
+  void Change(const std::function<void(EndpointStatus&)>& edit);
+  void BeginGeneration(EndpointStatus& status);
+  absl::Status RecordFailure(absl::Status error, bool is_cause);
+
+  EndpointConfig config_;
+  uint32_t max_send_bytes_ = 0;
+
+  // Held by whoever drives the queue pair, however long that takes. The worker never takes it.
+  std::mutex control_mutex_;
+
+  // Held briefly. The worker takes it only on a failure, or if a callback sends.
+  mutable std::mutex status_mutex_;
+  EndpointStatus status_;
+  bool error_is_cause_ = false;
+  std::function<void(const EndpointStatus&)> on_change_;
+
+  // Destroyed from the bottom up: the queue pair, then the registration, then the memory.
+  std::unique_ptr<DevicePool::Lease> lease_;
+  std::unique_ptr<ProtectionDomain> domain_;
+  std::unique_ptr<SharedFile> slots_file_;
+  std::shared_ptr<FrameLog> log_;
+  std::unique_ptr<Registration> slots_registration_;
+  std::unique_ptr<QueuePair> queue_pair_;
+  std::unique_ptr<ReceiveQueue> receives_;
+  std::unique_ptr<EndpointQueues> queues_;
+};
+
+}  // namespace rdmad

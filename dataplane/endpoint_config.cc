@@ -1,0 +1,77 @@
+#include "dataplane/endpoint_config.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+#include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
+#include "dataplane/engine/timer_codes.h"
+
+namespace rdmad {
+namespace {
+
+constexpr uint64_t kDefaultSlabBytes = 4 << 20;
+constexpr uint64_t kFewestDefaultSlots = 4;
+constexpr uint64_t kMostDefaultSlots = 4096;
+constexpr uint64_t kLargestDefaultDepth = 1024;
+constexpr uint32_t kMostRetries = 7;
+
+absl::Status CheckTimer(std::string_view field, std::chrono::nanoseconds value,
+                        std::chrono::nanoseconds longest) {
+  if (value.count() > 0 && value <= longest) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrFormat("%s is %s; give a duration above 0 and at most %s", field,
+                      FormatDuration(value), FormatDuration(longest)));
+}
+
+absl::Status CheckPlace(const EndpointConfig& config) {
+  if (config.engine == Engine::kSoft && config.place.names_device()) {
+    return absl::InvalidArgumentError(
+        "the soft engine has no device, port or GID index; leave those options out, or use the "
+        "verbs engine");
+  }
+  if (config.place.address && config.place.address->IsMulticastOrBroadcast()) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("address %s is multicast or broadcast; give one of this host's own",
+                        config.place.address->ToIpString()));
+  }
+  return CheckRange("options.udp_port", config.udp_port.value_or(0), 0, UINT16_MAX);
+}
+
+absl::Status NormalizeSlots(EndpointConfig& config) {
+  RDMAD_RETURN_IF_ERROR(CheckRange("slot_bytes", config.slot_bytes, 1, config.kMaxSlotBytes));
+  const uint64_t slots = config.slot_count.value_or(
+      std::clamp(kDefaultSlabBytes / config.slot_bytes, kFewestDefaultSlots, kMostDefaultSlots));
+  RDMAD_RETURN_IF_ERROR(CheckRange("slot_count", slots, 2, config.kMaxSlotCount));
+  const uint64_t depth =
+      config.receive_depth.value_or(std::clamp<uint64_t>(slots / 4, 1, kLargestDefaultDepth));
+  RDMAD_RETURN_IF_ERROR(CheckRange("options.receive_depth", depth, 1, config.kMaxDepth));
+  if (depth >= slots) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("options.receive_depth is %d and slot_count is %d, which leaves no slot to "
+                        "hold a frame for readers; lower the first or raise the second",
+                        depth, slots));
+  }
+  config.slot_count = slots;
+  config.receive_depth = depth;
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<EndpointConfig> Normalize(EndpointConfig config) {
+  RDMAD_RETURN_IF_ERROR(CheckPlace(config));
+  RDMAD_RETURN_IF_ERROR(NormalizeSlots(config));
+  RDMAD_RETURN_IF_ERROR(CheckRange("options.send_depth", config.send_depth, 1, config.kMaxDepth));
+  if (config.mtu_bytes) RDMAD_RETURN_IF_ERROR(CheckMtu("options.mtu_bytes", *config.mtu_bytes));
+  RDMAD_RETURN_IF_ERROR(CheckRange("options.retry_count", config.retry_count, 0, kMostRetries));
+  RDMAD_RETURN_IF_ERROR(
+      CheckRange("options.rnr_retry_count", config.rnr_retry_count, 0, kMostRetries));
+  RDMAD_RETURN_IF_ERROR(CheckTimer("options.rnr_timer", config.rnr_timer, kLongestRnrTimer));
+  RDMAD_RETURN_IF_ERROR(CheckTimer("options.ack_timeout", config.ack_timeout, kLongestAckTimeout));
+  config.rnr_timer = RnrTimer(RnrTimerCode(config.rnr_timer));
+  config.ack_timeout = AckTimeout(AckTimeoutCode(config.ack_timeout));
+  return config;
+}
+
+}  // namespace rdmad

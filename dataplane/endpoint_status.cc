@@ -1,0 +1,71 @@
+#include "dataplane/endpoint_status.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+
+namespace rdmad {
+namespace {
+
+absl::Status InErrorState(const EndpointStatus& status, std::string_view cure) {
+  return absl::FailedPreconditionError(absl::StrFormat("the endpoint is in ERROR (%s); %s",
+                                                       status.error.message(), cure));
+}
+
+}  // namespace
+
+absl::Status CheckCurrent(const EndpointStatus& status, std::optional<Generation> generation) {
+  if (status.state == EndpointState::kClosed) {
+    return absl::NotFoundError("the endpoint has been deleted; create it again");
+  }
+  if (generation && generation != status.generation) {
+    return absl::AbortedError(absl::StrFormat(
+        "generation %d is stale: the endpoint has since been reset or created again, and is at "
+        "generation %d; get the endpoint, and start over with its new address",
+        *generation, status.generation));
+  }
+  return absl::OkStatus();
+}
+
+bool IsConnectedTo(const EndpointStatus& status, const Address& remote) {
+  if (status.state != EndpointState::kReadyToSend) return false;
+  const Address& peer = *status.remote;
+  return peer.qpn == remote.qpn && peer.psn == remote.psn && peer.gid == remote.gid &&
+         peer.lid == remote.lid && peer.udp_port == remote.udp_port &&
+         status.path_mtu_bytes == PathMtu(status.local, remote);
+}
+
+absl::Status CheckUnconnected(const EndpointStatus& status) {
+  if (status.state == EndpointState::kError) {
+    return InErrorState(status, "reset it first, or connect with replace");
+  }
+  if (!status.remote) return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrFormat(
+      "the endpoint is already connected, to QPN %d at %s with PSN %d and MTU %d; reset it first, "
+      "or connect with replace",
+      status.remote->qpn.value(), status.remote->gid.ToIpString(), status.remote->psn.value(),
+      status.path_mtu_bytes));
+}
+
+absl::Status CheckCanSend(const EndpointStatus& status, uint64_t length) {
+  if (status.state == EndpointState::kError) {
+    return InErrorState(status, "reset it and connect again");
+  }
+  if (status.state != EndpointState::kReadyToSend) {
+    return absl::FailedPreconditionError(
+        "the endpoint has no peer to send to: it is not in RTS; connect it first");
+  }
+  if (length > status.remote->max_message_bytes.value_or(UINT32_MAX)) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("the message has %d bytes, but the peer takes at most %d; send less, or "
+                        "give the peer a larger slot_bytes",
+                        length, status.remote->max_message_bytes.value_or(UINT32_MAX)));
+  }
+  return absl::OkStatus();
+}
+
+uint32_t PathMtu(const Address& local, const Address& remote) {
+  return std::min(local.mtu_bytes.value_or(kLargestMtu), remote.mtu_bytes.value_or(kLargestMtu));
+}
+
+}  // namespace rdmad

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "dataplane/base/address.h"
+#include "dataplane/endpoint_config.h"
+
+namespace rdmad {
+
+// The queue pair's state, and kClosed once it is gone.
+enum class EndpointState { kReset, kInit, kReadyToReceive, kReadyToSend, kError, kClosed };
+
+// Names the stretch between two resets of one endpoint. It never repeats.
+using Generation = uint64_t;
+
+// An endpoint at one moment.
+struct EndpointStatus {
+  EndpointState state = EndpointState::kReset;
+  Generation generation = 0;
+  // With every value in force filled in.
+  EndpointConfig config;
+  // Why it has the engine that it has.
+  std::string engine_reason;
+  Address local;
+  // As it was given.
+  std::optional<Address> remote;
+  // 0 while there is no remote.
+  uint32_t path_mtu_bytes = 0;
+  // The first thing that went wrong in this generation.
+  absl::Status error;
+};
+
+// Counts since the endpoint was created; a reset does not clear them.
+struct EndpointStats {
+  uint64_t frame_count = 0;
+  uint64_t byte_count = 0;
+  // Frames that no LossyReader saw before their slot was reused.
+  uint64_t unread_count = 0;
+  // Messages that the peer has acknowledged.
+  uint64_t sent_count = 0;
+  uint64_t sent_byte_count = 0;
+  EngineCounters engine;
+};
+
+// Refuses a closed endpoint, and a generation that is given but not current.
+absl::Status CheckCurrent(const EndpointStatus& status, std::optional<Generation> generation);
+
+// Whether the endpoint is in RTS with this very peer. Limits that one side leaves out do not count.
+bool IsConnectedTo(const EndpointStatus& status, const Address& remote);
+
+// Whether the endpoint can take a peer without a reset.
+absl::Status CheckUnconnected(const EndpointStatus& status);
+
+// Whether the endpoint can send a message of `length` bytes now.
+absl::Status CheckCanSend(const EndpointStatus& status, uint64_t length);
+
+// The smaller of the two sides' MTUs.
+uint32_t PathMtu(const Address& local, const Address& remote);
+
+}  // namespace rdmad

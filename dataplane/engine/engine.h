@@ -1,0 +1,162 @@
+// The seam between the engines and everything above them. It is shaped like verbs, and the data
+// path crosses it once per batch.
+//
+// Methods are of two kinds. *Data* methods belong to one worker thread and never block. *Control*
+// methods, which are all the others and the destructors, may block; they are called from any other
+// thread, one at a time for each object. Objects are destroyed before the one that made them.
+#pragma once
+
+#include <poll.h>
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "dataplane/base/address.h"
+#include "dataplane/engine/work.h"
+
+namespace rdmad {
+
+using Clock = std::chrono::steady_clock;
+
+enum class Engine { kVerbs, kSoft };
+
+// The most requests in one Post call, and the most completions asked of one Poll.
+inline constexpr size_t kBatchSize = 64;
+
+// As an RNR retry count, 7 means that the requester never gives up.
+inline constexpr uint8_t kRetryForever = 7;
+
+// Where a queue pair is on the network.
+struct LocalPort {
+  Gid gid;
+  uint16_t lid = 0;
+  uint16_t udp_port = kRoceUdpPort;
+  uint32_t mtu_bytes = 0;
+  uint32_t max_message_bytes = 0;
+  // The rest is for the verbs engine alone.
+  std::string device;
+  uint8_t port_number = 0;
+  uint32_t gid_index = 0;
+};
+
+// How a connection recovers. See timer_codes.h.
+struct RetryPolicy {
+  uint8_t rnr_timer_code = 0;
+  uint8_t ack_timeout_code = 0;
+  uint8_t retry_count = 0;
+  uint8_t rnr_retry_count = 0;
+};
+
+struct QueuePairConfig {
+  LocalPort port;
+  uint32_t receive_depth = 0;
+  uint32_t send_depth = 0;
+  RetryPolicy retries;
+  // Tells why a connected queue pair entered the error state, where no completion does. Called on
+  // any thread, never after ToError or ToReset has returned, and must not call the queue pair.
+  std::function<void(absl::Status)> on_failure;
+};
+
+// What an engine has seen of a queue pair's traffic. What it cannot observe is absent.
+struct EngineCounters {
+  std::map<std::string, uint64_t> drops;
+  std::optional<uint64_t> retransmitted_packets;
+  std::optional<uint64_t> rnr_naks_sent;
+  std::optional<uint64_t> rnr_naks_received;
+};
+
+// Memory that a device may read and write for as long as this lives.
+class Registration {
+ public:
+  virtual ~Registration() = default;
+  virtual uint32_t lkey() const = 0;
+};
+
+class ProtectionDomain {
+ public:
+  virtual ~ProtectionDomain() = default;
+  // For local access only. Thread-safe.
+  virtual absl::StatusOr<std::unique_ptr<Registration>> Register(std::span<std::byte> memory) = 0;
+};
+
+// A reliable-connected queue pair. It starts in RESET. Each queue completes in order.
+class QueuePair {
+ public:
+  virtual ~QueuePair() = default;
+
+  virtual Qpn qpn() const = 0;
+  // The GID index in it may change when the queue pair connects.
+  virtual LocalPort port() const = 0;
+  // Thread-safe, and never waits for the worker.
+  virtual EngineCounters counters() const = 0;
+
+  // Whether `remote` could be connected to, as far as can be told without changing anything.
+  virtual absl::Status CheckPath(const Address& remote, uint32_t mtu_bytes) const = 0;
+
+  virtual absl::Status ToInit() = 0;
+  virtual absl::Status ToReadyToReceive(const Address& remote, uint32_t mtu_bytes) = 0;
+  virtual absl::Status ToReadyToSend(Psn first_psn) = 0;
+  // Every request still posted, or posted later, completes as kFlushed.
+  virtual absl::Status ToError() = 0;
+  // Forgets posted requests without completing them.
+  virtual absl::Status ToReset() = 0;
+
+  // Data methods. Callers keep within the depths, so a failure means that the device is broken.
+  virtual absl::Status PostReceives(std::span<const ReceiveRequest> requests) = 0;
+  virtual absl::Status PostSends(std::span<const SendRequest> requests) = 0;
+};
+
+// One worker's share of one device: completion queues for any number of queue pairs, and a
+// descriptor to sleep on.
+class CompletionSource {
+ public:
+  struct Polled {
+    size_t count = 0;
+    // Whether anything happened, if only a packet in the middle of a message.
+    bool active = false;
+  };
+
+  struct Sleep {
+    pollfd descriptor{};
+    Clock::time_point until = Clock::time_point::max();
+  };
+
+  virtual ~CompletionSource() = default;
+
+  // Reserves room for both depths, so that no completion queue can overrun. Thread-safe.
+  virtual absl::StatusOr<std::unique_ptr<QueuePair>> CreateQueuePair(ProtectionDomain& domain,
+                                                                     QueuePairConfig config) = 0;
+
+  // The rest are data methods. A worker's turn is Poll, the posts that follow from it, and Flush.
+  virtual Polled Poll(std::span<Completion> out) = 0;
+  virtual void Flush() = 0;
+
+  // To sleep: Arm, take one more turn, and if that was idle wait as NextSleep says. Then Wake.
+  virtual void Arm() = 0;
+  virtual Sleep NextSleep() const = 0;
+  virtual void Wake() = 0;
+};
+
+// Runs the steps of a control method that touch a worker's state.
+class WorkerContext {
+ public:
+  virtual ~WorkerContext() = default;
+  // Runs `step` on the worker between two turns, and returns when it is done.
+  virtual void Run(const std::function<void()>& step) = 0;
+};
+
+// An open RDMA device, or the soft engine's socket. Thread-safe.
+class Device {
+ public:
+  virtual ~Device() = default;
+  virtual absl::StatusOr<std::unique_ptr<ProtectionDomain>> CreateDomain() = 0;
+  virtual absl::StatusOr<std::unique_ptr<CompletionSource>> CreateSource(WorkerContext& worker) = 0;
+};
+
+}  // namespace rdmad

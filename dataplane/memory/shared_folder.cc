@@ -1,0 +1,114 @@
+#include "dataplane/memory/shared_folder.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include "absl/strings/str_format.h"
+#include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
+
+namespace rdmad {
+namespace {
+
+namespace fs = std::filesystem;
+
+// mkdtemp replaces the Xs. The prefix is long so that it matches no folder that a person named.
+constexpr std::string_view kFolderPrefix = "rdmad-memory-";
+constexpr std::string_view kFolderSuffix = "XXXXXX";
+constexpr std::string_view kFileExtension = ".slots";
+
+// Invalid if another process holds the lock, or the folder is not this user's or has been removed.
+UniqueFd TryLock(const fs::path& folder) {
+  UniqueFd fd(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  struct stat info {};
+  if (!fd.valid() || flock(fd.get(), LOCK_EX | LOCK_NB) != 0 || fstat(fd.get(), &info) != 0 ||
+      info.st_nlink == 0 || info.st_uid != geteuid()) {
+    return {};
+  }
+  return fd;
+}
+
+template <typename Visit>
+void ForEachEntry(const fs::path& folder, Visit visit) {
+  std::error_code error;
+  for (fs::directory_iterator it(folder, error), end; !error && it != end; it.increment(error)) {
+    visit(it->path());
+  }
+}
+
+// Leaves anything that it did not make, and then the folder too.
+void RemoveFolder(const fs::path& folder) {
+  ForEachEntry(folder, [](const fs::path& file) {
+    if (file.extension() == kFileExtension) unlink(file.c_str());
+  });
+  rmdir(folder.c_str());
+}
+
+void SweepAbandoned(const fs::path& parent) {
+  ForEachEntry(parent, [](const fs::path& folder) {
+    const std::string name = folder.filename();
+    if (!name.starts_with(kFolderPrefix) ||
+        name.size() != kFolderPrefix.size() + kFolderSuffix.size()) {
+      return;
+    }
+    if (const UniqueFd lock = TryLock(folder); lock.valid()) RemoveFolder(folder);
+  });
+}
+
+absl::Status NoRoom(const fs::path& parent, size_t bytes, uint64_t free_bytes) {
+  return absl::ResourceExhaustedError(absl::StrFormat(
+      "%s of shared memory is needed, but %s has %s free; use fewer or smaller slots, enlarge it "
+      "(mount -o remount,size=...; Docker: --shm-size), or give rdmad another --shm-dir",
+      FormatBytes(bytes), Quote(parent.native()), FormatBytes(free_bytes)));
+}
+
+}  // namespace
+
+SharedFile::~SharedFile() { unlink(path_.c_str()); }
+
+absl::StatusOr<std::unique_ptr<SharedFolder>> SharedFolder::Create(const fs::path& parent) {
+  SweepAbandoned(parent);
+  const std::string what = "cannot make a shared-memory folder in " + Quote(parent.native());
+  // Another process's sweep can take the folder before it is locked.
+  for (int attempts_left = 10; attempts_left > 0; --attempts_left) {
+    std::string path = parent / absl::StrFormat("%s%s", kFolderPrefix, kFolderSuffix);
+    if (mkdtemp(path.data()) == nullptr) {
+      return SystemError(errno, what, "name a folder on tmpfs that this user may write to");
+    }
+    if (UniqueFd lock = TryLock(path); lock.valid() && fchmod(lock.get(), 0750) == 0) {
+      return std::unique_ptr<SharedFolder>(new SharedFolder(path, std::move(lock)));
+    }
+    rmdir(path.c_str());
+  }
+  return absl::FailedPreconditionError(what + ": it cannot be locked; name a folder on tmpfs");
+}
+
+SharedFolder::~SharedFolder() { RemoveFolder(path_); }
+
+absl::StatusOr<SharedFolder::Allocation> SharedFolder::Allocate(size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  struct statvfs space {};
+  // A tmpfs without a limit reports no blocks at all.
+  if (fstatvfs(lock_.get(), &space) == 0 && space.f_blocks > 0 &&
+      bytes > space.f_bavail * space.f_frsize) {
+    return NoRoom(path_.parent_path(), bytes, space.f_bavail * space.f_frsize);
+  }
+  RDMAD_RETURN_IF_ERROR(CheckMemoryAvailable(bytes));
+
+  const fs::path path = path_ / absl::StrFormat("%d%s", files_made_++, kFileExtension);
+  const std::string what =
+      absl::StrFormat("cannot allocate %s in %s", FormatBytes(bytes), Quote(path_.native()));
+  const UniqueFd fd(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (!fd.valid()) return SystemError(errno, what, "if the folder was removed, restart rdmad");
+  auto file = std::make_unique<SharedFile>(path);
+  if (fchmod(fd.get(), 0640) != 0) return SystemError(errno, what);
+  if (const int error = posix_fallocate(fd.get(), 0, static_cast<off_t>(bytes))) {
+    return SystemError(error, what, "use fewer or smaller slots, or free some shared memory");
+  }
+  RDMAD_ASSIGN_OR_RETURN(Mapping mapping, Mapping::OfFile(fd.get(), bytes));
+  return Allocation{std::move(file), std::move(mapping)};
+}
+
+}  // namespace rdmad

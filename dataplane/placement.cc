@@ -1,0 +1,85 @@
+#include "dataplane/placement.h"
+
+#include <netinet/in.h>
+
+#include "absl/strings/str_format.h"
+#include "dataplane/base/interfaces.h"
+#include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
+#include "dataplane/soft/device.h"
+#include "dataplane/verbs/discovery.h"
+
+namespace rdmad {
+namespace {
+
+absl::StatusOr<Placement> PlaceOnSoft(const EndpointConfig& config, std::string reason) {
+  const Gid address = config.place.address.value_or(Gid::FromIpv4(htonl(INADDR_LOOPBACK)));
+  RDMAD_ASSIGN_OR_RETURN(LocalPort port,
+                         soft::DescribePort(address, config.udp_port.value_or(kRoceUdpPort)));
+  return Placement{.engine = Engine::kSoft, .port = std::move(port), .reason = std::move(reason)};
+}
+
+absl::StatusOr<Placement> PlaceOnVerbs(const EndpointConfig& config, LocalPort port) {
+  const std::string device = Printable(port.device);
+  // 0 asks for any port, and the device's is as good as any.
+  if (config.udp_port.value_or(0) != 0 && config.udp_port != kRoceUdpPort) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("options.udp_port is %d, but RDMA device %s can use only %d; leave it out, "
+                        "or ask for the soft engine",
+                        *config.udp_port, device, kRoceUdpPort));
+  }
+  std::string reason = absl::StrFormat(
+      "RDMA device %s %s", device,
+      config.place.address          ? "has the address " + port.gid.ToIpString()
+      : config.place.names_device() ? "was asked for"
+                                    : "has the first usable port, and no address was given");
+  return Placement{.engine = Engine::kVerbs, .port = std::move(port), .reason = std::move(reason)};
+}
+
+absl::StatusOr<std::string> InterfaceWithAddress(const std::optional<Gid>& address) {
+  if (!address) return "";
+  RDMAD_ASSIGN_OR_RETURN(const std::optional<NetworkInterface> link, FindInterface(*address));
+  return link && link->has_exact_address ? link->name : "";
+}
+
+absl::StatusOr<Placement> ChooseEngine(const EndpointConfig& config) {
+  if (config.engine == Engine::kSoft) return PlaceOnSoft(config, "the soft engine was asked for");
+
+  const std::vector<verbs::DeviceInfo> devices = verbs::ListDevices();
+  RDMAD_ASSIGN_OR_RETURN(const std::string interface, InterfaceWithAddress(config.place.address));
+  RDMAD_ASSIGN_OR_RETURN(std::optional<LocalPort> port,
+                         verbs::SelectPort(devices, config.place, interface));
+  if (port) return PlaceOnVerbs(config, *std::move(port));
+
+  const std::string reason =
+      devices.empty()        ? "this host has no RDMA device"
+      : config.place.address ? "no RDMA device has the address " + config.place.address->ToIpString()
+                             : "no RDMA device has an address";
+  if (config.engine != Engine::kVerbs) return PlaceOnSoft(config, reason);
+  return absl::FailedPreconditionError(absl::StrFormat(
+      "the verbs engine was asked for, but %s; `rdmactl devices` lists the addresses, `rdma link "
+      "add rxe0 type rxe netdev INTERFACE` makes a device, and the soft engine needs none",
+      reason));
+}
+
+}  // namespace
+
+absl::StatusOr<Placement> ChoosePlacement(const EndpointConfig& config) {
+  RDMAD_ASSIGN_OR_RETURN(Placement placement, ChooseEngine(config));
+  LocalPort& port = placement.port;
+  if (config.mtu_bytes > port.mtu_bytes) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("options.mtu_bytes is %d, but the link of %s carries at most %d; lower it, "
+                        "or raise the link's MTU",
+                        *config.mtu_bytes, port.gid.ToIpString(), port.mtu_bytes));
+  }
+  port.mtu_bytes = config.mtu_bytes.value_or(port.mtu_bytes);
+  if (config.slot_bytes > port.max_message_bytes) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "slot_bytes is %d, but the device carries messages of at most %d bytes; lower it",
+        config.slot_bytes, port.max_message_bytes));
+  }
+  return placement;
+}
+
+}  // namespace rdmad

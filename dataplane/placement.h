@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "dataplane/endpoint_config.h"
+
+namespace rdmad {
+
+// Which engine an endpoint gets, where, and why.
+struct Placement {
+  Engine engine = Engine::kSoft;
+  LocalPort port;
+  std::string reason;
+};
+
+// Looks at the host's devices and interfaces. A device that is meant for the address but cannot be
+// used is an error, never a reason to fall back to the soft engine.
+absl::StatusOr<Placement> ChoosePlacement(const EndpointConfig& config);
+
+}  // namespace rdmad

@@ -1,0 +1,59 @@
+#include "dataplane/receive_queue.h"
+
+#include <algorithm>
+#include <array>
+
+#include "dataplane/base/status.h"
+
+namespace rdmad {
+
+ReceiveQueue::ReceiveQueue(FrameLog& log, SlotLayout layout, uint32_t lkey, uint32_t depth,
+                           FrameCallbacks callbacks)
+    : log_(log),
+      layout_(layout),
+      stride_(layout.stride()),
+      lkey_(lkey),
+      depth_(depth),
+      callbacks_(std::move(callbacks)) {}
+
+void ReceiveQueue::Restart() {
+  posted_ = received_;
+  next_slot_ = posted_ % layout_.slot_count;
+  failed_ = 0;
+}
+
+void ReceiveQueue::Publish() {
+  const uint64_t first = log_.end();
+  if (first == received_) return;
+  byte_count_.Add(std::exchange(unpublished_bytes_, 0));
+  if (log_.PublishBefore(received_) && callbacks_.wake_readers) callbacks_.wake_readers();
+  if (!callbacks_.on_frame) return;
+  for (uint64_t sequence = first; sequence < received_; ++sequence) {
+    const Frame& frame = log_.entry(sequence);
+    callbacks_.on_frame(sequence, frame, log_.slots().subspan(frame.offset, frame.length));
+  }
+}
+
+absl::Status ReceiveQueue::Refill(QueuePair& queue_pair, WorkTag tag) {
+  const uint64_t target = received_ + depth_;
+  if (posted_ == target) return absl::OkStatus();
+  if (target > layout_.slot_count) log_.RetireBefore(target - layout_.slot_count);
+
+  std::byte* const slots = log_.slots().data();
+  std::array<ReceiveRequest, kBatchSize> requests;
+  while (posted_ < target) {
+    const auto batch = std::span(requests).first(std::min<uint64_t>(target - posted_, kBatchSize));
+    for (ReceiveRequest& request : batch) {
+      request = {.id = tag.ReceiveId(next_slot_),
+                 .data = slots + next_slot_ * stride_,
+                 .length = layout_.slot_bytes,
+                 .lkey = lkey_};
+      if (++next_slot_ == layout_.slot_count) next_slot_ = 0;
+    }
+    posted_ += batch.size();
+    RDMAD_RETURN_IF_ERROR(queue_pair.PostReceives(batch));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace rdmad

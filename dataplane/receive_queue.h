@@ -1,0 +1,74 @@
+#pragma once
+
+#include <functional>
+
+#include "dataplane/base/counter.h"
+#include "dataplane/engine/engine.h"
+#include "dataplane/frame_log.h"
+#include "dataplane/work_id.h"
+
+namespace rdmad {
+
+// Both are called on the worker, and must not block or call the endpoint's control methods.
+struct FrameCallbacks {
+  // Gets every frame. The payload is valid during the call, and a slow call slows the sender.
+  std::function<void(uint64_t sequence, const Frame&, std::span<const std::byte> payload)> on_frame;
+  // Called once frames arrive after a reader's PrepareToWait.
+  std::function<void()> wake_readers;
+};
+
+struct SlotLayout {
+  // Slots start on cache lines, so that a device writing one does not disturb a reader of the last.
+  uint64_t stride() const { return (uint64_t{slot_bytes} + 63) / 64 * 64; }
+  uint64_t total_bytes() const { return stride() * slot_count; }
+
+  uint32_t slot_bytes = 0;
+  uint32_t slot_count = 0;
+};
+
+// Turns receive completions into frames, and keeps the receive queue full. Receives complete in
+// order, so slots are used in turn: frame n is in slot n modulo their number, and posting a slot
+// retires the oldest frame. For the worker alone, but for byte_count().
+class ReceiveQueue {
+ public:
+  ReceiveQueue(FrameLog& log, SlotLayout layout, uint32_t lkey, uint32_t depth,
+               FrameCallbacks callbacks);
+
+  // Forgets the receives that were posted.
+  void Restart();
+
+  void Complete(const Completion& completion, int64_t time_ns) {
+    log_.entry(received_++) = {.offset = WorkTag::IndexOf(completion.id) * stride_,
+                               .receive_time_ns = time_ns,
+                               .length = completion.length,
+                               .immediate = completion.immediate,
+                               .has_immediate = completion.has_immediate};
+    unpublished_bytes_ += completion.length;
+  }
+  void CompleteWithoutFrame() { ++failed_; }
+
+  void Publish();
+  absl::Status Refill(QueuePair& queue_pair, WorkTag tag);
+
+  bool drained() const { return received_ + failed_ == posted_; }
+  uint64_t byte_count() const { return byte_count_.value(); }
+
+ private:
+  FrameLog& log_;
+  const SlotLayout layout_;
+  const uint64_t stride_;
+  const uint32_t lkey_;
+  const uint32_t depth_;
+  const FrameCallbacks callbacks_;
+
+  // Sequence numbers: of the next frame, and of the frame that the next receive posted is for.
+  uint64_t received_ = 0;
+  uint64_t posted_ = 0;
+  uint32_t next_slot_ = 0;
+  // Receives that ended without a frame since Restart.
+  uint64_t failed_ = 0;
+  uint64_t unpublished_bytes_ = 0;
+  Counter byte_count_;
+};
+
+}  // namespace rdmad

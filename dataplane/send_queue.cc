@@ -1,0 +1,64 @@
+#include "dataplane/send_queue.h"
+
+#include <algorithm>
+#include <array>
+
+#include "dataplane/base/status.h"
+
+namespace rdmad {
+
+void SendQueue::Add(std::span<const Message> messages, SendDone done) {
+  batches_.push_back({.first = added_, .messages = messages, .done = std::move(done)});
+  added_ += messages.size();
+}
+
+absl::Status SendQueue::Post(QueuePair& queue_pair, WorkTag tag) {
+  std::array<SendRequest, kBatchSize> chain;
+  while (posting_ < batches_.size() && posted_ - reaped_ < depth_) {
+    const Batch& batch = batches_[posting_];
+    const size_t count =
+        std::min<uint64_t>({batch.end() - posted_, depth_ - (posted_ - reaped_), chain.size()});
+    for (size_t i = 0; i < count; ++i, ++posted_) {
+      const Message& message = batch.messages[posted_ - batch.first];
+      chain[i] = {.id = tag.SendId(posted_),
+                  .data = message.data,
+                  .length = message.length,
+                  .lkey = message.lkey,
+                  .immediate = message.immediate.value_or(0),
+                  .has_immediate = message.immediate.has_value(),
+                  .signalled = i + 1 == count};
+    }
+    if (posted_ == batch.end()) ++posting_;
+    RDMAD_RETURN_IF_ERROR(queue_pair.PostSends(std::span(chain).first(count)));
+  }
+  return absl::OkStatus();
+}
+
+void SendQueue::Complete(uint64_t id) {
+  reaped_ = NumberOf(id) + 1;
+  while (!batches_.empty() && acknowledged_ < reaped_) {
+    Batch& batch = batches_.front();
+    const uint64_t end = std::min(reaped_, batch.end());
+    uint64_t bytes = 0;
+    for (uint64_t n = acknowledged_; n < end; ++n) bytes += batch.messages[n - batch.first].length;
+    byte_count_.Add(bytes);
+    message_count_.Add(end - acknowledged_);
+    acknowledged_ = end;
+    if (end < batch.end()) break;
+
+    const SendDone done = std::move(batch.done);
+    batches_.pop_front();
+    --posting_;
+    done(absl::OkStatus());
+  }
+}
+
+void SendQueue::FailAll(const absl::Status& cause) {
+  posting_ = 0;
+  for (const Batch& batch : std::exchange(batches_, {})) {
+    // A message may have arrived although its acknowledgement did not.
+    batch.done(WithContext(batch.first < posted_ ? "not acknowledged" : "not sent", cause));
+  }
+}
+
+}  // namespace rdmad

@@ -1,0 +1,103 @@
+#include "dataplane/soft/device.h"
+
+#include <bit>
+
+#include "absl/strings/str_format.h"
+#include "dataplane/base/interfaces.h"
+#include "dataplane/base/status.h"
+#include "dataplane/soft/multiplexer.h"
+#include "dataplane/soft/queue_pair.h"
+
+namespace rdmad::soft {
+namespace {
+
+// The transport's own limit.
+constexpr uint32_t kLargestMessageBytes = 1U << 31;
+
+// The engine copies with the CPU, so memory needs no pinning and no key.
+class SoftRegistration final : public Registration {
+ public:
+  uint32_t lkey() const override { return 0; }
+};
+
+class SoftDomain final : public ProtectionDomain {
+ public:
+  absl::StatusOr<std::unique_ptr<Registration>> Register(std::span<std::byte> /*memory*/) override {
+    return std::make_unique<SoftRegistration>();
+  }
+};
+
+class SoftSource final : public CompletionSource {
+ public:
+  SoftSource(UdpSocket& socket, WorkerContext& worker)
+      : socket_(socket), worker_(worker), multiplexer_(socket) {}
+
+  absl::StatusOr<std::unique_ptr<QueuePair>> CreateQueuePair(ProtectionDomain& /*domain*/,
+                                                             QueuePairConfig config) override {
+    return soft::CreateQueuePair(socket_, multiplexer_, worker_, config);
+  }
+
+  Polled Poll(std::span<Completion> out) override { return multiplexer_.Poll(out); }
+  void Flush() override { multiplexer_.Flush(); }
+
+  // A socket is always armed.
+  void Arm() override {}
+  Sleep NextSleep() const override { return multiplexer_.NextSleep(); }
+  void Wake() override {}
+
+ private:
+  UdpSocket& socket_;
+  WorkerContext& worker_;
+  Multiplexer multiplexer_;
+};
+
+class SoftDevice final : public Device {
+ public:
+  explicit SoftDevice(std::unique_ptr<UdpSocket> socket) : socket_(std::move(socket)) {}
+
+  absl::StatusOr<std::unique_ptr<ProtectionDomain>> CreateDomain() override {
+    return std::make_unique<SoftDomain>();
+  }
+
+  absl::StatusOr<std::unique_ptr<CompletionSource>> CreateSource(WorkerContext& worker) override {
+    return std::make_unique<SoftSource>(*socket_, worker);
+  }
+
+ private:
+  const std::unique_ptr<UdpSocket> socket_;
+};
+
+}  // namespace
+
+absl::StatusOr<LocalPort> DescribePort(const Gid& address, uint16_t udp_port) {
+  if (!address.IsIpv4()) {
+    return absl::UnimplementedError(absl::StrFormat(
+        "the soft engine speaks IPv4 only, and no RDMA device serves %s; give an IPv4 address",
+        address.ToString()));
+  }
+  RDMAD_ASSIGN_OR_RETURN(const std::optional<NetworkInterface> link, FindInterface(address));
+  if (!link) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("%s is not an address of this host; give one that `ip address` lists, or "
+                        "one in 127.0.0.0/8",
+                        address.ToIpString()));
+  }
+  if (link->mtu_bytes < kSmallestMtu + kLinkOverheadBytes) {
+    return absl::FailedPreconditionError(
+        absl::StrFormat("the interface of %s has MTU %d, and RoCE needs at least %d; raise it",
+                        address.ToIpString(), link->mtu_bytes, kSmallestMtu + kLinkOverheadBytes));
+  }
+  const uint32_t room = link->mtu_bytes - kLinkOverheadBytes;
+  return LocalPort{.gid = address,
+                   .udp_port = udp_port,
+                   .mtu_bytes = std::min(std::bit_floor(room), kLargestMtu),
+                   .max_message_bytes = kLargestMessageBytes};
+}
+
+absl::StatusOr<std::unique_ptr<Device>> OpenDevice(LocalPort& port) {
+  RDMAD_ASSIGN_OR_RETURN(auto socket, UdpSocket::Bind(port.gid, port.udp_port));
+  port.udp_port = ntohs(socket->address().sin_port);
+  return std::make_unique<SoftDevice>(std::move(socket));
+}
+
+}  // namespace rdmad::soft

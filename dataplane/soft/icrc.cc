@@ -1,0 +1,98 @@
+#include "dataplane/soft/icrc.h"
+
+#include <endian.h>
+#include <isa-l/crc.h>
+#include <netinet/ip.h>
+#include <netinet/udp.h>
+
+#include <array>
+#include <cstring>
+
+#include "dataplane/soft/packet.h"
+
+namespace rdmad::soft {
+namespace {
+
+// The headers as the ICRC sees them: whatever a router may change is all ones.
+struct MaskedHeaders {
+  std::array<uint8_t, 8> local_route_header;
+  iphdr ip;
+  udphdr udp;
+  std::array<uint8_t, kBthBytes> bth;
+};
+static_assert(sizeof(MaskedHeaders) == 8 + kIpv4HeaderBytes + kUdpHeaderBytes + kBthBytes);
+
+constexpr size_t kBthCongestionByte = 4;
+
+uint32_t Compute(const sockaddr_in& from, const sockaddr_in& to,
+                 std::span<const std::byte> datagram) {
+  MaskedHeaders headers;
+  std::memset(&headers, 0xff, sizeof(headers));
+  headers.ip.version = IPVERSION;
+  headers.ip.ihl = kIpv4HeaderBytes / 4;
+  headers.ip.tot_len = htons(kIpv4HeaderBytes + kUdpHeaderBytes + datagram.size());
+  headers.ip.id = 0;
+  headers.ip.frag_off = htons(IP_DF);
+  headers.ip.protocol = IPPROTO_UDP;
+  headers.ip.saddr = from.sin_addr.s_addr;
+  headers.ip.daddr = to.sin_addr.s_addr;
+  headers.udp.source = from.sin_port;
+  headers.udp.dest = to.sin_port;
+  headers.udp.len = htons(kUdpHeaderBytes + datagram.size());
+  std::memcpy(headers.bth.data(), datagram.data(), kBthBytes);
+  headers.bth[kBthCongestionByte] = 0xff;
+
+  const uint32_t crc =
+      crc32_gzip_refl(0, reinterpret_cast<const uint8_t*>(&headers), sizeof(headers));
+  return crc32_gzip_refl(crc, reinterpret_cast<const uint8_t*>(datagram.data()) + kBthBytes,
+                         datagram.size() - kBthBytes - kIcrcBytes);
+}
+
+// A CRC is linear: an ID other than 0 changes it by that ID times x^n modulo the CRC polynomial,
+// where n is the number of bits from the ID to the end. Dividing the mismatch by x^n gives the ID
+// back, with nothing in the other 16 bits unless something else differs too.
+//
+// Polynomials are stored reflected, as the CRC stores them: x^0 is the top bit.
+constexpr uint32_t kPolynomial = 0xedb88320;
+constexpr uint32_t kOne = 1U << 31;
+
+constexpr uint32_t TimesX(uint32_t a) { return (a >> 1) ^ ((a & 1) * kPolynomial); }
+constexpr uint32_t OverX(uint32_t a) { return (a & kOne) != 0 ? (a ^ kPolynomial) << 1 | 1 : a << 1; }
+
+constexpr uint32_t Multiply(uint32_t a, uint32_t b) {
+  uint32_t product = 0;
+  for (; a != 0; a <<= 1, b = TimesX(b)) product ^= (a >> 31) * b;
+  return product;
+}
+
+constexpr size_t kIdOffset = offsetof(MaskedHeaders, ip) + offsetof(iphdr, id);
+constexpr size_t kIdToUdpPayloadBytes = offsetof(MaskedHeaders, bth) - kIdOffset;
+
+// x^-n for every whole number of 32-bit words.
+constexpr auto kInversePowers = [] {
+  std::array<uint32_t, (kIdToUdpPayloadBytes + kLargestDatagram) / 4> powers{};
+  uint32_t power = kOne;
+  for (uint32_t& entry : powers) {
+    entry = power;
+    for (int bit = 0; bit < 32; ++bit) power = OverX(power);
+  }
+  return powers;
+}();
+
+}  // namespace
+
+void WriteIcrc(const sockaddr_in& from, const sockaddr_in& to, std::span<std::byte> datagram) {
+  const uint32_t icrc = htole32(Compute(from, to, datagram));
+  std::memcpy(datagram.last<kIcrcBytes>().data(), &icrc, kIcrcBytes);
+}
+
+bool IcrcMatches(const sockaddr_in& from, const sockaddr_in& to,
+                 std::span<const std::byte> datagram) {
+  uint32_t received = 0;
+  std::memcpy(&received, datagram.last<kIcrcBytes>().data(), kIcrcBytes);
+  const uint32_t mismatch = le32toh(received) ^ Compute(from, to, datagram);
+  const size_t words = (kIdToUdpPayloadBytes + datagram.size() - kIcrcBytes) / 4;
+  return Multiply(mismatch, kInversePowers[words]) <= 0xffff;
+}
+
+}  // namespace rdmad::soft

@@ -1,0 +1,137 @@
+#include "dataplane/soft/multiplexer.h"
+
+#include "absl/random/random.h"
+
+namespace rdmad::soft {
+namespace {
+
+// The lowest QPNs are special to InfiniBand and to drivers, and the highest means multicast.
+constexpr uint32_t kFirstQpn = 0x11;
+constexpr uint32_t kLastQpn = Qpn::kMax - 1;
+
+// Where numbering starts is random, so that packets meant for an earlier owner of the address are
+// counted as unknown rather than taken for a new connection's.
+uint32_t RandomQpn() { return absl::Uniform(absl::BitGen(), kFirstQpn, uint32_t{0x10000}); }
+
+}  // namespace
+
+Multiplexer::Member::Member(Qpn qpn, const QueuePairConfig& config, Ring<Completion>& completions)
+    : qpn(qpn), depth(config.receive_depth + config.send_depth), transport(config, completions) {}
+
+Multiplexer::Multiplexer(UdpSocket& socket) : socket_(socket), last_qpn_(RandomQpn()) {}
+
+Multiplexer::Member& Multiplexer::Add(const QueuePairConfig& config) {
+  do {
+    last_qpn_ = last_qpn_ == kLastQpn ? kFirstQpn : last_qpn_ + 1;
+  } while (members_.contains(last_qpn_));
+  auto& member = members_[last_qpn_];
+  member = std::make_unique<Member>(Qpn::Truncate(last_qpn_), config, completions_);
+
+  total_depth_ += member->depth;
+  // Completions of a queue pair that is gone may still be waiting.
+  completions_.Reserve(total_depth_ + completions_.size());
+  for (Ring<Member*>* list : {&replying_, &transmitting_, &timed_}) list->Reserve(members_.size());
+  return *member;
+}
+
+void Multiplexer::Remove(Member& member) {
+  SettleReply(member);
+  for (Ring<Member*>* list : {&replying_, &transmitting_, &timed_}) {
+    list->RemoveIf([&](const Member* other) { return other == &member; });
+  }
+  total_depth_ -= member.depth;
+  members_.erase(member.qpn.value());
+}
+
+void Multiplexer::Schedule(Member& member) {
+  const Transport& transport = member.transport;
+  if (transport.owes_reply(now_) && !std::exchange(member.replying, true)) replying_.Push(&member);
+  if (transport.can_transmit() && !std::exchange(member.transmitting, true)) {
+    transmitting_.Push(&member);
+  }
+  // A member that is about to reply is scheduled again when it has.
+  if (!member.replying && transport.deadline() != Clock::time_point::max()) {
+    if (!std::exchange(member.timed, true)) timed_.Push(&member);
+    next_deadline_ = std::min(next_deadline_, transport.deadline());
+  }
+}
+
+void Multiplexer::SettleReply(Member& member) {
+  if (!member.transport.owes_reply(now_ + Responder::kAckDelay) || !socket_.can_queue()) return;
+  member.transport.QueueReply(socket_);
+  socket_.Send();
+}
+
+CompletionSource::Polled Multiplexer::Poll(std::span<Completion> out) {
+  now_ = Clock::now();
+  socket_.Receive();
+  const bool received = socket_.has_received();
+  HandleDatagrams();
+  if (next_deadline_ <= now_) HandleTimers();
+
+  const size_t count = std::min(out.size(), completions_.size());
+  for (Completion& completion : out.first(count)) completion = completions_.Pop();
+  const bool will_send = !(replying_.empty() && transmitting_.empty()) && !socket_.has_unsent();
+  return {.count = count, .active = received || count > 0 || will_send};
+}
+
+void Multiplexer::HandleDatagrams() {
+  Member* member = nullptr;
+  for (; socket_.has_received(); socket_.Pop()) {
+    const UdpSocket::Datagram datagram = socket_.Peek();
+    const std::optional<Packet> packet = Decode(datagram.bytes);
+    if (!packet) {
+      malformed_.Add();
+      continue;
+    }
+    if (member == nullptr || member->qpn != packet->destination) {
+      const auto found = members_.find(packet->destination.value());
+      if (found == members_.end()) {
+        unknown_qpn_.Add();
+        continue;
+      }
+      member = found->second.get();
+    }
+    // Handing out completions brings new receives, which is cheaper than an RNR NAK.
+    if (member->transport.out_of_receives() && !completions_.empty()) return;
+    member->transport.Handle(*packet, datagram, socket_.address(), now_);
+    Schedule(*member);
+  }
+}
+
+void Multiplexer::HandleTimers() {
+  next_deadline_ = Clock::time_point::max();
+  for (size_t left = timed_.size(); left > 0; --left) {
+    Member& member = *timed_.Pop();
+    member.timed = false;
+    member.transport.HandleTimers(now_);
+    Schedule(member);
+  }
+}
+
+void Multiplexer::Flush() {
+  // One batch a turn, replies first, so that sending cannot starve receiving.
+  while (!replying_.empty() && socket_.can_queue()) {
+    Member& member = *replying_.Pop();
+    member.replying = false;
+    if (member.transport.owes_reply(now_)) member.transport.QueueReply(socket_);
+    Schedule(member);
+  }
+  while (!transmitting_.empty() && socket_.can_queue()) {
+    Member& member = *transmitting_.Pop();
+    member.transmitting = false;
+    member.transport.QueueRequests(socket_, now_);
+    Schedule(member);
+  }
+  socket_.Send();
+}
+
+CompletionSource::Sleep Multiplexer::NextSleep() const {
+  const bool blocked = socket_.has_unsent();
+  const bool ready = !blocked && !(replying_.empty() && transmitting_.empty());
+  const auto events = static_cast<int16_t>(blocked ? POLLIN | POLLOUT : POLLIN);
+  return {.descriptor = {.fd = socket_.fd(), .events = events},
+          .until = ready ? now_ : next_deadline_};
+}
+
+}  // namespace rdmad::soft

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+
+#include "dataplane/base/ring.h"
+#include "dataplane/engine/engine.h"
+#include "dataplane/soft/transport.h"
+#include "dataplane/soft/udp_socket.h"
+
+namespace rdmad::soft {
+
+// Shares one socket among the queue pairs on its address: routes what arrives, runs their timers,
+// and gives each its turn to send. The cost of a turn does not grow with idle queue pairs. For the
+// worker alone, but for the two counts.
+class Multiplexer {
+ public:
+  // A queue pair, and which of the multiplexer's lists it is on.
+  struct Member {
+    Member(Qpn qpn, const QueuePairConfig& config, Ring<Completion>& completions);
+
+    const Qpn qpn;
+    const size_t depth;
+    Transport transport;
+    bool replying = false;
+    bool transmitting = false;
+    bool timed = false;
+  };
+
+  explicit Multiplexer(UdpSocket& socket);
+
+  Member& Add(const QueuePairConfig& config);
+  void Remove(Member& member);
+  // Call after anything that may have given `member` something to send or to wait for.
+  void Schedule(Member& member);
+  // Sends at once whatever reply `member` owes, before it forgets its peer.
+  void SettleReply(Member& member);
+
+  CompletionSource::Polled Poll(std::span<Completion> out);
+  void Flush();
+  CompletionSource::Sleep NextSleep() const;
+
+  uint64_t malformed() const { return malformed_.value(); }
+  uint64_t unknown_qpn() const { return unknown_qpn_.value(); }
+
+ private:
+  void HandleDatagrams();
+  void HandleTimers();
+
+  UdpSocket& socket_;
+  std::unordered_map<uint32_t, std::unique_ptr<Member>> members_;
+  uint32_t last_qpn_;
+  size_t total_depth_ = 0;
+  Ring<Completion> completions_;
+  Ring<Member*> replying_;
+  Ring<Member*> transmitting_;
+  Ring<Member*> timed_;
+  // No later than the first deadline in timed_. Deadlines that move back are found out lazily.
+  Clock::time_point next_deadline_ = Clock::time_point::max();
+  // As of this turn's Poll.
+  Clock::time_point now_;
+  Counter malformed_;
+  Counter unknown_qpn_;
+};
+
+}  // namespace rdmad::soft

@@ -1,0 +1,149 @@
+#include "dataplane/soft/requester.h"
+
+#include <algorithm>
+
+#include "dataplane/engine/timer_codes.h"
+
+namespace rdmad::soft {
+
+Requester::Requester(uint32_t depth, const RetryPolicy& retries, Ring<Completion>& completions,
+                     QueuePairCounters& counters)
+    : retries_(retries), completions_(completions), counters_(counters), sends_(depth) {}
+
+void Requester::Start(Psn first_psn, uint32_t mtu_bytes) {
+  state_ = {.first_psn = first_psn, .mtu_bytes = mtu_bytes};
+}
+
+void Requester::FlushAll() {
+  while (!sends_.empty()) {
+    completions_.Push({.id = sends_.Pop().request.id, .status = CompletionStatus::kFlushed});
+  }
+  Reset();
+}
+
+void Requester::Reset() {
+  sends_.Clear();
+  state_ = {};
+}
+
+void Requester::Post(const SendRequest& request) {
+  const uint64_t first = state_.posted;
+  state_.posted += request.length == 0 ? 1 : (request.length - 1) / state_.mtu_bytes + 1;
+  sends_.Push({.request = request, .first_packet = first, .end_packet = state_.posted});
+}
+
+Packet Requester::Transmit(Clock::time_point now) {
+  const Send& send = sends_[state_.cursor];
+  const uint64_t number = state_.next++;
+  const bool last = state_.next == send.end_packet;
+  if (last) ++state_.cursor;
+  if (number < state_.transmitted) counters_.retransmitted_packets.Add();
+  state_.transmitted = std::max(state_.transmitted, state_.next);
+  if (state_.deadline == Clock::time_point::max()) {
+    state_.deadline = now + AckTimeout(retries_.ack_timeout_code);
+  }
+
+  // Asking twice per window keeps it sliding. Whatever ends a burst asks too, since a responder
+  // need not acknowledge anything unasked.
+  const bool ask = ++state_.packets_since_ack_request >= state_.window / 2 ||
+                   (last && send.request.signalled) || !can_transmit();
+  if (ask) state_.packets_since_ack_request = 0;
+
+  const size_t offset = (number - send.first_packet) * state_.mtu_bytes;
+  return {.opcode = SendOpcode(number == send.first_packet, last, send.request.has_immediate),
+          .psn = PsnOf(number),
+          .ack_requested = ask,
+          .immediate = send.request.immediate,
+          .payload = {send.request.data + offset,
+                      std::min<size_t>(state_.mtu_bytes, send.request.length - offset)}};
+}
+
+bool Requester::HandleAcknowledgement(const Packet& response, Clock::time_point now) {
+  const uint8_t kind = response.syndrome & syndrome::kKindMask;
+  const bool known = response.opcode == Opcode::kAcknowledge &&
+                     (kind == syndrome::kAck || kind == syndrome::kRnrNak || kind == syndrome::kNak);
+  // An ACK covers the packet that it names; a NAK covers those before it.
+  const int64_t covered =
+      Distance(PsnOf(state_.acknowledged), response.psn) + (kind == syndrome::kAck ? 1 : 0);
+  if (!known || covered < 0 || state_.acknowledged + covered > state_.transmitted) {
+    counters_.unexpected_response.Add();
+    return true;
+  }
+  if (covered > 0) Acknowledge(covered, now);
+  if (kind == syndrome::kAck || state_.acknowledged == state_.transmitted) return true;
+
+  if (kind == syndrome::kRnrNak) return HandleRnrNak(response.syndrome & syndrome::kValueMask, now);
+  switch (response.syndrome) {
+    case syndrome::kSequenceError:
+      // rxe follows an RNR NAK with one of these, for the packet that came next.
+      if (!state_.waiting_after_rnr) GoBack();
+      return true;
+    case syndrome::kInvalidRequest:
+      return Fail(CompletionStatus::kRefusedByPeer);
+    case syndrome::kRemoteOperationError:
+      return Fail(CompletionStatus::kFailedAtPeer);
+    case syndrome::kRemoteAccessError:
+      return Fail(CompletionStatus::kOtherFault, "remote access error");
+    default:
+      return Fail(CompletionStatus::kOtherFault, "NAK with a reserved code");
+  }
+}
+
+void Requester::Acknowledge(uint32_t packets, Clock::time_point now) {
+  state_.acknowledged += packets;
+  size_t finished = 0;
+  for (; !sends_.empty() && sends_.front().end_packet <= state_.acknowledged; ++finished) {
+    const SendRequest request = sends_.Pop().request;
+    if (request.signalled) completions_.Push({.id = request.id, .length = request.length});
+  }
+  // After going back, an acknowledgement of the first attempt can overtake the second.
+  state_.cursor = state_.next <= state_.acknowledged ? 0 : state_.cursor - finished;
+  state_.next = std::max(state_.next, state_.acknowledged);
+
+  state_.window_credit += packets;
+  if (state_.window_credit >= state_.window) {
+    state_.window_credit = 0;
+    state_.window = std::min(state_.window + 1, kLargestWindow);
+  }
+  state_.timeouts = state_.rnr_naks = 0;
+  state_.waiting_after_rnr = false;
+  state_.deadline = state_.acknowledged == state_.next
+                        ? Clock::time_point::max()
+                        : now + AckTimeout(retries_.ack_timeout_code);
+}
+
+bool Requester::HandleRnrNak(uint8_t timer_code, Clock::time_point now) {
+  counters_.rnr_naks_received.Add();
+  if (state_.waiting_after_rnr) return true;
+  if (retries_.rnr_retry_count != kRetryForever && state_.rnr_naks++ == retries_.rnr_retry_count) {
+    return Fail(CompletionStatus::kRnrRetriesExceeded);
+  }
+  GoBack();
+  // The peer has shown that it is alive.
+  state_.timeouts = 0;
+  state_.waiting_after_rnr = true;
+  state_.deadline = now + RnrTimer(timer_code);
+  return true;
+}
+
+bool Requester::HandleTimeout() {
+  state_.deadline = Clock::time_point::max();
+  if (std::exchange(state_.waiting_after_rnr, false)) return true;
+  if (state_.timeouts++ == retries_.retry_count) return Fail(CompletionStatus::kRetriesExceeded);
+  GoBack();
+  return true;
+}
+
+void Requester::GoBack() {
+  state_.next = state_.acknowledged;
+  state_.cursor = 0;
+  state_.window = std::max(state_.window / 2, kSmallestWindow);
+  state_.window_credit = 0;
+}
+
+bool Requester::Fail(CompletionStatus status, const char* detail) {
+  completions_.Push({.id = sends_.Pop().request.id, .status = status, .detail = detail});
+  return false;
+}
+
+}  // namespace rdmad::soft

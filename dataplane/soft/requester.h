@@ -1,0 +1,89 @@
+#pragma once
+
+#include "dataplane/base/ring.h"
+#include "dataplane/engine/engine.h"
+#include "dataplane/soft/counters.h"
+#include "dataplane/soft/packet.h"
+
+namespace rdmad::soft {
+
+// The sending half of an RC queue pair: cuts messages into packets, and goes back to the first
+// unacknowledged one after a loss. It does no I/O and reads no clock. For one thread.
+class Requester {
+ public:
+  // The window, in packets, stands in for the lossless link that RDMA hardware assumes. It starts
+  // below the 50 or so full packets that fit a stock Linux socket buffer, halves on loss, and grows
+  // by one for each window acknowledged.
+  static constexpr uint32_t kSmallestWindow = 4;
+  static constexpr uint32_t kFirstWindow = 32;
+  static constexpr uint32_t kLargestWindow = 256;
+
+  Requester(uint32_t depth, const RetryPolicy& retries, Ring<Completion>& completions,
+            QueuePairCounters& counters);
+
+  void Start(Psn first_psn, uint32_t mtu_bytes);
+  // Completes every posted send as flushed.
+  void FlushAll();
+  void Reset();
+
+  size_t posted() const { return sends_.size(); }
+  void Post(const SendRequest& request);
+
+  bool can_transmit() const {
+    return state_.cursor < sends_.size() && state_.next < state_.acknowledged + state_.window &&
+           !state_.waiting_after_rnr;
+  }
+  // The next packet, without its destination.
+  Packet Transmit(Clock::time_point now);
+
+  // When HandleTimeout is due; max() if nothing is awaited.
+  Clock::time_point deadline() const { return state_.deadline; }
+
+  // These return false if the connection is broken. Then the oldest send has completed with why.
+  bool HandleAcknowledgement(const Packet& response, Clock::time_point now);
+  bool HandleTimeout();
+
+ private:
+  // Packets are numbered from 0 in 64 bits, so that only the edge of this class knows of PSN wrap.
+  struct Send {
+    SendRequest request;
+    uint64_t first_packet = 0;
+    uint64_t end_packet = 0;
+  };
+
+  struct State {
+    Psn first_psn;
+    uint32_t mtu_bytes = 0;
+    // acknowledged <= next <= transmitted <= posted. Each is one past the last such packet.
+    uint64_t acknowledged = 0;
+    uint64_t next = 0;
+    uint64_t transmitted = 0;
+    uint64_t posted = 0;
+    // The index in sends_ of the message that packet `next` belongs to.
+    size_t cursor = 0;
+
+    uint32_t window = kFirstWindow;
+    uint32_t window_credit = 0;
+    uint32_t packets_since_ack_request = 0;
+
+    Clock::time_point deadline = Clock::time_point::max();
+    bool waiting_after_rnr = false;
+    // Both count from the last progress.
+    uint8_t timeouts = 0;
+    uint8_t rnr_naks = 0;
+  };
+
+  Psn PsnOf(uint64_t packet) const { return state_.first_psn + static_cast<int64_t>(packet); }
+  void Acknowledge(uint32_t packets, Clock::time_point now);
+  bool HandleRnrNak(uint8_t timer_code, Clock::time_point now);
+  void GoBack();
+  bool Fail(CompletionStatus status, const char* detail = nullptr);
+
+  const RetryPolicy retries_;
+  Ring<Completion>& completions_;
+  QueuePairCounters& counters_;
+  Ring<Send> sends_;
+  State state_;
+};
+
+}  // namespace rdmad::soft

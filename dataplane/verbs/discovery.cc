@@ -1,0 +1,166 @@
+#include "dataplane/verbs/discovery.h"
+
+#include <endian.h>
+#include <net/if.h>
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <set>
+
+#include "absl/strings/str_format.h"
+#include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
+#include "dataplane/verbs/errors.h"
+
+namespace rdmad::verbs {
+namespace {
+
+constexpr std::string_view kSysfsDevices = "/sys/class/infiniband";
+
+std::vector<std::filesystem::path> ListFolder(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> entries;
+  std::error_code error;
+  for (std::filesystem::directory_iterator it(folder, error), end; !error && it != end;
+       it.increment(error)) {
+    entries.push_back(it->path());
+  }
+  return entries;
+}
+
+// For a device that cannot be opened: enough to tell whether an address is meant to be its own.
+std::vector<PortInfo> ReadGidsFromSysfs(const std::string& name) {
+  std::vector<PortInfo> ports;
+  for (const auto& folder : ListFolder(std::filesystem::path(kSysfsDevices) / name / "ports")) {
+    PortInfo& port = ports.emplace_back();
+    port.number = ParseNumber(folder.filename().native()).value_or(0);
+    for (const auto& file : ListFolder(folder / "gids")) {
+      std::string text;
+      std::getline(std::ifstream(file), text);
+      if (const absl::StatusOr<Gid> gid = Gid::Parse(text); gid.ok()) {
+        const uint64_t index = ParseNumber(file.filename().native()).value_or(0);
+        port.gids.push_back({.index = static_cast<uint32_t>(index), .gid = *gid});
+      }
+    }
+  }
+  return ports;
+}
+
+PortState StateOf(ibv_port_state state) {
+  switch (state) {
+    case IBV_PORT_INIT:
+      return PortState::kInit;
+    case IBV_PORT_ARMED:
+      return PortState::kArmed;
+    case IBV_PORT_ACTIVE:
+    case IBV_PORT_ACTIVE_DEFER:
+      return PortState::kActive;
+    default:
+      return PortState::kDown;
+  }
+}
+
+GidEntry EntryOf(const ibv_gid_entry& raw) {
+  GidEntry entry{.index = raw.gid_index};
+  std::memcpy(entry.gid.bytes.data(), raw.gid.raw, entry.gid.bytes.size());
+  if (raw.gid_type == IBV_GID_TYPE_IB) entry.type = GidType::kInfiniBand;
+  if (raw.gid_type == IBV_GID_TYPE_ROCE_V1) entry.type = GidType::kRoceV1;
+  std::array<char, IF_NAMESIZE> name{};
+  if (raw.ndev_ifindex != 0 && if_indextoname(raw.ndev_ifindex, name.data()) != nullptr) {
+    entry.interface = name.data();
+  }
+  return entry;
+}
+
+absl::StatusOr<ibv_device_attr> QueryDevice(ibv_context* context) {
+  ibv_device_attr attributes{};
+  if (const int error = ErrnoFromResult(ibv_query_device(context, &attributes))) {
+    return SystemError(error, "cannot query the RDMA device");
+  }
+  return attributes;
+}
+
+DeviceLimits LimitsOf(const ibv_device_attr& attributes) {
+  return {.queue_pairs = static_cast<uint32_t>(attributes.max_qp),
+          .queue_depth = static_cast<uint32_t>(attributes.max_qp_wr),
+          .completion_queue_entries = static_cast<uint32_t>(attributes.max_cqe),
+          .region_bytes = attributes.max_mr_size};
+}
+
+absl::StatusOr<DeviceInfo> Describe(const std::string& name) {
+  RDMAD_ASSIGN_OR_RETURN(const ContextHandle context, OpenContext(name));
+  RDMAD_ASSIGN_OR_RETURN(const ibv_device_attr attributes, QueryDevice(context.get()));
+  DeviceInfo device{
+      .name = name, .guid = be64toh(attributes.node_guid), .limits = LimitsOf(attributes)};
+  for (int number = 1; number <= attributes.phys_port_cnt; ++number) {
+    RDMAD_ASSIGN_OR_RETURN(device.ports.emplace_back(), QueryPort(context.get(), number));
+  }
+  return device;
+}
+
+}  // namespace
+
+std::vector<DeviceInfo> ListDevices() {
+  // libibverbs leaves out a device that it has no provider or device file for, so sysfs names them.
+  std::set<std::string> names;
+  for (const auto& folder : ListFolder(kSysfsDevices)) names.insert(folder.filename());
+
+  std::vector<DeviceInfo> devices;
+  for (const std::string& name : names) {
+    absl::StatusOr<DeviceInfo> device = Describe(name);
+    devices.push_back(
+        device.ok()
+            ? *std::move(device)
+            : DeviceInfo{.name = name, .error = device.status(), .ports = ReadGidsFromSysfs(name)});
+  }
+  return devices;
+}
+
+absl::StatusOr<ContextHandle> OpenContext(const std::string& name) {
+  int count = 0;
+  const DeviceListHandle list(ibv_get_device_list(&count));
+  for (int i = 0; list != nullptr && i < count; ++i) {
+    if (name != ibv_get_device_name(list[i])) continue;
+    ContextHandle context(ibv_open_device(list[i]));
+    if (context != nullptr) return context;
+    const int error = errno;
+    return SystemError(error, absl::StrFormat("cannot open RDMA device %s", Quote(name)),
+                       "this user needs to read and write /dev/infiniband/uverbs*");
+  }
+  return absl::FailedPreconditionError(absl::StrFormat(
+      "libibverbs cannot use RDMA device %s; install its provider (Debian: ibverbs-providers), load "
+      "ib_uverbs, and in a container pass in /dev/infiniband",
+      Quote(name)));
+}
+
+absl::StatusOr<DeviceLimits> QueryLimits(ibv_context* context) {
+  RDMAD_ASSIGN_OR_RETURN(const ibv_device_attr attributes, QueryDevice(context));
+  return LimitsOf(attributes);
+}
+
+absl::StatusOr<PortInfo> QueryPort(ibv_context* context, uint8_t number) {
+  ibv_port_attr attributes{};
+  if (const int error = ErrnoFromResult(ibv_query_port(context, number, &attributes))) {
+    return SystemError(error, absl::StrFormat("cannot query port %d of the RDMA device", number));
+  }
+  PortInfo port{.number = number,
+                .state = StateOf(attributes.state),
+                // Old drivers leave the link layer unspecified, which means InfiniBand.
+                .infiniband = attributes.link_layer != IBV_LINK_LAYER_ETHERNET,
+                .lid = attributes.lid,
+                .mtu_bytes = 128U << attributes.active_mtu,
+                .max_message_bytes = attributes.max_msg_sz};
+  for (int index = 0; index < attributes.gid_tbl_len; ++index) {
+    ibv_gid_entry raw{};
+    const int error = ErrnoFromResult(ibv_query_gid_ex(context, number, index, &raw, 0));
+    if (error == ENODATA) continue;
+    if (error != 0) {
+      return SystemError(error, absl::StrFormat("cannot read GID %d of port %d", index, number));
+    }
+    if (GidEntry entry = EntryOf(raw); !entry.gid.IsZero()) port.gids.push_back(std::move(entry));
+  }
+  return port;
+}
+
+}  // namespace rdmad::verbs

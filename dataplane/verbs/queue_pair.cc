@@ -1,0 +1,174 @@
+#include "dataplane/verbs/queue_pair.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+#include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
+#include "dataplane/verbs/discovery.h"
+#include "dataplane/verbs/errors.h"
+#include "dataplane/verbs/port_selection.h"
+
+namespace rdmad::verbs {
+namespace {
+
+// What most hardware uses for a request with one scatter entry.
+constexpr size_t kRequestBytes = 64;
+
+absl::StatusOr<GidEntry> ReadGid(ibv_context* context, const LocalPort& local) {
+  RDMAD_ASSIGN_OR_RETURN(const PortInfo port, QueryPort(context, local.port_number));
+  const auto entry = std::ranges::find(port.gids, local.gid_index, &GidEntry::index);
+  if (entry != port.gids.end() && entry->gid == local.gid) return *entry;
+  return absl::UnavailableError("the device's GID table changed just now; try again");
+}
+
+bool IsInErrorState(ibv_qp* queue_pair) {
+  ibv_qp_attr attributes{};
+  ibv_qp_init_attr unused{};
+  return ibv_query_qp(queue_pair, &attributes, IBV_QP_STATE, &unused) != 0 ||
+         attributes.qp_state == IBV_QPS_ERR;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<QueuePair>> VerbsQueuePair::Create(
+    ibv_pd* domain, CompletionQueues& completion_queues, EventMonitor& events,
+    QueuePairConfig config) {
+  RDMAD_ASSIGN_OR_RETURN(GidEntry gid, ReadGid(domain->context, config.port));
+  const uint32_t depth = config.receive_depth + config.send_depth;
+  RDMAD_ASSIGN_OR_RETURN(auto reservation, completion_queues.Reserve(depth));
+  ibv_qp_init_attr attributes{.send_cq = reservation->queue(),
+                              .recv_cq = reservation->queue(),
+                              .cap = {.max_send_wr = config.send_depth,
+                                      .max_recv_wr = config.receive_depth,
+                                      .max_send_sge = 1,
+                                      .max_recv_sge = 1},
+                              .qp_type = IBV_QPT_RC};
+  QueuePairHandle handle(ibv_create_qp(domain, &attributes));
+  if (handle == nullptr) {
+    return PinningError(errno, "cannot create a queue pair", depth * kRequestBytes);
+  }
+  return std::unique_ptr<QueuePair>(new VerbsQueuePair(std::move(reservation), std::move(handle),
+                                                       events, std::move(config), std::move(gid)));
+}
+
+VerbsQueuePair::VerbsQueuePair(std::unique_ptr<CompletionQueues::Reservation> reservation,
+                               QueuePairHandle handle, EventMonitor& events, QueuePairConfig config,
+                               GidEntry gid)
+    : reservation_(std::move(reservation)),
+      handle_(std::move(handle)),
+      events_(events),
+      config_(std::move(config)),
+      gid_(std::move(gid)) {
+  events_.Add(*this);
+}
+
+VerbsQueuePair::~VerbsQueuePair() { events_.Remove(*this); }
+
+LocalPort VerbsQueuePair::port() const {
+  LocalPort port = config_.port;
+  port.gid_index = gid_.index;
+  return port;
+}
+
+absl::StatusOr<VerbsQueuePair::Path> VerbsQueuePair::FindPath(const Address& remote,
+                                                              uint32_t mtu_bytes) const {
+  Path path{.gid = gid_};
+  RDMAD_ASSIGN_OR_RETURN(path.port, QueryPort(handle_->context, config_.port.port_number));
+  RDMAD_RETURN_IF_ERROR(CheckAddressable(path.port, gid_.gid, remote, mtu_bytes));
+  RDMAD_ASSIGN_OR_RETURN(path.gid.index, FindGidIndex(path.port, gid_));
+  return path;
+}
+
+absl::Status VerbsQueuePair::CheckPath(const Address& remote, uint32_t mtu_bytes) const {
+  return FindPath(remote, mtu_bytes).status();
+}
+
+absl::Status VerbsQueuePair::ToInit() {
+  return Modify(verbs::ToInit(config_.port.port_number), "INIT");
+}
+
+absl::Status VerbsQueuePair::ToReadyToReceive(const Address& remote, uint32_t mtu_bytes) {
+  RDMAD_ASSIGN_OR_RETURN(const Path path, FindPath(remote, mtu_bytes));
+  // On RoCE the kernel looks up the peer's MAC address in this step, which can take seconds.
+  if (const int error = Modify(
+          verbs::ToReadyToReceive(path.port, path.gid, remote, mtu_bytes, config_.retries))) {
+    return SystemError(error,
+                       absl::StrFormat("cannot connect from %s to %s", gid_.gid.ToIpString(),
+                                       remote.gid.ToIpString()),
+                       "check the remote GID, and that its host answers on this link");
+  }
+  gid_ = path.gid;
+  SetConnected(true);
+  return absl::OkStatus();
+}
+
+absl::Status VerbsQueuePair::ToReadyToSend(Psn first_psn) {
+  return Modify(verbs::ToReadyToSend(first_psn, config_.retries), "RTS");
+}
+
+absl::Status VerbsQueuePair::ToError() {
+  SetConnected(false);
+  return Modify(ToState(IBV_QPS_ERR), "ERROR");
+}
+
+absl::Status VerbsQueuePair::ToReset() {
+  SetConnected(false);
+  return Modify(ToState(IBV_QPS_RESET), "RESET");
+}
+
+int VerbsQueuePair::Modify(Transition step) {
+  return ErrnoFromResult(ibv_modify_qp(handle_.get(), &step.attributes, step.mask));
+}
+
+absl::Status VerbsQueuePair::Modify(const Transition& step, std::string_view state) {
+  const int error = Modify(step);
+  if (error == 0) return absl::OkStatus();
+  return SystemError(error, absl::StrFormat("cannot move the queue pair to %s", state),
+                     "the kernel log (dmesg) may say why");
+}
+
+void VerbsQueuePair::SetConnected(bool connected) {
+  const std::lock_guard lock(connected_mutex_);
+  connected_ = connected;
+}
+
+void VerbsQueuePair::OnEvent(const ibv_async_event& event) {
+  const std::lock_guard lock(connected_mutex_);
+  if (!connected_) return;
+  const absl::Status failure = FailureOf(event);
+  if (failure.ok()) return;
+  connected_ = false;
+  config_.on_failure(failure);
+  // A port's failure leaves the queue pair as it was, with sends that would never end.
+  Modify(ToState(IBV_QPS_ERR));
+}
+
+absl::Status VerbsQueuePair::FailureOf(const ibv_async_event& event) const {
+  const auto failure = [&](std::string_view cure) {
+    return absl::UnavailableError(absl::StrFormat("RDMA device %s reports \"%s\"; %s",
+                                                  Quote(config_.port.device),
+                                                  ibv_event_type_str(event.event_type), cure));
+  };
+  switch (event.event_type) {
+    case IBV_EVENT_QP_ACCESS_ERR:
+    case IBV_EVENT_QP_FATAL:
+    case IBV_EVENT_QP_REQ_ERR:
+      // An event can be older than the last reset.
+      if (event.element.qp != handle_.get() || !IsInErrorState(handle_.get())) break;
+      return failure("check that the peer uses only SEND, and the same MTU");
+    case IBV_EVENT_CQ_ERR:
+      if (event.element.cq != reservation_->queue()) break;
+      return failure("delete the device's endpoints and create them again");
+    case IBV_EVENT_PORT_ERR:
+      if (event.element.port_num != config_.port.port_number) break;
+      return failure("the link went down, so check it, then reset the endpoint and connect again");
+    case IBV_EVENT_DEVICE_FATAL:
+      return failure("it failed or was removed, so delete its endpoints and see dmesg");
+    default:
+      break;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace rdmad::verbs

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "dataplane/engine/engine.h"
+#include "dataplane/verbs/completion_queues.h"
+#include "dataplane/verbs/device_info.h"
+#include "dataplane/verbs/event_monitor.h"
+#include "dataplane/verbs/handles.h"
+#include "dataplane/verbs/transitions.h"
+
+namespace rdmad::verbs {
+
+// An RC queue pair on a device. Its control methods call the kernel directly, so that resolving a
+// route never holds up the worker.
+class VerbsQueuePair final : public QueuePair, private EventMonitor::Listener {
+ public:
+  static absl::StatusOr<std::unique_ptr<QueuePair>> Create(ibv_pd* domain,
+                                                           CompletionQueues& completion_queues,
+                                                           EventMonitor& events,
+                                                           QueuePairConfig config);
+  ~VerbsQueuePair() override;
+
+  Qpn qpn() const override { return Qpn::Truncate(handle_->qp_num); }
+  LocalPort port() const override;
+  // A device counts its drops for the whole port, if at all.
+  EngineCounters counters() const override { return {}; }
+
+  absl::Status CheckPath(const Address& remote, uint32_t mtu_bytes) const override;
+  absl::Status ToInit() override;
+  absl::Status ToReadyToReceive(const Address& remote, uint32_t mtu_bytes) override;
+  absl::Status ToReadyToSend(Psn first_psn) override;
+  absl::Status ToError() override;
+  absl::Status ToReset() override;
+
+  absl::Status PostReceives(std::span<const ReceiveRequest> requests) override;
+  absl::Status PostSends(std::span<const SendRequest> requests) override;
+
+ private:
+  struct Path {
+    PortInfo port;
+    GidEntry gid;
+  };
+
+  VerbsQueuePair(std::unique_ptr<CompletionQueues::Reservation> reservation, QueuePairHandle handle,
+                 EventMonitor& events, QueuePairConfig config, GidEntry gid);
+
+  absl::StatusOr<Path> FindPath(const Address& remote, uint32_t mtu_bytes) const;
+  // Returns an errno value.
+  int Modify(Transition step);
+  absl::Status Modify(const Transition& step, std::string_view state);
+  void SetConnected(bool connected);
+
+  void OnEvent(const ibv_async_event& event) override;
+  // What `event` means for this queue pair; OK if nothing.
+  absl::Status FailureOf(const ibv_async_event& event) const;
+
+  const std::unique_ptr<CompletionQueues::Reservation> reservation_;
+  const QueuePairHandle handle_;
+  EventMonitor& events_;
+  const QueuePairConfig config_;
+  GidEntry gid_;
+
+  // Orders events against control methods. Never held across a call that may be slow.
+  std::mutex connected_mutex_;
+  bool connected_ = false;
+};
+
+}  // namespace rdmad::verbs

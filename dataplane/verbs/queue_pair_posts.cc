@@ -1,0 +1,59 @@
+// The data methods of VerbsQueuePair. A batch is one chain, so the device's doorbell rings once.
+#include <endian.h>
+
+#include <array>
+
+#include "dataplane/base/status.h"
+#include "dataplane/verbs/errors.h"
+#include "dataplane/verbs/queue_pair.h"
+
+namespace rdmad::verbs {
+namespace {
+
+template <typename Request>
+ibv_sge ScatterEntry(const Request& request) {
+  return {.addr = reinterpret_cast<uintptr_t>(request.data),
+          .length = request.length,
+          .lkey = request.lkey};
+}
+
+}  // namespace
+
+absl::Status VerbsQueuePair::PostReceives(std::span<const ReceiveRequest> requests) {
+  if (requests.empty()) return absl::OkStatus();
+  std::array<ibv_sge, kBatchSize> entries;
+  std::array<ibv_recv_wr, kBatchSize> chain;
+  for (size_t i = 0; i < requests.size(); ++i) {
+    entries[i] = ScatterEntry(requests[i]);
+    chain[i] = {
+        .wr_id = requests[i].id, .next = &chain[i] + 1, .sg_list = &entries[i], .num_sge = 1};
+  }
+  chain[requests.size() - 1].next = nullptr;
+  ibv_recv_wr* refused = nullptr;
+  const int error = ErrnoFromResult(ibv_post_recv(handle_.get(), chain.data(), &refused));
+  return error == 0 ? absl::OkStatus() : SystemError(error, "the device refused a receive");
+}
+
+absl::Status VerbsQueuePair::PostSends(std::span<const SendRequest> requests) {
+  if (requests.empty()) return absl::OkStatus();
+  std::array<ibv_sge, kBatchSize> entries;
+  std::array<ibv_send_wr, kBatchSize> chain;
+  for (size_t i = 0; i < requests.size(); ++i) {
+    const SendRequest& request = requests[i];
+    entries[i] = ScatterEntry(request);
+    chain[i] = {.wr_id = request.id,
+                .next = &chain[i] + 1,
+                .sg_list = &entries[i],
+                // To some hardware a scatter entry of length 0 means 2 GiB.
+                .num_sge = request.length > 0 ? 1 : 0,
+                .opcode = request.has_immediate ? IBV_WR_SEND_WITH_IMM : IBV_WR_SEND,
+                .send_flags = request.signalled ? unsigned{IBV_SEND_SIGNALED} : 0,
+                .imm_data = htobe32(request.immediate)};
+  }
+  chain[requests.size() - 1].next = nullptr;
+  ibv_send_wr* refused = nullptr;
+  const int error = ErrnoFromResult(ibv_post_send(handle_.get(), chain.data(), &refused));
+  return error == 0 ? absl::OkStatus() : SystemError(error, "the device refused a send");
+}
+
+}  // namespace rdmad::verbs

@@ -1,0 +1,103 @@
+#include "dataplane/verbs/transitions.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "absl/strings/str_format.h"
+
+namespace rdmad::verbs {
+namespace {
+
+// RoCE v2 uses it as the IP time to live; this is Linux's default for that.
+constexpr uint8_t kHopLimit = 64;
+constexpr size_t kSubnetPrefixBytes = 8;
+
+ibv_mtu MtuCode(uint32_t bytes) { return static_cast<ibv_mtu>(std::countr_zero(bytes / 128)); }
+
+// Within an InfiniBand subnet the LID is enough. Ethernet has no LIDs.
+bool NeedsGlobalRoute(const PortInfo& port, const Gid& own, const Gid& remote) {
+  if (!port.infiniband) return true;
+  return !remote.IsZero() && !std::equal(own.bytes.begin(), own.bytes.begin() + kSubnetPrefixBytes,
+                                         remote.bytes.begin());
+}
+
+}  // namespace
+
+absl::Status CheckAddressable(const PortInfo& port, const Gid& own, const Address& remote,
+                              uint32_t mtu_bytes) {
+  if (port.infiniband && remote.lid == 0) {
+    return absl::InvalidArgumentError(
+        "the remote address has no LID, which an InfiniBand port needs; set remote.lid");
+  }
+  if (!port.infiniband && (remote.gid.IsZero() || remote.gid.IsIpv4() != own.IsIpv4())) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "the remote GID is %s, but a RoCE port on %s needs the peer's %s address there",
+        remote.gid.ToString(), own.ToIpString(), own.IsIpv4() ? "IPv4" : "IPv6"));
+  }
+  if (remote.udp_port != kRoceUdpPort) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("the remote UDP port is %d, but an RDMA device can send only to %d; move "
+                        "the peer to that port, or use the soft engine here",
+                        remote.udp_port, kRoceUdpPort));
+  }
+  if (port.state != PortState::kActive) {
+    return absl::UnavailableError(
+        absl::StrFormat("port %d is not active; check the cable and the link", port.number));
+  }
+  if (mtu_bytes > port.mtu_bytes) {
+    return absl::FailedPreconditionError(absl::StrFormat(
+        "the path MTU would be %d, but port %d now carries only %d; raise the link's MTU, or use a "
+        "smaller one on both sides",
+        mtu_bytes, port.number, port.mtu_bytes));
+  }
+  return absl::OkStatus();
+}
+
+Transition ToState(ibv_qp_state state) {
+  return {.attributes = {.qp_state = state}, .mask = IBV_QP_STATE};
+}
+
+Transition ToInit(uint8_t port_number) {
+  Transition step = ToState(IBV_QPS_INIT);
+  step.attributes.port_num = port_number;
+  // The access flags stay 0: slots are never open to remote reads or writes.
+  step.mask |= IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS;
+  return step;
+}
+
+Transition ToReadyToReceive(const PortInfo& port, const GidEntry& own, const Address& remote,
+                            uint32_t mtu_bytes, const RetryPolicy& retries) {
+  Transition step = ToState(IBV_QPS_RTR);
+  step.attributes.path_mtu = MtuCode(mtu_bytes);
+  step.attributes.dest_qp_num = remote.qpn.value();
+  step.attributes.rq_psn = remote.psn.value();
+  step.attributes.max_dest_rd_atomic = 1;
+  step.attributes.min_rnr_timer = retries.rnr_timer_code;
+  step.mask |= IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+               IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+
+  ibv_ah_attr& route = step.attributes.ah_attr;
+  route.port_num = port.number;
+  if (port.infiniband) route.dlid = remote.lid;
+  if (NeedsGlobalRoute(port, own.gid, remote.gid)) {
+    route.is_global = 1;
+    std::ranges::copy(remote.gid.bytes, route.grh.dgid.raw);
+    route.grh.sgid_index = own.index;
+    route.grh.hop_limit = kHopLimit;
+  }
+  return step;
+}
+
+Transition ToReadyToSend(Psn first_psn, const RetryPolicy& retries) {
+  Transition step = ToState(IBV_QPS_RTS);
+  step.attributes.sq_psn = first_psn.value();
+  step.attributes.timeout = retries.ack_timeout_code;
+  step.attributes.retry_cnt = retries.retry_count;
+  step.attributes.rnr_retry = retries.rnr_retry_count;
+  step.attributes.max_rd_atomic = 1;
+  step.mask |= IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+               IBV_QP_MAX_QP_RD_ATOMIC;
+  return step;
+}
+
+}  // namespace rdmad::verbs

@@ -1,0 +1,27 @@
+// The arguments of ibv_modify_qp for each step of an RC queue pair. No device is touched here.
+#pragma once
+
+#include <infiniband/verbs.h>
+
+#include "dataplane/engine/engine.h"
+#include "dataplane/verbs/device_info.h"
+
+namespace rdmad::verbs {
+
+struct Transition {
+  ibv_qp_attr attributes{};
+  int mask = 0;
+};
+
+// Whether a device can address `remote` from `port`, whose GID is `own`.
+absl::Status CheckAddressable(const PortInfo& port, const Gid& own, const Address& remote,
+                              uint32_t mtu_bytes);
+
+// For RESET and ERR, which need no attributes.
+Transition ToState(ibv_qp_state state);
+Transition ToInit(uint8_t port_number);
+Transition ToReadyToReceive(const PortInfo& port, const GidEntry& own, const Address& remote,
+                            uint32_t mtu_bytes, const RetryPolicy& retries);
+Transition ToReadyToSend(Psn first_psn, const RetryPolicy& retries);
+
+}  // namespace rdmad::verbs

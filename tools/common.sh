@@ -1,0 +1,18 @@
+# Paths and helpers that the scripts in this folder share.
+# shellcheck shell=bash disable=SC2034
+
+tools_dir=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
+repo_dir=$(dirname "$tools_dir")
+cache_dir=${RDMAD_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/rdmad}
+guest_kernel_dir=$cache_dir/guest-kernel
+conda_dir=$cache_dir/conda
+
+# Debian keeps ip, rdma, depmod and modprobe off an ordinary user's PATH.
+export PATH=$PATH:/usr/sbin:/sbin:$conda_dir/bin
+
+say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
+
+die() {
+  say "$@"
+  exit 1
+}

@@ -1,0 +1,45 @@
+"""Runs the system's protoc on .proto files whose import root is their Bazel package."""
+
+def _generate(name, srcs, imports, suffixes, flags, plugin = None):
+    outs = [src[:-len(".proto")] + suffix for src in srcs for suffix in suffixes]
+    tools = ["@system//:protoc"]
+    command = ["$(location @system//:protoc)", "-I" + native.package_name()]
+    if plugin:
+        tools.append(plugin)
+        command.append("--plugin=protoc-gen-grpc=$(location %s)" % plugin)
+    native.genrule(
+        name = name,
+        srcs = srcs + imports,
+        outs = outs,
+        tools = tools,
+        cmd = " ".join(command + [flag + "=$(RULEDIR)" for flag in flags] + srcs),
+    )
+    return outs
+
+def _cc_library(name, outs, **kwargs):
+    native.cc_library(
+        name = name,
+        srcs = [out for out in outs if out.endswith(".cc")],
+        hdrs = [out for out in outs if out.endswith(".h")],
+        includes = ["."],
+        **kwargs
+    )
+
+def cc_messages(name, srcs, **kwargs):
+    """C++ classes for the messages in `srcs`."""
+    outs = _generate(name + "_sources", srcs, [], [".pb.cc", ".pb.h"], ["--cpp_out"])
+    _cc_library(name, outs, deps = ["@system//:protobuf"], **kwargs)
+
+def cc_services(name, srcs, imports, messages, **kwargs):
+    """C++ stubs and service bases for `srcs`, on top of the `messages` target."""
+    suffixes = [".grpc.pb.cc", ".grpc.pb.h"]
+    plugin = "@system//:grpc_cpp_plugin"
+    outs = _generate(name + "_sources", srcs, imports, suffixes, ["--grpc_out"], plugin)
+    _cc_library(name, outs, deps = [messages, "@system//:grpc"], **kwargs)
+
+def py_protos(name, srcs, **kwargs):
+    """Python messages and stubs for `srcs`."""
+    suffixes = ["_pb2.py", "_pb2_grpc.py"]
+    flags = ["--python_out", "--grpc_out"]
+    outs = _generate(name + "_sources", srcs, [], suffixes, flags, "@system//:grpc_python_plugin")
+    native.py_library(name = name, srcs = outs, imports = ["."], **kwargs)
