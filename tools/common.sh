@@ -16,3 +16,8 @@ die() {
   say "$@"
   exit 1
 }
+
+# Shows progress and errors, and nothing else.
+build() {
+  bazel build --show_result=0 --ui_event_filters=-info --show_progress_rate_limit=10 "$@"
+}

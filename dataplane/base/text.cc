@@ -98,6 +98,15 @@ std::string FormatBytes(uint64_t bytes) {
   return absl::StrFormat("%.4g PiB", value);
 }
 
+absl::StatusOr<std::chrono::nanoseconds> ParseDuration(std::string_view text) {
+  absl::Duration duration;
+  if (!absl::ParseDuration(ToAbsl(Trim(text)), &duration) || duration < absl::ZeroDuration()) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "%s is not a duration; write a number with a unit, like 640us, 250ms or 1.5s", Quote(text)));
+  }
+  return absl::ToChronoNanoseconds(duration);
+}
+
 std::string FormatDuration(std::chrono::nanoseconds duration) {
   return absl::FormatDuration(absl::FromChrono(duration));
 }

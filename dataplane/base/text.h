@@ -29,6 +29,9 @@ absl::StatusOr<uint64_t> ParseBytes(std::string_view text);
 // "100 B", "4 KiB", "1.5 GiB".
 std::string FormatBytes(uint64_t bytes);
 
+// A number with a unit, not negative: "640us", "1.5s", "0".
+absl::StatusOr<std::chrono::nanoseconds> ParseDuration(std::string_view text);
+
 // "640us", "1.5s".
 std::string FormatDuration(std::chrono::nanoseconds duration);
 

@@ -1,0 +1,46 @@
+// How rdmactl's commands declare themselves. CLI11 stays behind this, in main.cc, because it takes
+// longer to compile than all the commands together.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "client/client.h"
+
+namespace rdmad::cli {
+
+// What the global flags say.
+struct Session {
+  const Client& client;
+  bool json = false;
+};
+
+struct Flag {
+  // "--size", or "NAME" for a positional argument.
+  std::string name;
+  // "BYTES", or empty for a switch.
+  std::string value_name;
+  std::string help;
+  // Gets the value as typed, once for each time that the flag is given.
+  std::function<absl::Status(const std::string&)> set;
+  bool required = false;
+  bool repeatable = false;
+};
+
+struct Command {
+  std::string name;
+  std::string help;
+  std::vector<Flag> flags;
+  std::function<absl::Status(const Session&)> run;
+};
+
+std::vector<Command> EndpointCommands();
+Command WatchCommand();
+Command SendCommand();
+Command DemoCommand();
+
+}  // namespace rdmad::cli

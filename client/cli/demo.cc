@@ -1,0 +1,191 @@
+// `rdmactl demo`: a daemon, a sender in another process, and this process as the reader.
+#include <filesystem>
+#include <future>
+#include <iostream>
+#include <memory>
+
+#include "absl/strings/str_format.h"
+#include "client/cli/child_process.h"
+#include "client/cli/command.h"
+#include "client/cli/flags.h"
+#include "client/cli/format.h"
+#include "client/cli/frame_tally.h"
+#include "client/pattern.h"
+#include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
+
+namespace rdmad::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kName = "demo";
+constexpr const char* kReceiverAddress = "127.0.0.2";
+constexpr const char* kSenderAddress = "127.0.0.3";
+constexpr uint8_t kChannel = 1;
+constexpr size_t kFramesShown = 3;
+constexpr uint64_t kLargestReceiveDepth = 256;
+
+struct DemoFlags {
+  uint64_t count = 10'000;
+  uint64_t frame_bytes = 4096;
+  std::optional<uint64_t> slot_count;
+  std::optional<std::string> daemon;
+};
+
+struct Reading {
+  FrameTally tally;
+  // Frames that are not the one that was sent in their place.
+  uint64_t misplaced = 0;
+  std::vector<v1::Frame> first_frames;
+};
+
+fs::path OwnPath() {
+  std::error_code ignored;
+  return fs::read_symlink("/proc/self/exe", ignored);
+}
+
+// Beside this program, as installed; where Bazel builds it; or on PATH.
+std::string FindDaemon() {
+  const fs::path folder = OwnPath().parent_path();
+  for (const fs::path& path : {folder / "rdmad", folder.parent_path() / "server/rdmad"}) {
+    if (access(path.c_str(), X_OK) == 0) return path;
+  }
+  return "rdmad";
+}
+
+v1::CreateEndpointRequest EndpointFor(const DemoFlags& flags) {
+  v1::CreateEndpointRequest request;
+  request.set_name(kName);
+  request.set_address(kReceiverAddress);
+  request.set_engine(v1::Endpoint::SOFT);
+  request.set_slot_bytes(std::max<uint64_t>(flags.frame_bytes, 1));
+  request.mutable_options()->set_udp_port(0);
+  if (flags.slot_count) {
+    request.set_slot_count(*flags.slot_count);
+  } else {
+    // The reader never slows the sender, so it misses nothing only if every frame keeps its slot.
+    const uint64_t depth = std::min(flags.count, kLargestReceiveDepth);
+    request.set_slot_count(flags.count + depth);
+    request.mutable_options()->set_receive_depth(depth);
+  }
+  return request;
+}
+
+Reading ReadToEnd(ResponseStream<v1::FrameBatch>& stream, const DemoFlags& flags) {
+  Reading reading;
+  for (auto batch = stream.Read(); batch.ok(); batch = stream.Read()) {
+    reading.tally.Add(*batch, true);
+    for (const v1::Frame& frame : batch->frames()) {
+      reading.misplaced += frame.immediate() != PatternImmediate(frame.sequence(), kChannel) ||
+                           frame.length_bytes() != flags.frame_bytes;
+      if (reading.first_frames.size() < kFramesShown) reading.first_frames.push_back(frame);
+    }
+  }
+  return reading;
+}
+
+absl::Status RunSender(const std::string& target, const DemoFlags& flags, std::ostream& out) {
+  RDMAD_ASSIGN_OR_RETURN(
+      const auto sender,
+      ChildProcess::Start({OwnPath(), "--server=" + target, "send", kName, "--engine=soft",
+                           absl::StrFormat("--from=%s", kSenderAddress),
+                           absl::StrFormat("--channel=%d", kChannel),
+                           absl::StrFormat("--count=%d", flags.count),
+                           absl::StrFormat("--size=%d", flags.frame_bytes)}));
+  out << absl::StrFormat("sender (pid %d) sends %d frames of %s as RoCE v2 from %s\n", sender->pid(),
+                         flags.count, FormatBytes(flags.frame_bytes), kSenderAddress)
+      << std::flush;
+  return sender->Wait();
+}
+
+absl::Status PrintChanges(ResponseStream<v1::WatchEndpointsResponse>& stream, std::ostream& out) {
+  out << "\n";
+  while (true) {
+    RDMAD_ASSIGN_OR_RETURN(const auto response, stream.Read());
+    for (const v1::Endpoint& endpoint : response.endpoints()) {
+      out << FormatChange(endpoint);
+      if (endpoint.state() == v1::Endpoint::DELETED) return absl::OkStatus();
+    }
+  }
+}
+
+absl::StatusOr<Reading> Exchange(const std::string& target, const DemoFlags& flags, std::ostream& out) {
+  RDMAD_ASSIGN_OR_RETURN(const auto client, Client::Create(target));
+  const auto changes = client->WatchEndpoints({});
+  RDMAD_RETURN_IF_ERROR(changes->Read().status());
+  RDMAD_RETURN_IF_ERROR(client->CreateEndpoint(EndpointFor(flags)).status());
+
+  v1::WatchFramesRequest watch;
+  watch.set_name(kName);
+  watch.set_include_payload(true);
+  const auto frames = client->WatchFrames(watch);
+  RDMAD_RETURN_IF_ERROR(frames->Read().status());
+  auto reading = std::async(std::launch::async, [&] { return ReadToEnd(*frames, flags); });
+
+  // Deleting the endpoint ends the frame stream, after its last frame.
+  absl::Status status = RunSender(target, flags, out);
+  status.Update(client->DeleteEndpoint(kName).status());
+  if (status.ok()) status = PrintChanges(*changes, out);
+  if (status.ok()) return reading.get();
+  frames->Cancel();
+  return status;
+}
+
+absl::Status Run(const Session& session, const DemoFlags& flags) {
+  std::ostream nowhere(nullptr);
+  std::ostream& out = session.json ? nowhere : std::cout;
+  RDMAD_ASSIGN_OR_RETURN(const auto daemon, ChildProcess::Start({flags.daemon.value_or(FindDaemon()),
+                                                                 "--listen=127.0.0.1:0"}));
+  const absl::StatusOr<std::string> target = daemon->AwaitLine("rdmad is listening on ");
+  if (!target.ok()) return WithContext("cannot start the daemon (see --rdmad)", target.status());
+  out << absl::StrFormat("rdmad (pid %d) serves gRPC on %s\n", daemon->pid(), Printable(*target));
+
+  RDMAD_ASSIGN_OR_RETURN(const Reading reading, Exchange(*target, flags, out));
+  RDMAD_RETURN_IF_ERROR(daemon->Stop());
+
+  const FrameTally& tally = reading.tally;
+  out << "\n" << FormatFrameHeading();
+  for (const v1::Frame& frame : reading.first_frames) out << FormatFrame(frame);
+  out << absl::StrFormat("\nread %d of %d frames: %s (soft engine, loopback)\n", tally.frames,
+                         flags.count, FormatRate(tally.frames, tally.bytes, tally.elapsed()));
+  const bool verified = tally.frames == flags.count && tally.wrong == 0 && reading.misplaced == 0;
+  if (session.json) {
+    std::cout << absl::StrFormat(R"({"frameCount":%d,"missedCount":%d,"seconds":%.6f,"verified":%s})",
+                                 tally.frames, tally.missed,
+                                 std::chrono::duration<double>(tally.elapsed()).count(),
+                                 verified ? "true" : "false")
+              << "\n";
+  }
+  if (!verified) {
+    return absl::DataLossError(absl::StrFormat(
+        "verification failed: of %d frames %d were read, %d had wrong bytes and %d were out of place",
+        flags.count, tally.frames, tally.wrong, reading.misplaced));
+  }
+  out << "verified: none lost, all in order, every byte right\n";
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Command DemoCommand() {
+  const auto flags = std::make_shared<DemoFlags>();
+  return {"demo",
+          "Start a daemon and a sender on loopback, verify every frame, and clean up",
+          {
+              NumberFlag("--count", "Frames (default: 10000)", {1, 10'000'000},
+                         [=](auto n) { flags->count = n; }),
+              BytesFlag("--size", "Of each frame (default: 4KiB)", {},
+                        [=](auto n) { flags->frame_bytes = n; }),
+              NumberFlag("--slot-count", "With fewer than the frames, the reader may miss some",
+                         {.least = 2}, [=](auto n) { flags->slot_count = n; }),
+              {"--rdmad", "PATH", "The daemon (default: beside rdmactl, or on PATH)",
+               [=](const std::string& path) {
+                 flags->daemon = path;
+                 return absl::OkStatus();
+               }},
+          },
+          [=](const Session& session) { return Run(session, *flags); }};
+}
+
+}  // namespace rdmad::cli

@@ -1,0 +1,93 @@
+#include "client/cli/flags.h"
+
+#include <google/protobuf/util/time_util.h>
+
+#include "absl/strings/ascii.h"
+#include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
+#include "proto/conversions.h"
+
+namespace rdmad::cli {
+namespace {
+
+using NumberParser = absl::StatusOr<uint64_t> (*)(std::string_view);
+
+auto InRange(NumberParser parse, Range range, Setter<uint64_t> set) {
+  return [=, set = std::move(set)](const std::string& text) -> absl::Status {
+    RDMAD_ASSIGN_OR_RETURN(const uint64_t value, parse(text));
+    RDMAD_RETURN_IF_ERROR(CheckRange("it", value, range.least, range.most));
+    set(value);
+    return absl::OkStatus();
+  };
+}
+
+}  // namespace
+
+Flag NameArgument(Setter<const std::string&> set) {
+  return {.name = "NAME",
+          .value_name = "TEXT",
+          .help = "The endpoint",
+          .set =
+              [set = std::move(set)](const std::string& name) {
+                RDMAD_RETURN_IF_ERROR(CheckEndpointName("it", name));
+                set(name);
+                return absl::OkStatus();
+              },
+          .required = true};
+}
+
+Flag GenerationFlag(Setter<uint64_t> set) {
+  return NumberFlag("--generation", "Refuse unless the endpoint is at this generation",
+                    {1, UINT64_MAX}, std::move(set));
+}
+
+Flag Switch(std::string name, std::string help, std::function<void()> set) {
+  return {std::move(name), "", std::move(help), [set = std::move(set)](const std::string&) {
+            set();
+            return absl::OkStatus();
+          }};
+}
+
+Flag TextFlag(std::string name, std::string value_name, std::string help,
+              Setter<const std::string&> set) {
+  return {std::move(name), std::move(value_name), std::move(help),
+          [set = std::move(set)](const std::string& typed) {
+            const std::string text(Trim(typed));
+            if (text.empty() || Printable(text) != text) {
+              return absl::InvalidArgumentError(Quote(typed) +
+                                                " is empty or not plain ASCII; type it again");
+            }
+            set(text);
+            return absl::OkStatus();
+          }};
+}
+
+Flag NumberFlag(std::string name, std::string help, Range range, Setter<uint64_t> set) {
+  return {std::move(name), "N", std::move(help), InRange(ParseNumber, range, std::move(set))};
+}
+
+Flag BytesFlag(std::string name, std::string help, Range range, Setter<uint64_t> set) {
+  return {std::move(name), "BYTES", std::move(help), InRange(ParseBytes, range, std::move(set))};
+}
+
+Flag DurationFlag(std::string name, std::string help, Setter<google::protobuf::Duration> set) {
+  return {std::move(name), "DURATION", std::move(help),
+          [set = std::move(set)](const std::string& text) -> absl::Status {
+            RDMAD_ASSIGN_OR_RETURN(const auto duration, ParseDuration(text));
+            set(google::protobuf::util::TimeUtil::NanosecondsToDuration(duration.count()));
+            return absl::OkStatus();
+          }};
+}
+
+Flag EngineFlag(std::string help, Setter<v1::Endpoint::Engine> set) {
+  return {"--engine", "verbs|soft", std::move(help), [set = std::move(set)](const std::string& text) {
+            v1::Endpoint::Engine engine{};
+            if (!v1::Endpoint::Engine_Parse(absl::AsciiStrToUpper(text), &engine) || engine == v1::Endpoint::ENGINE_UNSPECIFIED) {
+              return absl::InvalidArgumentError(Quote(text) + " is no engine; give verbs or soft");
+            }
+            set(engine);
+            return absl::OkStatus();
+          }};
+}
+
+}  // namespace rdmad::cli

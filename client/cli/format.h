@@ -1,0 +1,27 @@
+// The API's messages as text for people, and as JSON for programs.
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "rdmad/v1/control.pb.h"
+#include "rdmad/v1/data.pb.h"
+
+namespace rdmad::cli {
+
+// Each of these returns whole lines.
+std::string Format(const v1::Endpoint& endpoint);
+std::string Format(const v1::ListEndpointsResponse& list);
+std::string Format(const v1::ListDevicesResponse& list);
+std::string FormatChange(const v1::Endpoint& endpoint);
+std::string FormatFrameHeading();
+std::string FormatFrame(const v1::Frame& frame);
+// One line, as grpcurl spells it.
+std::string FormatJson(const google::protobuf::Message& message);
+
+// "QPN 17, PSN 5120, GID ::ffff:127.0.0.2, MTU 4096"
+std::string FormatAddress(const v1::Address& address);
+// "151000 frames/s, 4.95 Gbit/s"
+std::string FormatRate(uint64_t frames, uint64_t bytes, std::chrono::duration<double> elapsed);
+
+}  // namespace rdmad::cli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <thread>
+
+namespace rdmad::cli {
+
+// While this lives, the first SIGINT or SIGTERM calls `on_signal`, on a thread of its own, instead
+// of ending the process. That lets a command clean up and report. A second signal does end it.
+class Interrupt {
+ public:
+  explicit Interrupt(std::function<void()> on_signal);
+  ~Interrupt();
+
+  bool happened() const { return happened_; }
+
+ private:
+  std::atomic<bool> happened_ = false;
+  std::thread thread_;
+};
+
+}  // namespace rdmad::cli

@@ -1,0 +1,90 @@
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "client/cli/command.h"
+#include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
+#include "proto/channel.h"
+
+namespace rdmad::cli {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kUsageError = 2;
+
+int Fail(int exit_code, std::string_view message) {
+  std::cerr << "rdmactl: " << Printable(message) << "\n";
+  return exit_code;
+}
+
+void Declare(CLI::App& app, const Command& command) {
+  CLI::App& parser = *app.add_subcommand(command.name, command.help);
+  for (const Flag& flag : command.flags) {
+    if (flag.value_name.empty()) {
+      parser.add_flag(flag.name, flag.help)->disable_flag_override();
+      continue;
+    }
+    CLI::Option& option = *parser.add_option(flag.name)->description(flag.help);
+    option.type_name(flag.value_name)->required(flag.required);
+    if (flag.repeatable) option.multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  }
+}
+
+absl::Status ApplyFlags(const CLI::App& parser, const Command& command) {
+  for (const Flag& flag : command.flags) {
+    for (const std::string& value : parser.get_option(flag.name)->results()) {
+      if (absl::Status set = flag.set(value); !set.ok()) return WithContext(flag.name, set);
+    }
+  }
+  return absl::OkStatus();
+}
+
+int Run(const CLI::App& parser, const Command& command, const std::string& server, bool json) {
+  if (const absl::Status applied = ApplyFlags(parser, command); !applied.ok()) {
+    return Fail(kUsageError, std::string(applied.message()));
+  }
+  const auto client = Client::Create(server);
+  if (!client.ok()) return Fail(kUsageError, "--server: " + std::string(client.status().message()));
+  const absl::Status status = command.run({.client = **client, .json = json});
+  if (!std::cout.flush()) return Fail(kFailure, "cannot write to standard output");
+  return status.ok() ? 0 : Fail(kFailure, std::string(status.message()));
+}
+
+int Main(int argc, char** argv) {
+  std::vector<Command> commands = EndpointCommands();
+  commands.insert(commands.end(), {WatchCommand(), SendCommand(), DemoCommand()});
+
+  CLI::App app("rdmactl drives an rdmad. Numbers may be hex, and sizes may be like 4KiB.", "rdmactl");
+  std::string server(kDefaultTarget);
+  bool json = false;
+  app.add_option("--server", server, "The daemon")
+      ->type_name("HOST:PORT|unix:PATH")
+      ->capture_default_str();
+  app.add_flag("--json", json, "Print JSON, one line per message");
+  // Lets the global flags stand after the command too.
+  app.fallthrough();
+  app.require_subcommand(0, 1);
+  for (const Command& command : commands) Declare(app, command);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help) {
+    return app.exit(help);
+  } catch (const CLI::ParseError& error) {
+    const std::vector<CLI::App*> given = app.get_subcommands();
+    return Fail(kUsageError, std::string(error.what()) + "; see rdmactl " +
+                                 (given.empty() ? "" : given.front()->get_name() + " ") + "--help");
+  }
+  for (const Command& command : commands) {
+    const CLI::App& parser = *app.get_subcommand(command.name);
+    if (parser.parsed()) return Run(parser, command, server, json);
+  }
+  std::cerr << app.help();
+  return kUsageError;
+}
+
+}  // namespace
+}  // namespace rdmad::cli
+
+// NOLINTNEXTLINE(bugprone-exception-escape): only a misdeclared flag or no memory would throw.
+int main(int argc, char** argv) { return rdmad::cli::Main(argc, argv); }

@@ -1,0 +1,155 @@
+#include "client/client.h"
+
+#include <grpcpp/channel.h>
+
+#include "absl/strings/str_format.h"
+#include "dataplane/base/status.h"
+#include "proto/channel.h"
+#include "rdmad/v1/control.grpc.pb.h"
+#include "rdmad/v1/data.grpc.pb.h"
+
+namespace rdmad {
+namespace {
+
+using ControlStub = v1::Control::Stub;
+
+// Long enough to allocate and pin tens of GiB, and still an answer if the daemon hangs.
+constexpr std::chrono::seconds kCallTimeout{120};
+
+// The daemon's own messages stand alone. These two come from gRPC, and name no cure.
+absl::Status Explain(const grpc::Status& raw, const Target& target, grpc::Channel& channel) {
+  absl::Status status = FromGrpc(raw);
+  const bool unreachable =
+      absl::IsUnavailable(status) && channel.GetState(false) != GRPC_CHANNEL_READY;
+  if (!unreachable && !absl::IsDeadlineExceeded(status)) return status;
+  return {status.code(),
+          absl::StrFormat("no answer from rdmad at %s (%s); check that it runs and listens there",
+                          target.ToString(), status.message())};
+}
+
+template <typename Response>
+class GrpcStream final : public ResponseStream<Response> {
+ public:
+  template <typename Open>
+  GrpcStream(const Target& target, grpc::Channel& channel, Open open)
+      : target_(target), channel_(channel), reader_(open(&context_)) {}
+
+  ~GrpcStream() override {
+    context_.TryCancel();
+    while (Read().ok()) {
+    }
+  }
+
+  absl::StatusOr<Response> Read() override {
+    RDMAD_RETURN_IF_ERROR(end_);
+    if (Response response; reader_->Read(&response)) return response;
+    end_ = Explain(reader_->Finish(), target_, channel_);
+    if (end_.ok()) end_ = absl::OutOfRangeError("the stream has ended");
+    return end_;
+  }
+
+  void Cancel() override { context_.TryCancel(); }
+
+ private:
+  const Target& target_;
+  grpc::Channel& channel_;
+  grpc::ClientContext context_;
+  const std::unique_ptr<grpc::ClientReader<Response>> reader_;
+  absl::Status end_;
+};
+
+}  // namespace
+
+struct Client::Connection {
+  explicit Connection(const Target& target)
+      : target(target), channel(OpenChannel(target)), control(channel), data(channel) {}
+
+  template <typename Request, typename Response>
+  absl::StatusOr<Response> Call(grpc::Status (ControlStub::*method)(grpc::ClientContext*,
+                                                                    const Request&, Response*),
+                                const Request& request) {
+    grpc::ClientContext context;
+    context.set_deadline(std::chrono::system_clock::now() + kCallTimeout);
+    Response response;
+    RDMAD_RETURN_IF_ERROR(Explain((control.*method)(&context, request, &response), target, *channel));
+    return response;
+  }
+
+  template <typename Request>
+  absl::StatusOr<v1::Endpoint> CallByName(
+      grpc::Status (ControlStub::*method)(grpc::ClientContext*, const Request&, v1::Endpoint*),
+      const std::string& name, uint64_t generation) {
+    Request request;
+    request.set_name(name);
+    request.set_generation(generation);
+    return Call(method, request);
+  }
+
+  const Target target;
+  const std::shared_ptr<grpc::Channel> channel;
+  ControlStub control;
+  v1::Data::Stub data;
+};
+
+absl::StatusOr<std::unique_ptr<Client>> Client::Create(std::string_view target) {
+  RDMAD_ASSIGN_OR_RETURN(const Target parsed, Target::Parse(target));
+  return std::unique_ptr<Client>(new Client(std::make_unique<Connection>(parsed)));
+}
+
+Client::Client(std::unique_ptr<Connection> connection) : connection_(std::move(connection)) {}
+
+Client::~Client() = default;
+
+absl::StatusOr<v1::ListDevicesResponse> Client::ListDevices() const {
+  return connection_->Call(&ControlStub::ListDevices, v1::ListDevicesRequest());
+}
+
+absl::StatusOr<v1::Endpoint> Client::CreateEndpoint(const v1::CreateEndpointRequest& request) const {
+  return connection_->Call(&ControlStub::CreateEndpoint, request);
+}
+
+absl::StatusOr<v1::Endpoint> Client::ConnectEndpoint(
+    const v1::ConnectEndpointRequest& request) const {
+  return connection_->Call(&ControlStub::ConnectEndpoint, request);
+}
+
+absl::StatusOr<v1::Endpoint> Client::GetEndpoint(const std::string& name, uint64_t generation) const {
+  return connection_->CallByName(&ControlStub::GetEndpoint, name, generation);
+}
+
+absl::StatusOr<v1::Endpoint> Client::ResetEndpoint(const std::string& name,
+                                                   uint64_t generation) const {
+  return connection_->CallByName(&ControlStub::ResetEndpoint, name, generation);
+}
+
+absl::StatusOr<v1::Endpoint> Client::DeleteEndpoint(const std::string& name,
+                                                    uint64_t generation) const {
+  return connection_->CallByName(&ControlStub::DeleteEndpoint, name, generation);
+}
+
+absl::StatusOr<v1::ListEndpointsResponse> Client::ListEndpoints() const {
+  v1::ListEndpointsResponse all;
+  v1::ListEndpointsRequest request;
+  do {
+    RDMAD_ASSIGN_OR_RETURN(const auto page, connection_->Call(&ControlStub::ListEndpoints, request));
+    all.mutable_endpoints()->MergeFrom(page.endpoints());
+    request.set_page_token(page.next_page_token());
+  } while (!request.page_token().empty());
+  return all;
+}
+
+std::unique_ptr<ResponseStream<v1::WatchEndpointsResponse>> Client::WatchEndpoints(
+    const v1::WatchEndpointsRequest& request) const {
+  return std::make_unique<GrpcStream<v1::WatchEndpointsResponse>>(
+      connection_->target, *connection_->channel,
+      [&](auto* context) { return connection_->control.WatchEndpoints(context, request); });
+}
+
+std::unique_ptr<ResponseStream<v1::FrameBatch>> Client::WatchFrames(
+    const v1::WatchFramesRequest& request) const {
+  return std::make_unique<GrpcStream<v1::FrameBatch>>(
+      connection_->target, *connection_->channel,
+      [&](auto* context) { return connection_->data.WatchFrames(context, request); });
+}
+
+}  // namespace rdmad

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "rdmad/v1/control.pb.h"
+#include "rdmad/v1/data.pb.h"
+
+namespace rdmad {
+
+// A stream from the daemon. Destroying it ends the call.
+template <typename Response>
+class ResponseStream {
+ public:
+  virtual ~ResponseStream() = default;
+  // Waits for the next message. The end of the stream is an error that says why it ended.
+  virtual absl::StatusOr<Response> Read() = 0;
+  // Makes Read return CANCELLED. May be called from another thread.
+  virtual void Cancel() = 0;
+};
+
+// The daemon's API as blocking calls; the .proto files describe each. Thread-safe.
+class Client {
+ public:
+  // `target` is "HOST:PORT" or "unix:PATH". The connection is made by the first call.
+  static absl::StatusOr<std::unique_ptr<Client>> Create(std::string_view target);
+  ~Client();
+
+  absl::StatusOr<v1::ListDevicesResponse> ListDevices() const;
+  absl::StatusOr<v1::Endpoint> CreateEndpoint(const v1::CreateEndpointRequest& request) const;
+  absl::StatusOr<v1::Endpoint> ConnectEndpoint(const v1::ConnectEndpointRequest& request) const;
+  // A generation of 0 means any.
+  absl::StatusOr<v1::Endpoint> GetEndpoint(const std::string& name, uint64_t generation = 0) const;
+  absl::StatusOr<v1::Endpoint> ResetEndpoint(const std::string& name, uint64_t generation = 0) const;
+  absl::StatusOr<v1::Endpoint> DeleteEndpoint(const std::string& name, uint64_t generation = 0) const;
+  // All pages in one.
+  absl::StatusOr<v1::ListEndpointsResponse> ListEndpoints() const;
+
+  // Streams must not outlive the client.
+  std::unique_ptr<ResponseStream<v1::WatchEndpointsResponse>> WatchEndpoints(
+      const v1::WatchEndpointsRequest& request) const;
+  std::unique_ptr<ResponseStream<v1::FrameBatch>> WatchFrames(
+      const v1::WatchFramesRequest& request) const;
+
+ private:
+  struct Connection;
+  explicit Client(std::unique_ptr<Connection> connection);
+
+  const std::unique_ptr<Connection> connection_;
+};
+
+}  // namespace rdmad

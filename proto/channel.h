@@ -1,0 +1,42 @@
+// How the API is addressed and dialled, by clients and by one daemon calling another.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+
+namespace grpc {
+class Channel;
+class Status;
+}  // namespace grpc
+
+namespace rdmad {
+
+inline constexpr std::string_view kDefaultTarget = "127.0.0.1:14791";
+
+// "HOST:PORT", "[IPV6]:PORT" or "unix:PATH".
+struct Target {
+  static absl::StatusOr<Target> Parse(std::string_view text);
+
+  bool is_unix() const { return !path.empty(); }
+  // As people write it.
+  std::string ToString() const;
+  // As gRPC takes it. gRPC reads a Unix address as a URI, in which '%', '?' and '#' are special.
+  std::string ToGrpc() const;
+
+  std::string host;
+  uint16_t port = 0;
+  std::string path;
+};
+
+// Does not connect yet.
+std::shared_ptr<grpc::Channel> OpenChannel(const Target& target);
+
+grpc::Status ToGrpc(const absl::Status& status);
+// The message comes from another process, so it is made safe to print.
+absl::Status FromGrpc(const grpc::Status& status);
+
+}  // namespace rdmad

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "dataplane/dataplane.h"
+#include "proto/channel.h"
+
+namespace rdmad {
+
+// A running daemon: the data plane and the gRPC server in front of it. The destructor ends every
+// call, deletes every endpoint and stops.
+class Daemon {
+ public:
+  struct Config {
+    Target listen;
+    bool insecure = false;
+    Dataplane::Config dataplane;
+  };
+
+  static absl::StatusOr<std::unique_ptr<Daemon>> Start(const Config& config);
+  virtual ~Daemon() = default;
+
+  // With the port that was picked, if 0 was asked for.
+  virtual const Target& address() const = 0;
+};
+
+}  // namespace rdmad

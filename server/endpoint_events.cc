@@ -1,0 +1,94 @@
+#include "server/endpoint_events.h"
+
+#include <spdlog/spdlog.h>
+
+#include <deque>
+
+#include "absl/strings/str_format.h"
+#include "server/responses.h"
+
+namespace rdmad {
+namespace {
+
+// Keeps a message far below gRPC's default limit of 4 MiB.
+constexpr int kMostEndpointsPerMessage = 1000;
+
+void Log(const v1::Endpoint& endpoint) {
+  const std::string& name = endpoint.name();
+  switch (endpoint.state()) {
+    case v1::Endpoint::INIT:
+      spdlog::info("{}: INIT at {}, {} engine: {}", name, endpoint.local().text(),
+                   v1::Endpoint::Engine_Name(endpoint.engine()), endpoint.engine_reason());
+      break;
+    case v1::Endpoint::RTS:
+      spdlog::info("{}: RTS with {}, MTU {}", name, endpoint.remote().text(),
+                   endpoint.path_mtu_bytes());
+      break;
+    case v1::Endpoint::ERROR:
+      spdlog::warn("{}: ERROR: {}", name, endpoint.error());
+      break;
+    case v1::Endpoint::DELETED:
+      spdlog::info("{}: deleted", name);
+      break;
+    default:
+      break;
+  }
+}
+
+}  // namespace
+
+class EndpointEvents::Watcher final : public StreamSource<v1::WatchEndpointsResponse> {
+ public:
+  Watcher(EndpointEvents& events, std::string name) : events_(events), name_(std::move(name)) {}
+  ~Watcher() override { events_.watchers_.erase(this); }
+
+  void Add(const Event& event) {
+    if (!name_.empty() && name_ != event->name()) return;
+    overrun_ |= backlog_.size() >= kLongestBacklog + events_.latest_.size();
+    if (!overrun_) backlog_.push_back(event);
+  }
+
+  absl::StatusOr<bool> Next(v1::WatchEndpointsResponse& response) override {
+    const bool first = events_.watchers_.insert(this).second;
+    if (first) {
+      for (const auto& [name, event] : events_.latest_) Add(event);
+    }
+    if (overrun_ && backlog_.empty()) {
+      return absl::ResourceExhaustedError(absl::StrFormat(
+          "this stream fell more than %d changes behind; watch again, and read it without delay",
+          kLongestBacklog));
+    }
+    for (; !backlog_.empty() && response.endpoints_size() < kMostEndpointsPerMessage;
+         backlog_.pop_front()) {
+      *response.add_endpoints() = *backlog_.front();
+    }
+    return first || response.endpoints_size() > 0;
+  }
+
+ private:
+  EndpointEvents& events_;
+  const std::string name_;
+  std::deque<Event> backlog_;
+  bool overrun_ = false;
+};
+
+void EndpointEvents::Publish(StreamPump& pump, const std::string& name,
+                             const EndpointStatus& status) {
+  pump.Post([this, name, status] { Deliver(std::make_shared<v1::Endpoint>(ToProto(name, status))); });
+}
+
+void EndpointEvents::Deliver(const Event& event) {
+  Log(*event);
+  if (event->state() == v1::Endpoint::DELETED) {
+    latest_.erase(event->name());
+  } else {
+    latest_[event->name()] = event;
+  }
+  for (Watcher* watcher : watchers_) watcher->Add(event);
+}
+
+std::unique_ptr<StreamSource<v1::WatchEndpointsResponse>> EndpointEvents::Watch(std::string name) {
+  return std::make_unique<Watcher>(*this, std::move(name));
+}
+
+}  // namespace rdmad

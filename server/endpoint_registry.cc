@@ -1,0 +1,87 @@
+#include "server/endpoint_registry.h"
+
+#include "absl/strings/str_format.h"
+#include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
+#include "proto/conversions.h"
+
+namespace rdmad {
+
+class EndpointRegistry::NameLock {
+ public:
+  NameLock(EndpointRegistry& registry, const std::string& name) : registry_(registry), name_(name) {
+    std::unique_lock lock(registry_.mutex_);
+    registry_.name_unlocked_.wait(lock, [&] { return registry_.locked_names_.insert(name).second; });
+  }
+
+  ~NameLock() {
+    const std::lock_guard lock(registry_.mutex_);
+    registry_.locked_names_.erase(name_);
+    registry_.name_unlocked_.notify_all();
+  }
+
+ private:
+  EndpointRegistry& registry_;
+  const std::string& name_;
+};
+
+absl::StatusOr<EndpointRegistry::Handle> EndpointRegistry::Create(const std::string& name,
+                                                                  const EndpointConfig& config) {
+  const NameLock name_lock(*this, name);
+  absl::StatusOr<Handle> existing = Find(name);
+  if (existing.ok() && (*existing)->requested() != config) {
+    return absl::AlreadyExistsError(absl::StrFormat(
+        "endpoint %s exists with other settings; delete it first, or use another name", Quote(name)));
+  }
+  if (!absl::IsNotFound(existing.status())) return existing;
+
+  auto endpoint = dataplane_.CreateEndpoint(
+      config, {.frames = {.wake_readers = [&pump = pump_] { pump.Wake(); }},
+               .on_change = [&events = events_, &pump = pump_, name](const EndpointStatus& status) {
+                 events.Publish(pump, name, status);
+               }});
+  if (!endpoint.ok()) return WithContext("cannot create " + Quote(name), endpoint.status());
+  const std::lock_guard lock(mutex_);
+  return endpoints_[name] = std::make_shared<NamedEndpoint>(name, config, *std::move(endpoint));
+}
+
+absl::StatusOr<EndpointRegistry::Handle> EndpointRegistry::Find(const std::string& name) const {
+  RDMAD_RETURN_IF_ERROR(CheckEndpointName("name", name));
+  const std::lock_guard lock(mutex_);
+  RDMAD_RETURN_IF_ERROR(shutdown_);
+  if (const auto found = endpoints_.find(name); found != endpoints_.end()) return found->second;
+  return absl::NotFoundError(absl::StrFormat(
+      "there is no endpoint %s; create it first, or see `rdmactl list` for the %d that there are",
+      Quote(name), endpoints_.size()));
+}
+
+std::vector<EndpointRegistry::Handle> EndpointRegistry::List(const std::string& after,
+                                                             size_t limit) const {
+  const std::lock_guard lock(mutex_);
+  std::vector<Handle> page;
+  for (auto it = endpoints_.upper_bound(after); it != endpoints_.end() && page.size() < limit; ++it) {
+    page.push_back(it->second);
+  }
+  return page;
+}
+
+absl::StatusOr<v1::Endpoint> EndpointRegistry::Delete(const std::string& name,
+                                                      std::optional<Generation> generation) {
+  const NameLock name_lock(*this, name);
+  RDMAD_ASSIGN_OR_RETURN(const Handle endpoint, Find(name));
+  RDMAD_ASSIGN_OR_RETURN(v1::Endpoint last, endpoint->Destroy(generation));
+  const std::lock_guard lock(mutex_);
+  endpoints_.erase(name);
+  return last;
+}
+
+void EndpointRegistry::Shutdown(absl::Status status) {
+  std::unique_lock lock(mutex_);
+  shutdown_ = std::move(status);
+  name_unlocked_.wait(lock, [this] { return locked_names_.empty(); });
+  const std::map<std::string, Handle> endpoints = std::exchange(endpoints_, {});
+  lock.unlock();
+  for (const auto& [name, endpoint] : endpoints) endpoint->Destroy({}).IgnoreError();
+}
+
+}  // namespace rdmad

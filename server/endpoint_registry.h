@@ -1,0 +1,52 @@
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "dataplane/dataplane.h"
+#include "server/endpoint_events.h"
+#include "server/named_endpoint.h"
+#include "server/stream_pump.h"
+
+namespace rdmad {
+
+// The daemon's endpoints by name. Thread-safe. A slow create or delete holds up only other creates
+// and deletes of the same name.
+class EndpointRegistry {
+ public:
+  using Handle = std::shared_ptr<NamedEndpoint>;
+
+  EndpointRegistry(Dataplane& dataplane, EndpointEvents& events, StreamPump& pump)
+      : dataplane_(dataplane), events_(events), pump_(pump) {}
+
+  // Returns the existing endpoint if it was created with an equal `config`.
+  absl::StatusOr<Handle> Create(const std::string& name, const EndpointConfig& config);
+  absl::StatusOr<Handle> Find(const std::string& name) const;
+  // The first `limit` whose names come after `after`.
+  std::vector<Handle> List(const std::string& after, size_t limit) const;
+  absl::StatusOr<v1::Endpoint> Delete(const std::string& name, std::optional<Generation> generation);
+
+  // Deletes every endpoint, and refuses later calls with `status`.
+  void Shutdown(absl::Status status);
+
+ private:
+  class NameLock;
+
+  Dataplane& dataplane_;
+  EndpointEvents& events_;
+  StreamPump& pump_;
+
+  mutable std::mutex mutex_;
+  std::map<std::string, Handle> endpoints_;
+  // Names that are being created or deleted.
+  std::set<std::string> locked_names_;
+  std::condition_variable name_unlocked_;
+  absl::Status shutdown_;
+};
+
+}  // namespace rdmad

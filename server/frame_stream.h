@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "rdmad/v1/data.pb.h"
+#include "server/named_endpoint.h"
+#include "server/stream_pump.h"
+
+namespace rdmad {
+
+// The source of a WatchFrames stream, attached at the end of the endpoint's frame log.
+absl::StatusOr<std::unique_ptr<StreamSource<v1::FrameBatch>>> OpenFrameStream(
+    NamedEndpoint& endpoint, const v1::WatchFramesRequest& request, StreamPump& pump);
+
+}  // namespace rdmad

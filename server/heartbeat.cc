@@ -1,0 +1,38 @@
+#include "server/heartbeat.h"
+
+#include <grpcpp/channel.h>
+#include <grpcpp/generic/generic_stub.h>
+#include <pthread.h>
+
+namespace rdmad {
+namespace {
+
+constexpr std::chrono::milliseconds kInterval{500};
+
+void Beat(grpc::GenericStub& stub) {
+  grpc::ClientContext context;
+  const grpc::Slice nothing;
+  const grpc::ByteBuffer request(&nothing, 1);
+  grpc::ByteBuffer response;
+  const auto done = std::make_shared<std::promise<void>>();
+  const std::future<void> finished = done->get_future();
+  stub.UnaryCall(&context, "/grpc.health.v1.Health/Check", {}, &request, &response,
+                 [done](const grpc::Status&) { done->set_value(); });
+  finished.wait();
+}
+
+}  // namespace
+
+Heartbeat::Heartbeat(std::shared_ptr<grpc::Channel> in_process)
+    : thread_([channel = std::move(in_process), stop = stop_.get_future()] {
+        pthread_setname_np(pthread_self(), "rdmad-heartbeat");
+        grpc::GenericStub stub(channel);
+        while (stop.wait_for(kInterval) == std::future_status::timeout) Beat(stub);
+      }) {}
+
+Heartbeat::~Heartbeat() {
+  stop_.set_value();
+  thread_.join();
+}
+
+}  // namespace rdmad

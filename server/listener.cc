@@ -1,0 +1,97 @@
+#include "server/listener.h"
+
+#include <netdb.h>
+#include <netinet/in.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include <filesystem>
+#include <memory>
+
+#include "absl/strings/str_format.h"
+#include "dataplane/base/status.h"
+#include "dataplane/base/unique_fd.h"
+
+namespace rdmad {
+namespace {
+
+bool IsLoopback(const sockaddr& address) {
+  if (address.sa_family == AF_INET) {
+    const uint32_t ip = ntohl(reinterpret_cast<const sockaddr_in&>(address).sin_addr.s_addr);
+    return ip >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+  }
+  const in6_addr& ip = reinterpret_cast<const sockaddr_in6&>(address).sin6_addr;
+  return IN6_IS_ADDR_LOOPBACK(&ip) || (IN6_IS_ADDR_V4MAPPED(&ip) && ip.s6_addr[12] == IN_LOOPBACKNET);
+}
+
+// Returns an errno value.
+int TryBind(const addrinfo& address) {
+  const UniqueFd fd(socket(address.ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const int on = 1;
+  const bool bound = fd.valid() &&
+                     setsockopt(fd.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) == 0 &&
+                     bind(fd.get(), address.ai_addr, address.ai_addrlen) == 0;
+  return bound ? 0 : errno;
+}
+
+absl::Status CheckTcp(const Target& target, bool insecure, const std::string& what) {
+  const addrinfo hints{.ai_socktype = SOCK_STREAM};
+  addrinfo* first = nullptr;
+  if (const int error =
+          getaddrinfo(target.host.c_str(), std::to_string(target.port).c_str(), &hints, &first)) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("%s: %s; give an IP address of this host", what, gai_strerror(error)));
+  }
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, freeaddrinfo);
+
+  for (const addrinfo* entry = first; entry != nullptr; entry = entry->ai_next) {
+    if (!insecure && !IsLoopback(*entry->ai_addr)) {
+      return absl::InvalidArgumentError(absl::StrFormat(
+          "%s: it is not a loopback address, and the API has no authentication; use 127.0.0.1 or a "
+          "Unix socket, or add --insecure to let everyone who can reach it control this daemon",
+          what));
+    }
+  }
+  // A name may also stand for an address of a family that this host has turned off.
+  int error = 0;
+  bool bound = false;
+  for (const addrinfo* entry = first; entry != nullptr; entry = entry->ai_next) {
+    error = TryBind(*entry);
+    if (error == EADDRINUSE) {
+      return SystemError(error, what, "stop the program that has it, or choose another port");
+    }
+    bound |= error == 0;
+  }
+  return bound ? absl::OkStatus()
+               : SystemError(error, what, "give an address of this host, and a port above 1023");
+}
+
+absl::Status CheckUnix(const Target& target, const std::string& what) {
+  const std::filesystem::path folder = std::filesystem::path(target.path).remove_filename() / ".";
+  if (access(folder.c_str(), W_OK | X_OK) != 0) {
+    return SystemError(errno, what, "put the socket in a folder that this user may write to");
+  }
+  struct stat info {};
+  if (stat(target.path.c_str(), &info) != 0) return absl::OkStatus();
+  if (!S_ISSOCK(info.st_mode)) {
+    return SystemError(EEXIST, what, "it is not a socket, so move it or choose another path");
+  }
+  sockaddr_un address{.sun_family = AF_UNIX};
+  target.path.copy(address.sun_path, sizeof(address.sun_path) - 1);
+  const UniqueFd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  // A socket that refuses was left by a daemon that died, and gRPC replaces it.
+  if (connect(fd.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)) != 0 &&
+      errno == ECONNREFUSED) {
+    return absl::OkStatus();
+  }
+  return SystemError(EADDRINUSE, what, "stop the program that has it, or choose another path");
+}
+
+}  // namespace
+
+absl::Status CheckListener(const Target& target, bool insecure) {
+  const std::string what = "cannot listen on " + target.ToString();
+  return target.is_unix() ? CheckUnix(target, what) : CheckTcp(target, insecure, what);
+}
+
+}  // namespace rdmad

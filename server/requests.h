@@ -1,0 +1,26 @@
+// From the API's requests to the data plane's terms.
+#pragma once
+
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "dataplane/endpoint_config.h"
+#include "dataplane/endpoint_status.h"
+#include "dataplane/lossy_reader.h"
+#include "rdmad/v1/control.pb.h"
+#include "rdmad/v1/data.pb.h"
+
+namespace rdmad {
+
+// The result is normalized, so two requests that mean the same compare equal.
+absl::StatusOr<EndpointConfig> ParseConfig(const v1::CreateEndpointRequest& request);
+
+absl::StatusOr<LossyReader::Options> ParseReaderOptions(const v1::WatchFramesRequest& request);
+
+template <typename Request>
+std::optional<Generation> GenerationOf(const Request& request) {
+  if (request.generation() == 0) return std::nullopt;
+  return request.generation();
+}
+
+}  // namespace rdmad

@@ -1,0 +1,177 @@
+#include "server/responses.h"
+
+#include <google/protobuf/util/time_util.h>
+
+#include "absl/strings/str_format.h"
+#include "dataplane/base/text.h"
+#include "proto/conversions.h"
+
+namespace rdmad {
+namespace {
+
+using google::protobuf::util::TimeUtil;
+
+v1::Endpoint::State ToProto(EndpointState state) {
+  switch (state) {
+    case EndpointState::kReset:
+      return v1::Endpoint::RESET;
+    case EndpointState::kInit:
+      return v1::Endpoint::INIT;
+    case EndpointState::kReadyToReceive:
+      return v1::Endpoint::RTR;
+    case EndpointState::kReadyToSend:
+      return v1::Endpoint::RTS;
+    case EndpointState::kError:
+      return v1::Endpoint::ERROR;
+    case EndpointState::kClosed:
+      return v1::Endpoint::DELETED;
+  }
+  return v1::Endpoint::STATE_UNSPECIFIED;
+}
+
+v1::Port::State ToProto(verbs::PortState state) {
+  switch (state) {
+    case verbs::PortState::kDown:
+      return v1::Port::DOWN;
+    case verbs::PortState::kInit:
+      return v1::Port::INIT;
+    case verbs::PortState::kArmed:
+      return v1::Port::ARMED;
+    case verbs::PortState::kActive:
+      return v1::Port::ACTIVE;
+  }
+  return v1::Port::STATE_UNSPECIFIED;
+}
+
+v1::GidEntry::Type ToProto(verbs::GidType type) {
+  switch (type) {
+    case verbs::GidType::kInfiniBand:
+      return v1::GidEntry::INFINIBAND;
+    case verbs::GidType::kRoceV1:
+      return v1::GidEntry::ROCE_V1;
+    case verbs::GidType::kRoceV2:
+      return v1::GidEntry::ROCE_V2;
+  }
+  return v1::GidEntry::TYPE_UNSPECIFIED;
+}
+
+v1::Options OptionsOf(const EndpointConfig& config) {
+  v1::Options options;
+  options.set_device(Printable(config.place.device));
+  options.set_port(config.place.port_number.value_or(0));
+  if (config.place.gid_index) options.set_gid_index(*config.place.gid_index);
+  options.set_udp_port(config.udp_port.value_or(0));
+  options.set_mtu_bytes(config.mtu_bytes.value_or(0));
+  options.set_receive_depth(config.receive_depth.value_or(0));
+  options.set_send_depth(config.send_depth);
+  options.set_worker(config.worker.value_or(0));
+  *options.mutable_rnr_timer() = TimeUtil::NanosecondsToDuration(config.rnr_timer.count());
+  *options.mutable_ack_timeout() = TimeUtil::NanosecondsToDuration(config.ack_timeout.count());
+  options.set_retry_count(config.retry_count);
+  options.set_rnr_retry_count(config.rnr_retry_count);
+  return options;
+}
+
+v1::Port ToProto(const verbs::PortInfo& port) {
+  v1::Port proto;
+  proto.set_number(port.number);
+  proto.set_state(ToProto(port.state));
+  proto.set_link_layer(port.infiniband ? v1::Port::INFINIBAND : v1::Port::ETHERNET);
+  proto.set_mtu_bytes(port.mtu_bytes);
+  proto.set_lid(port.lid);
+  proto.set_max_message_bytes(port.max_message_bytes);
+  for (const verbs::GidEntry& entry : port.gids) {
+    v1::GidEntry& gid = *proto.add_gids();
+    gid.set_index(entry.index);
+    gid.set_gid(entry.gid.ToString());
+    gid.set_type(ToProto(entry.type));
+    gid.set_interface(Printable(entry.interface));
+  }
+  if (!port.gids.empty()) proto.set_interface(proto.gids(0).interface());
+  return proto;
+}
+
+}  // namespace
+
+v1::Endpoint ToProto(const std::string& name, const EndpointStatus& status) {
+  v1::Endpoint proto;
+  proto.set_name(name);
+  proto.set_state(ToProto(status.state));
+  proto.set_engine(status.config.engine == Engine::kVerbs ? v1::Endpoint::VERBS
+                                                          : v1::Endpoint::SOFT);
+  proto.set_engine_reason(status.engine_reason);
+  proto.set_transport(v1::Endpoint::RC);
+  proto.set_generation(status.generation);
+  *proto.mutable_local() = ToProto(status.local);
+  if (status.remote) {
+    *proto.mutable_remote() = ToProto(*status.remote);
+    if (!status.remote->mtu_bytes) {
+      proto.add_notes(absl::StrFormat(
+          "the remote address gave no MTU, so ours, %d, is used; the peer must use the same",
+          status.path_mtu_bytes));
+    }
+  }
+  proto.set_path_mtu_bytes(status.path_mtu_bytes);
+  proto.set_error(std::string(status.error.message()));
+  proto.set_slot_bytes(status.config.slot_bytes);
+  proto.set_slot_count(status.config.slot_count.value_or(0));
+  *proto.mutable_options() = OptionsOf(status.config);
+  return proto;
+}
+
+v1::Stats ToProto(const EndpointStats& stats) {
+  v1::Stats proto;
+  proto.set_frame_count(stats.frame_count);
+  proto.set_byte_count(stats.byte_count);
+  proto.set_unread_count(stats.unread_count);
+  proto.set_sent_count(stats.sent_count);
+  proto.set_sent_byte_count(stats.sent_byte_count);
+  const EngineCounters& engine = stats.engine;
+  proto.mutable_drops()->insert(engine.drops.begin(), engine.drops.end());
+  if (engine.retransmitted_packets) {
+    proto.set_retransmitted_packet_count(*engine.retransmitted_packets);
+  }
+  if (engine.rnr_naks_sent) proto.set_rnr_nak_sent_count(*engine.rnr_naks_sent);
+  if (engine.rnr_naks_received) proto.set_rnr_nak_received_count(*engine.rnr_naks_received);
+  return proto;
+}
+
+v1::Device ToProto(const verbs::DeviceInfo& device) {
+  v1::Device proto;
+  proto.set_name(Printable(device.name));
+  if (!device.error.ok()) {
+    proto.set_error(std::string(device.error.message()));
+    return proto;
+  }
+  const auto quarter = [&](int index) { return static_cast<uint16_t>(device.guid >> 16 * index); };
+  proto.set_guid(
+      absl::StrFormat("%04x:%04x:%04x:%04x", quarter(3), quarter(2), quarter(1), quarter(0)));
+  v1::Device::Limits& limits = *proto.mutable_limits();
+  limits.set_queue_pair_count(device.limits.queue_pairs);
+  limits.set_queue_depth(device.limits.queue_depth);
+  limits.set_completion_queue_depth(device.limits.completion_queue_entries);
+  limits.set_region_bytes(device.limits.region_bytes);
+  for (const verbs::PortInfo& port : device.ports) *proto.add_ports() = ToProto(port);
+  return proto;
+}
+
+v1::FrameBatch ToProto(LossyReader::Batch batch) {
+  v1::FrameBatch proto;
+  proto.set_missed_count(batch.missed);
+  proto.mutable_frames()->Reserve(batch.frames.size());
+  for (LossyReader::Copy& copy : batch.frames) {
+    v1::Frame& frame = *proto.add_frames();
+    frame.set_sequence(copy.sequence);
+    if (copy.frame.has_immediate) frame.set_immediate(copy.frame.immediate);
+    frame.set_channel(copy.frame.channel());
+    frame.set_length_bytes(copy.frame.length);
+    frame.set_offset_bytes(copy.frame.offset);
+    *frame.mutable_receive_time() = TimeUtil::NanosecondsToTimestamp(copy.frame.receive_time_ns);
+    // RC completes a receive only if every packet came in order and passed its ICRC.
+    frame.set_integrity(v1::Frame::VERIFIED);
+    if (!copy.payload.empty()) frame.set_payload(std::move(copy.payload));
+  }
+  return proto;
+}
+
+}  // namespace rdmad

@@ -1,0 +1,21 @@
+// From the data plane's terms to the API's messages.
+#pragma once
+
+#include <string>
+
+#include "dataplane/endpoint_status.h"
+#include "dataplane/lossy_reader.h"
+#include "dataplane/verbs/device_info.h"
+#include "rdmad/v1/data.pb.h"
+#include "rdmad/v1/device.pb.h"
+#include "rdmad/v1/endpoint.pb.h"
+
+namespace rdmad {
+
+// Without its stats.
+v1::Endpoint ToProto(const std::string& name, const EndpointStatus& status);
+v1::Stats ToProto(const EndpointStats& stats);
+v1::Device ToProto(const verbs::DeviceInfo& device);
+v1::FrameBatch ToProto(LossyReader::Batch batch);
+
+}  // namespace rdmad

@@ -1,0 +1,58 @@
+#include "server/send_staging.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "absl/strings/str_format.h"
+#include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
+
+namespace rdmad {
+namespace {
+
+constexpr size_t kSmallestBuffer = 4096;
+// Small, because it counts against the limit on locked memory.
+constexpr size_t kMostIdleBytes = 256 << 10;
+
+size_t SizeOf(const SendStaging::Staged& staged) { return staged.buffer->bytes().size(); }
+
+}  // namespace
+
+absl::StatusOr<SendStaging::Ticket> SendStaging::Stage(Endpoint& endpoint, std::string_view payload,
+                                                       std::optional<uint32_t> immediate) {
+  // Rounding up makes a buffer fit the next payload too; one that will not be kept needs none.
+  const size_t size = payload.size() > kMostIdleBytes
+                          ? payload.size()
+                          : std::bit_ceil(std::max(payload.size(), kSmallestBuffer));
+  const std::lock_guard lock(mutex_);
+  if (busy_.size() == kMostSends || busy_bytes_ + size > kMostBytes) {
+    return absl::ResourceExhaustedError(absl::StrFormat(
+        "%d sends with %s are waiting for the peer, and the limit is %d or %s; wait for some to "
+        "end, or reset the endpoint",
+        busy_.size(), FormatBytes(busy_bytes_), kMostSends, FormatBytes(kMostBytes)));
+  }
+  if (const auto kept = std::ranges::find(idle_, size, SizeOf); kept != idle_.end()) {
+    busy_.splice(busy_.begin(), idle_, kept);
+    idle_bytes_ -= size;
+  } else {
+    RDMAD_ASSIGN_OR_RETURN(auto buffer, endpoint.AllocateSendBuffer(size));
+    busy_.push_front({.buffer = std::move(buffer)});
+  }
+  busy_bytes_ += size;
+
+  Staged& staged = busy_.front();
+  const std::span<std::byte> part = staged.buffer->bytes().first(payload.size());
+  std::ranges::copy(std::as_bytes(std::span(payload)), part.begin());
+  staged.message = staged.buffer->MessageOf(part, immediate);
+  return busy_.begin();
+}
+
+void SendStaging::Release(Ticket ticket) {
+  const std::lock_guard lock(mutex_);
+  busy_bytes_ -= SizeOf(*ticket);
+  idle_bytes_ += SizeOf(*ticket);
+  idle_.splice(idle_.begin(), busy_, ticket);
+  for (; idle_bytes_ > kMostIdleBytes; idle_.pop_back()) idle_bytes_ -= SizeOf(idle_.back());
+}
+
+}  // namespace rdmad

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace rdmad {
+
+// Threads for work that may block, which gRPC's own must not do. Thread-safe. The destructor
+// finishes what is queued.
+class TaskPool {
+ public:
+  TaskPool(const char* thread_name, size_t thread_count);
+  ~TaskPool();
+
+  void Post(std::function<void()> task);
+
+ private:
+  void Loop();
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<std::function<void()>> tasks_;
+  bool stopping_ = false;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace rdmad
