@@ -71,14 +71,16 @@ struct Client::Connection {
     grpc::ClientContext context;
     context.set_deadline(std::chrono::system_clock::now() + kCallTimeout);
     Response response;
-    RDMAD_RETURN_IF_ERROR(Explain((control.*method)(&context, request, &response), target, *channel));
+    RDMAD_RETURN_IF_ERROR(
+        Explain((control.*method)(&context, request, &response), target, *channel));
     return response;
   }
 
   template <typename Request>
-  absl::StatusOr<v1::Endpoint> CallByName(
-      grpc::Status (ControlStub::*method)(grpc::ClientContext*, const Request&, v1::Endpoint*),
-      const std::string& name, uint64_t generation) {
+  absl::StatusOr<v1::Endpoint> CallByName(grpc::Status (ControlStub::*method)(grpc::ClientContext*,
+                                                                              const Request&,
+                                                                              v1::Endpoint*),
+                                          const std::string& name, uint64_t generation) {
     Request request;
     request.set_name(name);
     request.set_generation(generation);
@@ -104,7 +106,8 @@ absl::StatusOr<v1::ListDevicesResponse> Client::ListDevices() const {
   return connection_->Call(&ControlStub::ListDevices, v1::ListDevicesRequest());
 }
 
-absl::StatusOr<v1::Endpoint> Client::CreateEndpoint(const v1::CreateEndpointRequest& request) const {
+absl::StatusOr<v1::Endpoint> Client::CreateEndpoint(
+    const v1::CreateEndpointRequest& request) const {
   return connection_->Call(&ControlStub::CreateEndpoint, request);
 }
 
@@ -113,7 +116,8 @@ absl::StatusOr<v1::Endpoint> Client::ConnectEndpoint(
   return connection_->Call(&ControlStub::ConnectEndpoint, request);
 }
 
-absl::StatusOr<v1::Endpoint> Client::GetEndpoint(const std::string& name, uint64_t generation) const {
+absl::StatusOr<v1::Endpoint> Client::GetEndpoint(const std::string& name,
+                                                 uint64_t generation) const {
   return connection_->CallByName(&ControlStub::GetEndpoint, name, generation);
 }
 
@@ -131,7 +135,8 @@ absl::StatusOr<v1::ListEndpointsResponse> Client::ListEndpoints() const {
   v1::ListEndpointsResponse all;
   v1::ListEndpointsRequest request;
   do {
-    RDMAD_ASSIGN_OR_RETURN(const auto page, connection_->Call(&ControlStub::ListEndpoints, request));
+    RDMAD_ASSIGN_OR_RETURN(const auto page,
+                           connection_->Call(&ControlStub::ListEndpoints, request));
     all.mutable_endpoints()->MergeFrom(page.endpoints());
     request.set_page_token(page.next_page_token());
   } while (!request.page_token().empty());

@@ -32,8 +32,10 @@ class Client {
   absl::StatusOr<v1::Endpoint> ConnectEndpoint(const v1::ConnectEndpointRequest& request) const;
   // A generation of 0 means any.
   absl::StatusOr<v1::Endpoint> GetEndpoint(const std::string& name, uint64_t generation = 0) const;
-  absl::StatusOr<v1::Endpoint> ResetEndpoint(const std::string& name, uint64_t generation = 0) const;
-  absl::StatusOr<v1::Endpoint> DeleteEndpoint(const std::string& name, uint64_t generation = 0) const;
+  absl::StatusOr<v1::Endpoint> ResetEndpoint(const std::string& name,
+                                             uint64_t generation = 0) const;
+  absl::StatusOr<v1::Endpoint> DeleteEndpoint(const std::string& name,
+                                              uint64_t generation = 0) const;
   // All pages in one.
   absl::StatusOr<v1::ListEndpointsResponse> ListEndpoints() const;
 

@@ -1,4 +1,5 @@
-// The test pattern that `rdmactl send` sends. A frame can be checked with nothing but its immediate.
+// The test pattern that `rdmactl send` sends. A frame can be checked with nothing but its
+// immediate.
 //
 // The immediate has the channel in bits 7:0, and in bits 31:8 a counter: the frame's number modulo
 // 2^24. The payload is little-endian 64-bit words, the last cut short if need be. Word k is

@@ -21,8 +21,8 @@ absl::StatusOr<std::unique_ptr<PatternSender>> PatternSender::Create(Endpoint& e
   std::unique_ptr<PatternSender> sender(new PatternSender(endpoint, plan));
   const size_t fitting = kBufferBytes / std::max<size_t>(plan.frame_bytes, 1);
   sender->batch_count_ = std::clamp<size_t>(fitting, plan.count > 1 ? 2 : 1, kMostBatches);
-  const size_t wanted =
-      std::min<uint64_t>(fitting / kMostBatches, plan.rate.value_or(UINT64_MAX) / kBatchesPerSecond);
+  const size_t wanted = std::min<uint64_t>(fitting / kMostBatches,
+                                           plan.rate.value_or(UINT64_MAX) / kBatchesPerSecond);
   sender->batch_frames_ = std::clamp<size_t>(wanted, 1, kBatchSize);
   sender->messages_.resize(sender->batch_count_ * sender->batch_frames_);
   RDMAD_ASSIGN_OR_RETURN(sender->buffer_,
@@ -65,7 +65,8 @@ std::span<const Message> PatternSender::Fill(uint64_t first_frame, size_t count)
   const size_t first = first_frame % messages_.size();
   for (size_t i = 0; i < count; ++i) {
     const uint32_t immediate = PatternImmediate(first_frame + i, plan_.channel);
-    const auto payload = buffer_->bytes().subspan((first + i) * plan_.frame_bytes, plan_.frame_bytes);
+    const auto payload =
+        buffer_->bytes().subspan((first + i) * plan_.frame_bytes, plan_.frame_bytes);
     FillPattern(immediate, payload);
     messages_[first + i] = buffer_->MessageOf(payload, immediate);
   }

@@ -10,7 +10,8 @@
 
 namespace rdmad {
 
-// Sends frames of the test pattern through an endpoint, filling one batch while others are in flight.
+// Sends frames of the test pattern through an endpoint, filling one batch while others are in
+// flight.
 class PatternSender {
  public:
   struct Plan {
@@ -22,7 +23,8 @@ class PatternSender {
   };
 
   // Takes the memory that it needs, so that Run can fail only for the connection.
-  static absl::StatusOr<std::unique_ptr<PatternSender>> Create(Endpoint& endpoint, const Plan& plan);
+  static absl::StatusOr<std::unique_ptr<PatternSender>> Create(Endpoint& endpoint,
+                                                               const Plan& plan);
 
   // Returns when the peer has acknowledged every frame, or none is in flight after a failure.
   absl::Status Run();

@@ -81,7 +81,8 @@ absl::Status Endpoint::Connect(const Address& remote, bool replace,
     if (status.error.ok()) status.state = EndpointState::kReadyToReceive;
     status.remote = remote;
     status.path_mtu_bytes = mtu_bytes;
-    if (status.config.place.gid_index) status.config.place.gid_index = queue_pair_->port().gid_index;
+    if (status.config.place.gid_index)
+      status.config.place.gid_index = queue_pair_->port().gid_index;
   });
   if (absl::Status ready = queue_pair_->ToReadyToSend(local.psn); !ready.ok()) {
     // Only a symptom, if it was the peer that moved the queue pair to the error state.
@@ -131,7 +132,8 @@ absl::Status Endpoint::Close(std::optional<Generation> generation) {
   return absl::OkStatus();
 }
 
-// Frames that completed before the error state are published: the sender was told that they arrived.
+// Frames that completed before the error state are published: the sender was told that they
+// arrived.
 void Endpoint::Drain(absl::Status cause) {
   Worker& worker = lease_->worker();
   std::future<void> drained;
@@ -159,8 +161,9 @@ absl::Status Endpoint::Send(std::span<const Message> messages, SendDone done,
   const std::lock_guard lock(status_mutex_);
   RDMAD_RETURN_IF_ERROR(CheckCurrent(status_, generation));
   RDMAD_RETURN_IF_ERROR(CheckCanSend(status_, longest));
-  lease_->worker().Post(
-      [this, messages, done = std::move(done)]() mutable { queues_->Send(messages, std::move(done)); });
+  lease_->worker().Post([this, messages, done = std::move(done)]() mutable {
+    queues_->Send(messages, std::move(done));
+  });
   return absl::OkStatus();
 }
 

@@ -37,7 +37,8 @@ struct EndpointConfig {
   // These two are rounded up to what the transport can express.
   std::chrono::nanoseconds rnr_timer = std::chrono::microseconds(640);
   std::chrono::nanoseconds ack_timeout = std::chrono::milliseconds(250);
-  uint32_t retry_count = 7;
+  // Not the most there can be: rxe takes 7 to mean for ever, and would never report a dead peer.
+  uint32_t retry_count = 6;
   uint32_t rnr_retry_count = kRetryForever;
   // By default random, and new at each reset.
   std::optional<Psn> first_psn;

@@ -57,10 +57,12 @@ absl::Status Endpoint::BuildQueuePair(const LocalPort& port) {
       .on_failure = [this](absl::Status error) {
         RecordFailure(std::move(error), true).IgnoreError();
       }};
-  RDMAD_ASSIGN_OR_RETURN(queue_pair_, lease_->source().CreateQueuePair(*domain_, std::move(wanted)));
-  queues_ = std::make_unique<EndpointQueues>(
-      lease_->worker(), *queue_pair_, config_, *receives_,
-      [this](absl::Status error, bool is_cause) { return RecordFailure(std::move(error), is_cause); });
+  RDMAD_ASSIGN_OR_RETURN(queue_pair_,
+                         lease_->source().CreateQueuePair(*domain_, std::move(wanted)));
+  queues_ = std::make_unique<EndpointQueues>(lease_->worker(), *queue_pair_, config_, *receives_,
+                                             [this](absl::Status error, bool is_cause) {
+                                               return RecordFailure(std::move(error), is_cause);
+                                             });
   return absl::OkStatus();
 }
 

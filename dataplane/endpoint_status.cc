@@ -8,8 +8,8 @@ namespace rdmad {
 namespace {
 
 absl::Status InErrorState(const EndpointStatus& status, std::string_view cure) {
-  return absl::FailedPreconditionError(absl::StrFormat("the endpoint is in ERROR (%s); %s",
-                                                       status.error.message(), cure));
+  return absl::FailedPreconditionError(
+      absl::StrFormat("the endpoint is in ERROR (%s); %s", status.error.message(), cure));
 }
 
 }  // namespace

@@ -26,9 +26,9 @@ struct Frame {
   bool has_immediate = false;
 };
 
-// An endpoint's slots, and the descriptors of the frames in them. Frames are numbered from 0 without
-// holes; those from oldest() up to end() are valid. One worker writes and never waits. Any number
-// of LossyReaders copy, and then check that the worker had not yet retired what they copied.
+// An endpoint's slots, and the descriptors of the frames in them. Frames are numbered from 0
+// without holes; those from oldest() up to end() are valid. One worker writes and never waits. Any
+// number of LossyReaders copy, and then check that the worker had not yet retired what they copied.
 class FrameLog {
  public:
   FrameLog(Mapping slots, uint32_t slot_count);

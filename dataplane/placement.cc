@@ -51,10 +51,10 @@ absl::StatusOr<Placement> ChooseEngine(const EndpointConfig& config) {
                          verbs::SelectPort(devices, config.place, interface));
   if (port) return PlaceOnVerbs(config, *std::move(port));
 
-  const std::string reason =
-      devices.empty()        ? "this host has no RDMA device"
-      : config.place.address ? "no RDMA device has the address " + config.place.address->ToIpString()
-                             : "no RDMA device has an address";
+  const std::string reason = devices.empty()        ? "this host has no RDMA device"
+                             : config.place.address ? "no RDMA device has the address " +
+                                                          config.place.address->ToIpString()
+                                                    : "no RDMA device has an address";
   if (config.engine != Engine::kVerbs) return PlaceOnSoft(config, reason);
   return absl::FailedPreconditionError(absl::StrFormat(
       "the verbs engine was asked for, but %s; `rdmactl devices` lists the addresses, `rdma link "

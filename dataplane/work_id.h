@@ -23,7 +23,9 @@ class WorkTag {
   static uint32_t IndexOf(uint64_t id) { return id & kIndexMask; }
 
   uint32_t endpoint() const { return bits_ >> kEndpointShift; }
-  WorkTag NextEpoch() const { return {endpoint(), static_cast<uint32_t>(bits_ >> kEpochShift) + 1}; }
+  WorkTag NextEpoch() const {
+    return {endpoint(), static_cast<uint32_t>(bits_ >> kEpochShift) + 1};
+  }
 
   uint64_t ReceiveId(uint32_t slot) const { return bits_ | slot; }
   uint64_t SendId(uint64_t number) const { return bits_ | kSendBit | (number & kIndexMask); }

@@ -19,8 +19,9 @@ absl::StatusOr<Target> ParseUnix(std::string_view path) {
   if (path.starts_with("///")) path.remove_prefix(2);
   constexpr size_t kLongestPath = sizeof(sockaddr_un::sun_path) - 1;
   if (path.empty() || path.size() > kLongestPath || path.find('\0') != std::string_view::npos) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "%s is not the path of a Unix socket; give one of 1 to %d bytes", Quote(path), kLongestPath));
+    return absl::InvalidArgumentError(
+        absl::StrFormat("%s is not the path of a Unix socket; give one of 1 to %d bytes",
+                        Quote(path), kLongestPath));
   }
   return Target{.path = std::string(path)};
 }
@@ -45,8 +46,8 @@ absl::StatusOr<Target> Target::Parse(std::string_view text) {
     }
   }
   return absl::InvalidArgumentError(absl::StrFormat(
-      "%s is not a gRPC address; write HOST:PORT, like %s or [::1]:14791, or unix:PATH", Quote(text),
-      kDefaultTarget));
+      "%s is not a gRPC address; write HOST:PORT, like %s or [::1]:14791, or unix:PATH",
+      Quote(text), kDefaultTarget));
 }
 
 std::string Target::ToString() const {

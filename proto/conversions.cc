@@ -72,9 +72,10 @@ absl::StatusOr<Address> ParseAddress(std::string_view field, const v1::Address& 
   const std::string prefix(field);
   RDMAD_ASSIGN_OR_RETURN(Address address, ParseIdentity(prefix, proto));
   if (address.gid.IsZero() && address.lid == 0) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "%s.gid is missing or all zeros; give the peer's IP address or GID, or on InfiniBand its lid",
-        field));
+    return absl::InvalidArgumentError(
+        absl::StrFormat("%s.gid is missing or all zeros; give the peer's IP address or GID, or on "
+                        "InfiniBand its lid",
+                        field));
   }
   RDMAD_RETURN_IF_ERROR(CheckRange(prefix + ".udp_port", proto.udp_port(), 0, UINT16_MAX));
   if (proto.udp_port() != 0) address.udp_port = proto.udp_port();

@@ -111,7 +111,8 @@ class ControlService final : public v1::Control::CallbackService {
       Context* /*context*/, const v1::WatchEndpointsRequest* request) override {
     using Stream = PumpedStream<v1::WatchEndpointsResponse>;
     return new Stream(pump_, [&]() -> Stream::Source {
-      if (!request->name().empty()) RDMAD_RETURN_IF_ERROR(CheckEndpointName("name", request->name()));
+      if (!request->name().empty())
+        RDMAD_RETURN_IF_ERROR(CheckEndpointName("name", request->name()));
       return events_.Watch(request->name());
     }());
   }
@@ -129,8 +130,9 @@ class ControlService final : public v1::Control::CallbackService {
   grpc::ServerUnaryReactor* DeleteEndpoint(Context* context,
                                            const v1::DeleteEndpointRequest* request,
                                            v1::Endpoint* response) override {
-    return AnswerOn(changes_, context, response,
-                    [=, this] { return registry_.Delete(request->name(), GenerationOf(*request)); });
+    return AnswerOn(changes_, context, response, [=, this] {
+      return registry_.Delete(request->name(), GenerationOf(*request));
+    });
   }
 
  private:
@@ -138,7 +140,8 @@ class ControlService final : public v1::Control::CallbackService {
                                     const v1::ConnectEndpointRequest& request) {
     if (!request.has_remote()) {
       return absl::InvalidArgumentError(
-          "there is nothing to connect to; give remote (qpn, psn and gid) or peer (target and name)");
+          "there is nothing to connect to; give remote (qpn, psn and gid) or peer (target and "
+          "name)");
     }
     RDMAD_ASSIGN_OR_RETURN(const Address remote, ParseAddress("remote", request.remote()));
     return endpoint.With({}, [&](Endpoint& self) {
@@ -146,7 +149,8 @@ class ControlService final : public v1::Control::CallbackService {
     });
   }
 
-  static absl::Status ConnectPeer(NamedEndpoint& endpoint, const v1::ConnectEndpointRequest& request,
+  static absl::Status ConnectPeer(NamedEndpoint& endpoint,
+                                  const v1::ConnectEndpointRequest& request,
                                   const Context& context) {
     const absl::StatusOr<Target> target = Target::Parse(request.peer().target());
     if (!target.ok()) return WithContext("peer.target", target.status());
@@ -185,8 +189,8 @@ class ControlService final : public v1::Control::CallbackService {
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeControlService(EndpointRegistry& registry, EndpointEvents& events,
-                                                  StreamPump& pump) {
+std::unique_ptr<grpc::Service> MakeControlService(EndpointRegistry& registry,
+                                                  EndpointEvents& events, StreamPump& pump) {
   return std::make_unique<ControlService>(registry, events, pump);
 }
 

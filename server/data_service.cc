@@ -25,7 +25,9 @@ class DataService final : public v1::Data::CallbackService {
                                  v1::SendResponse* response) override {
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
     response->set_length_bytes(request->payload().size());
-    const SendDone done = [reactor](const absl::Status& status) { reactor->Finish(ToGrpc(status)); };
+    const SendDone done = [reactor](const absl::Status& status) {
+      reactor->Finish(ToGrpc(status));
+    };
     sends_.Post([=, this] {
       const auto endpoint = registry_.Find(request->name());
       if (endpoint.ok()) {

@@ -74,7 +74,8 @@ class EndpointEvents::Watcher final : public StreamSource<v1::WatchEndpointsResp
 
 void EndpointEvents::Publish(StreamPump& pump, const std::string& name,
                              const EndpointStatus& status) {
-  pump.Post([this, name, status] { Deliver(std::make_shared<v1::Endpoint>(ToProto(name, status))); });
+  pump.Post(
+      [this, name, status] { Deliver(std::make_shared<v1::Endpoint>(ToProto(name, status))); });
 }
 
 void EndpointEvents::Deliver(const Event& event) {

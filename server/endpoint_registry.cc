@@ -11,7 +11,8 @@ class EndpointRegistry::NameLock {
  public:
   NameLock(EndpointRegistry& registry, const std::string& name) : registry_(registry), name_(name) {
     std::unique_lock lock(registry_.mutex_);
-    registry_.name_unlocked_.wait(lock, [&] { return registry_.locked_names_.insert(name).second; });
+    registry_.name_unlocked_.wait(lock,
+                                  [&] { return registry_.locked_names_.insert(name).second; });
   }
 
   ~NameLock() {
@@ -31,7 +32,8 @@ absl::StatusOr<EndpointRegistry::Handle> EndpointRegistry::Create(const std::str
   absl::StatusOr<Handle> existing = Find(name);
   if (existing.ok() && (*existing)->requested() != config) {
     return absl::AlreadyExistsError(absl::StrFormat(
-        "endpoint %s exists with other settings; delete it first, or use another name", Quote(name)));
+        "endpoint %s exists with other settings; delete it first, or use another name",
+        Quote(name)));
   }
   if (!absl::IsNotFound(existing.status())) return existing;
 
@@ -59,7 +61,8 @@ std::vector<EndpointRegistry::Handle> EndpointRegistry::List(const std::string& 
                                                              size_t limit) const {
   const std::lock_guard lock(mutex_);
   std::vector<Handle> page;
-  for (auto it = endpoints_.upper_bound(after); it != endpoints_.end() && page.size() < limit; ++it) {
+  for (auto it = endpoints_.upper_bound(after); it != endpoints_.end() && page.size() < limit;
+       ++it) {
     page.push_back(it->second);
   }
   return page;

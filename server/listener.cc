@@ -21,7 +21,8 @@ bool IsLoopback(const sockaddr& address) {
     return ip >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
   }
   const in6_addr& ip = reinterpret_cast<const sockaddr_in6&>(address).sin6_addr;
-  return IN6_IS_ADDR_LOOPBACK(&ip) || (IN6_IS_ADDR_V4MAPPED(&ip) && ip.s6_addr[12] == IN_LOOPBACKNET);
+  return IN6_IS_ADDR_LOOPBACK(&ip) ||
+         (IN6_IS_ADDR_V4MAPPED(&ip) && ip.s6_addr[12] == IN_LOOPBACKNET);
 }
 
 // Returns an errno value.

@@ -33,7 +33,8 @@ void DeclareFlags(CLI::App& app, Flags& flags) {
       ->type_name("HOST:PORT|unix:PATH");
   app.add_flag("--insecure", flags.insecure,
                "Allow an address other than loopback, with no authentication");
-  app.add_option("--cpus", flags.cpus, "One worker is pinned to each, like 2,4-7")->type_name("LIST");
+  app.add_option("--cpus", flags.cpus, "One worker is pinned to each, like 2,4-7")
+      ->type_name("LIST");
   app.add_option("--spin", flags.spin, "How long an idle worker polls before it sleeps")
       ->type_name("DURATION");
   app.add_option("--shm-dir", flags.shm_dir, "The folder on tmpfs that slots go under")

@@ -46,7 +46,8 @@ void NamedEndpoint::Send(const v1::SendRequest& request, TaskPool& pool, const S
     RDMAD_RETURN_IF_ERROR(CheckCanSend(endpoint.status(), request.payload().size()));
     std::optional<uint32_t> immediate;
     if (request.has_immediate()) immediate = request.immediate();
-    RDMAD_ASSIGN_OR_RETURN(const auto ticket, staging_->Stage(endpoint, request.payload(), immediate));
+    RDMAD_ASSIGN_OR_RETURN(const auto ticket,
+                           staging_->Stage(endpoint, request.payload(), immediate));
 
     // The worker may neither free registered memory nor call gRPC. The registry keeps this object
     // alive until every send has ended.

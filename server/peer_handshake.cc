@@ -29,7 +29,8 @@ absl::StatusOr<EndpointStatus> Prepare(NamedEndpoint& named, const v1::Endpoint&
     // RTR counts, since the peer may be connecting this endpoint at this moment.
     const bool same_peer = own.error.ok() && own.remote && own.remote->ToText() == remote.ToText();
     absl::Status unconnected = CheckUnconnected(own);
-    if (unconnected.ok() || (same_peer && KeepsItsAddress(peer, own.local))) return absl::OkStatus();
+    if (unconnected.ok() || (same_peer && KeepsItsAddress(peer, own.local)))
+      return absl::OkStatus();
     if (!request.replace()) return unconnected;
     RDMAD_RETURN_IF_ERROR(endpoint.Reset(own.generation));
     own = endpoint.status();

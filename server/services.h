@@ -13,8 +13,8 @@ class Service;
 namespace rdmad {
 
 // The arguments must outlive the services, and the services the gRPC server.
-std::unique_ptr<grpc::Service> MakeControlService(EndpointRegistry& registry, EndpointEvents& events,
-                                                  StreamPump& pump);
+std::unique_ptr<grpc::Service> MakeControlService(EndpointRegistry& registry,
+                                                  EndpointEvents& events, StreamPump& pump);
 std::unique_ptr<grpc::Service> MakeDataService(EndpointRegistry& registry, StreamPump& pump);
 
 }  // namespace rdmad

@@ -17,7 +17,10 @@ die() {
   exit 1
 }
 
-# Shows progress and errors, and nothing else.
-build() {
-  bazel build --show_result=0 --ui_event_filters=-info --show_progress_rate_limit=10 "$@"
+# Prints the comment at the top of the running script.
+usage() { sed -n '2,/^set /s/^# \{0,1\}//p' "$0"; }
+
+# Shows progress and errors, and little else.
+quiet_bazel() {
+  bazel "$1" --show_result=0 --show_progress_rate_limit=10 "${@:2}"
 }

@@ -93,8 +93,8 @@ absl::Status RunSender(const std::string& target, const DemoFlags& flags, std::o
                            absl::StrFormat("--channel=%d", kChannel),
                            absl::StrFormat("--count=%d", flags.count),
                            absl::StrFormat("--size=%d", flags.frame_bytes)}));
-  out << absl::StrFormat("sender (pid %d) sends %d frames of %s as RoCE v2 from %s\n", sender->pid(),
-                         flags.count, FormatBytes(flags.frame_bytes), kSenderAddress)
+  out << absl::StrFormat("sender (pid %d) sends %d frames of %s as RoCE v2 from %s\n",
+                         sender->pid(), flags.count, FormatBytes(flags.frame_bytes), kSenderAddress)
       << std::flush;
   return sender->Wait();
 }
@@ -110,7 +110,8 @@ absl::Status PrintChanges(ResponseStream<v1::WatchEndpointsResponse>& stream, st
   }
 }
 
-absl::StatusOr<Reading> Exchange(const std::string& target, const DemoFlags& flags, std::ostream& out) {
+absl::StatusOr<Reading> Exchange(const std::string& target, const DemoFlags& flags,
+                                 std::ostream& out) {
   RDMAD_ASSIGN_OR_RETURN(const auto client, Client::Create(target));
   const auto changes = client->WatchEndpoints({});
   RDMAD_RETURN_IF_ERROR(changes->Read().status());
@@ -135,8 +136,9 @@ absl::StatusOr<Reading> Exchange(const std::string& target, const DemoFlags& fla
 absl::Status Run(const Session& session, const DemoFlags& flags) {
   std::ostream nowhere(nullptr);
   std::ostream& out = session.json ? nowhere : std::cout;
-  RDMAD_ASSIGN_OR_RETURN(const auto daemon, ChildProcess::Start({flags.daemon.value_or(FindDaemon()),
-                                                                 "--listen=127.0.0.1:0"}));
+  RDMAD_ASSIGN_OR_RETURN(
+      const auto daemon,
+      ChildProcess::Start({flags.daemon.value_or(FindDaemon()), "--listen=127.0.0.1:0"}));
   const absl::StatusOr<std::string> target = daemon->AwaitLine("rdmad is listening on ");
   if (!target.ok()) return WithContext("cannot start the daemon (see --rdmad)", target.status());
   out << absl::StrFormat("rdmad (pid %d) serves gRPC on %s\n", daemon->pid(), Printable(*target));
@@ -151,16 +153,18 @@ absl::Status Run(const Session& session, const DemoFlags& flags) {
                          flags.count, FormatRate(tally.frames, tally.bytes, tally.elapsed()));
   const bool verified = tally.frames == flags.count && tally.wrong == 0 && reading.misplaced == 0;
   if (session.json) {
-    std::cout << absl::StrFormat(R"({"frameCount":%d,"missedCount":%d,"seconds":%.6f,"verified":%s})",
-                                 tally.frames, tally.missed,
-                                 std::chrono::duration<double>(tally.elapsed()).count(),
-                                 verified ? "true" : "false")
+    std::cout << absl::StrFormat(
+                     R"({"frameCount":%d,"missedCount":%d,"seconds":%.6f,"verified":%s})",
+                     tally.frames, tally.missed,
+                     std::chrono::duration<double>(tally.elapsed()).count(),
+                     verified ? "true" : "false")
               << "\n";
   }
   if (!verified) {
-    return absl::DataLossError(absl::StrFormat(
-        "verification failed: of %d frames %d were read, %d had wrong bytes and %d were out of place",
-        flags.count, tally.frames, tally.wrong, reading.misplaced));
+    return absl::DataLossError(
+        absl::StrFormat("verification failed: of %d frames %d were read, %d had wrong bytes and %d "
+                        "were out of place",
+                        flags.count, tally.frames, tally.wrong, reading.misplaced));
   }
   out << "verified: none lost, all in order, every byte right\n";
   return absl::OkStatus();

@@ -37,14 +37,15 @@ std::vector<Flag> OptionFlags(v1::Options* options) {
                  [=](auto n) { options->set_send_depth(n); }),
       NumberFlag("--worker", "The worker, from 0 (default: the one with the fewest endpoints)", {},
                  [=](auto n) { options->set_worker(n); }),
-      DurationFlag("--rnr-timer", "How long the peer waits if no receive is posted (default: 640us)",
+      DurationFlag("--rnr-timer",
+                   "How long the peer waits if no receive is posted (default: 640us)",
                    [=](const auto& wait) { *options->mutable_rnr_timer() = wait; }),
       DurationFlag("--ack-timeout", "How long a send waits to be acknowledged (default: 268ms)",
                    [=](const auto& wait) { *options->mutable_ack_timeout() = wait; }),
-      NumberFlag("--retry-count", "Repeats after a timeout, 0 to 7 (default: 7)", {},
+      NumberFlag("--retry-count", "Repeats after a timeout, 0 to 7 (default: 6)", {},
                  [=](auto n) { options->set_retry_count(n); }),
-      NumberFlag("--rnr-retry-count", "Repeats if the peer has no receive (default: 7, endless)", {},
-                 [=](auto n) { options->set_rnr_retry_count(n); }),
+      NumberFlag("--rnr-retry-count", "Repeats if the peer has no receive (default: 7, endless)",
+                 {}, [=](auto n) { options->set_rnr_retry_count(n); }),
   };
 }
 
@@ -139,11 +140,15 @@ Command ByName(std::string name, std::string help, CallByName call) {
 
 std::vector<Command> EndpointCommands() {
   return {
-      {"devices", "List the RDMA devices of the daemon's host", {},
+      {"devices",
+       "List the RDMA devices of the daemon's host",
+       {},
        [](const Session& session) { return Print(session, session.client.ListDevices()); }},
       Create(),
       Connect(),
-      {"list", "List the endpoints", {},
+      {"list",
+       "List the endpoints",
+       {},
        [](const Session& session) { return Print(session, session.client.ListEndpoints()); }},
       ByName("get", "Show an endpoint and its counts", &Client::GetEndpoint),
       ByName("reset", "Take an endpoint back to INIT, with a new PSN", &Client::ResetEndpoint),

@@ -80,9 +80,11 @@ Flag DurationFlag(std::string name, std::string help, Setter<google::protobuf::D
 }
 
 Flag EngineFlag(std::string help, Setter<v1::Endpoint::Engine> set) {
-  return {"--engine", "verbs|soft", std::move(help), [set = std::move(set)](const std::string& text) {
+  return {"--engine", "verbs|soft", std::move(help),
+          [set = std::move(set)](const std::string& text) {
             v1::Endpoint::Engine engine{};
-            if (!v1::Endpoint::Engine_Parse(absl::AsciiStrToUpper(text), &engine) || engine == v1::Endpoint::ENGINE_UNSPECIFIED) {
+            if (!v1::Endpoint::Engine_Parse(absl::AsciiStrToUpper(text), &engine) ||
+                engine == v1::Endpoint::ENGINE_UNSPECIFIED) {
               return absl::InvalidArgumentError(Quote(text) + " is no engine; give verbs or soft");
             }
             set(engine);

@@ -30,7 +30,8 @@ std::string FormatTable(const Rows& rows) {
   std::string text;
   for (const auto& row : rows) {
     for (size_t i = 0; i < row.size(); ++i) {
-      absl::StrAppendFormat(&text, "%-*s", i + 1 < row.size() ? widths[i] + 2 : 0, Printable(row[i]));
+      absl::StrAppendFormat(&text, "%-*s", i + 1 < row.size() ? widths[i] + 2 : 0,
+                            Printable(row[i]));
     }
     text += "\n";
   }
@@ -38,17 +39,18 @@ std::string FormatTable(const Rows& rows) {
 }
 
 std::string FormatTimer(const google::protobuf::Duration& duration) {
-  return absl::StrFormat("%.3g ms", static_cast<double>(TimeUtil::DurationToNanoseconds(duration)) / 1e6);
+  return absl::StrFormat("%.3g ms",
+                         static_cast<double>(TimeUtil::DurationToNanoseconds(duration)) / 1e6);
 }
 
 std::string FormatOptions(const v1::Options& options) {
-  return absl::StrFormat(
-      "%sworker %d, depths %d in and %d out, RNR timer %s, ACK timeout %s",
-      options.device().empty() ? ""
-                               : absl::StrFormat("%s port %d GID %d, ", options.device(),
-                                                 options.port(), options.gid_index()),
-      options.worker(), options.receive_depth(), options.send_depth(),
-      FormatTimer(options.rnr_timer()), FormatTimer(options.ack_timeout()));
+  return absl::StrFormat("%sworker %d, depths %d in and %d out, RNR timer %s, ACK timeout %s",
+                         options.device().empty()
+                             ? ""
+                             : absl::StrFormat("%s port %d GID %d, ", options.device(),
+                                               options.port(), options.gid_index()),
+                         options.worker(), options.receive_depth(), options.send_depth(),
+                         FormatTimer(options.rnr_timer()), FormatTimer(options.ack_timeout()));
 }
 
 std::string FormatDrops(const v1::Stats& stats) {
@@ -58,16 +60,17 @@ std::string FormatDrops(const v1::Stats& stats) {
 }
 
 void AddStats(const v1::Stats& stats, Rows& rows) {
-  rows.push_back({"received", absl::StrFormat("%d frames, %s; %d recycled unread", stats.frame_count(),
-                                              FormatBytes(stats.byte_count()), stats.unread_count())});
+  rows.push_back(
+      {"received", absl::StrFormat("%d frames, %s; %d recycled unread", stats.frame_count(),
+                                   FormatBytes(stats.byte_count()), stats.unread_count())});
   rows.push_back({"sent", absl::StrFormat("%d messages, %s", stats.sent_count(),
                                           FormatBytes(stats.sent_byte_count()))});
   rows.push_back({"drops", FormatDrops(stats)});
   if (stats.has_retransmitted_packet_count()) {
-    rows.push_back({"recovery", absl::StrFormat("%d packets sent again; RNR NAKs: %d sent, %d received",
-                                                stats.retransmitted_packet_count(),
-                                                stats.rnr_nak_sent_count(),
-                                                stats.rnr_nak_received_count())});
+    rows.push_back(
+        {"recovery", absl::StrFormat("%d packets sent again; RNR NAKs: %d sent, %d received",
+                                     stats.retransmitted_packet_count(), stats.rnr_nak_sent_count(),
+                                     stats.rnr_nak_received_count())});
   }
 }
 
@@ -142,15 +145,18 @@ std::string FormatChange(const v1::Endpoint& endpoint) {
   return FormatTable({{endpoint.name(), v1::Endpoint::State_Name(endpoint.state()) + detail}});
 }
 
-std::string FormatFrameHeading() { return "SEQUENCE  TIME             IMMEDIATE   CHANNEL     BYTES\n"; }
+std::string FormatFrameHeading() {
+  return "SEQUENCE  TIME             IMMEDIATE   CHANNEL     BYTES\n";
+}
 
 std::string FormatFrame(const v1::Frame& frame) {
-  const absl::Time time = absl::FromUnixNanos(TimeUtil::TimestampToNanoseconds(frame.receive_time()));
-  std::string line = absl::StrFormat(
-      "%8d  %s  %-10s  %7d  %8d", frame.sequence(),
-      absl::FormatTime("%H:%M:%E6S", time, absl::LocalTimeZone()),
-      frame.has_immediate() ? absl::StrFormat("0x%08x", frame.immediate()) : "-", frame.channel(),
-      frame.length_bytes());
+  const absl::Time time =
+      absl::FromUnixNanos(TimeUtil::TimestampToNanoseconds(frame.receive_time()));
+  std::string line =
+      absl::StrFormat("%8d  %s  %-10s  %7d  %8d", frame.sequence(),
+                      absl::FormatTime("%H:%M:%E6S", time, absl::LocalTimeZone()),
+                      frame.has_immediate() ? absl::StrFormat("0x%08x", frame.immediate()) : "-",
+                      frame.channel(), frame.length_bytes());
   if (!frame.payload().empty()) {
     absl::StrAppendFormat(&line, "  %s%s",
                           absl::BytesToHexString(frame.payload().substr(0, kPayloadBytesShown)),
@@ -171,13 +177,15 @@ std::string FormatAddress(const v1::Address& address) {
   if (!address.gid().empty()) text += ", GID " + Printable(address.gid());
   if (address.lid() != 0) absl::StrAppendFormat(&text, ", LID %d", address.lid());
   if (address.mtu_bytes() != 0) absl::StrAppendFormat(&text, ", MTU %d", address.mtu_bytes());
-  if (address.udp_port() != kRoceUdpPort) absl::StrAppendFormat(&text, ", UDP port %d", address.udp_port());
+  if (address.udp_port() != kRoceUdpPort)
+    absl::StrAppendFormat(&text, ", UDP port %d", address.udp_port());
   return text;
 }
 
 std::string FormatRate(uint64_t frames, uint64_t bytes, std::chrono::duration<double> elapsed) {
   if (elapsed.count() <= 0) return "too brief for a rate";
-  return absl::StrFormat("%.0f frames/s, %.2f Gbit/s", static_cast<double>(frames) / elapsed.count(),
+  return absl::StrFormat("%.0f frames/s, %.2f Gbit/s",
+                         static_cast<double>(frames) / elapsed.count(),
                          static_cast<double>(bytes) * 8e-9 / elapsed.count());
 }
 

@@ -54,7 +54,8 @@ int Main(int argc, char** argv) {
   std::vector<Command> commands = EndpointCommands();
   commands.insert(commands.end(), {WatchCommand(), SendCommand(), DemoCommand()});
 
-  CLI::App app("rdmactl drives an rdmad. Numbers may be hex, and sizes may be like 4KiB.", "rdmactl");
+  CLI::App app("rdmactl drives an rdmad. Numbers may be hex, and sizes may be like 4KiB.",
+               "rdmactl");
   std::string server(kDefaultTarget);
   bool json = false;
   app.add_option("--server", server, "The daemon")

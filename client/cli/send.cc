@@ -89,8 +89,9 @@ absl::Status Transfer(const Session& session, Endpoint& own, PatternSender& send
 
   const EndpointStats stats = own.stats();
   std::cout << (session.json
-                    ? absl::StrFormat(R"({"engine":"%s","frameCount":%d,"byteCount":%d,"seconds":%.6f})",
-                                      engine, stats.sent_count, stats.sent_byte_count, elapsed.count())
+                    ? absl::StrFormat(
+                          R"({"engine":"%s","frameCount":%d,"byteCount":%d,"seconds":%.6f})",
+                          engine, stats.sent_count, stats.sent_byte_count, elapsed.count())
                     : absl::StrFormat("sent  %d frames, %s, in %.3f s: %s", stats.sent_count,
                                       FormatBytes(stats.sent_byte_count), elapsed.count(),
                                       FormatRate(stats.sent_count, stats.sent_byte_count, elapsed)))
@@ -106,9 +107,9 @@ absl::Status Leave(const Client& client, const v1::Endpoint& target, absl::Statu
     return outcome;
   }
   if (outcome.ok()) return outcome;
-  return {outcome.code(),
-          absl::StrFormat("%s. At the other end: %s", outcome.message(),
-                          now.ok() ? Printable(now->error()) : std::string(now.status().message()))};
+  return {outcome.code(), absl::StrFormat("%s. At the other end: %s", outcome.message(),
+                                          now.ok() ? Printable(now->error())
+                                                   : std::string(now.status().message()))};
 }
 
 absl::Status Run(const Session& session, const SendFlags& flags) {
@@ -136,15 +137,16 @@ Command SendCommand() {
                        [=](auto& address) { flags->from = address; }),
               NumberFlag("--count", "Frames (default: 1000)", {0, INT64_MAX},
                          [=](auto n) { flags->plan.count = n; }),
-              BytesFlag("--size", "Of each frame (default: 4KiB, or the slot if that is smaller)", {},
-                        [=](auto n) { flags->frame_bytes = n; }),
+              BytesFlag("--size", "Of each frame (default: 4KiB, or the slot if that is smaller)",
+                        {}, [=](auto n) { flags->frame_bytes = n; }),
               NumberFlag("--channel", "Default: 0", {0, UINT8_MAX},
                          [=](auto n) { flags->plan.channel = n; }),
               NumberFlag("--rate", "Frames per second (default: as fast as they are taken)",
                          {.least = 1}, [=](auto n) { flags->plan.rate = n; }),
               EngineFlag("Default: verbs if an RDMA device has the address, else soft",
                          [=](auto engine) {
-                           flags->engine = engine == v1::Endpoint::VERBS ? Engine::kVerbs : Engine::kSoft;
+                           flags->engine =
+                               engine == v1::Endpoint::VERBS ? Engine::kVerbs : Engine::kSoft;
                          }),
               NumberFlag("--cpu", "Pin the sending thread", {0, INT32_MAX},
                          [=](auto n) { flags->dataplane.cpus = {static_cast<int>(n)}; }),

@@ -30,7 +30,8 @@ absl::Status WatchChanges(const Session& session) {
     if (session.json) {
       std::cout << FormatJson(*response);
     } else {
-      for (const v1::Endpoint& endpoint : response->endpoints()) std::cout << FormatChange(endpoint);
+      for (const v1::Endpoint& endpoint : response->endpoints())
+        std::cout << FormatChange(endpoint);
     }
     std::cout.flush();
   }
@@ -64,7 +65,8 @@ void PrintSummary(const Session& session, const WatchFlags& flags, const FrameTa
                            flags.verify ? absl::StrFormat(R"(,"wrongCount":%d)", tally.wrong) : "");
   } else {
     out << absl::StrFormat("%d frames, %s, %d missed%s", tally.frames, FormatBytes(tally.bytes),
-                           tally.missed, flags.verify ? absl::StrFormat(", %d wrong", tally.wrong) : "");
+                           tally.missed,
+                           flags.verify ? absl::StrFormat(", %d wrong", tally.wrong) : "");
   }
   out << std::endl;
 }
@@ -74,7 +76,8 @@ absl::Status WatchFrames(const Session& session, const WatchFlags& flags) {
   const Interrupt interrupt([&] { stream->Cancel(); });
   RDMAD_ASSIGN_OR_RETURN(const v1::FrameBatch attached, stream->Read());
   std::cerr << "watching " << flags.request.name() << std::endl;
-  if (!flags.quiet) std::cout << (session.json ? FormatJson(attached) : FormatFrameHeading()) << std::flush;
+  if (!flags.quiet)
+    std::cout << (session.json ? FormatJson(attached) : FormatFrameHeading()) << std::flush;
 
   FrameTally tally;
   absl::Status end;

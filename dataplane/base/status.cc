@@ -37,9 +37,8 @@ absl::StatusCode CodeOf(int error) {
 
 absl::Status SystemError(int error, std::string_view what, std::string_view cure) {
   if (error == EMFILE) cure = "raise the limit on open files (ulimit -n, or LimitNOFILE=)";
-  return {CodeOf(error),
-          absl::StrFormat("%s: %s%s%s", what, std::generic_category().message(error),
-                          cure.empty() ? "" : "; ", cure)};
+  return {CodeOf(error), absl::StrFormat("%s: %s%s%s", what, std::generic_category().message(error),
+                                         cure.empty() ? "" : "; ", cure)};
 }
 
 absl::Status WithContext(std::string_view context, const absl::Status& status) {

@@ -7,8 +7,8 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 
-#define RDMAD_RETURN_IF_ERROR(expression)                                  \
-  do {                                                                     \
+#define RDMAD_RETURN_IF_ERROR(expression)                                   \
+  do {                                                                      \
     if (absl::Status checked = (expression); !checked.ok()) return checked; \
   } while (false)
 

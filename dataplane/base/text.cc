@@ -14,7 +14,7 @@
 namespace rdmad {
 namespace {
 
-constexpr size_t kLongestQuote = 120;
+constexpr size_t kLongestQuote = 400;
 
 constexpr std::array<std::pair<std::string_view, uint64_t>, 10> kUnits = {{
     {"", 1},
@@ -34,7 +34,8 @@ std::optional<uint64_t> ConsumeNumber(std::string_view& text) {
   const bool hex = text.starts_with("0x") || text.starts_with("0X");
   const char* end = text.data() + text.size();
   uint64_t value = 0;
-  const auto [rest, error] = std::from_chars(text.data() + (hex ? 2 : 0), end, value, hex ? 16 : 10);
+  const auto [rest, error] =
+      std::from_chars(text.data() + (hex ? 2 : 0), end, value, hex ? 16 : 10);
   if (error != std::errc()) return std::nullopt;
   text = {rest, end};
   return value;
@@ -102,7 +103,8 @@ absl::StatusOr<std::chrono::nanoseconds> ParseDuration(std::string_view text) {
   absl::Duration duration;
   if (!absl::ParseDuration(ToAbsl(Trim(text)), &duration) || duration < absl::ZeroDuration()) {
     return absl::InvalidArgumentError(absl::StrFormat(
-        "%s is not a duration; write a number with a unit, like 640us, 250ms or 1.5s", Quote(text)));
+        "%s is not a duration; write a number with a unit, like 640us, 250ms or 1.5s",
+        Quote(text)));
   }
   return absl::ToChronoNanoseconds(duration);
 }

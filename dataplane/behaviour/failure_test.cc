@@ -16,7 +16,8 @@ TEST_P(Failure, RefusesToSendMoreThanThePeerTakes) {
   Party& sender = AddSender();
   Party& receiver = AddReceiver();
   ASSERT_OK(Connect(sender, receiver));
-  EXPECT_THAT(sender.Send({.length = 4097}), IsInvalid("4097 bytes, but the peer takes at most 4096"));
+  EXPECT_THAT(sender.Send({.length = 4097}),
+              IsInvalid("4097 bytes, but the peer takes at most 4096"));
   EXPECT_OK(sender.Send({.length = 4096}));
 }
 
@@ -39,7 +40,8 @@ TEST_P(Failure, AMessageLargerThanTheSlotIsNamedAndNotDelivered) {
                                       "a slot holds " + std::to_string(slot_bytes) + " bytes");
     EXPECT_THAT(receiver.AwaitError(), names_the_slot);
     EXPECT_THAT(sender.Send(kHello), Fails(StatusCode::kFailedPrecondition, "in ERROR"));
-    EXPECT_THAT(receiver->Connect(sender.address()), Fails(StatusCode::kFailedPrecondition, "in ERROR"));
+    EXPECT_THAT(receiver->Connect(sender.address()),
+                Fails(StatusCode::kFailedPrecondition, "in ERROR"));
     EXPECT_THAT(receiver->status().error, names_the_slot);
     EXPECT_EQ(receiver->stats().engine.drops["too_large"], 1);
 

@@ -12,7 +12,9 @@ namespace {
 constexpr size_t kBatchBytes = 1 << 20;
 
 // Its period of 251 divides no MTU, so a packet in the wrong place shows.
-std::byte ByteAt(uint8_t seed, size_t offset) { return static_cast<std::byte>(seed + offset % 251); }
+std::byte ByteAt(uint8_t seed, size_t offset) {
+  return static_cast<std::byte>(seed + offset % 251);
+}
 
 Side ParseSide(const std::string& text) {
   const std::pair<std::string, std::string> parts = absl::StrSplit(text, '@');
@@ -32,7 +34,9 @@ std::vector<Sides> SidesUnderTest() {
 }
 
 std::ostream& operator<<(std::ostream& out, const Sides& sides) {
-  const auto name = [](const Side& side) { return side.engine == Engine::kVerbs ? "Verbs" : "Soft"; };
+  const auto name = [](const Side& side) {
+    return side.engine == Engine::kVerbs ? "Verbs" : "Soft";
+  };
   return out << name(sides.sender) << "To" << name(sides.receiver);
 }
 
@@ -48,7 +52,8 @@ std::vector<Content> RandomContents(size_t count, uint32_t longest, uint32_t see
   std::mt19937 random(seed);
   std::vector<Content> contents(count);
   for (size_t i = 0; i < count; ++i) {
-    contents[i] = {static_cast<uint32_t>(1 + random() % longest), i, static_cast<uint8_t>(random())};
+    contents[i] = {static_cast<uint32_t>(1 + random() % longest), i,
+                   static_cast<uint8_t>(random())};
   }
   return contents;
 }
@@ -85,7 +90,8 @@ std::future<absl::Status> Party::StartSending(std::span<const Content> contents)
   std::span<std::byte> rest = batch.buffer->bytes();
   for (const Content& content : contents) {
     for (size_t i = 0; i < content.length; ++i) rest[i] = ByteAt(content.seed, i);
-    batch.messages.push_back(batch.buffer->MessageOf(rest.first(content.length), content.immediate));
+    batch.messages.push_back(
+        batch.buffer->MessageOf(rest.first(content.length), content.immediate));
     rest = rest.subspan(content.length);
   }
   const auto done = std::make_shared<std::promise<absl::Status>>();
@@ -142,8 +148,10 @@ void EngineTest::TearDown() {
 }
 
 EndpointConfig EngineTest::ConfigFor(const Side& side) const {
-  EndpointConfig config{.engine = side.engine, .place = {.address = side.address}, .slot_count = 64};
-  // A device sends only to the standard port. Otherwise any will do, and suites can run side by side.
+  EndpointConfig config{
+      .engine = side.engine, .place = {.address = side.address}, .slot_count = 64};
+  // A device sends only to the standard port. Otherwise any will do, and suites can run side by
+  // side.
   if (GetParam().sender.engine == GetParam().receiver.engine) config.udp_port = 0;
   return config;
 }

@@ -29,7 +29,7 @@ std::vector<Sides> SidesUnderTest();
 std::ostream& operator<<(std::ostream& out, const Sides& sides);
 bool LinkIsLossy();
 
-#define INSTANTIATE_FOR_ENGINES(suite)                                              \
+#define INSTANTIATE_FOR_ENGINES(suite)                                            \
   INSTANTIATE_TEST_SUITE_P(Engines, suite, ::testing::ValuesIn(SidesUnderTest()), \
                            ::testing::PrintToStringParamName())
 

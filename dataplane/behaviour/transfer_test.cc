@@ -71,7 +71,8 @@ TEST_P(Transfer, CarriesALongStreamThroughFewSlots) {
   EXPECT_EQ(received.frame_count, contents.size());
   EXPECT_EQ(received.byte_count, bytes);
   if (LinkIsLossy()) {
-    EXPECT_GT(sent.engine.retransmitted_packets.value_or(0) + received.engine.drops["out_of_sequence"], 0)
+    EXPECT_GT(
+        sent.engine.retransmitted_packets.value_or(0) + received.engine.drops["out_of_sequence"], 0)
         << "the link was meant to lose packets";
   }
   EXPECT_EQ(received.engine.drops["bad_icrc"], 0);

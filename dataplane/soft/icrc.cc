@@ -57,7 +57,9 @@ constexpr uint32_t kPolynomial = 0xedb88320;
 constexpr uint32_t kOne = 1U << 31;
 
 constexpr uint32_t TimesX(uint32_t a) { return (a >> 1) ^ ((a & 1) * kPolynomial); }
-constexpr uint32_t OverX(uint32_t a) { return (a & kOne) != 0 ? (a ^ kPolynomial) << 1 | 1 : a << 1; }
+constexpr uint32_t OverX(uint32_t a) {
+  return (a & kOne) != 0 ? (a ^ kPolynomial) << 1 | 1 : a << 1;
+}
 
 constexpr uint32_t Multiply(uint32_t a, uint32_t b) {
   uint32_t product = 0;

@@ -79,8 +79,8 @@ std::span<std::byte> Encode(const Packet& packet, std::span<std::byte, kLargestD
   if (HasImmediate(packet.opcode)) {
     out = PutWord(out, packet.immediate);
   } else if (packet.opcode == Opcode::kAcknowledge) {
-    out = PutWord(out, uint32_t{packet.syndrome} << kSyndromeShift |
-                           (packet.message_sequence & Psn::kMax));
+    out = PutWord(
+        out, uint32_t{packet.syndrome} << kSyndromeShift | (packet.message_sequence & Psn::kMax));
   }
   out = std::copy(packet.payload.begin(), packet.payload.end(), out);
   out = std::fill_n(out, padding, std::byte{0});

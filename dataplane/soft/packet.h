@@ -44,7 +44,8 @@ constexpr bool IsResponse(Opcode op) {
 }
 constexpr bool IsSend(Opcode op) { return op <= Opcode::kSendOnlyWithImmediate; }
 constexpr bool StartsMessage(Opcode op) {
-  return op == Opcode::kSendFirst || op == Opcode::kSendOnly || op == Opcode::kSendOnlyWithImmediate;
+  return op == Opcode::kSendFirst || op == Opcode::kSendOnly ||
+         op == Opcode::kSendOnlyWithImmediate;
 }
 constexpr bool EndsMessage(Opcode op) { return IsSend(op) && op >= Opcode::kSendLast; }
 constexpr bool HasImmediate(Opcode op) {

@@ -27,20 +27,19 @@ class SoftQueuePair final : public QueuePair {
 
   EngineCounters counters() const override {
     const QueuePairCounters& own = member_->transport.counters();
-    EngineCounters result{
-        .drops = {{"bad_icrc", own.bad_icrc.value()},
-                  {"duplicate", own.duplicate.value()},
-                  {"invalid_request", own.invalid_request.value()},
-                  {"no_receive_posted", own.no_receive_posted.value()},
-                  {"not_connected", own.not_connected.value()},
-                  {"out_of_sequence", own.out_of_sequence.value()},
-                  {"unexpected_response", own.unexpected_response.value()},
-                  {"unsupported_opcode", own.unsupported_opcode.value()},
-                  {"wrong_partition_key", own.wrong_partition_key.value()},
-                  {"wrong_source", own.wrong_source.value()}},
-        .retransmitted_packets = own.retransmitted_packets.value(),
-        .rnr_naks_sent = own.rnr_naks_sent.value(),
-        .rnr_naks_received = own.rnr_naks_received.value()};
+    EngineCounters result{.drops = {{"bad_icrc", own.bad_icrc.value()},
+                                    {"duplicate", own.duplicate.value()},
+                                    {"invalid_request", own.invalid_request.value()},
+                                    {"no_receive_posted", own.no_receive_posted.value()},
+                                    {"not_connected", own.not_connected.value()},
+                                    {"out_of_sequence", own.out_of_sequence.value()},
+                                    {"unexpected_response", own.unexpected_response.value()},
+                                    {"unsupported_opcode", own.unsupported_opcode.value()},
+                                    {"wrong_partition_key", own.wrong_partition_key.value()},
+                                    {"wrong_source", own.wrong_source.value()}},
+                          .retransmitted_packets = own.retransmitted_packets.value(),
+                          .rnr_naks_sent = own.rnr_naks_sent.value(),
+                          .rnr_naks_received = own.rnr_naks_received.value()};
     for (const auto& [reason, count] : SocketDrops()) {
       result.drops[reason] = count - socket_drops_before_.at(reason);
     }
@@ -49,9 +48,10 @@ class SoftQueuePair final : public QueuePair {
 
   absl::Status CheckPath(const Address& remote, uint32_t mtu_bytes) const override {
     if (!remote.gid.IsIpv4()) {
-      return absl::InvalidArgumentError(absl::StrFormat(
-          "the remote GID is %s, but the soft engine speaks IPv4 only; give the peer's IPv4 address",
-          remote.gid.ToString()));
+      return absl::InvalidArgumentError(
+          absl::StrFormat("the remote GID is %s, but the soft engine speaks IPv4 only; give the "
+                          "peer's IPv4 address",
+                          remote.gid.ToString()));
     }
     RDMAD_ASSIGN_OR_RETURN(const uint32_t route_mtu,
                            RouteMtu(port_.gid, SocketAddress(remote.gid, remote.udp_port)));

@@ -60,8 +60,9 @@ Packet Requester::Transmit(Clock::time_point now) {
 
 bool Requester::HandleAcknowledgement(const Packet& response, Clock::time_point now) {
   const uint8_t kind = response.syndrome & syndrome::kKindMask;
-  const bool known = response.opcode == Opcode::kAcknowledge &&
-                     (kind == syndrome::kAck || kind == syndrome::kRnrNak || kind == syndrome::kNak);
+  const bool known =
+      response.opcode == Opcode::kAcknowledge &&
+      (kind == syndrome::kAck || kind == syndrome::kRnrNak || kind == syndrome::kNak);
   // An ACK covers the packet that it names; a NAK covers those before it.
   const int64_t covered =
       Distance(PsnOf(state_.acknowledged), response.psn) + (kind == syndrome::kAck ? 1 : 0);

@@ -93,6 +93,7 @@ bool Responder::Place(const Packet& request, Clock::time_point now) {
   std::copy(request.payload.begin(), request.payload.end(), receive.data + state_.placed_bytes);
   state_.placed_bytes = length;
   state_.expected = state_.expected + 1;
+  state_.advanced_since_reply = true;
   // A NAK that has not left yet stays owed: what was dropped behind this packet is still missing.
   state_.gap_reported = state_.owed_nak.has_value();
 
@@ -116,8 +117,15 @@ void Responder::OweNak(uint8_t syndrome, Clock::time_point now) {
 }
 
 Packet Responder::TakeReply() {
-  const std::optional<uint8_t> nak = std::exchange(state_.owed_nak, std::nullopt);
-  state_.reply_due = Clock::time_point::max();
+  // A NAK implies an ACK, but rxe renews its retries only on a real one. Without that, a few losses
+  // within one long message would make it give up, however far it had got between them.
+  const bool ack_first = state_.owed_nak == syndrome::kSequenceError && state_.advanced_since_reply;
+  state_.advanced_since_reply = false;
+  std::optional<uint8_t> nak;
+  if (!ack_first) {
+    nak = std::exchange(state_.owed_nak, std::nullopt);
+    state_.reply_due = Clock::time_point::max();
+  }
   if (nak && (*nak & syndrome::kKindMask) == syndrome::kRnrNak) counters_.rnr_naks_sent.Add();
   // An ACK names the last packet taken. A NAK names the next, and acknowledges all before it.
   return {.opcode = Opcode::kAcknowledge,

@@ -35,7 +35,7 @@ class Responder {
 
   // When an answer is due; max() if none is owed.
   Clock::time_point reply_due() const { return state_.reply_due; }
-  // One answer for all requests handled so far, without its destination.
+  // One answer for all requests handled so far, without its destination. A NAK may still be due.
   Packet TakeReply();
 
  private:
@@ -47,6 +47,7 @@ class Responder {
     uint32_t placed_bytes = 0;
     Clock::time_point reply_due = Clock::time_point::max();
     std::optional<uint8_t> owed_nak;
+    bool advanced_since_reply = false;
     // One NAK makes the requester go back; one for each packet still in flight would be a storm.
     bool gap_reported = false;
   };

@@ -105,7 +105,8 @@ void UdpSocket::Queue(const Packet& packet, const sockaddr_in& to) {
 
 void UdpSocket::Send() {
   while (has_unsent()) {
-    const int sent = sendmmsg(fd(), &outbox_.headers[outbox_.begin], outbox_.end - outbox_.begin, 0);
+    const int sent =
+        sendmmsg(fd(), &outbox_.headers[outbox_.begin], outbox_.end - outbox_.begin, 0);
     if (sent > 0) {
       outbox_.begin += sent;
     } else if (errno == EAGAIN) {

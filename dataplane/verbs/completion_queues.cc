@@ -24,6 +24,8 @@ CompletionStatus StatusOf(ibv_wc_status status) {
     case IBV_WC_WR_FLUSH_ERR:
       return CompletionStatus::kFlushed;
     case IBV_WC_LOC_LEN_ERR:
+    // How rxe reports it. Otherwise this means a malformed request, and we post none.
+    case IBV_WC_LOC_QP_OP_ERR:
       return CompletionStatus::kMessageTooLarge;
     case IBV_WC_REM_INV_REQ_ERR:
       return CompletionStatus::kRefusedByPeer;
@@ -41,7 +43,8 @@ CompletionStatus StatusOf(ibv_wc_status status) {
 Completion CompletionOf(const ibv_wc& raw) {
   // Of a failed completion only the ID and the status mean anything.
   if (raw.status != IBV_WC_SUCCESS) [[unlikely]] {
-    return {.id = raw.wr_id, .status = StatusOf(raw.status), .detail = ibv_wc_status_str(raw.status)};
+    return {
+        .id = raw.wr_id, .status = StatusOf(raw.status), .detail = ibv_wc_status_str(raw.status)};
   }
   const bool has_immediate = (raw.wc_flags & IBV_WC_WITH_IMM) != 0;
   return {.id = raw.wr_id,

@@ -1,7 +1,9 @@
 #include "dataplane/verbs/discovery.h"
 
 #include <endian.h>
+#include <fcntl.h>
 #include <net/if.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -124,14 +126,18 @@ absl::StatusOr<ContextHandle> OpenContext(const std::string& name) {
     if (name != ibv_get_device_name(list[i])) continue;
     ContextHandle context(ibv_open_device(list[i]));
     if (context != nullptr) return context;
-    const int error = errno;
+    int error = errno;
+    // libibverbs reports the failure of its fall-back path, ENOENT, even if access was denied.
+    const std::string file = absl::StrFormat("/dev/infiniband/%s", list[i]->dev_name);
+    if (faccessat(AT_FDCWD, file.c_str(), R_OK | W_OK, AT_EACCESS) != 0) error = errno;
     return SystemError(error, absl::StrFormat("cannot open RDMA device %s", Quote(name)),
-                       "this user needs to read and write /dev/infiniband/uverbs*");
+                       "this user needs to read and write " + file);
   }
-  return absl::FailedPreconditionError(absl::StrFormat(
-      "libibverbs cannot use RDMA device %s; install its provider (Debian: ibverbs-providers), load "
-      "ib_uverbs, and in a container pass in /dev/infiniband",
-      Quote(name)));
+  return absl::FailedPreconditionError(
+      absl::StrFormat("libibverbs cannot use RDMA device %s; install its provider (Debian: "
+                      "ibverbs-providers), load "
+                      "ib_uverbs, and in a container pass in /dev/infiniband",
+                      Quote(name)));
 }
 
 absl::StatusOr<DeviceLimits> QueryLimits(ibv_context* context) {

@@ -1,4 +1,4 @@
-"""The kinds of test suite. tools/test picks them by tag."""
+"""The kinds of test suite."""
 
 def gtest_suite(name, deps, srcs = None, size = "small", **kwargs):
     """A GoogleTest program, by default from the folder's *_test.cc files."""
@@ -18,7 +18,7 @@ def rxe_suite(name, suite, network = "any", args = [], tags = []):
       suite: a test that reads RDMAD_TEST_SIDES.
       network: see tools/with-rxe.
       args: for `suite`.
-      tags: added to "rxe".
+      tags: added to "rxe". "unsanitized" leaves it out of `tools/test --asan`.
     """
     native.sh_test(
         name = name,
@@ -27,4 +27,25 @@ def rxe_suite(name, suite, network = "any", args = [], tags = []):
         args = [network, "%s/%s" % (native.package_name(), suite)] + args,
         data = [suite, "//tools:rig"],
         tags = ["rxe"] + tags,
+    )
+
+def pytest_suite(name, isolated = False, data = [], tags = []):
+    """Runs the folder's *_test.py files against the daemon and rdmactl.
+
+    Args:
+      name: the suite.
+      isolated: whether it gets network and mount namespaces of its own, in which it is root.
+      data: more files that it reads.
+      tags: as for any test.
+    """
+    native.py_test(
+        name = name,
+        size = "medium",
+        srcs = native.glob(["*.py"]) + ["//tests/support:main.py"],
+        main = "//tests/support:main.py",
+        args = [native.package_name()] + (["--isolated"] if isolated else []),
+        data = ["//client:rdmactl", "//server:rdmad"] + data,
+        legacy_create_init = False,
+        tags = tags,
+        deps = ["//tests/support"],
     )

@@ -1,0 +1,33 @@
+"""The pytest plug-in that every suite loads."""
+
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support.harness")
+
+from tests.support.harness import Daemon  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def shared_daemon():
+    with Daemon() as daemon:
+        yield daemon
+
+
+@pytest.fixture
+def daemon(shared_daemon):
+    """A daemon with no endpoints. Whatever a test does, deleting them must free everything."""
+    before = shared_daemon.resources()
+    yield shared_daemon
+    for endpoint in shared_daemon.list():
+        shared_daemon.delete(endpoint.name)
+    after = shared_daemon.resources()
+    # A stream that is still open keeps the slots of a deleted endpoint mapped.
+    assert {**after, "mappings": 0} == {**before, "mappings": 0}
+
+
+@pytest.fixture(scope="session")
+def isolation():
+    if "RDMAD_TEST_ISOLATED" not in os.environ:
+        pytest.skip("this user may not create user and network namespaces")

@@ -1,0 +1,195 @@
+"""Starts the daemon and rdmactl as a user would, and calls the API."""
+
+import contextlib
+import json
+import os
+import pathlib
+import shutil
+import struct
+import subprocess
+import tempfile
+import time
+
+import grpc
+import pytest
+from rdmad.v1 import control_pb2, control_pb2_grpc, data_pb2, data_pb2_grpc, endpoint_pb2
+
+RDMAD = os.path.abspath("server/rdmad")
+RDMACTL = os.path.abspath("client/rdmactl")
+Code = grpc.StatusCode
+Endpoint = endpoint_pb2.Endpoint
+
+# Only turns a hang into a failure: far beyond what an emulated, instrumented machine needs.
+PATIENCE = 120
+
+_SIDES = os.environ.get("RDMAD_TEST_SIDES", "soft@127.0.0.2,soft@127.0.0.3")
+(ENGINE, NEAR), (_, FAR) = (side.split("@") for side in _SIDES.split(","))
+
+
+def count(small, full):
+    """`full` under `tools/test --long`."""
+    return full if "RDMAD_TEST_LONG" in os.environ else small
+
+
+def eventually(condition):
+    limit = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < limit, "the condition never held"
+        time.sleep(0.01)
+    return result
+
+
+@contextlib.contextmanager
+def refused(code, *words):
+    with pytest.raises(grpc.RpcError) as caught:
+        yield
+    assert caught.value.code() == code, caught.value.details()
+    for word in words:
+        assert word in caught.value.details()
+
+
+def pattern(immediate, length):
+    """What `rdmactl send` sends, from its description in the manual."""
+    words = ((immediate >> 8) + k * 0x9E3779B97F4A7C15 for k in range(length // 8 + 1))
+    return b"".join(struct.pack("<Q", word % 2**64) for word in words)[:length]
+
+
+def take_frames(stream, wanted):
+    """Reads until `wanted` frames are seen or missed; returns the frames and the missed count."""
+    frames, missed = [], 0
+    while len(frames) + missed < wanted:
+        batch = next(stream)
+        frames += batch.frames
+        missed += batch.missed_count
+    return frames, missed
+
+
+def run(*command):
+    return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+
+
+def start(*command, **options):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
+    return subprocess.Popen(command, **options)
+
+
+class Daemon:
+    """A running rdmad. Leaving its `with` block fails unless it stops cleanly, leaving no file."""
+
+    def __init__(self, *flags, listen="127.0.0.1:0", shm_dir=None, launcher=()):
+        self._own_shm_dir = shm_dir is None
+        self.shm_dir = pathlib.Path(shm_dir or tempfile.mkdtemp(dir="/dev/shm"))
+        self._log = tempfile.TemporaryFile("a+")
+        self.process = start(*launcher, RDMAD, f"--listen={listen}", f"--shm-dir={self.shm_dir}",
+                             *flags, stderr=self._log)
+        line = self.process.stdout.readline()
+        assert line.startswith("rdmad is listening on "), self.log()
+        self.target = line.split(" on ", 1)[1].strip()
+        self.channel = grpc.insecure_channel(self.target, [("grpc.enable_http_proxy", 0)])
+        self.control = control_pb2_grpc.ControlStub(self.channel)
+        self.data = data_pb2_grpc.DataStub(self.channel)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, failure, *_):
+        stopped_by_test = self.process.poll() is not None and self.process.returncode == -9
+        self.process.terminate()
+        status = self.process.wait(PATIENCE)
+        self.channel.close()
+        left = list(self.shm_dir.iterdir()) if self._own_shm_dir else []
+        if self._own_shm_dir:
+            shutil.rmtree(self.shm_dir)
+        print(self.log())
+        if failure is None and not stopped_by_test:
+            assert (status, left) == (0, [])
+
+    def log(self):
+        self._log.seek(0)
+        return self._log.read()
+
+    def slot_files(self):
+        return sorted(self.shm_dir.glob("*/*.slots"))
+
+    def resources(self):
+        """What a refused call must leave as it was. TCP connections come and go by themselves."""
+        proc = pathlib.Path(f"/proc/{self.process.pid}")
+        udp = {f"socket:[{line.split()[9]}]"
+               for line in (proc / "net/udp").read_text().splitlines()[1:]}
+        files = []
+        for entry in (proc / "fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                files.append(os.readlink(entry))
+        return {
+            "files": sorted(f for f in files if f in udp or "infiniband" in f or "shm" in f),
+            "mappings": (proc / "maps").read_text().count(".slots"),
+            "slots": self.slot_files(),
+            "endpoints": self.list(),
+        }
+
+    def create(self, name, address=NEAR, options=None, **fields):
+        # Any free port, so that suites can run side by side.
+        options = {"udp_port": 0, **(options or {})}
+        request = control_pb2.CreateEndpointRequest(
+            name=name, address=address, options=options, **fields)
+        return self.control.CreateEndpoint(request, timeout=PATIENCE)
+
+    def connect(self, name, **fields):
+        request = control_pb2.ConnectEndpointRequest(name=name, **fields)
+        return self.control.ConnectEndpoint(request, timeout=PATIENCE)
+
+    def pair(self, receiver="in", sender="out", **fields):
+        """Two connected endpoints; `fields` are the receiver's."""
+        self.create(receiver, **fields)
+        self.create(sender, FAR)
+        self.connect(sender, peer={"target": self.target, "name": receiver})
+
+    def get(self, name, **fields):
+        request = control_pb2.GetEndpointRequest(name=name, **fields)
+        return self.control.GetEndpoint(request, timeout=PATIENCE)
+
+    def list(self):
+        request = control_pb2.ListEndpointsRequest()
+        return list(self.control.ListEndpoints(request, timeout=PATIENCE).endpoints)
+
+    def reset(self, name, **fields):
+        request = control_pb2.ResetEndpointRequest(name=name, **fields)
+        return self.control.ResetEndpoint(request, timeout=PATIENCE)
+
+    def delete(self, name, **fields):
+        request = control_pb2.DeleteEndpointRequest(name=name, **fields)
+        return self.control.DeleteEndpoint(request, timeout=PATIENCE)
+
+    def devices(self):
+        return self.control.ListDevices(control_pb2.ListDevicesRequest(), timeout=PATIENCE).devices
+
+    def watch_endpoints(self, **fields):
+        request = control_pb2.WatchEndpointsRequest(**fields)
+        return self.control.WatchEndpoints(request, timeout=PATIENCE)
+
+    def watch_frames(self, name, **fields):
+        """Returns once the reader is attached."""
+        request = data_pb2.WatchFramesRequest(name=name, **fields)
+        stream = self.data.WatchFrames(request, timeout=PATIENCE)
+        assert next(stream) == data_pb2.FrameBatch()
+        return stream
+
+    def start_send(self, name, **fields):
+        return self.data.Send.future(data_pb2.SendRequest(name=name, **fields), timeout=PATIENCE)
+
+    def send(self, name, **fields):
+        return self.start_send(name, **fields).result()
+
+    def await_error(self, name):
+        return eventually(lambda: self.get(name).error)
+
+    def ctl(self, *arguments):
+        return run(RDMACTL, f"--server={self.target}", *arguments)
+
+    def start_ctl(self, *arguments):
+        return start(RDMACTL, f"--server={self.target}", *arguments)
+
+    def ctl_json(self, *arguments):
+        result = self.ctl("--json", *arguments)
+        assert result.returncode == 0, result.stderr
+        return json.loads(result.stdout)
