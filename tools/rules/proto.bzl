@@ -2,17 +2,22 @@
 
 def _generate(name, srcs, imports, suffixes, flags, plugin = None):
     outs = [src[:-len(".proto")] + suffix for src in srcs for suffix in suffixes]
-    tools = ["@system//:protoc"]
-    command = ["$(location @system//:protoc)", "-I" + native.package_name()]
+    protoc = "$(location @system//:protoc)"
+
+    # Only by way of a descriptor set do the generated descriptors get each field's JSON name.
+    # Without it, grpcurl prints field_name where every other client prints fieldName.
+    descriptors = "$(RULEDIR)/%s.descriptors" % name
+    parse = [protoc, "-I" + native.package_name(), "--include_imports", "-o" + descriptors]
+    generate = [protoc, "--descriptor_set_in=" + descriptors]
+    generate += [flag + "=$(RULEDIR)" for flag in flags]
     if plugin:
-        tools.append(plugin)
-        command.append("--plugin=protoc-gen-grpc=$(location %s)" % plugin)
+        generate.append("--plugin=protoc-gen-grpc=$(location %s)" % plugin)
     native.genrule(
         name = name,
         srcs = srcs + imports,
         outs = outs,
-        tools = tools,
-        cmd = " ".join(command + [flag + "=$(RULEDIR)" for flag in flags] + srcs),
+        tools = ["@system//:protoc"] + ([plugin] if plugin else []),
+        cmd = " ".join(parse + srcs + ["&&"] + generate + srcs),
     )
     return outs
 
