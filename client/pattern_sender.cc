@@ -10,7 +10,7 @@ namespace {
 
 // Fits the cache, and an ordinary user's limit on locked memory.
 constexpr size_t kBufferBytes = 1 << 20;
-constexpr size_t kMostBatches = 4;
+constexpr size_t kMostBatches = PatternSender::kMostInFlight / kBatchSize;
 // At a set rate, a batch is at most this fraction of a second's frames.
 constexpr uint64_t kBatchesPerSecond = 1000;
 

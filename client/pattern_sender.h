@@ -14,6 +14,9 @@ namespace rdmad {
 // flight.
 class PatternSender {
  public:
+  // The send depth that it can use.
+  static constexpr uint32_t kMostInFlight = 256;
+
   struct Plan {
     uint64_t count = 0;
     uint32_t frame_bytes = 0;

@@ -10,14 +10,14 @@
 namespace rdmad {
 namespace {
 
-// A working device flushes in microseconds. One that has failed may never.
-constexpr std::chrono::seconds kDrainTimeout{1};
+// How long a drain may go without a completion. A working device flushes in microseconds, and one
+// that has failed may never.
+constexpr std::chrono::milliseconds kDrainPatience{500};
 
 // The time in nanoseconds, so that no later process repeats it either.
 Generation NextGeneration() {
   static std::atomic<Generation> last = 0;
-  const Generation now =
-      std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+  const Generation now = UnixNanos();
   Generation seen = last;
   while (!last.compare_exchange_weak(seen, std::max(seen + 1, now))) {
   }
@@ -64,7 +64,8 @@ absl::Status Endpoint::CheckRemoteLocked(const Address& remote) const {
 absl::Status Endpoint::Connect(const Address& remote, bool replace,
                                std::optional<Generation> generation) {
   const std::lock_guard lock(control_mutex_);
-  const EndpointStatus before = status();
+  const EndpointStatus before =
+      closing_ ? EndpointStatus{.state = EndpointState::kClosed} : status();
   RDMAD_RETURN_IF_ERROR(CheckCurrent(before, generation));
   RDMAD_RETURN_IF_ERROR(CheckRemoteLocked(remote));
   if (IsConnectedTo(before, remote)) return absl::OkStatus();
@@ -122,6 +123,8 @@ absl::Status Endpoint::EnterInit() {
 }
 
 absl::Status Endpoint::Close(std::optional<Generation> generation) {
+  // With a generation it may yet be refused, and must then have changed nothing.
+  if (!generation) closing_ = true;
   const std::lock_guard lock(control_mutex_);
   RDMAD_RETURN_IF_ERROR(CheckCurrent(status(), generation));
   Drain(absl::AbortedError("the endpoint was deleted"));
@@ -138,7 +141,14 @@ void Endpoint::Drain(absl::Status cause) {
   Worker& worker = lease_->worker();
   std::future<void> drained;
   worker.Run([&] { drained = queues_->BeginDrain(std::move(cause)); });
-  if (queue_pair_->ToError().ok()) drained.wait_for(kDrainTimeout);
+  // Even a device that refuses this may have completions waiting.
+  queue_pair_->ToError().IgnoreError();
+  uint64_t outstanding = UINT64_MAX;
+  while (drained.wait_for(kDrainPatience) == std::future_status::timeout) {
+    const uint64_t before = outstanding;
+    worker.Run([&] { outstanding = queues_->outstanding(); });
+    if (outstanding == before) break;
+  }
   worker.Run([&] { queues_->Stop(); });
 }
 

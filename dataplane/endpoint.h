@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -84,6 +85,8 @@ class Endpoint {
 
   // Held by whoever drives the queue pair, however long that takes. The worker never takes it.
   std::mutex control_mutex_;
+  // Connects that queue for that lock, and may take a second each, give way to a Close.
+  std::atomic<bool> closing_ = false;
 
   // Held briefly. The worker takes it only on a failure, or if a callback sends.
   mutable std::mutex status_mutex_;

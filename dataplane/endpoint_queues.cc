@@ -92,7 +92,7 @@ void EndpointQueues::PostMore() {
 }
 
 void EndpointQueues::CheckDrained() {
-  if (!drained_ || !receives_.drained() || !sends_.drained()) return;
+  if (!drained_ || outstanding() > 0) return;
   drained_->set_value();
   drained_.reset();
 }

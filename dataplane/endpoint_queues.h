@@ -29,6 +29,9 @@ class EndpointQueues final : private CompletionSink {
   // Fails the sends that are left, and ignores later completions.
   void Stop();
 
+  // Requests that were posted and have not completed.
+  uint64_t outstanding() const { return receives_.outstanding() + sends_.outstanding(); }
+
   const SendQueue& sends() const { return sends_; }
   uint64_t oversized_messages() const { return oversized_messages_.value(); }
 

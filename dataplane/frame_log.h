@@ -49,15 +49,18 @@ class FrameLog {
     oldest_.store(sequence, std::memory_order_release);
     std::atomic_thread_fence(std::memory_order_seq_cst);
   }
-  // Returns whether a reader has asked to be woken.
+  // Returns whether to wake the readers. They must then all ask again.
   bool PublishBefore(uint64_t sequence) {
     end_.store(sequence);
-    return wake_wanted_.load() && wake_wanted_.exchange(false);
+    if (sequence < wake_at_.load()) return false;
+    wake_at_.store(kNever);
+    return true;
   }
   void Close() { closed_.store(true, std::memory_order_release); }
 
  private:
   friend class LossyReader;
+  static constexpr uint64_t kNever = UINT64_MAX;
 
   // Both need readers_mutex_.
   void MarkSeen(uint64_t begin, uint64_t end);
@@ -69,7 +72,8 @@ class FrameLog {
 
   alignas(64) std::atomic<uint64_t> oldest_ = 0;
   std::atomic<uint64_t> end_ = 0;
-  std::atomic<bool> wake_wanted_ = false;
+  // The least end_ that a reader is waiting for.
+  std::atomic<uint64_t> wake_at_ = kNever;
   std::atomic<bool> closed_ = false;
 
   // Shared among readers. The writer never takes it.

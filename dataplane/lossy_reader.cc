@@ -45,9 +45,12 @@ bool LossyReader::Fill(Batch& batch) {
   return true;
 }
 
-bool LossyReader::PrepareToWait() {
-  log_->wake_wanted_.store(true);
-  return log_->end_.load() == next_;
+bool LossyReader::PrepareToWait(uint64_t frames) {
+  const uint64_t wanted = next_ + frames;
+  for (uint64_t least = log_->wake_at_.load(); wanted < least;) {
+    if (log_->wake_at_.compare_exchange_weak(least, wanted)) break;
+  }
+  return log_->end_.load() < wanted;
 }
 
 // These copies race with the worker, or with a device, on purpose. StillValid throws away the ones

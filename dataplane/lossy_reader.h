@@ -42,8 +42,9 @@ class LossyReader {
   // Never waits. The batch may be empty even if there is more to read.
   Batch Read();
 
-  // If there is nothing to read, returns true, and the next frame will wake the log's readers.
-  bool PrepareToWait();
+  // If fewer than `frames` are there to read, returns true, and the log's readers will be woken
+  // when they are, or sooner.
+  bool PrepareToWait(uint64_t frames = 1);
 
   // Whether the log is closed and read to its end.
   bool finished() const { return log_->closed() && next_ == log_->end(); }

@@ -60,6 +60,18 @@ TEST_F(LossyReaderTest, IsWokenOnceAndOnlyIfItWaits) {
   EXPECT_FALSE(reader.PrepareToWait());
 }
 
+TEST_F(LossyReaderTest, TheReaderThatWantsFewestFramesDecidesTheWake) {
+  LossyReader eager(log_, {});
+  LossyReader patient(log_, {});
+  EXPECT_TRUE(eager.PrepareToWait(2));
+  EXPECT_TRUE(patient.PrepareToWait(5));
+  EXPECT_FALSE(Write(1));
+  EXPECT_TRUE(Write(1));
+  EXPECT_TRUE(patient.PrepareToWait(5));
+  EXPECT_FALSE(Write(2));
+  EXPECT_TRUE(Write(1));
+}
+
 TEST_F(LossyReaderTest, FiltersByChannel) {
   LossyReader reader(log_, {.channels = 0b10010});
   Write(6);

@@ -30,25 +30,28 @@ absl::StatusOr<Placement> PlaceOnVerbs(const EndpointConfig& config, LocalPort p
   }
   std::string reason = absl::StrFormat(
       "RDMA device %s %s", device,
-      config.place.address          ? "has the address " + port.gid.ToIpString()
+      config.place.address          ? "has the address " + config.place.address->ToIpString()
       : config.place.names_device() ? "was asked for"
                                     : "has the first usable port, and no address was given");
   return Placement{.engine = Engine::kVerbs, .port = std::move(port), .reason = std::move(reason)};
 }
 
-absl::StatusOr<std::string> InterfaceWithAddress(const std::optional<Gid>& address) {
-  if (!address) return "";
-  RDMAD_ASSIGN_OR_RETURN(const std::optional<NetworkInterface> link, FindInterface(*address));
-  return link && link->has_exact_address ? link->name : "";
+absl::StatusOr<std::optional<LocalPort>> FindPort(std::span<const verbs::DeviceInfo> devices,
+                                                  verbs::PortRequest request) {
+  std::string interface;
+  if (request.address && !devices.empty()) {
+    RDMAD_ASSIGN_OR_RETURN(const auto link, FindInterface(*request.address));
+    if (link && link->has_exact_address) interface = link->name;
+    if (link && link->infiniband_gid) request.address = link->infiniband_gid;
+  }
+  return verbs::SelectPort(devices, request, interface);
 }
 
 absl::StatusOr<Placement> ChooseEngine(const EndpointConfig& config) {
   if (config.engine == Engine::kSoft) return PlaceOnSoft(config, "the soft engine was asked for");
 
   const std::vector<verbs::DeviceInfo> devices = verbs::ListDevices();
-  RDMAD_ASSIGN_OR_RETURN(const std::string interface, InterfaceWithAddress(config.place.address));
-  RDMAD_ASSIGN_OR_RETURN(std::optional<LocalPort> port,
-                         verbs::SelectPort(devices, config.place, interface));
+  RDMAD_ASSIGN_OR_RETURN(std::optional<LocalPort> port, FindPort(devices, config.place));
   if (port) return PlaceOnVerbs(config, *std::move(port));
 
   const std::string reason = devices.empty()        ? "this host has no RDMA device"

@@ -50,7 +50,7 @@ class ReceiveQueue {
   void Publish();
   absl::Status Refill(QueuePair& queue_pair, WorkTag tag);
 
-  bool drained() const { return received_ + failed_ == posted_; }
+  uint64_t outstanding() const { return posted_ - received_ - failed_; }
   uint64_t byte_count() const { return byte_count_.value(); }
 
  private:

@@ -14,10 +14,10 @@ void SendQueue::Add(std::span<const Message> messages, SendDone done) {
 
 absl::Status SendQueue::Post(QueuePair& queue_pair, WorkTag tag) {
   std::array<SendRequest, kBatchSize> chain;
-  while (posting_ < batches_.size() && posted_ - reaped_ < depth_) {
+  while (posting_ < batches_.size() && outstanding() < depth_) {
     const Batch& batch = batches_[posting_];
     const size_t count =
-        std::min<uint64_t>({batch.end() - posted_, depth_ - (posted_ - reaped_), chain.size()});
+        std::min<uint64_t>({batch.end() - posted_, depth_ - outstanding(), chain.size()});
     for (size_t i = 0; i < count; ++i, ++posted_) {
       const Message& message = batch.messages[posted_ - batch.first];
       chain[i] = {.id = tag.SendId(posted_),

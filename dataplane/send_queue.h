@@ -32,7 +32,7 @@ class SendQueue {
   // Forgets the sends that were posted. No batch may be left.
   void Restart() { reaped_ = acknowledged_ = posted_ = added_; }
 
-  bool drained() const { return reaped_ == posted_; }
+  uint64_t outstanding() const { return posted_ - reaped_; }
   uint64_t message_count() const { return message_count_.value(); }
   uint64_t byte_count() const { return byte_count_.value(); }
 

@@ -60,7 +60,7 @@ TEST_F(SendQueueTest, SignalsOncePerChainAndKeepsWithinTheDepth) {
   queue_.Complete(queue_pair_.signalled.back());
   EXPECT_THAT(outcomes_, ::testing::ElementsAre(IsOk()));
   EXPECT_EQ(queue_.byte_count(), 300);
-  EXPECT_TRUE(queue_.drained());
+  EXPECT_EQ(queue_.outstanding(), 0);
 }
 
 TEST_F(SendQueueTest, CountsOnWhereTheNumberInTheIdWraps) {

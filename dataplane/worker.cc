@@ -10,7 +10,6 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "absl/time/time.h"
 #include "dataplane/base/status.h"
 
 namespace rdmad {
@@ -144,8 +143,7 @@ bool Worker::RunCommands() {
 }
 
 void Worker::Dispatch(std::span<const Completion> completions) {
-  const int64_t time_ns =
-      std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+  const int64_t time_ns = UnixNanos();
   std::array<SinkEntry*, kBatchSize> touched;
   size_t touched_count = 0;
   while (!completions.empty()) {
@@ -174,14 +172,9 @@ void Worker::Sleep() {
     descriptors_.push_back(sleep.descriptor);
     until = std::min(until, sleep.until);
   }
-  const timespec timeout =
-      absl::ToTimespec(absl::FromChrono(std::max(until - Clock::now(), Clock::duration::zero())));
 
   sleeping_ = true;
-  if (!has_commands_) {
-    ppoll(descriptors_.data(), descriptors_.size(),
-          until == Clock::time_point::max() ? nullptr : &timeout, nullptr);
-  }
+  if (!has_commands_) PollUntil(descriptors_, until);
   sleeping_ = false;
 
   if (descriptors_[0].revents != 0) doorbell_.Clear();

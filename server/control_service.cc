@@ -19,7 +19,9 @@ using EndpointResult = absl::StatusOr<v1::Endpoint>;
 
 // Keeps a page below gRPC's default limit of 4 MiB.
 constexpr uint32_t kLargestPage = 2000;
-constexpr std::chrono::seconds kPeerCallTimeout{10};
+constexpr std::chrono::milliseconds kPeerCallTimeout{10'000};
+// Two such calls still fit in the time that the daemon has to stop.
+constexpr std::chrono::milliseconds kDetachedCallTimeout{500};
 
 class GrpcPeer final : public PeerDaemon {
  public:
@@ -35,13 +37,16 @@ class GrpcPeer final : public PeerDaemon {
   EndpointResult Reset(const v1::ResetEndpointRequest& request) override {
     return Call(&v1::Control::Stub::ResetEndpoint, request);
   }
+  void Detach() override { detached_ = true; }
 
  private:
   template <typename Method, typename Request>
   EndpointResult Call(Method method, const Request& request) {
-    // Ends with the caller's call, and so with the daemon.
-    const auto context = grpc::ClientContext::FromCallbackServerContext(caller_);
-    context->set_deadline(std::chrono::system_clock::now() + kPeerCallTimeout);
+    // Unless detached, it ends with the caller's call, and so with the daemon.
+    const auto context = detached_ ? std::make_unique<grpc::ClientContext>()
+                                   : grpc::ClientContext::FromCallbackServerContext(caller_);
+    context->set_deadline(std::chrono::system_clock::now() +
+                          (detached_ ? kDetachedCallTimeout : kPeerCallTimeout));
     v1::Endpoint response;
     const absl::Status status = FromGrpc((*stub_.*method)(context.get(), request, &response));
     if (status.ok()) return response;
@@ -56,6 +61,7 @@ class GrpcPeer final : public PeerDaemon {
   const Target target_;
   const Context& caller_;
   const std::unique_ptr<v1::Control::Stub> stub_;
+  bool detached_ = false;
 };
 
 class ControlService final : public v1::Control::CallbackService {

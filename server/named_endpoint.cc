@@ -70,10 +70,13 @@ void NamedEndpoint::Send(const v1::SendRequest& request, TaskPool& pool, const S
 absl::StatusOr<v1::Endpoint> NamedEndpoint::Destroy(std::optional<Generation> generation) {
   RDMAD_RETURN_IF_ERROR(
       With(generation, [&](Endpoint& endpoint) { return endpoint.Close(generation); }));
+  // Freed after the lock, buffers first: unmapping many GiB must not hold up a listing.
+  std::unique_ptr<Endpoint> endpoint;
+  std::unique_ptr<SendStaging> staging;
   const std::lock_guard lock(life_mutex_);
   v1::Endpoint last = DescribeLocked();
-  staging_.reset();
-  endpoint_.reset();
+  endpoint = std::move(endpoint_);
+  staging = std::move(staging_);
   return last;
 }
 

@@ -39,7 +39,7 @@ class NamedEndpoint : public std::enable_shared_from_this<NamedEndpoint> {
 
   const std::string name_;
   const EndpointConfig requested_;
-  // Shared by every call, and exclusive only to destroy the two below, last first.
+  // Shared by every call, and exclusive only to take away the two below.
   std::shared_mutex life_mutex_;
   std::unique_ptr<Endpoint> endpoint_;
   std::unique_ptr<SendStaging> staging_;

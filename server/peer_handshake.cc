@@ -17,7 +17,7 @@ bool KeepsItsAddress(const v1::Endpoint& peer, const Address& own) {
 // Checks all that can be checked before either side changes. Returns the endpoint as the peer is
 // to know it, which is after a reset if it has to leave another connection.
 absl::StatusOr<EndpointStatus> Prepare(NamedEndpoint& named, const v1::Endpoint& peer,
-                                       const v1::ConnectEndpointRequest& request) {
+                                       const v1::ConnectEndpointRequest& request, bool& was_reset) {
   RDMAD_ASSIGN_OR_RETURN(const Address remote, ParseAddress("the peer's local", peer.local()));
   EndpointStatus own;
   RDMAD_RETURN_IF_ERROR(named.With(GenerationOf(request), [&](Endpoint& endpoint) -> absl::Status {
@@ -33,10 +33,39 @@ absl::StatusOr<EndpointStatus> Prepare(NamedEndpoint& named, const v1::Endpoint&
       return absl::OkStatus();
     if (!request.replace()) return unconnected;
     RDMAD_RETURN_IF_ERROR(endpoint.Reset(own.generation));
+    was_reset = true;
     own = endpoint.status();
     return absl::OkStatus();
   }));
   return own;
+}
+
+// Resets the peer if a failed handshake has left it connected to `own`. Its Connect may have worked
+// even if the reply was lost.
+void Withdraw(PeerDaemon& peer, const v1::Endpoint& before, const Address& own) {
+  if (before.remote().text() == own.ToText()) return;
+  peer.Detach();
+  v1::GetEndpointRequest get;
+  get.set_name(before.name());
+  const absl::StatusOr<v1::Endpoint> now = peer.Get(get);
+  if (!now.ok() || now->remote().text() != own.ToText()) return;
+  v1::ResetEndpointRequest reset;
+  reset.set_name(before.name());
+  reset.set_generation(now->generation());
+  peer.Reset(reset).IgnoreError();
+}
+
+absl::Status ShakeHands(NamedEndpoint& endpoint, PeerDaemon& peer, const v1::Endpoint& before,
+                        const EndpointStatus& own, bool replace) {
+  v1::ConnectEndpointRequest connect;
+  connect.set_name(before.name());
+  *connect.mutable_remote() = ToProto(own.local);
+  connect.set_replace(replace);
+  RDMAD_ASSIGN_OR_RETURN(const v1::Endpoint after, peer.Connect(connect));
+  RDMAD_ASSIGN_OR_RETURN(const Address remote, ParseAddress("the peer's local", after.local()));
+  // The generation keeps a reply that comes after a reset from configuring anything.
+  return endpoint.With({},
+                       [&](Endpoint& self) { return self.Connect(remote, false, own.generation); });
 }
 
 }  // namespace
@@ -46,29 +75,15 @@ absl::Status ConnectToPeer(NamedEndpoint& endpoint, PeerDaemon& peer,
   v1::GetEndpointRequest get;
   get.set_name(request.peer().name());
   RDMAD_ASSIGN_OR_RETURN(const v1::Endpoint before, peer.Get(get));
-  RDMAD_ASSIGN_OR_RETURN(const EndpointStatus own, Prepare(endpoint, before, request));
+  bool was_reset = false;
+  RDMAD_ASSIGN_OR_RETURN(const EndpointStatus own, Prepare(endpoint, before, request, was_reset));
 
-  v1::ConnectEndpointRequest connect;
-  connect.set_name(get.name());
-  *connect.mutable_remote() = ToProto(own.local);
-  connect.set_replace(request.replace());
-  connect.set_generation(before.generation());
-  RDMAD_ASSIGN_OR_RETURN(const v1::Endpoint after, peer.Connect(connect));
-
-  // The generation keeps a reply that comes after a reset from configuring anything.
-  absl::Status connected = endpoint.With(own.generation, [&](Endpoint& self) -> absl::Status {
-    RDMAD_ASSIGN_OR_RETURN(const Address remote, ParseAddress("the peer's local", after.local()));
-    return self.Connect(remote, false, own.generation);
-  });
-  const bool peer_changed =
-      before.state() == v1::Endpoint::INIT || before.generation() != after.generation();
-  if (!connected.ok() && peer_changed) {
-    v1::ResetEndpointRequest undo;
-    undo.set_name(get.name());
-    undo.set_generation(after.generation());
-    peer.Reset(undo).IgnoreError();
-  }
-  return connected;
+  absl::Status shaken = ShakeHands(endpoint, peer, before, own, request.replace());
+  if (shaken.ok()) return shaken;
+  // The peer may have dialled this endpoint meanwhile, and that connection is as good.
+  const absl::StatusOr<v1::Endpoint> now = endpoint.Describe(own.generation);
+  if (!now.ok() || !now->has_remote()) Withdraw(peer, before, own.local);
+  return was_reset ? WithContext("the endpoint was reset for replace, and then", shaken) : shaken;
 }
 
 }  // namespace rdmad

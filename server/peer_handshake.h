@@ -13,6 +13,8 @@ class PeerDaemon {
   virtual absl::StatusOr<v1::Endpoint> Get(const v1::GetEndpointRequest& request) = 0;
   virtual absl::StatusOr<v1::Endpoint> Connect(const v1::ConnectEndpointRequest& request) = 0;
   virtual absl::StatusOr<v1::Endpoint> Reset(const v1::ResetEndpointRequest& request) = 0;
+  // Makes later calls brief, and go ahead even if the caller of the handshake has given up.
+  virtual void Detach() = 0;
 };
 
 // Connects `endpoint` and the one that `request.peer()` names to each other. No lock is held during

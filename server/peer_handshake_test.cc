@@ -29,6 +29,8 @@ class PeerHandshake : public ::testing::Test, public PeerDaemon {
     return far_.Describe();
   }
 
+  void Detach() override {}
+
   static absl::Status ConnectTo(NamedEndpoint& named, const v1::Address& remote) {
     return named.With({},
                       [&](Endpoint& self) { return self.Connect(Need(ParseAddress("", remote))); });
@@ -44,6 +46,16 @@ TEST_F(PeerHandshake, AReplyAfterAResetConfiguresNothingAndFreesThePeer) {
   before_reply_ = [&] { return near_.With({}, [](Endpoint& near) { return near.Reset(); }); };
   EXPECT_THAT(ConnectToPeer(near_, *this, {}), Fails(absl::StatusCode::kAborted, "stale"));
   EXPECT_EQ(Need(near_.Describe()).state(), v1::Endpoint::INIT);
+  EXPECT_EQ(Need(far_.Describe()).state(), v1::Endpoint::INIT);
+}
+
+TEST_F(PeerHandshake, ALostReplyFreesThePeerAndOwnsUpToAReset) {
+  ASSERT_OK(ConnectTo(near_, Need(Make("old").Describe()).local()));
+  before_reply_ = [] { return absl::UnavailableError("timed out"); };
+  v1::ConnectEndpointRequest request;
+  request.set_replace(true);
+  EXPECT_THAT(ConnectToPeer(near_, *this, request),
+              Fails(absl::StatusCode::kUnavailable, "was reset for replace, and then: timed out"));
   EXPECT_EQ(Need(far_.Describe()).state(), v1::Endpoint::INIT);
 }
 

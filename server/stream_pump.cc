@@ -1,6 +1,5 @@
 #include "server/stream_pump.h"
 
-#include <poll.h>
 #include <pthread.h>
 
 namespace rdmad {
@@ -33,7 +32,7 @@ void StreamPump::Loop() {
   pthread_setname_np(pthread_self(), "rdmad-streams");
   while (!stopping_) {
     pollfd descriptor{.fd = doorbell_.fd(), .events = POLLIN};
-    poll(&descriptor, 1, -1);
+    PollUntil({&descriptor, 1}, std::exchange(wake_by_, Clock::time_point::max()));
     doorbell_.Clear();
 
     std::vector<std::function<void()>> tasks;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "dataplane/base/clock.h"
 #include "dataplane/base/doorbell.h"
 
 namespace rdmad {
@@ -47,6 +48,8 @@ class StreamPump {
 
   // The rest is for the pump's own thread.
   void Await(Stream& stream) { waiting_.insert(&stream); }
+  // Holds for the next sleep only.
+  void WakeBy(Clock::time_point time) { wake_by_ = std::min(wake_by_, time); }
   const absl::Status& end_status() const { return end_status_; }
 
  private:
@@ -58,6 +61,7 @@ class StreamPump {
   std::vector<std::function<void()>> tasks_;
 
   std::set<Stream*> waiting_;
+  Clock::time_point wake_by_ = Clock::time_point::max();
   absl::Status end_status_;
   bool stopping_ = false;
   std::thread thread_;

@@ -31,7 +31,10 @@ struct SendFlags {
 
 absl::StatusOr<EndpointConfig> OwnConfig(const SendFlags& flags, const v1::Endpoint& target) {
   // It only sends, so it has the fewest and smallest slots.
-  EndpointConfig config{.engine = flags.engine, .slot_bytes = 1, .slot_count = 2};
+  EndpointConfig config{.engine = flags.engine,
+                        .slot_bytes = 1,
+                        .slot_count = 2,
+                        .send_depth = PatternSender::kMostInFlight};
   const absl::StatusOr<Gid> from = Gid::Parse(flags.from.value_or(target.local().gid()));
   if (!from.ok()) return WithContext("--from", from.status());
   config.place.address = *from;

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 
 #include <cstring>
+#include <fstream>
 #include <memory>
 
 #include "dataplane/base/status.h"
@@ -30,6 +31,16 @@ bool InLoopbackNetwork(const ifaddrs& entry, const Gid& address) {
   const Gid own = GidOf(entry.ifa_addr);
   return (entry.ifa_flags & IFF_LOOPBACK) != 0 && own.IsIpv4() && address.IsIpv4() &&
          ((own.ipv4() ^ address.ipv4()) & GidOf(entry.ifa_netmask).ipv4()) == 0;
+}
+
+// An IPoIB link address is 20 bytes between colons, of which the last 16 are the GID.
+std::optional<Gid> ReadInfinibandGid(const std::string& name) {
+  std::string text;
+  std::getline(std::ifstream("/sys/class/net/" + name + "/address"), text);
+  std::erase(text, ':');
+  if (text.size() != 40) return std::nullopt;
+  const absl::StatusOr<Gid> gid = Gid::Parse(text.substr(8));
+  return gid.ok() ? std::optional(*gid) : std::nullopt;
 }
 
 absl::StatusOr<uint32_t> ReadMtu(const std::string& name) {
@@ -60,6 +71,7 @@ absl::StatusOr<std::optional<NetworkInterface>> FindInterface(const Gid& address
   }
   if (found) {
     RDMAD_ASSIGN_OR_RETURN(found->mtu_bytes, ReadMtu(found->name));
+    found->infiniband_gid = ReadInfinibandGid(found->name);
   }
   return found;
 }

@@ -18,11 +18,10 @@
 
 #include "absl/status/statusor.h"
 #include "dataplane/base/address.h"
+#include "dataplane/base/clock.h"
 #include "dataplane/engine/work.h"
 
 namespace rdmad {
-
-using Clock = std::chrono::steady_clock;
 
 enum class Engine { kVerbs, kSoft };
 
@@ -58,7 +57,7 @@ struct QueuePairConfig {
   uint32_t receive_depth = 0;
   uint32_t send_depth = 0;
   RetryPolicy retries;
-  // Tells why a connected queue pair entered the error state, where no completion does. Called on
+  // Tells why the queue pair entered the error state, where no completion does. Called on
   // any thread, never after ToError or ToReset has returned, and must not call the queue pair.
   std::function<void(absl::Status)> on_failure;
 };

@@ -87,7 +87,8 @@ void Recovery::RunSeed(uint32_t seed) {
   Start(Psn() + -static_cast<int64_t>(random() % 600));
   std::vector<std::span<const std::byte>> messages;
   for (uint32_t i = 0; i < kMessages; ++i) {
-    messages.push_back(std::span(source_).subspan(random() % kLongest, random() % (kLongest + 1)));
+    messages.emplace_back(
+        std::span(source_).subspan(random() % kLongest, random() % (kLongest + 1)));
     requester_.Post({.id = i,
                      .data = messages[i].data(),
                      .length = static_cast<uint32_t>(messages[i].size()),
@@ -155,6 +156,18 @@ TEST_F(Recovery, TheWindowHalvesOnLossAndGrowsBack) {
 
   ASSERT_TRUE(Answer(syndrome::kAck, second.back().psn.value()));
   EXPECT_EQ(TransmitAll().size(), second.size() + 1);
+}
+
+TEST_F(Recovery, ASilentPeerGetsOnePacketPerTimeout) {
+  Start(Psn());
+  PostSends(100, 1);
+  TransmitAll();
+  ASSERT_TRUE(requester_.HandleTimeout());
+  const std::vector<Packet> probe = TransmitAll();
+  ASSERT_EQ(probe.size(), 1);
+  EXPECT_TRUE(probe[0].ack_requested);
+  ASSERT_TRUE(Answer(syndrome::kAck, 0));
+  EXPECT_EQ(TransmitAll().size(), 2);
 }
 
 TEST_F(Recovery, AnRnrWaitIsNotCutShortByASequenceNak) {

@@ -101,16 +101,21 @@ void Requester::Acknowledge(uint32_t packets, Clock::time_point now) {
   state_.cursor = state_.next <= state_.acknowledged ? 0 : state_.cursor - finished;
   state_.next = std::max(state_.next, state_.acknowledged);
 
-  state_.window_credit += packets;
-  if (state_.window_credit >= state_.window) {
-    state_.window_credit = 0;
-    state_.window = std::min(state_.window + 1, kLargestWindow);
-  }
+  GrowWindow(packets);
   state_.timeouts = state_.rnr_naks = 0;
   state_.waiting_after_rnr = false;
   state_.deadline = state_.acknowledged == state_.next
                         ? Clock::time_point::max()
                         : now + AckTimeout(retries_.ack_timeout_code);
+}
+
+void Requester::GrowWindow(uint32_t packets) {
+  if (state_.window < state_.window_threshold) {
+    state_.window = std::min(state_.window + packets, state_.window_threshold);
+  } else if ((state_.window_credit += packets) >= state_.window) {
+    state_.window_credit = 0;
+    state_.window = std::min(state_.window + 1, kLargestWindow);
+  }
 }
 
 bool Requester::HandleRnrNak(uint8_t timer_code, Clock::time_point now) {
@@ -132,13 +137,15 @@ bool Requester::HandleTimeout() {
   if (std::exchange(state_.waiting_after_rnr, false)) return true;
   if (state_.timeouts++ == retries_.retry_count) return Fail(CompletionStatus::kRetriesExceeded);
   GoBack();
+  // Packets for a host that is down wait for ARP in the buffer of the socket, which is shared.
+  state_.window = 1;
   return true;
 }
 
 void Requester::GoBack() {
   state_.next = state_.acknowledged;
   state_.cursor = 0;
-  state_.window = std::max(state_.window / 2, kSmallestWindow);
+  state_.window = state_.window_threshold = std::max(state_.window / 2, kSmallestWindow);
   state_.window_credit = 0;
 }
 

@@ -12,11 +12,11 @@ namespace rdmad::soft {
 class Requester {
  public:
   // The window, in packets, stands in for the lossless link that RDMA hardware assumes. It starts
-  // below the 50 or so full packets that fit a stock Linux socket buffer, halves on loss, and grows
-  // by one for each window acknowledged.
+  // well below the 50 or so full packets that fit a stock Linux socket buffer, and doubles until
+  // the first loss. It halves on loss, and from there grows by one for each window acknowledged.
   static constexpr uint32_t kSmallestWindow = 4;
-  static constexpr uint32_t kFirstWindow = 32;
-  static constexpr uint32_t kLargestWindow = 256;
+  static constexpr uint32_t kFirstWindow = 16;
+  static constexpr uint32_t kLargestWindow = 512;
 
   Requester(uint32_t depth, const RetryPolicy& retries, Ring<Completion>& completions,
             QueuePairCounters& counters);
@@ -63,6 +63,8 @@ class Requester {
     size_t cursor = 0;
 
     uint32_t window = kFirstWindow;
+    // Where doubling ends.
+    uint32_t window_threshold = kLargestWindow;
     uint32_t window_credit = 0;
     uint32_t packets_since_ack_request = 0;
 
@@ -76,6 +78,7 @@ class Requester {
   Psn PsnOf(uint64_t packet) const { return state_.first_psn + static_cast<int64_t>(packet); }
   void Acknowledge(uint32_t packets, Clock::time_point now);
   bool HandleRnrNak(uint8_t timer_code, Clock::time_point now);
+  void GrowWindow(uint32_t packets);
   void GoBack();
   bool Fail(CompletionStatus status, const char* detail = nullptr);
 

@@ -101,6 +101,13 @@ TEST(Route, InfinibandUsesTheLidAloneWithinASubnet) {
   EXPECT_TRUE(RouteTo(InfinibandPort(), {.gid = At("fec0::2"), .lid = 9}).is_global);
 }
 
+TEST(Route, AnInfinibandPortMayDemandTheGidToo) {
+  PortInfo port = InfinibandPort();
+  port.requires_global_route = true;
+  EXPECT_TRUE(RouteTo(port, {.gid = At("fe80::2:c903:1:2"), .lid = 9}).is_global);
+  EXPECT_THAT(CheckAddressable(port, port.gids[0].gid, {.lid = 9}, 1024), IsInvalid("no GID"));
+}
+
 TEST(Route, RoceAlwaysUsesTheGid) {
   const ibv_ah_attr route = RouteTo(RocePort(), {.gid = At("192.0.2.2"), .lid = 9});
   EXPECT_TRUE(route.is_global);

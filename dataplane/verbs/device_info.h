@@ -24,6 +24,8 @@ struct PortInfo {
   uint8_t number = 0;
   PortState state = PortState::kDown;
   bool infiniband = false;
+  // As a virtual function's InfiniBand port does, even within its subnet.
+  bool requires_global_route = false;
   uint16_t lid = 0;
   uint32_t mtu_bytes = 0;
   uint32_t max_message_bytes = 0;

@@ -92,6 +92,14 @@ DeviceLimits LimitsOf(const ibv_device_attr& attributes) {
 
 absl::StatusOr<DeviceInfo> Describe(const std::string& name) {
   RDMAD_ASSIGN_OR_RETURN(const ContextHandle context, OpenContext(name));
+  if (context->device->transport_type != IBV_TRANSPORT_IB) {
+    // With no GIDs it is never chosen, and its addresses go to the soft engine.
+    return DeviceInfo{.name = name,
+                      .error = absl::FailedPreconditionError(absl::StrFormat(
+                          "RDMA device %s is neither InfiniBand nor RoCE; use another, or the "
+                          "soft engine",
+                          Quote(name)))};
+  }
   RDMAD_ASSIGN_OR_RETURN(const ibv_device_attr attributes, QueryDevice(context.get()));
   DeviceInfo device{
       .name = name, .guid = be64toh(attributes.node_guid), .limits = LimitsOf(attributes)};
@@ -154,6 +162,7 @@ absl::StatusOr<PortInfo> QueryPort(ibv_context* context, uint8_t number) {
                 .state = StateOf(attributes.state),
                 // Old drivers leave the link layer unspecified, which means InfiniBand.
                 .infiniband = attributes.link_layer != IBV_LINK_LAYER_ETHERNET,
+                .requires_global_route = (attributes.flags & IBV_QPF_GRH_REQUIRED) != 0,
                 .lid = attributes.lid,
                 .mtu_bytes = 128U << attributes.active_mtu,
                 .max_message_bytes = attributes.max_msg_sz};

@@ -85,7 +85,9 @@ absl::Status VerbsQueuePair::CheckPath(const Address& remote, uint32_t mtu_bytes
 }
 
 absl::Status VerbsQueuePair::ToInit() {
-  return Modify(verbs::ToInit(config_.port.port_number), "INIT");
+  RDMAD_RETURN_IF_ERROR(Modify(verbs::ToInit(config_.port.port_number), "INIT"));
+  SetPhase(Phase::kUnconnected);
+  return absl::OkStatus();
 }
 
 absl::Status VerbsQueuePair::ToReadyToReceive(const Address& remote, uint32_t mtu_bytes) {
@@ -99,7 +101,7 @@ absl::Status VerbsQueuePair::ToReadyToReceive(const Address& remote, uint32_t mt
                        "check the remote GID, and that its host answers on this link");
   }
   gid_ = path.gid;
-  SetConnected(true);
+  SetPhase(Phase::kConnected);
   return absl::OkStatus();
 }
 
@@ -108,12 +110,12 @@ absl::Status VerbsQueuePair::ToReadyToSend(Psn first_psn) {
 }
 
 absl::Status VerbsQueuePair::ToError() {
-  SetConnected(false);
+  SetPhase(Phase::kStopped);
   return Modify(ToState(IBV_QPS_ERR), "ERROR");
 }
 
 absl::Status VerbsQueuePair::ToReset() {
-  SetConnected(false);
+  SetPhase(Phase::kStopped);
   return Modify(ToState(IBV_QPS_RESET), "RESET");
 }
 
@@ -128,17 +130,23 @@ absl::Status VerbsQueuePair::Modify(const Transition& step, std::string_view sta
                      "the kernel log (dmesg) may say why");
 }
 
-void VerbsQueuePair::SetConnected(bool connected) {
-  const std::lock_guard lock(connected_mutex_);
-  connected_ = connected;
+absl::Status VerbsQueuePair::FailPost(int error, std::string_view what) {
+  // So that the device lets go of the buffers, and the peer fails instead of waiting for receives.
+  Modify(ToState(IBV_QPS_ERR));
+  return SystemError(error, what, "reset the endpoint, and see the kernel log");
+}
+
+void VerbsQueuePair::SetPhase(Phase phase) {
+  const std::lock_guard lock(phase_mutex_);
+  phase_ = phase;
 }
 
 void VerbsQueuePair::OnEvent(const ibv_async_event& event) {
-  const std::lock_guard lock(connected_mutex_);
-  if (!connected_) return;
+  const std::lock_guard lock(phase_mutex_);
+  if (phase_ == Phase::kStopped) return;
   const absl::Status failure = FailureOf(event);
   if (failure.ok()) return;
-  connected_ = false;
+  phase_ = Phase::kStopped;
   config_.on_failure(failure);
   // A port's failure leaves the queue pair as it was, with sends that would never end.
   Modify(ToState(IBV_QPS_ERR));
@@ -161,7 +169,8 @@ absl::Status VerbsQueuePair::FailureOf(const ibv_async_event& event) const {
       if (event.element.cq != reservation_->queue()) break;
       return failure("delete the device's endpoints and create them again");
     case IBV_EVENT_PORT_ERR:
-      if (event.element.port_num != config_.port.port_number) break;
+      // Without a peer nothing is lost, and connecting checks the port.
+      if (event.element.port_num != config_.port.port_number || phase_ != Phase::kConnected) break;
       return failure("the link went down, so check it, then reset the endpoint and connect again");
     case IBV_EVENT_DEVICE_FATAL:
       return failure("it failed or was removed, so delete its endpoints and see dmesg");

@@ -38,6 +38,9 @@ class VerbsQueuePair final : public QueuePair, private EventMonitor::Listener {
   absl::Status PostSends(std::span<const SendRequest> requests) override;
 
  private:
+  // Which events matter: none, all but the port's, or all.
+  enum class Phase { kStopped, kUnconnected, kConnected };
+
   struct Path {
     PortInfo port;
     GidEntry gid;
@@ -50,7 +53,8 @@ class VerbsQueuePair final : public QueuePair, private EventMonitor::Listener {
   // Returns an errno value.
   int Modify(Transition step);
   absl::Status Modify(const Transition& step, std::string_view state);
-  void SetConnected(bool connected);
+  absl::Status FailPost(int error, std::string_view what);
+  void SetPhase(Phase phase);
 
   void OnEvent(const ibv_async_event& event) override;
   // What `event` means for this queue pair; OK if nothing.
@@ -63,8 +67,8 @@ class VerbsQueuePair final : public QueuePair, private EventMonitor::Listener {
   GidEntry gid_;
 
   // Orders events against control methods. Never held across a call that may be slow.
-  std::mutex connected_mutex_;
-  bool connected_ = false;
+  std::mutex phase_mutex_;
+  Phase phase_ = Phase::kStopped;
 };
 
 }  // namespace rdmad::verbs

@@ -3,7 +3,6 @@
 
 #include <array>
 
-#include "dataplane/base/status.h"
 #include "dataplane/verbs/errors.h"
 #include "dataplane/verbs/queue_pair.h"
 
@@ -31,7 +30,7 @@ absl::Status VerbsQueuePair::PostReceives(std::span<const ReceiveRequest> reques
   chain[requests.size() - 1].next = nullptr;
   ibv_recv_wr* refused = nullptr;
   const int error = ErrnoFromResult(ibv_post_recv(handle_.get(), chain.data(), &refused));
-  return error == 0 ? absl::OkStatus() : SystemError(error, "the device refused a receive");
+  return error == 0 ? absl::OkStatus() : FailPost(error, "the device refused a receive");
 }
 
 absl::Status VerbsQueuePair::PostSends(std::span<const SendRequest> requests) {
@@ -53,7 +52,7 @@ absl::Status VerbsQueuePair::PostSends(std::span<const SendRequest> requests) {
   chain[requests.size() - 1].next = nullptr;
   ibv_send_wr* refused = nullptr;
   const int error = ErrnoFromResult(ibv_post_send(handle_.get(), chain.data(), &refused));
-  return error == 0 ? absl::OkStatus() : SystemError(error, "the device refused a send");
+  return error == 0 ? absl::OkStatus() : FailPost(error, "the device refused a send");
 }
 
 }  // namespace rdmad::verbs

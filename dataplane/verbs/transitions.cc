@@ -16,7 +16,7 @@ ibv_mtu MtuCode(uint32_t bytes) { return static_cast<ibv_mtu>(std::countr_zero(b
 
 // Within an InfiniBand subnet the LID is enough. Ethernet has no LIDs.
 bool NeedsGlobalRoute(const PortInfo& port, const Gid& own, const Gid& remote) {
-  if (!port.infiniband) return true;
+  if (!port.infiniband || port.requires_global_route) return true;
   return !remote.IsZero() && !std::equal(own.bytes.begin(), own.bytes.begin() + kSubnetPrefixBytes,
                                          remote.bytes.begin());
 }
@@ -28,6 +28,10 @@ absl::Status CheckAddressable(const PortInfo& port, const Gid& own, const Addres
   if (port.infiniband && remote.lid == 0) {
     return absl::InvalidArgumentError(
         "the remote address has no LID, which an InfiniBand port needs; set remote.lid");
+  }
+  if (port.infiniband && port.requires_global_route && remote.gid.IsZero()) {
+    return absl::InvalidArgumentError(
+        "the remote address has no GID, which this port needs besides the LID; set remote.gid");
   }
   if (!port.infiniband && (remote.gid.IsZero() || remote.gid.IsIpv4() != own.IsIpv4())) {
     return absl::InvalidArgumentError(absl::StrFormat(

@@ -18,6 +18,7 @@ from typing import Any
 FRAME_BYTES = 4096
 TIMEOUT_SECONDS = 300
 PERFTEST_PORT = 18515
+PERFTEST_ATTEMPTS = 5
 CPUS = sorted(os.sched_getaffinity(0))
 SENDER_CPU, RECEIVER_CPU = CPUS[0], CPUS[-1]
 
@@ -58,14 +59,18 @@ def ib_send_bw(_programs: Path, frames: int) -> float:
                 f"--size={FRAME_BYTES}", f"--iters={frames}", f"--port={PERFTEST_PORT}", "--noPeak",
                 "--output=message_rate"]
 
-    with running(*command(RECEIVER_CPU)) as server:
-        while not output_of("ss", "-Hltn", f"sport = {PERFTEST_PORT}"):
-            if server.poll() is not None:
-                raise SystemExit(f"ib_send_bw did not start: {server.communicate()[0]}")
-            time.sleep(0.1)
-        millions_per_second = output_of(*command(SENDER_CPU), "127.0.0.1")
-        server.wait(TIMEOUT_SECONDS)
-    return float(millions_per_second.split()[-1]) * 1e6
+    # It reports 0 when it fails to calibrate its clock, which happens under emulation.
+    for _ in range(PERFTEST_ATTEMPTS):
+        with running(*command(RECEIVER_CPU)) as server:
+            while not output_of("ss", "-Hltn", f"sport = {PERFTEST_PORT}"):
+                if server.poll() is not None:
+                    raise SystemExit(f"ib_send_bw did not start: {server.communicate()[0]}")
+                time.sleep(0.1)
+            millions_per_second = float(output_of(*command(SENDER_CPU), "127.0.0.1").split()[-1])
+            server.wait(TIMEOUT_SECONDS)
+        if millions_per_second > 0:
+            return millions_per_second * 1e6
+    raise SystemExit("ib_send_bw could not time itself; try again on a quieter machine")
 
 
 @dataclass(frozen=True)
@@ -112,7 +117,7 @@ def rdmad(programs: Path, engine: str, with_reader: bool) -> tuple[float, int]:
         missed = 0
         if with_reader:
             missed = json.loads(reader.communicate(timeout=TIMEOUT_SECONDS)[0])["missedCount"]
-        return received / float(sent["seconds"]), missed
+    return received / float(sent["seconds"]), missed
 
 
 def main(engine: str, runs: int, programs: Path) -> None:

@@ -49,9 +49,9 @@ def test_acknowledges_a_message_that_did_not_ask(connect):
 
 def test_acknowledges_a_duplicate_without_delivering_it(connect):
     peer = connect()
-    for psn, payload, acknowledged in ((100, b"one", 100), (100, b"again", 100), (101, b"two", 101)):
+    for psn, payload in ((100, b"one"), (100, b"again"), (101, b"two")):
         peer.send(ONLY, psn, payload)
-        assert peer.reply() == (ACK, acknowledged)
+        assert peer.reply() == (ACK, psn)
     assert payloads(peer, 2) == [b"one", b"two"]
     peer.await_drops(duplicate=1)
 

@@ -36,14 +36,28 @@ def cc_messages(name, srcs, **kwargs):
     _cc_library(name, outs, deps = ["@system//:protobuf"], **kwargs)
 
 def cc_services(name, srcs, imports, messages, **kwargs):
-    """C++ stubs and service bases for `srcs`, on top of the `messages` target."""
+    """C++ stubs and service bases.
+
+    Args:
+      name: the library.
+      srcs: the files that have services.
+      imports: the files that those import.
+      messages: the cc_messages target of both.
+      **kwargs: for cc_library.
+    """
     suffixes = [".grpc.pb.cc", ".grpc.pb.h"]
     plugin = "@system//:grpc_cpp_plugin"
     outs = _generate(name + "_sources", srcs, imports, suffixes, ["--grpc_out"], plugin)
     _cc_library(name, outs, deps = [messages, "@system//:grpc"], **kwargs)
 
 def py_protos(name, srcs, **kwargs):
-    """Python messages and stubs for `srcs`."""
+    """Python messages and stubs.
+
+    Args:
+      name: the library.
+      srcs: the files, with all that they import.
+      **kwargs: for py_library.
+    """
     suffixes = ["_pb2.py", "_pb2_grpc.py"]
     flags = ["--python_out", "--grpc_out"]
     outs = _generate(name + "_sources", srcs, [], suffixes, flags, "@system//:grpc_python_plugin")
