@@ -31,9 +31,10 @@ absl::StatusOr<EndpointRegistry::Handle> EndpointRegistry::Create(const std::str
   const NameLock name_lock(*this, name);
   absl::StatusOr<Handle> existing = Find(name);
   if (existing.ok() && (*existing)->requested() != config) {
-    return absl::AlreadyExistsError(absl::StrFormat(
-        "endpoint %s exists with other settings; delete it first, or use another name",
-        Quote(name)));
+    return absl::AlreadyExistsError(
+        absl::StrFormat("endpoint %s exists with other settings, which `rdmactl get` shows; delete "
+                        "it first, or use another name",
+                        Quote(name)));
   }
   if (!absl::IsNotFound(existing.status())) return existing;
 

@@ -5,6 +5,7 @@
 
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <cstring>
 #include <iostream>
 
 #include "absl/strings/str_join.h"
@@ -73,6 +74,11 @@ absl::Status Serve(const Daemon::Config& config) {
   sigemptyset(&stop_signals);
   sigaddset(&stop_signals, SIGINT);
   sigaddset(&stop_signals, SIGTERM);
+  // Unless nohup has asked otherwise.
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) {
+    std::signal(SIGHUP, SIG_DFL);
+    sigaddset(&stop_signals, SIGHUP);
+  }
   pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
   RaiseSoftLimits();
@@ -86,7 +92,7 @@ absl::Status Serve(const Daemon::Config& config) {
 
   int signal = 0;
   sigwait(&stop_signals, &signal);
-  spdlog::info("stopping on {}", signal == SIGINT ? "SIGINT" : "SIGTERM");
+  spdlog::info("stopping on SIG{}", sigabbrev_np(signal));
   return absl::OkStatus();
 }
 

@@ -6,6 +6,7 @@
 #include "client/cli/flags.h"
 #include "client/cli/format.h"
 #include "dataplane/base/status.h"
+#include "dataplane/endpoint_config.h"
 
 namespace rdmad::cli {
 namespace {
@@ -24,7 +25,8 @@ std::vector<Flag> OptionFlags(v1::Options* options) {
   return {
       TextFlag("--device", "NAME", "The RDMA device (default: the one with the address)",
                [=](auto& name) { options->set_device(name); }),
-      NumberFlag("--port", "The device's port", kPositive, [=](auto n) { options->set_port(n); }),
+      NumberFlag("--port", "The device's physical port, not a UDP port", {1, UINT8_MAX},
+                 [=](auto n) { options->set_port(n); }),
       NumberFlag("--gid-index", "The index in the port's GID table", {},
                  [=](auto n) { options->set_gid_index(n); }),
       NumberFlag("--udp-port", "For the soft engine; 0 picks a free one (default: 4791)", {},
@@ -57,10 +59,10 @@ Command Create() {
                [=](auto& address) { request->set_address(address); }),
       EngineFlag("Default: verbs if an RDMA device has the address, else soft",
                  [=](auto engine) { request->set_engine(engine); }),
-      BytesFlag("--slot-bytes", "The largest frame (default: 4KiB)", {1, UINT64_MAX},
-                [=](auto n) { request->set_slot_bytes(n); }),
-      NumberFlag("--slot-count", "Default: as many as fit in 4 MiB", kPositive,
-                 [=](auto n) { request->set_slot_count(n); }),
+      BytesFlag("--slot-bytes", "The largest frame (default: 4KiB)",
+                {1, EndpointConfig::kMaxSlotBytes}, [=](auto n) { request->set_slot_bytes(n); }),
+      NumberFlag("--slot-count", "Default: as many as fit in 4 MiB",
+                 {2, EndpointConfig::kMaxSlotCount}, [=](auto n) { request->set_slot_count(n); }),
   };
   std::ranges::move(OptionFlags(request->mutable_options()), std::back_inserter(flags));
   return {"create", "Create an endpoint, and show the address to give its peer", std::move(flags),
@@ -78,7 +80,7 @@ struct ConnectFlags {
 
 absl::Status RunConnect(const Session& session, ConnectFlags& flags) {
   const bool has_peer = flags.peer.ByteSizeLong() > 0;
-  if (has_peer == (flags.remote.ByteSizeLong() > 0)) {
+  if (has_peer == (flags.remote.ByteSizeLong() > 0) || (has_peer && flags.peer.target().empty())) {
     return absl::InvalidArgumentError(
         "give either the other side's address (--qpn, --psn and --gid, or --remote), or another "
         "rdmad's endpoint (--peer and --peer-name)");
@@ -110,7 +112,7 @@ Command Connect() {
                        [=](auto& text) { flags->remote.set_text(text); }),
               BytesFlag("--mtu", "Its MTU (default: the same as ours)", kPositive,
                         [=](auto n) { flags->remote.set_mtu_bytes(n); }),
-              NumberFlag("--udp-port", "Its UDP port (default: 4791)", kPositive,
+              NumberFlag("--udp-port", "Its UDP port (default: 4791)", {1, UINT16_MAX},
                          [=](auto n) { flags->remote.set_udp_port(n); }),
               TextFlag("--peer", "HOST:PORT", "Another rdmad to swap addresses with",
                        [=](auto& target) { flags->peer.set_target(target); }),

@@ -15,6 +15,11 @@ using NumberParser = absl::StatusOr<uint64_t> (*)(std::string_view);
 auto InRange(NumberParser parse, Range range, Setter<uint64_t> set) {
   return [=, set = std::move(set)](const std::string& text) -> absl::Status {
     RDMAD_ASSIGN_OR_RETURN(const uint64_t value, parse(text));
+    // The one-line address has hex that looks just like this.
+    if (text.size() > 1 && text[0] == '0' && absl::ascii_isdigit(text[1])) {
+      return absl::InvalidArgumentError(
+          Quote(text) + " could be decimal or hex; leave out the leading zeros, or write 0x first");
+    }
     RDMAD_RETURN_IF_ERROR(CheckRange("it", value, range.least, range.most));
     set(value);
     return absl::OkStatus();

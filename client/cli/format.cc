@@ -167,8 +167,11 @@ std::string FormatFrame(const v1::Frame& frame) {
 
 std::string FormatJson(const google::protobuf::Message& message) {
   std::string json;
+  google::protobuf::util::JsonPrintOptions options;
+  // Scripts should not have to treat a missing count as 0.
+  options.always_print_primitive_fields = true;
   // It fails only for a type that is not linked in.
-  static_cast<void>(google::protobuf::util::MessageToJsonString(message, &json));
+  static_cast<void>(google::protobuf::util::MessageToJsonString(message, &json, options));
   return json + "\n";
 }
 

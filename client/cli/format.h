@@ -16,7 +16,7 @@ std::string Format(const v1::ListDevicesResponse& list);
 std::string FormatChange(const v1::Endpoint& endpoint);
 std::string FormatFrameHeading();
 std::string FormatFrame(const v1::Frame& frame);
-// One line, as grpcurl spells it.
+// One line, in Protocol Buffers' own mapping.
 std::string FormatJson(const google::protobuf::Message& message);
 
 // "QPN 17, PSN 5120, GID ::ffff:127.0.0.2, MTU 4096"

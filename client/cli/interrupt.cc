@@ -1,11 +1,14 @@
 #include "client/cli/interrupt.h"
 
 #include <semaphore.h>
+#include <unistd.h>
 
 #include <csignal>
 
 namespace rdmad::cli {
 namespace {
+
+constexpr unsigned kSecondsToCleanUp = 30;
 
 // Posting a semaphore is among the few things that a signal handler may do.
 sem_t wake_up;
@@ -15,13 +18,17 @@ void SetHandler(void (*handler)(int)) {
   struct sigaction action {};
   action.sa_handler = handler;
   action.sa_flags = SA_RESTART;
-  sigaction(SIGINT, &action, nullptr);
-  sigaction(SIGTERM, &action, nullptr);
+  for (const int signal : {SIGHUP, SIGINT, SIGTERM}) {
+    // What nohup or a shell has set to be ignored stays so.
+    struct sigaction before {};
+    sigaction(signal, nullptr, &before);
+    if (before.sa_handler != SIG_IGN) sigaction(signal, &action, nullptr);
+  }
 }
 
 void OnSignal(int /*signal*/) {
-  SetHandler(SIG_DFL);
-  signalled = true;
+  if (signalled.exchange(true)) return;
+  alarm(kSecondsToCleanUp);
   sem_post(&wake_up);
 }
 
@@ -39,7 +46,8 @@ Interrupt::Interrupt(std::function<void()> on_signal) {
 }
 
 Interrupt::~Interrupt() {
-  SetHandler(SIG_DFL);
+  // After a signal the process is on its way out, and `timeout` sends each one twice.
+  if (!signalled) SetHandler(SIG_DFL);
   sem_post(&wake_up);
   thread_.join();
 }

@@ -6,8 +6,9 @@
 
 namespace rdmad::cli {
 
-// While this lives, the first SIGINT or SIGTERM calls `on_signal`, on a thread of its own, instead
-// of ending the process. That lets a command clean up and report. A second signal does end it.
+// While this lives, the first SIGHUP, SIGINT or SIGTERM calls `on_signal`, on a thread of its own,
+// instead of ending the process. That lets a command clean up and report; an alarm ends it if that
+// hangs.
 class Interrupt {
  public:
   explicit Interrupt(std::function<void()> on_signal);

@@ -1,5 +1,6 @@
 // `rdmactl send` is a real remote peer: it has a queue pair of its own, and uses gRPC only for the
 // handshake.
+#include <csignal>
 #include <iostream>
 #include <memory>
 
@@ -116,6 +117,8 @@ absl::Status Leave(const Client& client, const v1::Endpoint& target, absl::Statu
 }
 
 absl::Status Run(const Session& session, const SendFlags& flags) {
+  // Output piped into `head` must not end it before it has freed the endpoint.
+  std::signal(SIGPIPE, SIG_IGN);
   RDMAD_ASSIGN_OR_RETURN(const v1::Endpoint found, session.client.GetEndpoint(flags.name));
   RDMAD_ASSIGN_OR_RETURN(const PatternSender::Plan plan, PlanFor(flags, found));
   RDMAD_ASSIGN_OR_RETURN(const EndpointConfig config, OwnConfig(flags, found));

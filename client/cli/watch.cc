@@ -71,6 +71,24 @@ void PrintSummary(const Session& session, const WatchFlags& flags, const FrameTa
   out << std::endl;
 }
 
+absl::Status Verdict(const WatchFlags& flags, const FrameTally& tally) {
+  if (tally.wrong > 0) {
+    return absl::DataLossError(
+        absl::StrFormat("%d frames are not the pattern that `rdmactl send` sends", tally.wrong));
+  }
+  if (tally.missed > 0) {
+    return absl::DataLossError(absl::StrFormat(
+        "%d frames were missed, so they are not verified; give the endpoint more slots, or send at "
+        "a lower rate",
+        tally.missed));
+  }
+  if (flags.count != UINT64_MAX && tally.frames < flags.count) {
+    return absl::CancelledError(
+        absl::StrFormat("stopped after %d of %d frames", tally.frames, flags.count));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status WatchFrames(const Session& session, const WatchFlags& flags) {
   const auto stream = session.client.WatchFrames(flags.request);
   const Interrupt interrupt([&] { stream->Cancel(); });
@@ -92,9 +110,7 @@ absl::Status WatchFrames(const Session& session, const WatchFlags& flags) {
     if (!flags.quiet) PrintBatch(session, *batch);
   }
   PrintSummary(session, flags, tally);
-  if (tally.wrong == 0) return end;
-  return absl::DataLossError(
-      absl::StrFormat("%d frames are not the pattern that `rdmactl send` sends", tally.wrong));
+  return flags.verify && end.ok() ? Verdict(flags, tally) : end;
 }
 
 absl::Status Run(const Session& session, const WatchFlags& flags) {
@@ -123,7 +139,8 @@ Command WatchCommand() {
               channel,
               Switch("--payload", "Fetch the payloads too",
                      [=] { flags->request.set_include_payload(true); }),
-              Switch("--verify", "Fetch the payloads, and fail unless they are what `send` sends",
+              Switch("--verify",
+                     "Fetch the payloads, and fail unless all are there and as `send` sends them",
                      [=] {
                        flags->verify = true;
                        flags->request.set_include_payload(true);

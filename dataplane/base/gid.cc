@@ -54,7 +54,7 @@ absl::StatusOr<Gid> ParseAnySpelling(const std::string& text) {
   if (decimal) return *decimal;
   return absl::InvalidArgumentError(
       absl::StrFormat("%s is not an IP address or GID; write it like 192.0.2.1, ::ffff:192.0.2.1 "
-                      "or fe80::1, as 32 hex digits, or as 16 bytes between colons",
+                      "or fe80::1, as 32 bare hex digits, or as 16 bytes between colons",
                       Quote(text)));
 }
 

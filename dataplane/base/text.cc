@@ -16,14 +16,14 @@ namespace {
 
 constexpr size_t kLongestQuote = 400;
 
-constexpr std::array<std::pair<std::string_view, uint64_t>, 10> kUnits = {{
+// No "K" or "kB": people who write 4KB nearly always mean 4096, and some do not.
+constexpr std::array<std::pair<std::string_view, uint64_t>, 9> kUnits = {{
     {"", 1},
     {"B", 1},
     {"KiB", 1ULL << 10},
     {"MiB", 1ULL << 20},
     {"GiB", 1ULL << 30},
     {"TiB", 1ULL << 40},
-    {"kB", 1'000},
     {"MB", 1'000'000},
     {"GB", 1'000'000'000},
     {"TB", 1'000'000'000'000},
@@ -85,8 +85,8 @@ absl::StatusOr<uint64_t> ParseBytes(std::string_view text) {
     }
   }
   return absl::InvalidArgumentError(absl::StrFormat(
-      "%s is not a size below 2^64 bytes; write a whole number with an optional unit, like 4096, "
-      "0x1000, 4KiB, 2MiB or 1GB",
+      "%s is not a size; write a whole number, alone or with B, KiB, MiB, GiB, TiB, MB, GB or TB, "
+      "that comes to less than 2^64 bytes",
       Quote(text)));
 }
 

@@ -18,9 +18,9 @@ TEST(Text, ReadsSizesWithUnits) {
   EXPECT_EQ(Need(ParseBytes("0x1000")), 4096);
   EXPECT_EQ(Need(ParseBytes("4KiB")), 4096);
   EXPECT_EQ(Need(ParseBytes("4 mib")), 4 << 20);
-  EXPECT_EQ(Need(ParseBytes("2kB")), 2000);
+  EXPECT_EQ(Need(ParseBytes("2MB")), 2'000'000);
   // "4K" could mean 4000 or 4096.
-  for (const char* bad : {"KiB", "4K", "1.5MiB", "-4KiB", "16777216TiB"}) {
+  for (const char* bad : {"KiB", "4K", "4KB", "1.5MiB", "-4KiB", "16777216TiB"}) {
     EXPECT_THAT(ParseBytes(bad), IsInvalid("not a size")) << bad;
   }
 }

@@ -31,6 +31,12 @@ void Responder::Reset() {
 
 bool Responder::Handle(const Packet& request, Clock::time_point now) {
   const int32_t lead = Distance(state_.expected, request.psn);
+  if (lead < 0 && static_cast<uint64_t>(-lead) > state_.packets) {
+    // From before the first PSN, so the handshake is wrong. Hardware would acknowledge it as a
+    // duplicate, and the sender would believe that it had arrived.
+    counters_.out_of_sequence.Add();
+    return true;
+  }
   if (lead < 0) {
     // The acknowledgement may have been lost, so it is repeated.
     counters_.duplicate.Add();
@@ -93,6 +99,7 @@ bool Responder::Place(const Packet& request, Clock::time_point now) {
   std::copy(request.payload.begin(), request.payload.end(), receive.data + state_.placed_bytes);
   state_.placed_bytes = length;
   state_.expected = state_.expected + 1;
+  ++state_.packets;
   state_.advanced_since_reply = true;
   // A NAK that has not left yet stays owed: what was dropped behind this packet is still missing.
   state_.gap_reported = state_.owed_nak.has_value();

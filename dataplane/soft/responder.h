@@ -42,6 +42,7 @@ class Responder {
   struct State {
     Psn expected;
     uint32_t mtu_bytes = 0;
+    uint64_t packets = 0;
     uint32_t messages = 0;
     // Of the message in progress. Its first packet is a full MTU, so 0 means between messages.
     uint32_t placed_bytes = 0;

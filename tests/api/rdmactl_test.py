@@ -18,6 +18,7 @@ def test_an_endpoint_from_create_to_delete(daemon):
                               f"--engine={ENGINE}", "--slot-bytes=8 KiB", "--slot-count=0x10",
                               "--rnr-timer=1.28ms")
     assert (created["slotBytes"], created["slotCount"]) == ("8192", 16)
+    assert created["stats"]["frameCount"] == "0" and "remote" not in created
     assert created["options"]["rnrTimer"] == "0.001280s"
 
     text = daemon.ctl("connect", "cam", "--qpn=0x42", "--psn", "0", f"--gid={FAR}").stdout
@@ -73,10 +74,35 @@ def test_an_interrupted_send_fails_and_frees_the_endpoint(daemon):
     daemon.create("cam")
     sender = daemon.start_ctl("send", "cam", "--count=100000", "--rate=200")
     eventually(lambda: daemon.get("cam").stats.frame_count > 1)
+    # Twice, as `timeout` does, or a terminal that closes.
     sender.send_signal(signal.SIGINT)
+    sender.send_signal(signal.SIGHUP)
     assert "interrupted" in sender.communicate(timeout=PATIENCE)[1]
     assert sender.returncode == 1
     assert daemon.get("cam").state == Endpoint.INIT
+
+
+def test_send_frees_the_endpoint_though_nobody_reads_its_output(daemon):
+    daemon.create("cam")
+    sender = daemon.start_ctl("send", "cam", "--count=5")
+    sender.stdout.close()
+    sender.wait(PATIENCE)
+    endpoint = daemon.get("cam")
+    assert (endpoint.state, endpoint.stats.frame_count) == (Endpoint.INIT, 5)
+
+
+def test_verify_fails_for_frames_that_it_did_not_see(daemon):
+    daemon.create("cam", slot_bytes=65536, slot_count=4)
+    stalled, cut_short = (watch(daemon, "cam", "--count=300", "--verify") for _ in range(2))
+    cut_short.terminate()
+    assert "stopped after 0 of 300" in cut_short.communicate(timeout=PATIENCE)[1]
+    stalled.send_signal(signal.SIGSTOP)
+    try:
+        daemon.ctl_json("send", "cam", "--count=300", "--size=64KiB")
+    finally:
+        stalled.send_signal(signal.SIGCONT)
+    assert "were missed" in stalled.communicate(timeout=PATIENCE)[1]
+    assert (stalled.returncode, cut_short.returncode) == (1, 1)
 
 
 def test_send_says_so_if_the_endpoint_goes_away(daemon):

@@ -59,6 +59,8 @@ def test_a_killed_demo_takes_its_processes_along():
     (["send", "cam", "--channel=256"], 2, "from 0 to 255"),
     (["send", "cam", "--count=1", "--count=2"], 2, "--count"),
     (["connect", "cam", "--qpn=0x100000042"], 2, "--qpn"),
+    (["connect", "cam", "--qpn=000042"], 2, "decimal or hex"),
+    (["connect", "cam", "--peer-name=out"], 1, "--peer and"),
     (["connect", "cam", "--qpn=1", "--peer=127.0.0.1:1"], 1, "either"),
     (["create", "cam", "--engine=fast"], 2, "verbs or soft"),
     (["create", "cam", "--slot-count=0"], 2, "--slot-count"),

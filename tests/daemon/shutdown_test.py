@@ -1,6 +1,27 @@
-"""The bound on how long the daemon takes to stop, which service managers rely on."""
+"""Which signals stop the daemon, and the bound on how long that takes."""
 
-from tests.support.harness import Daemon, count, eventually
+import signal
+
+import pytest
+
+from tests.support.harness import PATIENCE, Daemon, count, eventually
+
+
+@pytest.mark.parametrize("name", ["SIGHUP", "SIGINT", "SIGTERM"])
+def test_a_signal_stops_it_cleanly(name):
+    with Daemon(launcher=["env", "--default-signal"]) as daemon:
+        daemon.create("cam")
+        daemon.process.send_signal(getattr(signal, name))
+        assert daemon.process.wait(PATIENCE) == 0
+        assert f"stopping on {name}" in daemon.log()
+
+
+def test_under_nohup_a_hangup_is_ignored():
+    with Daemon(launcher=["nohup"]) as daemon:
+        daemon.process.send_signal(signal.SIGHUP)
+        daemon.process.terminate()
+        daemon.process.wait(PATIENCE)
+        assert "stopping on SIGTERM" in daemon.log()
 
 
 def test_sigterm_takes_under_two_seconds_under_traffic_with_stalled_streams():

@@ -187,7 +187,8 @@ class Daemon:
         return run(RDMACTL, f"--server={self.target}", *arguments)
 
     def start_ctl(self, *arguments):
-        return start(RDMACTL, f"--server={self.target}", *arguments)
+        # A suite that was started in the background inherits an ignored SIGINT.
+        return start("env", "--default-signal", RDMACTL, f"--server={self.target}", *arguments)
 
     def ctl_json(self, *arguments):
         result = self.ctl("--json", *arguments)

@@ -56,6 +56,14 @@ def test_acknowledges_a_duplicate_without_delivering_it(connect):
     peer.await_drops(duplicate=1)
 
 
+def test_does_not_acknowledge_a_packet_from_before_the_first_psn(connect):
+    peer = connect()
+    peer.send(ONLY, 99, b"never placed")
+    peer.await_drops(out_of_sequence=1)
+    peer.send(ONLY, 100, b"first")
+    assert peer.reply() == (ACK, 100)
+
+
 def test_answers_a_gap_with_one_nak(connect):
     peer = connect()
     for first in (100, 101):
