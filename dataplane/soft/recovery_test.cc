@@ -141,21 +141,25 @@ TEST_F(Recovery, DeliversEachMessageOnceInOrderOverAFaultyLink) {
   EXPECT_GT(counters_.rnr_naks_received.value(), 0);
 }
 
-TEST_F(Recovery, TheWindowHalvesOnLossAndGrowsBack) {
+TEST_F(Recovery, TheWindowDoublesUntilALossThenHalvesAndGrowsSlowly) {
   Start(Psn());
   PostSends(200, 1);
   const std::vector<Packet> first = TransmitAll();
   ASSERT_EQ(first.size(), Requester::kFirstWindow);
   EXPECT_TRUE(first.back().ack_requested);
 
-  ASSERT_TRUE(Answer(syndrome::kSequenceError, 10));
+  ASSERT_TRUE(Answer(syndrome::kAck, first.back().psn.value()));
   const std::vector<Packet> second = TransmitAll();
-  ASSERT_EQ(second.size(), Requester::kFirstWindow / 2);
-  EXPECT_EQ(second.front().psn.value(), 10);
-  EXPECT_EQ(counters_.retransmitted_packets.value(), second.size());
+  ASSERT_EQ(second.size(), 2 * first.size());
 
-  ASSERT_TRUE(Answer(syndrome::kAck, second.back().psn.value()));
-  EXPECT_EQ(TransmitAll().size(), second.size() + 1);
+  ASSERT_TRUE(Answer(syndrome::kSequenceError, second.front().psn.value()));
+  const std::vector<Packet> again = TransmitAll();
+  ASSERT_EQ(again.size(), second.size() / 2);
+  EXPECT_EQ(again.front().psn, second.front().psn);
+  EXPECT_EQ(counters_.retransmitted_packets.value(), again.size());
+
+  ASSERT_TRUE(Answer(syndrome::kAck, again.back().psn.value()));
+  EXPECT_EQ(TransmitAll().size(), again.size() + 1);
 }
 
 TEST_F(Recovery, ASilentPeerGetsOnePacketPerTimeout) {

@@ -1,10 +1,10 @@
 """The kinds of test suite."""
 
-def gtest_suite(name, deps, srcs = None, size = "small", **kwargs):
+def gtest_suite(name, deps, srcs = None, **kwargs):
     """A GoogleTest program, by default from the folder's *_test.cc files."""
     native.cc_test(
         name = name,
-        size = size,
+        size = "medium",
         srcs = srcs or native.glob(["*_test.cc"]),
         deps = deps + ["//dataplane/testing:matchers"],
         **kwargs
