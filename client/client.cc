@@ -3,6 +3,7 @@
 #include <grpcpp/channel.h>
 
 #include "absl/strings/str_format.h"
+#include "client/grpc_subscribe_call.h"
 #include "dataplane/base/status.h"
 #include "proto/channel.h"
 #include "rdmad/v1/control.grpc.pb.h"
@@ -77,11 +78,9 @@ struct Client::Connection {
   }
 
   template <typename Request>
-  absl::StatusOr<v1::Endpoint> CallByName(grpc::Status (ControlStub::*method)(grpc::ClientContext*,
-                                                                              const Request&,
-                                                                              v1::Endpoint*),
-                                          const std::string& name, uint64_t generation) {
-    Request request;
+  absl::StatusOr<v1::Endpoint> CallByName(
+      grpc::Status (ControlStub::*method)(grpc::ClientContext*, const Request&, v1::Endpoint*),
+      const std::string& name, uint64_t generation, Request request = {}) {
     request.set_name(name);
     request.set_generation(generation);
     return Call(method, request);
@@ -126,9 +125,20 @@ absl::StatusOr<v1::Endpoint> Client::ResetEndpoint(const std::string& name,
   return connection_->CallByName(&ControlStub::ResetEndpoint, name, generation);
 }
 
-absl::StatusOr<v1::Endpoint> Client::DeleteEndpoint(const std::string& name,
-                                                    uint64_t generation) const {
-  return connection_->CallByName(&ControlStub::DeleteEndpoint, name, generation);
+absl::StatusOr<v1::Endpoint> Client::StopEndpoint(const std::string& name,
+                                                  uint64_t generation) const {
+  return connection_->CallByName(&ControlStub::StopEndpoint, name, generation);
+}
+
+absl::StatusOr<v1::Endpoint> Client::DeleteEndpoint(const std::string& name, uint64_t generation,
+                                                    bool force) const {
+  v1::DeleteEndpointRequest request;
+  request.set_force(force);
+  return connection_->CallByName(&ControlStub::DeleteEndpoint, name, generation, request);
+}
+
+absl::StatusOr<v1::Reader> Client::DeleteReader(const v1::DeleteReaderRequest& request) const {
+  return connection_->Call(&ControlStub::DeleteReader, request);
 }
 
 absl::StatusOr<v1::ListEndpointsResponse> Client::ListEndpoints() const {
@@ -141,6 +151,26 @@ absl::StatusOr<v1::ListEndpointsResponse> Client::ListEndpoints() const {
     request.set_page_token(page.next_page_token());
   } while (!request.page_token().empty());
   return all;
+}
+
+absl::StatusOr<v1::SendResponse> Client::Send(const v1::SendRequest& request) const {
+  grpc::ClientContext context;
+  v1::SendResponse response;
+  RDMAD_RETURN_IF_ERROR(Explain(connection_->data.Send(&context, request, &response),
+                                connection_->target, *connection_->channel));
+  return response;
+}
+
+absl::StatusOr<std::unique_ptr<Subscription>> Client::Subscribe(
+    const std::string& name, const SubscribeOptions& options) const {
+  const auto explain = [target = connection_->target,
+                        channel = connection_->channel](const grpc::Status& status) {
+    return Explain(status, target, *channel);
+  };
+  const auto open = [&](const v1::SubscribeRequest& first) {
+    return std::make_unique<GrpcSubscribeCall>(connection_->data, first, explain);
+  };
+  return Subscription::Open(open, name, options);
 }
 
 std::unique_ptr<ResponseStream<v1::WatchEndpointsResponse>> Client::WatchEndpoints(

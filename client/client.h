@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "client/subscription.h"
 #include "rdmad/v1/control.pb.h"
 #include "rdmad/v1/data.pb.h"
 
@@ -34,10 +35,20 @@ class Client {
   absl::StatusOr<v1::Endpoint> GetEndpoint(const std::string& name, uint64_t generation = 0) const;
   absl::StatusOr<v1::Endpoint> ResetEndpoint(const std::string& name,
                                              uint64_t generation = 0) const;
-  absl::StatusOr<v1::Endpoint> DeleteEndpoint(const std::string& name,
-                                              uint64_t generation = 0) const;
+  absl::StatusOr<v1::Endpoint> StopEndpoint(const std::string& name, uint64_t generation = 0) const;
+  absl::StatusOr<v1::Endpoint> DeleteEndpoint(const std::string& name, uint64_t generation = 0,
+                                              bool force = false) const;
+  absl::StatusOr<v1::Reader> DeleteReader(const v1::DeleteReaderRequest& request) const;
   // All pages in one.
   absl::StatusOr<v1::ListEndpointsResponse> ListEndpoints() const;
+
+  // Waits for as long as the peer makes it.
+  absl::StatusOr<v1::SendResponse> Send(const v1::SendRequest& request) const;
+
+  // Returns once the reader is attached. It is lossless and reads in place, unless `options` or the
+  // daemon's distance say otherwise. It may outlive the client.
+  absl::StatusOr<std::unique_ptr<Subscription>> Subscribe(
+      const std::string& name, const SubscribeOptions& options = {}) const;
 
   // Streams must not outlive the client.
   std::unique_ptr<ResponseStream<v1::WatchEndpointsResponse>> WatchEndpoints(

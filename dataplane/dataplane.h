@@ -27,9 +27,13 @@ class Dataplane {
 
   static absl::StatusOr<std::unique_ptr<Dataplane>> Start(const Config& config);
 
+  // With `own_slots`, frames land in that memory, which the endpoint registers. It must outlive the
+  // endpoint and its readers. By default there are as many slots as fit, each on a multiple of 64
+  // bytes from its start.
   absl::StatusOr<std::unique_ptr<Endpoint>> CreateEndpoint(const EndpointConfig& config,
-                                                           EndpointCallbacks callbacks = {}) {
-    return Endpoint::Create(pool_, folder_.get(), config, std::move(callbacks));
+                                                           EndpointCallbacks callbacks = {},
+                                                           std::span<std::byte> own_slots = {}) {
+    return Endpoint::Create(pool_, {folder_.get(), own_slots}, config, std::move(callbacks));
   }
 
  private:

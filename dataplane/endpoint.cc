@@ -14,8 +14,18 @@ namespace {
 // that has failed may never.
 constexpr std::chrono::milliseconds kDrainPatience{500};
 
+absl::Status Deleted() { return absl::NotFoundError("the endpoint was deleted"); }
+
+absl::StatusOr<std::unique_ptr<SendBuffer>> MakeSendBuffer(ProtectionDomain& domain,
+                                                           Mapping memory) {
+  RDMAD_ASSIGN_OR_RETURN(auto registration, domain.Register(memory.bytes()));
+  return std::make_unique<SendBuffer>(std::move(memory), std::move(registration));
+}
+
+}  // namespace
+
 // The time in nanoseconds, so that no later process repeats it either.
-Generation NextGeneration() {
+Generation Endpoint::NextGeneration() {
   static std::atomic<Generation> last = 0;
   const Generation now = UnixNanos();
   Generation seen = last;
@@ -23,8 +33,6 @@ Generation NextGeneration() {
   }
   return std::max(seen + 1, now);
 }
-
-}  // namespace
 
 Endpoint::~Endpoint() {
   if (queues_ != nullptr) Close().IgnoreError();
@@ -36,12 +44,14 @@ EndpointStatus Endpoint::status() const {
 }
 
 EndpointStats Endpoint::stats() const {
-  EndpointStats stats{.frame_count = log_->end(),
+  ReaderLedger::Counts counts = readers_->Count();
+  EndpointStats stats{.frame_count = counts.frames,
                       .byte_count = receives_->byte_count(),
-                      .unread_count = log_->CountUnread(),
+                      .unread_count = counts.unread,
                       .sent_count = queues_->sends().message_count(),
                       .sent_byte_count = queues_->sends().byte_count(),
-                      .engine = queue_pair_->counters()};
+                      .engine = queue_pair_->counters(),
+                      .readers = std::move(counts.readers)};
   stats.engine.drops["too_large"] = queues_->oversized_messages();
   return stats;
 }
@@ -66,7 +76,7 @@ absl::Status Endpoint::Connect(const Address& remote, bool replace,
   const std::lock_guard lock(control_mutex_);
   const EndpointStatus before =
       closing_ ? EndpointStatus{.state = EndpointState::kClosed} : status();
-  RDMAD_RETURN_IF_ERROR(CheckCurrent(before, generation));
+  RDMAD_RETURN_IF_ERROR(CheckRunning(before, generation));
   RDMAD_RETURN_IF_ERROR(CheckRemoteLocked(remote));
   if (IsConnectedTo(before, remote)) return absl::OkStatus();
   if (absl::Status unconnected = CheckUnconnected(before); !unconnected.ok()) {
@@ -99,7 +109,7 @@ absl::Status Endpoint::Connect(const Address& remote, bool replace,
 
 absl::Status Endpoint::Reset(std::optional<Generation> generation) {
   const std::lock_guard lock(control_mutex_);
-  RDMAD_RETURN_IF_ERROR(CheckCurrent(status(), generation));
+  RDMAD_RETURN_IF_ERROR(CheckRunning(status(), generation));
   return ResetLocked();
 }
 
@@ -122,17 +132,45 @@ absl::Status Endpoint::EnterInit() {
   return absl::OkStatus();
 }
 
+absl::Status Endpoint::Stop(std::optional<Generation> generation) {
+  const std::lock_guard lock(control_mutex_);
+  const EndpointStatus before = status();
+  RDMAD_RETURN_IF_ERROR(CheckCurrent(before, generation));
+  if (before.state == EndpointState::kStopped) return absl::OkStatus();
+  Drain(absl::AbortedError("the endpoint was stopped"));
+  End(absl::OkStatus(), EndpointState::kStopped);
+  return absl::OkStatus();
+}
+
 absl::Status Endpoint::Close(std::optional<Generation> generation) {
   // With a generation it may yet be refused, and must then have changed nothing.
   if (!generation) closing_ = true;
   const std::lock_guard lock(control_mutex_);
   RDMAD_RETURN_IF_ERROR(CheckCurrent(status(), generation));
   Drain(absl::AbortedError("the endpoint was deleted"));
-  log_->Close();
-  Change([](EndpointStatus& status) { status.state = EndpointState::kClosed; });
-  // A send that was queued during the drain is refused before this returns.
-  lease_->worker().Run([] {});
+  readers_->DiscardPending(Deleted());
+  End(Deleted(), EndpointState::kClosed);
   return absl::OkStatus();
+}
+
+absl::Status Endpoint::CloseUnlessPending(std::optional<Generation> generation) {
+  const std::lock_guard lock(control_mutex_);
+  RDMAD_RETURN_IF_ERROR(CheckCurrent(status(), generation));
+  RDMAD_RETURN_IF_ERROR(readers_->CheckNothingPending());
+  Drain(absl::AbortedError("the endpoint was deleted"));
+  if (absl::Status late = readers_->CheckNothingPending(); !late.ok()) {
+    End(absl::OkStatus(), EndpointState::kStopped);
+    return WithContext("frames arrived during the delete, so the endpoint is only stopped", late);
+  }
+  End(Deleted(), EndpointState::kClosed);
+  return absl::OkStatus();
+}
+
+void Endpoint::End(absl::Status why, EndpointState state) {
+  readers_->End(std::move(why));
+  Change([state](EndpointStatus& status) { status.state = state; });
+  // Whatever a send or a release has queued for the worker meanwhile is over when this returns.
+  lease_->worker().Run([] {});
 }
 
 // Frames that completed before the error state are published: the sender was told that they
@@ -154,8 +192,13 @@ void Endpoint::Drain(absl::Status cause) {
 
 absl::StatusOr<std::unique_ptr<SendBuffer>> Endpoint::AllocateSendBuffer(size_t bytes) {
   RDMAD_ASSIGN_OR_RETURN(Mapping memory, Mapping::Anonymous(std::max<size_t>(bytes, 1)));
-  RDMAD_ASSIGN_OR_RETURN(auto registration, domain_->Register(memory.bytes()));
-  return std::make_unique<SendBuffer>(std::move(memory), std::move(registration));
+  return MakeSendBuffer(*domain_, std::move(memory));
+}
+
+absl::StatusOr<std::unique_ptr<SendBuffer>> Endpoint::RegisterSendBuffer(
+    std::span<std::byte> memory) {
+  if (memory.empty()) return absl::InvalidArgumentError("there is no memory to register");
+  return MakeSendBuffer(*domain_, Mapping::Borrowed(memory));
 }
 
 absl::Status Endpoint::Send(std::span<const Message> messages, SendDone done,

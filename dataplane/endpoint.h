@@ -9,8 +9,8 @@
 #include "dataplane/device_pool.h"
 #include "dataplane/endpoint_queues.h"
 #include "dataplane/endpoint_status.h"
-#include "dataplane/frame_log.h"
 #include "dataplane/memory/shared_folder.h"
+#include "dataplane/reader.h"
 #include "dataplane/send_buffer.h"
 
 namespace rdmad {
@@ -22,15 +22,21 @@ struct EndpointCallbacks {
   std::function<void(const EndpointStatus&)> on_change;
 };
 
-// A queue pair with its slots and frame log, on either engine. Thread-safe. Connect, Reset, Close
-// and the destructor block, and must not be called from a callback.
+// A queue pair with its slots and frame log, on either engine. Thread-safe. Connect, Reset, Stop,
+// Close and the destructor block, and must not be called from a callback.
 //
 // Methods that take a generation refuse to act if it is given and not current.
 class Endpoint {
  public:
-  // Returns the endpoint in INIT, with receives posted. Its slots are a file in `folder`, or
-  // private memory if that is null.
-  static absl::StatusOr<std::unique_ptr<Endpoint>> Create(DevicePool& pool, SharedFolder* folder,
+  // Where the slots go: into `own` if that is not empty, else a file in `folder` if that is not
+  // null, else private memory.
+  struct Memory {
+    SharedFolder* folder = nullptr;
+    std::span<std::byte> own;
+  };
+
+  // Returns the endpoint in INIT, with receives posted.
+  static absl::StatusOr<std::unique_ptr<Endpoint>> Create(DevicePool& pool, const Memory& memory,
                                                           const EndpointConfig& config,
                                                           EndpointCallbacks callbacks);
   ~Endpoint();
@@ -38,7 +44,10 @@ class Endpoint {
   // These never wait for a slow call.
   EndpointStatus status() const;
   EndpointStats stats() const;
-  const std::shared_ptr<FrameLog>& log() const { return log_; }
+  // For making a Reader, and for declaring and deleting named ones.
+  const std::shared_ptr<ReaderLedger>& readers() const { return readers_; }
+  // Null unless the slots are shared.
+  const SharedFile* slots_file() const { return slots_file_.get(); }
 
   // Whether `remote` is an address that this endpoint could reach. Changes nothing.
   absl::Status CheckRemote(const Address& remote);
@@ -51,10 +60,18 @@ class Endpoint {
   // Back to INIT, with a new PSN and generation. The QPN, slots and frame log stay.
   absl::Status Reset(std::optional<Generation> generation = {});
 
-  // Publishes the frames that have arrived, ends every send, and closes the frame log.
+  // Publishes the frames that have arrived, ends every send, and takes no more frames, for good.
+  // Readers go on to the end of the log. Stopping again changes nothing.
+  absl::Status Stop(std::optional<Generation> generation = {});
+
+  // Stops, and throws out the lossless readers that have frames pending.
   absl::Status Close(std::optional<Generation> generation = {});
+  // Refuses instead. If the frames arrive during the call, that leaves the endpoint stopped.
+  absl::Status CloseUnlessPending(std::optional<Generation> generation = {});
 
   absl::StatusOr<std::unique_ptr<SendBuffer>> AllocateSendBuffer(size_t bytes);
+  // The same from the caller's own memory, which must outlive the buffer.
+  absl::StatusOr<std::unique_ptr<SendBuffer>> RegisterSendBuffer(std::span<std::byte> memory);
 
   // Queues `messages` behind those already queued. If the result is OK, `done` will be called once,
   // on the worker, and `messages` and their bytes must stay untouched until then.
@@ -64,8 +81,9 @@ class Endpoint {
  private:
   Endpoint() = default;
 
-  absl::Status Build(DevicePool& pool, SharedFolder* folder, FrameCallbacks callbacks);
-  absl::Status BuildSlots(SharedFolder* folder, FrameCallbacks callbacks);
+  absl::Status Build(DevicePool& pool, const Memory& memory, FrameCallbacks callbacks);
+  absl::StatusOr<Mapping> MapSlots(const Memory& memory, const SlotLayout& layout);
+  absl::Status BuildSlots(const Memory& memory, FrameCallbacks callbacks);
   absl::Status BuildQueuePair(const LocalPort& port);
   void DescribeSelf(const Placement& placement);
 
@@ -74,9 +92,12 @@ class Endpoint {
   absl::Status ResetLocked();
   absl::Status EnterInit();
   void Drain(absl::Status cause);
+  // Ends the frame log for the reason `why`, and enters `state`.
+  void End(absl::Status why, EndpointState state);
 
   // Edits the status under its lock and reports the change.
   void Change(const std::function<void(EndpointStatus&)>& edit);
+  static Generation NextGeneration();
   void BeginGeneration(EndpointStatus& status);
   absl::Status RecordFailure(absl::Status error, bool is_cause);
 
@@ -98,7 +119,7 @@ class Endpoint {
   std::unique_ptr<DevicePool::Lease> lease_;
   std::unique_ptr<ProtectionDomain> domain_;
   std::unique_ptr<SharedFile> slots_file_;
-  std::shared_ptr<FrameLog> log_;
+  std::shared_ptr<ReaderLedger> readers_;
   std::unique_ptr<Registration> slots_registration_;
   std::unique_ptr<QueuePair> queue_pair_;
   std::unique_ptr<ReceiveQueue> receives_;

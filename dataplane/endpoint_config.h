@@ -2,6 +2,8 @@
 
 #include <chrono>
 #include <optional>
+#include <set>
+#include <string>
 
 #include "absl/status/statusor.h"
 #include "dataplane/engine/engine.h"
@@ -31,6 +33,8 @@ struct EndpointConfig {
   // By default a quarter of the slots. The other slots hold frames for readers.
   std::optional<uint32_t> receive_depth;
   uint32_t send_depth = 128;
+  // Named readers that hold every frame from the first, until somebody attaches and releases it.
+  std::set<std::string> readers;
 
   // By default the largest that the link carries.
   std::optional<uint32_t> mtu_bytes;

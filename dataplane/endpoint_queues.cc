@@ -29,6 +29,10 @@ void EndpointQueues::Send(std::span<const Message> messages, SendDone done) {
   PostMore();
 }
 
+void EndpointQueues::Resume() {
+  if (tag_ && halted_.ok()) PostMore();
+}
+
 std::future<void> EndpointQueues::BeginDrain(absl::Status cause) {
   if (halted_.ok()) halted_ = std::move(cause);
   draining_ = true;

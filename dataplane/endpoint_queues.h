@@ -24,6 +24,8 @@ class EndpointQueues final : private CompletionSink {
   // Fills the receive queue of a queue pair in INIT.
   absl::Status Start();
   void Send(std::span<const Message> messages, SendDone done);
+  // Posts the slots that readers have let go of.
+  void Resume();
   // Posts nothing more. The future is ready when all that was posted has completed.
   std::future<void> BeginDrain(absl::Status cause);
   // Fails the sends that are left, and ignores later completions.

@@ -1,46 +1,79 @@
 // How an Endpoint is put together. Whatever step fails, the members built so far free themselves.
+#include "absl/strings/str_format.h"
 #include "dataplane/base/status.h"
 #include "dataplane/endpoint.h"
 #include "dataplane/engine/timer_codes.h"
 #include "dataplane/placement.h"
 
 namespace rdmad {
+namespace {
 
-absl::StatusOr<std::unique_ptr<Endpoint>> Endpoint::Create(DevicePool& pool, SharedFolder* folder,
+// As many slots as fit, unless the caller has said how many.
+EndpointConfig FitTo(std::span<std::byte> own, EndpointConfig config) {
+  if (own.empty() || config.slot_count || config.slot_bytes == 0 ||
+      config.slot_bytes > config.kMaxSlotBytes) {
+    return config;
+  }
+  const SlotLayout layout{.slot_bytes = static_cast<uint32_t>(config.slot_bytes)};
+  config.slot_count = std::clamp<uint64_t>(own.size() / layout.stride(), 2, config.kMaxSlotCount);
+  return config;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Endpoint>> Endpoint::Create(DevicePool& pool, const Memory& memory,
                                                            const EndpointConfig& config,
                                                            EndpointCallbacks callbacks) {
   std::unique_ptr<Endpoint> endpoint(new Endpoint());
-  RDMAD_ASSIGN_OR_RETURN(endpoint->config_, Normalize(config));
-  RDMAD_RETURN_IF_ERROR(endpoint->Build(pool, folder, std::move(callbacks.frames)));
+  RDMAD_ASSIGN_OR_RETURN(endpoint->config_, Normalize(FitTo(memory.own, config)));
+  RDMAD_RETURN_IF_ERROR(endpoint->Build(pool, memory, std::move(callbacks.frames)));
   // Only now, so that nobody hears of an endpoint that never came to be.
   endpoint->Change([&](EndpointStatus&) { endpoint->on_change_ = std::move(callbacks.on_change); });
   return endpoint;
 }
 
-absl::Status Endpoint::Build(DevicePool& pool, SharedFolder* folder, FrameCallbacks callbacks) {
+absl::Status Endpoint::Build(DevicePool& pool, const Memory& memory, FrameCallbacks callbacks) {
   RDMAD_ASSIGN_OR_RETURN(Placement placement, ChoosePlacement(config_));
   RDMAD_ASSIGN_OR_RETURN(lease_, pool.Acquire(placement, config_.worker));
   RDMAD_ASSIGN_OR_RETURN(domain_, lease_->device().CreateDomain());
-  RDMAD_RETURN_IF_ERROR(BuildSlots(folder, std::move(callbacks)));
+  RDMAD_RETURN_IF_ERROR(BuildSlots(memory, std::move(callbacks)));
   RDMAD_RETURN_IF_ERROR(BuildQueuePair(placement.port));
   DescribeSelf(placement);
   const std::lock_guard lock(control_mutex_);
   return EnterInit();
 }
 
-absl::Status Endpoint::BuildSlots(SharedFolder* folder, FrameCallbacks callbacks) {
+absl::StatusOr<Mapping> Endpoint::MapSlots(const Memory& memory, const SlotLayout& layout) {
+  if (!memory.own.empty()) {
+    if (memory.own.size() >= layout.total_bytes()) {
+      return Mapping::Borrowed(memory.own.first(layout.total_bytes()));
+    }
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "the memory given has %d bytes, but %d slots, %d bytes apart, need %d; give more, or use "
+        "fewer or smaller slots",
+        memory.own.size(), layout.slot_count, layout.stride(), layout.total_bytes()));
+  }
+  if (memory.folder == nullptr) return Mapping::Anonymous(layout.total_bytes());
+  RDMAD_ASSIGN_OR_RETURN(auto shared,
+                         memory.folder->Allocate(layout.total_bytes() + sizeof(SlotsTrailer)));
+  slots_file_ = std::move(shared.file);
+  return std::move(shared.mapping);
+}
+
+absl::Status Endpoint::BuildSlots(const Memory& memory, FrameCallbacks callbacks) {
   const SlotLayout layout{.slot_bytes = static_cast<uint32_t>(config_.slot_bytes),
                           .slot_count = static_cast<uint32_t>(*config_.slot_count)};
-  if (folder != nullptr) {
-    RDMAD_ASSIGN_OR_RETURN(auto shared, folder->Allocate(layout.total_bytes()));
-    slots_file_ = std::move(shared.file);
-    log_ = std::make_shared<FrameLog>(std::move(shared.mapping), layout.slot_count);
-  } else {
-    RDMAD_ASSIGN_OR_RETURN(Mapping mapping, Mapping::Anonymous(layout.total_bytes()));
-    log_ = std::make_shared<FrameLog>(std::move(mapping), layout.slot_count);
-  }
-  RDMAD_ASSIGN_OR_RETURN(slots_registration_, domain_->Register(log_->slots()));
-  receives_ = std::make_unique<ReceiveQueue>(*log_, layout, slots_registration_->lkey(),
+  RDMAD_ASSIGN_OR_RETURN(Mapping mapping, MapSlots(memory, layout));
+  status_.id = NextGeneration();
+  readers_ = std::make_shared<ReaderLedger>(
+      std::make_unique<FrameLog>(std::move(mapping), layout, status_.id),
+      ReaderLedger::Hooks{.wake_readers = callbacks.wake_readers, .resume_receiving = [this] {
+                            lease_->worker().Post([this] { queues_->Resume(); });
+                          }});
+  for (const std::string& name : config_.readers) readers_->Declare(name);
+  FrameLog& log = readers_->log();
+  RDMAD_ASSIGN_OR_RETURN(slots_registration_, domain_->Register(log.slots()));
+  receives_ = std::make_unique<ReceiveQueue>(log, slots_registration_->lkey(),
                                              *config_.receive_depth, std::move(callbacks));
   return absl::OkStatus();
 }

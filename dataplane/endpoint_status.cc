@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
+#include "dataplane/base/status.h"
 
 namespace rdmad {
 namespace {
@@ -27,6 +28,13 @@ absl::Status CheckCurrent(const EndpointStatus& status, std::optional<Generation
   return absl::OkStatus();
 }
 
+absl::Status CheckRunning(const EndpointStatus& status, std::optional<Generation> generation) {
+  if (status.state != EndpointState::kStopped) return CheckCurrent(status, generation);
+  return absl::FailedPreconditionError(
+      "the endpoint is stopped for good; when its readers have finished, delete it and create it "
+      "again");
+}
+
 bool IsConnectedTo(const EndpointStatus& status, const Address& remote) {
   if (status.state != EndpointState::kReadyToSend) return false;
   const Address& peer = *status.remote;
@@ -36,6 +44,7 @@ bool IsConnectedTo(const EndpointStatus& status, const Address& remote) {
 }
 
 absl::Status CheckUnconnected(const EndpointStatus& status) {
+  RDMAD_RETURN_IF_ERROR(CheckRunning(status, {}));
   if (status.state == EndpointState::kError) {
     return InErrorState(status, "reset it first, or connect with replace");
   }
@@ -48,6 +57,7 @@ absl::Status CheckUnconnected(const EndpointStatus& status) {
 }
 
 absl::Status CheckCanSend(const EndpointStatus& status, uint64_t length) {
+  RDMAD_RETURN_IF_ERROR(CheckRunning(status, {}));
   if (status.state == EndpointState::kError) {
     return InErrorState(status, "reset it and connect again");
   }

@@ -4,15 +4,25 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "dataplane/base/address.h"
 #include "dataplane/endpoint_config.h"
+#include "dataplane/reader_stats.h"
 
 namespace rdmad {
 
-// The queue pair's state, and kClosed once it is gone.
-enum class EndpointState { kReset, kInit, kReadyToReceive, kReadyToSend, kError, kClosed };
+// The queue pair's state; kStopped once it takes no more frames, and kClosed once it is gone.
+enum class EndpointState {
+  kReset,
+  kInit,
+  kReadyToReceive,
+  kReadyToSend,
+  kError,
+  kStopped,
+  kClosed
+};
 
 // Names the stretch between two resets of one endpoint. It never repeats.
 using Generation = uint64_t;
@@ -21,6 +31,8 @@ using Generation = uint64_t;
 struct EndpointStatus {
   EndpointState state = EndpointState::kReset;
   Generation generation = 0;
+  // Names the endpoint and its sequence numbers for life. It never repeats.
+  uint64_t id = 0;
   // With every value in force filled in.
   EndpointConfig config;
   // Why it has the engine that it has.
@@ -38,16 +50,20 @@ struct EndpointStatus {
 struct EndpointStats {
   uint64_t frame_count = 0;
   uint64_t byte_count = 0;
-  // Frames that no LossyReader saw before their slot was reused.
+  // Frames that no Reader was told of before their slot was reused.
   uint64_t unread_count = 0;
   // Messages that the peer has acknowledged.
   uint64_t sent_count = 0;
   uint64_t sent_byte_count = 0;
   EngineCounters engine;
+  std::vector<ReaderStats> readers;
 };
 
 // Refuses a closed endpoint, and a generation that is given but not current.
 absl::Status CheckCurrent(const EndpointStatus& status, std::optional<Generation> generation);
+
+// The same, and refuses a stopped endpoint too.
+absl::Status CheckRunning(const EndpointStatus& status, std::optional<Generation> generation);
 
 // Whether the endpoint is in RTS with this very peer. Limits that one side leaves out do not count.
 bool IsConnectedTo(const EndpointStatus& status, const Address& remote);

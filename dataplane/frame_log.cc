@@ -2,38 +2,42 @@
 
 #include <algorithm>
 #include <bit>
+#include <new>
 
 namespace rdmad {
 
 // With an entry for every slot, a descriptor is overwritten only after its frame has been retired.
-FrameLog::FrameLog(Mapping slots, uint32_t slot_count)
-    : slots_(std::move(slots)), entries_(std::bit_ceil(slot_count)), mask_(entries_.size() - 1) {}
-
-uint64_t FrameLog::CountUnread() {
-  const std::lock_guard lock(readers_mutex_);
-  const uint64_t retired = oldest();
-  ForgetSeenBefore(retired);
-  return retired - seen_and_retired_;
+FrameLog::FrameLog(Mapping memory, SlotLayout layout, uint64_t endpoint_id)
+    : memory_(std::move(memory)),
+      layout_(layout),
+      entries_(std::bit_ceil(layout.slot_count)),
+      mask_(entries_.size() - 1),
+      trailer_(memory_.bytes().size() >= layout.total_bytes() + sizeof(SlotsTrailer)
+                   ? *new (&memory_.bytes()[layout.total_bytes()]) SlotsTrailer()
+                   : private_trailer_) {
+  trailer_.endpoint_id = endpoint_id;
 }
 
-void FrameLog::MarkSeen(uint64_t begin, uint64_t end) {
-  auto run = seen_.upper_bound(begin);
-  if (run != seen_.begin() && std::prev(run)->second >= begin) --run;
-  for (; run != seen_.end() && run->first <= end; run = seen_.erase(run)) {
-    begin = std::min(begin, run->first);
-    end = std::max(end, run->second);
+uint64_t FrameLog::Claim(uint64_t wanted) {
+  if (wanted <= layout_.slot_count) return wanted;
+  uint64_t oldest_left = wanted - layout_.slot_count;
+  if (held_from_.load() < oldest_left) {
+    // A release between the two looks either is seen by the second, or sees the flag.
+    starved_.store(true);
+    oldest_left = std::min(oldest_left, held_from_.load());
   }
-  seen_[begin] = end;
-  ForgetSeenBefore(oldest());
+  if (oldest_left > oldest()) {
+    trailer_.oldest.store(oldest_left, std::memory_order_release);
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+  }
+  return oldest_left + layout_.slot_count;
 }
 
-void FrameLog::ForgetSeenBefore(uint64_t sequence) {
-  while (!seen_.empty() && seen_.begin()->first < sequence) {
-    const auto [begin, end] = *seen_.begin();
-    seen_.erase(seen_.begin());
-    seen_and_retired_ += std::min(end, sequence) - begin;
-    if (end > sequence) seen_[sequence] = end;
+bool FrameLog::WakeAt(uint64_t wanted) {
+  for (uint64_t least = wake_at_.load(); wanted < least;) {
+    if (wake_at_.compare_exchange_weak(least, wanted)) break;
   }
+  return end() < wanted;
 }
 
 }  // namespace rdmad

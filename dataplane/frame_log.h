@@ -2,85 +2,79 @@
 
 #include <atomic>
 #include <cstdint>
-#include <map>
-#include <mutex>
 #include <span>
 #include <vector>
 
+#include "dataplane/base/frame.h"
 #include "dataplane/memory/mapping.h"
 
 namespace rdmad {
 
-// Describes one received message.
-struct Frame {
-  uint32_t channel() const { return immediate & (kChannelCount - 1); }
-  static constexpr uint32_t kChannelCount = 256;
+struct SlotLayout {
+  // Slots start on cache lines, so that a device writing one does not disturb a reader of the last.
+  uint64_t stride() const { return (uint64_t{slot_bytes} + 63) / 64 * 64; }
+  uint64_t total_bytes() const { return stride() * slot_count; }
 
-  // Where its bytes are, from the start of the slots.
-  uint64_t offset = 0;
-  // Since the Unix epoch. The frames of one batch share a reading of the clock.
-  int64_t receive_time_ns = 0;
-  uint32_t length = 0;
-  // 0 unless has_immediate.
-  uint32_t immediate = 0;
-  bool has_immediate = false;
+  uint32_t slot_bytes = 0;
+  uint32_t slot_count = 0;
 };
 
 // An endpoint's slots, and the descriptors of the frames in them. Frames are numbered from 0
-// without holes; those from oldest() up to end() are valid. One worker writes and never waits. Any
-// number of LossyReaders copy, and then check that the worker had not yet retired what they copied.
+// without holes; those from oldest() up to end() are valid. One worker writes, and shares nothing
+// with the readers but a few numbers, so it never waits for one.
 class FrameLog {
  public:
-  FrameLog(Mapping slots, uint32_t slot_count);
+  static constexpr uint64_t kNever = UINT64_MAX;
 
-  std::span<std::byte> slots() const { return slots_.bytes(); }
+  // The trailer goes into `memory` too, if there is room after the slots.
+  FrameLog(Mapping memory, SlotLayout layout, uint64_t endpoint_id);
 
-  uint64_t oldest() const { return oldest_.load(std::memory_order_acquire); }
-  uint64_t end() const { return end_.load(std::memory_order_acquire); }
-  // Once true, end() is final.
-  bool closed() const { return closed_.load(std::memory_order_acquire); }
-  // Frames that were retired before any reader had seen them.
-  uint64_t CountUnread();
-
-  // The rest is for the writer.
-  Frame& entry(uint64_t sequence) { return entries_[sequence & mask_]; }
-  // Call before the slots of frames below `sequence` are posted again.
-  void RetireBefore(uint64_t sequence) {
-    oldest_.store(sequence, std::memory_order_release);
-    std::atomic_thread_fence(std::memory_order_seq_cst);
+  const SlotLayout& layout() const { return layout_; }
+  std::span<std::byte> slots() const { return memory_.bytes().first(layout_.total_bytes()); }
+  std::span<const std::byte> PayloadOf(const Frame& frame) const {
+    return slots().subspan(frame.offset, frame.length);
   }
-  // Returns whether to wake the readers. They must then all ask again.
+  Frame& entry(uint64_t sequence) { return entries_[sequence & mask_]; }
+
+  const SlotsTrailer& trailer() const { return trailer_; }
+  uint64_t oldest() const { return trailer_.oldest.load(std::memory_order_acquire); }
+  uint64_t end() const { return end_.load(); }
+
+  // For the writer. Returns whether to wake the readers, who must then all ask again.
   bool PublishBefore(uint64_t sequence) {
     end_.store(sequence);
     if (sequence < wake_at_.load()) return false;
     wake_at_.store(kNever);
     return true;
   }
-  void Close() { closed_.store(true, std::memory_order_release); }
+  // For the writer, once it has published all that it has: takes slots for the frames below
+  // `wanted`, retiring what was in them, and returns how far it got. If held frames stop it short,
+  // the next HoldFrom says so.
+  uint64_t Claim(uint64_t wanted);
+
+  // For readers. Returns whether end() is still below `wanted`; if so, PublishBefore will say when.
+  bool WakeAt(uint64_t wanted);
+  // For readers, one at a time. Keeps the frames from `sequence` on, or with kNever none, and
+  // returns whether the writer must be told to claim again. A frame that is not yet held is safe
+  // only if it is at or past an end() that was read after this call.
+  bool HoldFrom(uint64_t sequence) {
+    held_from_.store(sequence);
+    return starved_.load() && starved_.exchange(false);
+  }
 
  private:
-  friend class LossyReader;
-  static constexpr uint64_t kNever = UINT64_MAX;
-
-  // Both need readers_mutex_.
-  void MarkSeen(uint64_t begin, uint64_t end);
-  void ForgetSeenBefore(uint64_t sequence);
-
-  const Mapping slots_;
+  const Mapping memory_;
+  const SlotLayout layout_;
   std::vector<Frame> entries_;
   const uint64_t mask_;
+  SlotsTrailer private_trailer_;
+  SlotsTrailer& trailer_;
 
-  alignas(64) std::atomic<uint64_t> oldest_ = 0;
-  std::atomic<uint64_t> end_ = 0;
+  alignas(64) std::atomic<uint64_t> end_ = 0;
   // The least end_ that a reader is waiting for.
   std::atomic<uint64_t> wake_at_ = kNever;
-  std::atomic<bool> closed_ = false;
-
-  // Shared among readers. The writer never takes it.
-  alignas(64) std::mutex readers_mutex_;
-  // Disjoint runs of frames that some reader has seen, begin to end, and a count of older ones.
-  std::map<uint64_t, uint64_t> seen_;
-  uint64_t seen_and_retired_ = 0;
+  std::atomic<uint64_t> held_from_ = kNever;
+  std::atomic<bool> starved_ = false;
 };
 
 }  // namespace rdmad

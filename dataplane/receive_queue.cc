@@ -7,11 +7,10 @@
 
 namespace rdmad {
 
-ReceiveQueue::ReceiveQueue(FrameLog& log, SlotLayout layout, uint32_t lkey, uint32_t depth,
-                           FrameCallbacks callbacks)
+ReceiveQueue::ReceiveQueue(FrameLog& log, uint32_t lkey, uint32_t depth, FrameCallbacks callbacks)
     : log_(log),
-      layout_(layout),
-      stride_(layout.stride()),
+      layout_(log.layout()),
+      stride_(layout_.stride()),
       lkey_(lkey),
       depth_(depth),
       callbacks_(std::move(callbacks)) {}
@@ -30,14 +29,13 @@ void ReceiveQueue::Publish() {
   if (!callbacks_.on_frame) return;
   for (uint64_t sequence = first; sequence < received_; ++sequence) {
     const Frame& frame = log_.entry(sequence);
-    callbacks_.on_frame(sequence, frame, log_.slots().subspan(frame.offset, frame.length));
+    callbacks_.on_frame(sequence, frame, log_.PayloadOf(frame));
   }
 }
 
 absl::Status ReceiveQueue::Refill(QueuePair& queue_pair, WorkTag tag) {
-  const uint64_t target = received_ + depth_;
-  if (posted_ == target) return absl::OkStatus();
-  if (target > layout_.slot_count) log_.RetireBefore(target - layout_.slot_count);
+  if (outstanding() == depth_) return absl::OkStatus();
+  const uint64_t target = log_.Claim(received_ + depth_);
 
   std::byte* const slots = log_.slots().data();
   std::array<ReceiveRequest, kBatchSize> requests;

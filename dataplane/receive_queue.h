@@ -9,30 +9,25 @@
 
 namespace rdmad {
 
-// Both are called on the worker, and must not block or call the endpoint's control methods.
+// Gets every frame, on the worker. The payload is valid during the call, and a slow call slows the
+// sender. It must not call the endpoint's control methods.
+using FrameCallback =
+    std::function<void(uint64_t sequence, const Frame&, std::span<const std::byte> payload)>;
+
 struct FrameCallbacks {
-  // Gets every frame. The payload is valid during the call, and a slow call slows the sender.
-  std::function<void(uint64_t sequence, const Frame&, std::span<const std::byte> payload)> on_frame;
-  // Called once frames arrive after a reader's PrepareToWait.
+  FrameCallback on_frame;
+  // Called, on any thread, when a Reader that has called PrepareToWait may have news. It must not
+  // block, or call the endpoint or a reader.
   std::function<void()> wake_readers;
-};
-
-struct SlotLayout {
-  // Slots start on cache lines, so that a device writing one does not disturb a reader of the last.
-  uint64_t stride() const { return (uint64_t{slot_bytes} + 63) / 64 * 64; }
-  uint64_t total_bytes() const { return stride() * slot_count; }
-
-  uint32_t slot_bytes = 0;
-  uint32_t slot_count = 0;
 };
 
 // Turns receive completions into frames, and keeps the receive queue full. Receives complete in
 // order, so slots are used in turn: frame n is in slot n modulo their number, and posting a slot
-// retires the oldest frame. For the worker alone, but for byte_count().
+// retires the oldest frame. While a reader holds that frame the queue runs dry, and the sender is
+// told to wait. For the worker alone, but for byte_count().
 class ReceiveQueue {
  public:
-  ReceiveQueue(FrameLog& log, SlotLayout layout, uint32_t lkey, uint32_t depth,
-               FrameCallbacks callbacks);
+  ReceiveQueue(FrameLog& log, uint32_t lkey, uint32_t depth, FrameCallbacks callbacks);
 
   // Forgets the receives that were posted.
   void Restart();

@@ -14,7 +14,8 @@ v1::Address ToProto(const Address& address);
 // `field` is what errors call the address.
 absl::StatusOr<Address> ParseAddress(std::string_view field, const v1::Address& proto);
 
-// Whether `name` can name an endpoint. A name that passes is safe in logs and terminals.
+// Whether `name` can name an endpoint or a reader. A name that passes is safe in logs and
+// terminals.
 absl::Status CheckEndpointName(std::string_view field, std::string_view name);
 
 }  // namespace rdmad

@@ -1,11 +1,8 @@
-#include <grpcpp/channel.h>
-
-#include "absl/strings/str_format.h"
 #include "dataplane/base/status.h"
 #include "dataplane/verbs/discovery.h"
 #include "proto/conversions.h"
 #include "rdmad/v1/control.grpc.pb.h"
-#include "server/peer_handshake.h"
+#include "server/grpc_peer.h"
 #include "server/reactors.h"
 #include "server/requests.h"
 #include "server/responses.h"
@@ -19,50 +16,6 @@ using EndpointResult = absl::StatusOr<v1::Endpoint>;
 
 // Keeps a page below gRPC's default limit of 4 MiB.
 constexpr uint32_t kLargestPage = 2000;
-constexpr std::chrono::milliseconds kPeerCallTimeout{10'000};
-// Two such calls still fit in the time that the daemon has to stop.
-constexpr std::chrono::milliseconds kDetachedCallTimeout{500};
-
-class GrpcPeer final : public PeerDaemon {
- public:
-  GrpcPeer(const Target& target, const Context& caller)
-      : target_(target), caller_(caller), stub_(v1::Control::NewStub(OpenChannel(target))) {}
-
-  EndpointResult Get(const v1::GetEndpointRequest& request) override {
-    return Call(&v1::Control::Stub::GetEndpoint, request);
-  }
-  EndpointResult Connect(const v1::ConnectEndpointRequest& request) override {
-    return Call(&v1::Control::Stub::ConnectEndpoint, request);
-  }
-  EndpointResult Reset(const v1::ResetEndpointRequest& request) override {
-    return Call(&v1::Control::Stub::ResetEndpoint, request);
-  }
-  void Detach() override { detached_ = true; }
-
- private:
-  template <typename Method, typename Request>
-  EndpointResult Call(Method method, const Request& request) {
-    // Unless detached, it ends with the caller's call, and so with the daemon.
-    const auto context = detached_ ? std::make_unique<grpc::ClientContext>()
-                                   : grpc::ClientContext::FromCallbackServerContext(caller_);
-    context->set_deadline(std::chrono::system_clock::now() +
-                          (detached_ ? kDetachedCallTimeout : kPeerCallTimeout));
-    v1::Endpoint response;
-    const absl::Status status = FromGrpc((*stub_.*method)(context.get(), request, &response));
-    if (status.ok()) return response;
-    if (absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status)) {
-      return absl::UnavailableError(
-          absl::StrFormat("the peer at %s is unavailable (%s); check that rdmad listens there",
-                          target_.ToString(), status.message()));
-    }
-    return WithContext("the peer at " + target_.ToString() + " refused", status);
-  }
-
-  const Target target_;
-  const Context& caller_;
-  const std::unique_ptr<v1::Control::Stub> stub_;
-  bool detached_ = false;
-};
 
 class ControlService final : public v1::Control::CallbackService {
  public:
@@ -116,7 +69,7 @@ class ControlService final : public v1::Control::CallbackService {
   grpc::ServerWriteReactor<v1::WatchEndpointsResponse>* WatchEndpoints(
       Context* /*context*/, const v1::WatchEndpointsRequest* request) override {
     using Stream = PumpedStream<v1::WatchEndpointsResponse>;
-    return new Stream(pump_, [&]() -> Stream::Source {
+    return Stream::Start(pump_, [&]() -> Stream::Source {
       if (!request->name().empty())
         RDMAD_RETURN_IF_ERROR(CheckEndpointName("name", request->name()));
       return events_.Watch(request->name());
@@ -133,11 +86,29 @@ class ControlService final : public v1::Control::CallbackService {
     });
   }
 
+  grpc::ServerUnaryReactor* StopEndpoint(Context* context, const v1::StopEndpointRequest* request,
+                                         v1::Endpoint* response) override {
+    return AnswerOn(changes_, context, response, [=, this]() -> EndpointResult {
+      RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
+      RDMAD_RETURN_IF_ERROR(
+          endpoint->With({}, [&](Endpoint& self) { return self.Stop(GenerationOf(*request)); }));
+      return endpoint->Describe();
+    });
+  }
+
   grpc::ServerUnaryReactor* DeleteEndpoint(Context* context,
                                            const v1::DeleteEndpointRequest* request,
                                            v1::Endpoint* response) override {
     return AnswerOn(changes_, context, response, [=, this] {
-      return registry_.Delete(request->name(), GenerationOf(*request));
+      return registry_.Delete(request->name(), GenerationOf(*request), request->force());
+    });
+  }
+
+  grpc::ServerUnaryReactor* DeleteReader(Context* context, const v1::DeleteReaderRequest* request,
+                                         v1::Reader* response) override {
+    return AnswerOn(changes_, context, response, [=, this]() -> absl::StatusOr<v1::Reader> {
+      RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
+      return endpoint->DeleteReader(*request);
     });
   }
 

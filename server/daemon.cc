@@ -1,5 +1,6 @@
 #include "server/daemon.h"
 
+#include <google/protobuf/wrappers.pb.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/impl/service_type.h>
@@ -8,6 +9,7 @@
 #include <grpcpp/server_builder.h>
 
 #include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
 #include "server/heartbeat.h"
 #include "server/listener.h"
 #include "server/services.h"
@@ -17,6 +19,18 @@ namespace {
 
 // How long clients get to hear that their calls have ended. One that does not read never will.
 constexpr std::chrono::milliseconds kShutdownGrace{300};
+
+// Readers are told the folder in a string field, which their parsers refuse unless it is UTF-8.
+absl::Status CheckShmDir(const std::filesystem::path& folder) {
+  std::error_code ignored;
+  google::protobuf::BytesValue bytes;
+  bytes.set_value(std::filesystem::absolute(folder, ignored));
+  if (google::protobuf::StringValue().ParseFromString(bytes.SerializeAsString())) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError("--shm-dir " + Quote(bytes.value()) +
+                                    " is not UTF-8; name another folder");
+}
 
 class GrpcDaemon final : public Daemon {
  public:
@@ -82,6 +96,7 @@ class GrpcDaemon final : public Daemon {
 
 absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(const Config& config) {
   RDMAD_RETURN_IF_ERROR(CheckListener(config.listen, config.insecure));
+  RDMAD_RETURN_IF_ERROR(CheckShmDir(config.dataplane.shm_dir.value_or("")));
   RDMAD_ASSIGN_OR_RETURN(auto dataplane, Dataplane::Start(config.dataplane));
   RDMAD_ASSIGN_OR_RETURN(auto pump, StreamPump::Start());
   auto daemon = std::make_unique<GrpcDaemon>(std::move(dataplane), std::move(pump));

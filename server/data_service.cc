@@ -3,6 +3,7 @@
 #include "server/frame_stream.h"
 #include "server/reactors.h"
 #include "server/services.h"
+#include "server/subscription_stream.h"
 
 namespace rdmad {
 namespace {
@@ -12,12 +13,18 @@ class DataService final : public v1::Data::CallbackService {
   DataService(EndpointRegistry& registry, StreamPump& pump) : registry_(registry), pump_(pump) {}
 
   grpc::ServerWriteReactor<v1::FrameBatch>* WatchFrames(
-      grpc::CallbackServerContext* /*context*/, const v1::WatchFramesRequest* request) override {
+      grpc::CallbackServerContext* context, const v1::WatchFramesRequest* request) override {
     using Stream = PumpedStream<v1::FrameBatch>;
-    return new Stream(pump_, [&]() -> Stream::Source {
+    return Stream::Start(pump_, [&]() -> Stream::Source {
       RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
-      return OpenFrameStream(*endpoint, *request, pump_);
+      return OpenFrameStream(*endpoint, *request, context->peer(), pump_);
     }());
+  }
+
+  grpc::ServerBidiReactor<v1::SubscribeRequest, v1::SubscribeResponse>* Subscribe(
+      grpc::CallbackServerContext* context) override {
+    return PumpedDialogue<v1::SubscribeRequest, v1::SubscribeResponse>::Start(
+        pump_, OpenSubscription(registry_, context->peer(), pump_));
   }
 
   grpc::ServerUnaryReactor* Send(grpc::CallbackServerContext* context,

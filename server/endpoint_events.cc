@@ -27,6 +27,9 @@ void Log(const v1::Endpoint& endpoint) {
     case v1::Endpoint::ERROR:
       spdlog::warn("{}: ERROR: {}", name, endpoint.error());
       break;
+    case v1::Endpoint::STOPPED:
+      spdlog::info("{}: stopped", name);
+      break;
     case v1::Endpoint::DELETED:
       spdlog::info("{}: deleted", name);
       break;
@@ -48,7 +51,7 @@ class EndpointEvents::Watcher final : public StreamSource<v1::WatchEndpointsResp
     if (!overrun_) backlog_.push_back(event);
   }
 
-  absl::StatusOr<bool> Next(v1::WatchEndpointsResponse& response) override {
+  absl::StatusOr<StreamStep> Next(v1::WatchEndpointsResponse& response) override {
     const bool first = events_.watchers_.insert(this).second;
     if (first) {
       for (const auto& [name, event] : events_.latest_) Add(event);
@@ -62,7 +65,7 @@ class EndpointEvents::Watcher final : public StreamSource<v1::WatchEndpointsResp
          backlog_.pop_front()) {
       *response.add_endpoints() = *backlog_.front();
     }
-    return first || response.endpoints_size() > 0;
+    return first || response.endpoints_size() > 0 ? StreamStep::kWrite : StreamStep::kWait;
   }
 
  private:

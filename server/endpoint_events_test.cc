@@ -20,8 +20,8 @@ TEST(EndpointEvents, CutsOffAWatcherThatFallsFarBehindAndSaysSo) {
   uint64_t seen = 0;
   std::promise<absl::Status> end;
   pump->Post([&] {
-    absl::StatusOr<bool> more;
-    while ((more = watcher->Next(response)).value_or(false)) {
+    absl::StatusOr<StreamStep> more;
+    while ((more = watcher->Next(response)).ok() && *more == StreamStep::kWrite) {
       for (const v1::Endpoint& endpoint : response.endpoints())
         EXPECT_EQ(endpoint.generation(), ++seen);
       response.Clear();

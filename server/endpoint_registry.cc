@@ -70,10 +70,11 @@ std::vector<EndpointRegistry::Handle> EndpointRegistry::List(const std::string& 
 }
 
 absl::StatusOr<v1::Endpoint> EndpointRegistry::Delete(const std::string& name,
-                                                      std::optional<Generation> generation) {
+                                                      std::optional<Generation> generation,
+                                                      bool force) {
   const NameLock name_lock(*this, name);
   RDMAD_ASSIGN_OR_RETURN(const Handle endpoint, Find(name));
-  RDMAD_ASSIGN_OR_RETURN(v1::Endpoint last, endpoint->Destroy(generation));
+  RDMAD_ASSIGN_OR_RETURN(v1::Endpoint last, endpoint->Destroy(generation, force));
   const std::lock_guard lock(mutex_);
   endpoints_.erase(name);
   return last;
@@ -85,7 +86,8 @@ void EndpointRegistry::Shutdown(absl::Status status) {
   name_unlocked_.wait(lock, [this] { return locked_names_.empty(); });
   const std::map<std::string, Handle> endpoints = std::exchange(endpoints_, {});
   lock.unlock();
-  for (const auto& [name, endpoint] : endpoints) endpoint->Destroy({}).IgnoreError();
+  for (const auto& [name, endpoint] : endpoints)
+    endpoint->Destroy({}, /*force=*/true).IgnoreError();
 }
 
 }  // namespace rdmad

@@ -29,8 +29,8 @@ class EndpointRegistry {
   absl::StatusOr<Handle> Find(const std::string& name) const;
   // The first `limit` whose names come after `after`.
   std::vector<Handle> List(const std::string& after, size_t limit) const;
-  absl::StatusOr<v1::Endpoint> Delete(const std::string& name,
-                                      std::optional<Generation> generation);
+  absl::StatusOr<v1::Endpoint> Delete(const std::string& name, std::optional<Generation> generation,
+                                      bool force);
 
   // Deletes every endpoint, and refuses later calls with `status`.
   void Shutdown(absl::Status status);

@@ -1,78 +1,77 @@
 #include "server/frame_stream.h"
 
-#include <algorithm>
+#include <google/protobuf/util/time_util.h>
 
-#include "absl/strings/str_format.h"
 #include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
+#include "server/reader_feed.h"
 #include "server/requests.h"
-#include "server/responses.h"
 
 namespace rdmad {
 namespace {
 
-// A message costs as much as a hundred descriptors. So once frames flow, one batch follows another
-// only after this long, or when enough have gathered. A frame after a pause goes out at once.
-constexpr std::chrono::microseconds kGatherTime{1000};
-constexpr uint64_t kMostFramesToGather = 256;
-
-// Waiting uses up little of the slack that keeps a reader from missing frames.
-uint64_t FramesToGather(const EndpointConfig& config) {
-  return std::clamp<uint64_t>((*config.slot_count - *config.receive_depth) / 4, 1,
-                              kMostFramesToGather);
+void Describe(const Reader::Delivery& delivery, v1::Frame& proto) {
+  const Frame& frame = delivery.frame;
+  proto.set_sequence(delivery.sequence);
+  if (frame.has_immediate) proto.set_immediate(frame.immediate);
+  proto.set_channel(frame.channel());
+  proto.set_length_bytes(frame.length);
+  proto.set_offset_bytes(frame.offset);
+  *proto.mutable_receive_time() =
+      google::protobuf::util::TimeUtil::NanosecondsToTimestamp(frame.receive_time_ns);
+  proto.set_integrity(ReaderFeed::kIntegrity);
 }
 
 class FrameStream final : public StreamSource<v1::FrameBatch> {
  public:
-  FrameStream(std::string name, const Endpoint& endpoint, const LossyReader::Options& options,
-              StreamPump& pump)
-      : name_(std::move(name)),
-        reader_(endpoint.log(), options),
-        frames_to_gather_(options.copy_payloads ? 1 : FramesToGather(endpoint.status().config)),
-        pump_(pump) {}
+  explicit FrameStream(std::unique_ptr<ReaderFeed> feed) : feed_(std::move(feed)) {}
 
-  absl::StatusOr<bool> Next(v1::FrameBatch& response) override {
+  absl::StatusOr<StreamStep> Next(v1::FrameBatch& response) override {
     // The empty first batch says that the reader is attached.
-    if (!std::exchange(attached_, true)) return true;
-    const Clock::time_point now = Clock::now();
-    if (now < gather_until_ && reader_.PrepareToWait(frames_to_gather_)) {
-      pump_.WakeBy(gather_until_);
-      return false;
+    if (!std::exchange(attached_, true)) return StreamStep::kWrite;
+    if (!batch_) {
+      RDMAD_ASSIGN_OR_RETURN(batch_, feed_->Next());
+      if (!batch_) return feed_->Idle();
+      response.set_missed_count(batch_->missed);
+      sent_bytes_ = 0;
     }
-    if (LossyReader::Batch batch = reader_.Read(); !batch.empty()) {
-      response = ToProto(std::move(batch));
-      gather_until_ = now + kGatherTime;
-      return true;
-    }
-    if (reader_.finished()) {
-      return absl::NotFoundError(absl::StrFormat(
-          "endpoint %s was deleted; this stream has told of all its frames", Quote(name_)));
-    }
-    // With more to read, this stream still goes to the back, so that others get their turn.
-    if (!reader_.PrepareToWait()) pump_.Wake();
-    return false;
+    Fill(*batch_, response);
+    if (sent_bytes_ == batch_->payloads.size()) batch_.reset();
+    return StreamStep::kWrite;
   }
 
  private:
-  const std::string name_;
-  LossyReader reader_;
-  const uint64_t frames_to_gather_;
-  StreamPump& pump_;
-  Clock::time_point gather_until_;
+  // A frame that takes several pieces is alone in its batch.
+  void Fill(const Reader::Batch& batch, v1::FrameBatch& response) {
+    const size_t offset = sent_bytes_;
+    response.mutable_frames()->Reserve(batch.frames.size());
+    for (const Reader::Delivery& delivery : batch.frames) {
+      v1::Frame& frame = *response.add_frames();
+      Describe(delivery, frame);
+      if (batch.payloads.empty()) continue;
+      frame.set_payload_offset_bytes(offset);
+      frame.set_payload(batch.payloads.substr(
+          sent_bytes_, std::min<size_t>(delivery.frame.length, ReaderFeed::kPieceBytes)));
+      sent_bytes_ += frame.payload().size();
+    }
+  }
+
+  const std::unique_ptr<ReaderFeed> feed_;
   bool attached_ = false;
+  // The batch that is being sent, and how much of its payloads has been.
+  std::optional<Reader::Batch> batch_;
+  size_t sent_bytes_ = 0;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<StreamSource<v1::FrameBatch>>> OpenFrameStream(
-    NamedEndpoint& endpoint, const v1::WatchFramesRequest& request, StreamPump& pump) {
-  RDMAD_ASSIGN_OR_RETURN(const LossyReader::Options options, ParseReaderOptions(request));
-  std::unique_ptr<StreamSource<v1::FrameBatch>> stream;
-  RDMAD_RETURN_IF_ERROR(endpoint.With(GenerationOf(request), [&](Endpoint& self) {
-    stream = std::make_unique<FrameStream>(endpoint.name(), self, options, pump);
-    return absl::OkStatus();
-  }));
-  return stream;
+    NamedEndpoint& endpoint, const v1::WatchFramesRequest& request, std::string client,
+    StreamPump& pump) {
+  RDMAD_ASSIGN_OR_RETURN(Reader::Options options, ParseReaderOptions(request));
+  options.client = std::move(client);
+  RDMAD_ASSIGN_OR_RETURN(auto feed,
+                         ReaderFeed::Attach(endpoint, GenerationOf(request), options, pump));
+  return std::make_unique<FrameStream>(std::move(feed));
 }
 
 }  // namespace rdmad

@@ -10,6 +10,7 @@ namespace rdmad {
 
 // The source of a WatchFrames stream, attached at the end of the endpoint's frame log.
 absl::StatusOr<std::unique_ptr<StreamSource<v1::FrameBatch>>> OpenFrameStream(
-    NamedEndpoint& endpoint, const v1::WatchFramesRequest& request, StreamPump& pump);
+    NamedEndpoint& endpoint, const v1::WatchFramesRequest& request, std::string client,
+    StreamPump& pump);
 
 }  // namespace rdmad

@@ -35,7 +35,9 @@ absl::StatusOr<v1::Endpoint> NamedEndpoint::Describe(std::optional<Generation> g
 
 v1::Endpoint NamedEndpoint::DescribeLocked() const {
   v1::Endpoint proto = ToProto(name_, endpoint_->status());
-  *proto.mutable_stats() = ToProto(endpoint_->stats());
+  const EndpointStats stats = endpoint_->stats();
+  *proto.mutable_stats() = ToProto(stats);
+  for (const ReaderStats& reader : stats.readers) *proto.add_readers() = ToProto(reader);
   return proto;
 }
 
@@ -67,9 +69,22 @@ void NamedEndpoint::Send(const v1::SendRequest& request, TaskPool& pool, const S
   if (!queued.ok()) done(queued);
 }
 
-absl::StatusOr<v1::Endpoint> NamedEndpoint::Destroy(std::optional<Generation> generation) {
-  RDMAD_RETURN_IF_ERROR(
-      With(generation, [&](Endpoint& endpoint) { return endpoint.Close(generation); }));
+absl::StatusOr<v1::Reader> NamedEndpoint::DeleteReader(const v1::DeleteReaderRequest& request) {
+  v1::Reader last;
+  RDMAD_RETURN_IF_ERROR(With(GenerationOf(request), [&](Endpoint& endpoint) -> absl::Status {
+    RDMAD_ASSIGN_OR_RETURN(const ReaderStats stats,
+                           endpoint.readers()->Delete(request.reader(), request.force()));
+    last = ToProto(stats);
+    return absl::OkStatus();
+  }));
+  return last;
+}
+
+absl::StatusOr<v1::Endpoint> NamedEndpoint::Destroy(std::optional<Generation> generation,
+                                                    bool force) {
+  RDMAD_RETURN_IF_ERROR(With(generation, [&](Endpoint& endpoint) {
+    return force ? endpoint.Close(generation) : endpoint.CloseUnlessPending(generation);
+  }));
   // Freed after the lock, buffers first: unmapping many GiB must not hold up a listing.
   std::unique_ptr<Endpoint> endpoint;
   std::unique_ptr<SendStaging> staging;

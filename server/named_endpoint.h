@@ -6,6 +6,7 @@
 #include <string>
 
 #include "dataplane/endpoint.h"
+#include "rdmad/v1/control.pb.h"
 #include "rdmad/v1/data.pb.h"
 #include "rdmad/v1/endpoint.pb.h"
 #include "server/send_staging.h"
@@ -31,8 +32,9 @@ class NamedEndpoint : public std::enable_shared_from_this<NamedEndpoint> {
   // `done` is called once, on `pool` or before this returns.
   void Send(const v1::SendRequest& request, TaskPool& pool, const SendDone& done);
 
-  // Returns the endpoint as it was last.
-  absl::StatusOr<v1::Endpoint> Destroy(std::optional<Generation> generation);
+  // These two return what they have deleted as it was last.
+  absl::StatusOr<v1::Reader> DeleteReader(const v1::DeleteReaderRequest& request);
+  absl::StatusOr<v1::Endpoint> Destroy(std::optional<Generation> generation, bool force);
 
  private:
   v1::Endpoint DescribeLocked() const;

@@ -1,4 +1,5 @@
-// The two shapes of call that the services have. Only they include this: grpcpp is slow to compile.
+// The three shapes of call that the services have. Only they include this: grpcpp is slow to
+// compile.
 #pragma once
 
 #include <grpcpp/server_context.h>
@@ -37,13 +38,15 @@ grpc::ServerUnaryReactor* AnswerOn(TaskPool& pool, grpc::CallbackServerContext* 
 
 // A server stream with one write outstanding, so that a client that never reads costs one message.
 // All of its state is touched on the pump alone. It deletes itself.
-template <typename Response>
-class PumpedStream final : public grpc::ServerWriteReactor<Response>, private StreamPump::Stream {
+template <typename Response, typename Reactor = grpc::ServerWriteReactor<Response>>
+class PumpedStream : public Reactor, private StreamPump::Stream {
  public:
   using Source = absl::StatusOr<std::unique_ptr<StreamSource<Response>>>;
 
-  PumpedStream(StreamPump& pump, Source source) : pump_(pump), source_(std::move(source)) {
-    pump_.Post([this] { pump_.Await(*this); });
+  static PumpedStream* Start(StreamPump& pump, Source source) {
+    auto* stream = new PumpedStream(pump, std::move(source));
+    stream->Begin();
+    return stream;
   }
 
   void OnWriteDone(bool ok) override {
@@ -62,20 +65,32 @@ class PumpedStream final : public grpc::ServerWriteReactor<Response>, private St
     pump_.Post([this] { delete this; });
   }
 
+ protected:
+  PumpedStream(StreamPump& pump, Source source) : pump_(pump), source_(std::move(source)) {}
+
+  void Begin() {
+    pump_.Post([this] { pump_.Await(*this); });
+  }
+  StreamPump& pump() const { return pump_; }
+  // Null once the stream has finished.
+  StreamSource<Response>* source() const { return source_.ok() ? source_->get() : nullptr; }
+
  private:
   void Advance() override {
     response_ = {};
-    const absl::StatusOr<bool> filled = Next();
-    if (!filled.ok()) {
-      this->Finish(ToGrpc(filled.status()));
-    } else if (*filled) {
+    const absl::StatusOr<StreamStep> step = Next();
+    if (!step.ok() || *step == StreamStep::kFinish) {
+      // First, so that a client who has seen the end finds its reader gone.
+      source_ = absl::CancelledError();
+      this->Finish(ToGrpc(step.status()));
+    } else if (*step == StreamStep::kWrite) {
       this->StartWrite(&response_);
     } else {
       pump_.Await(*this);
     }
   }
 
-  absl::StatusOr<bool> Next() {
+  absl::StatusOr<StreamStep> Next() {
     if (cancelled_) return absl::CancelledError();
     if (!pump_.end_status().ok()) return pump_.end_status();
     if (!source_.ok()) return source_.status();
@@ -83,9 +98,40 @@ class PumpedStream final : public grpc::ServerWriteReactor<Response>, private St
   }
 
   StreamPump& pump_;
-  const Source source_;
+  Source source_;
   Response response_;
   bool cancelled_ = false;
+};
+
+// A two-way stream, which has one read outstanding as well.
+template <typename Request, typename Response>
+class PumpedDialogue final
+    : public PumpedStream<Response, grpc::ServerBidiReactor<Request, Response>> {
+ public:
+  using Source = DialogueSource<Request, Response>;
+
+  static PumpedDialogue* Start(StreamPump& pump, std::unique_ptr<Source> source) {
+    auto* dialogue = new PumpedDialogue(pump, std::move(source));
+    dialogue->StartRead(&dialogue->request_);
+    dialogue->Begin();
+    return dialogue;
+  }
+
+  void OnReadDone(bool ok) override {
+    this->pump().Post([this, ok] {
+      auto* source = static_cast<Source*>(this->source());
+      if (source == nullptr) return;
+      if (!ok) return source->HearEnd();
+      source->Hear(request_);
+      this->StartRead(&request_);
+    });
+  }
+
+ private:
+  PumpedDialogue(StreamPump& pump, std::unique_ptr<StreamSource<Response>> source)
+      : PumpedDialogue::PumpedStream(pump, std::move(source)) {}
+
+  Request request_;
 };
 
 }  // namespace rdmad

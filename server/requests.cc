@@ -3,6 +3,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/time/time.h"
 #include "dataplane/base/status.h"
+#include "proto/conversions.h"
 
 namespace rdmad {
 namespace {
@@ -42,6 +43,17 @@ void ApplyOptions(const v1::Options& options, EndpointConfig& config) {
   if (options.has_rnr_retry_count()) config.rnr_retry_count = options.rnr_retry_count();
 }
 
+template <typename Request>
+absl::StatusOr<Reader::Options> ParseLossyOptions(const Request& request) {
+  Reader::Options options{.copy_payloads = request.include_payload()};
+  if (!request.channels().empty()) options.channels.reset();
+  for (const uint32_t channel : request.channels()) {
+    RDMAD_RETURN_IF_ERROR(CheckRange("a channel", channel, 0, Frame::kChannelCount - 1));
+    options.channels.set(channel);
+  }
+  return options;
+}
+
 }  // namespace
 
 absl::StatusOr<EndpointConfig> ParseConfig(const v1::CreateEndpointRequest& request) {
@@ -59,17 +71,24 @@ absl::StatusOr<EndpointConfig> ParseConfig(const v1::CreateEndpointRequest& requ
   }
   if (request.slot_bytes() != 0) config.slot_bytes = request.slot_bytes();
   if (request.slot_count() != 0) config.slot_count = request.slot_count();
+  for (const std::string& reader : request.readers()) {
+    RDMAD_RETURN_IF_ERROR(CheckEndpointName("a reader", reader));
+    config.readers.insert(reader);
+  }
   ApplyOptions(request.options(), config);
   return Normalize(std::move(config));
 }
 
-absl::StatusOr<LossyReader::Options> ParseReaderOptions(const v1::WatchFramesRequest& request) {
-  LossyReader::Options options{.copy_payloads = request.include_payload()};
-  if (!request.channels().empty()) options.channels.reset();
-  for (const uint32_t channel : request.channels()) {
-    RDMAD_RETURN_IF_ERROR(CheckRange("a channel", channel, 0, Frame::kChannelCount - 1));
-    options.channels.set(channel);
-  }
+absl::StatusOr<Reader::Options> ParseReaderOptions(const v1::WatchFramesRequest& request) {
+  return ParseLossyOptions(request);
+}
+
+absl::StatusOr<Reader::Options> ParseReaderOptions(const v1::SubscribeRequest& request) {
+  RDMAD_ASSIGN_OR_RETURN(Reader::Options options, ParseLossyOptions(request));
+  if (!request.reader().empty())
+    RDMAD_RETURN_IF_ERROR(CheckEndpointName("reader", request.reader()));
+  options.name = request.reader();
+  options.lossless = request.lossless();
   return options;
 }
 

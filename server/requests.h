@@ -6,7 +6,7 @@
 #include "absl/status/statusor.h"
 #include "dataplane/endpoint_config.h"
 #include "dataplane/endpoint_status.h"
-#include "dataplane/lossy_reader.h"
+#include "dataplane/reader.h"
 #include "rdmad/v1/control.pb.h"
 #include "rdmad/v1/data.pb.h"
 
@@ -15,7 +15,8 @@ namespace rdmad {
 // The result is normalized, so two requests that mean the same compare equal.
 absl::StatusOr<EndpointConfig> ParseConfig(const v1::CreateEndpointRequest& request);
 
-absl::StatusOr<LossyReader::Options> ParseReaderOptions(const v1::WatchFramesRequest& request);
+absl::StatusOr<Reader::Options> ParseReaderOptions(const v1::WatchFramesRequest& request);
+absl::StatusOr<Reader::Options> ParseReaderOptions(const v1::SubscribeRequest& request);
 
 template <typename Request>
 std::optional<Generation> GenerationOf(const Request& request) {

@@ -23,10 +23,24 @@ v1::Endpoint::State ToProto(EndpointState state) {
       return v1::Endpoint::RTS;
     case EndpointState::kError:
       return v1::Endpoint::ERROR;
+    case EndpointState::kStopped:
+      return v1::Endpoint::STOPPED;
     case EndpointState::kClosed:
       return v1::Endpoint::DELETED;
   }
   return v1::Endpoint::STATE_UNSPECIFIED;
+}
+
+v1::Reader::Kind ToProto(ReaderKind kind) {
+  switch (kind) {
+    case ReaderKind::kLossy:
+      return v1::Reader::LOSSY;
+    case ReaderKind::kLossless:
+      return v1::Reader::LOSSLESS;
+    case ReaderKind::kNamed:
+      return v1::Reader::NAMED;
+  }
+  return v1::Reader::KIND_UNSPECIFIED;
 }
 
 v1::Port::State ToProto(verbs::PortState state) {
@@ -101,6 +115,7 @@ v1::Endpoint ToProto(const std::string& name, const EndpointStatus& status) {
                                                           : v1::Endpoint::SOFT);
   proto.set_engine_reason(status.engine_reason);
   proto.set_transport(v1::Endpoint::RC);
+  proto.set_id(status.id);
   proto.set_generation(status.generation);
   *proto.mutable_local() = ToProto(status.local);
   if (status.remote) {
@@ -155,22 +170,19 @@ v1::Device ToProto(const verbs::DeviceInfo& device) {
   return proto;
 }
 
-v1::FrameBatch ToProto(LossyReader::Batch batch) {
-  v1::FrameBatch proto;
-  proto.set_missed_count(batch.missed);
-  proto.mutable_frames()->Reserve(batch.frames.size());
-  for (LossyReader::Copy& copy : batch.frames) {
-    v1::Frame& frame = *proto.add_frames();
-    frame.set_sequence(copy.sequence);
-    if (copy.frame.has_immediate) frame.set_immediate(copy.frame.immediate);
-    frame.set_channel(copy.frame.channel());
-    frame.set_length_bytes(copy.frame.length);
-    frame.set_offset_bytes(copy.frame.offset);
-    *frame.mutable_receive_time() = TimeUtil::NanosecondsToTimestamp(copy.frame.receive_time_ns);
-    // RC completes a receive only if every packet came in order and passed its ICRC.
-    frame.set_integrity(v1::Frame::VERIFIED);
-    if (!copy.payload.empty()) frame.set_payload(std::move(copy.payload));
-  }
+v1::Reader ToProto(const ReaderStats& reader) {
+  v1::Reader proto;
+  proto.set_name(reader.name);
+  proto.set_kind(ToProto(reader.kind));
+  proto.set_attached(reader.attached);
+  proto.set_client(Printable(reader.client));
+  proto.set_start_sequence(reader.start_sequence);
+  proto.set_delivered_count(reader.delivered);
+  proto.set_filtered_count(reader.filtered);
+  proto.set_missed_count(reader.missed);
+  proto.set_pending_count(reader.pending);
+  proto.set_ignored_release_count(reader.ignored_releases);
+  proto.set_blocking(reader.blocking);
   return proto;
 }
 

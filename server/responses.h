@@ -4,18 +4,16 @@
 #include <string>
 
 #include "dataplane/endpoint_status.h"
-#include "dataplane/lossy_reader.h"
 #include "dataplane/verbs/device_info.h"
-#include "rdmad/v1/data.pb.h"
 #include "rdmad/v1/device.pb.h"
 #include "rdmad/v1/endpoint.pb.h"
 
 namespace rdmad {
 
-// Without its stats.
+// Without its stats and readers.
 v1::Endpoint ToProto(const std::string& name, const EndpointStatus& status);
 v1::Stats ToProto(const EndpointStats& stats);
 v1::Device ToProto(const verbs::DeviceInfo& device);
-v1::FrameBatch ToProto(LossyReader::Batch batch);
+v1::Reader ToProto(const ReaderStats& reader);
 
 }  // namespace rdmad

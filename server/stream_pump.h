@@ -13,14 +13,31 @@
 
 namespace rdmad {
 
+enum class StreamStep {
+  // The response is filled.
+  kWrite,
+  // The source has seen to it that the pump will be woken when there is more.
+  kWait,
+  // The stream ends with OK.
+  kFinish,
+};
+
 // What a server stream writes. Called on the pump.
 template <typename Response>
 class StreamSource {
  public:
   virtual ~StreamSource() = default;
-  // Returns whether it has filled `response`; if not, it has seen to it that the pump will be woken
-  // when there is more. An error ends the stream.
-  virtual absl::StatusOr<bool> Next(Response& response) = 0;
+  // An error ends the stream.
+  virtual absl::StatusOr<StreamStep> Next(Response& response) = 0;
+};
+
+// The same for a stream on which the client talks too.
+template <typename Request, typename Response>
+class DialogueSource : public StreamSource<Response> {
+ public:
+  virtual void Hear(const Request& request) = 0;
+  // The client has closed its side.
+  virtual void HearEnd() = 0;
 };
 
 // The one thread that feeds every server stream, so that a stream needs no thread or lock of its

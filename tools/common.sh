@@ -6,9 +6,11 @@ repo_dir=$(dirname "$tools_dir")
 cache_dir=${RDMAD_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/rdmad}
 guest_kernel_dir=$cache_dir/guest-kernel
 conda_dir=$cache_dir/conda
+node_dir=$cache_dir/node
 
 # Debian keeps ip, rdma, depmod and modprobe off an ordinary user's PATH.
 export PATH=$PATH:/usr/sbin:/sbin:$conda_dir/bin
+export NODE_PATH=$node_dir/node_modules
 
 say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
 

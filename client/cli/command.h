@@ -41,6 +41,9 @@ struct Command {
 std::vector<Command> EndpointCommands();
 Command WatchCommand();
 Command SendCommand();
+Command RecordCommand();
+Command InspectCommand();
+Command ReplayCommand();
 Command DemoCommand();
 
 }  // namespace rdmad::cli

@@ -10,6 +10,7 @@
 #include "client/cli/flags.h"
 #include "client/cli/format.h"
 #include "client/cli/frame_tally.h"
+#include "client/cli/json_object.h"
 #include "client/pattern.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
@@ -24,12 +25,12 @@ constexpr const char* kReceiverAddress = "127.0.0.2";
 constexpr const char* kSenderAddress = "127.0.0.3";
 constexpr uint8_t kChannel = 1;
 constexpr size_t kFramesShown = 3;
-constexpr uint64_t kLargestReceiveDepth = 256;
 
 struct DemoFlags {
   uint64_t count = 10'000;
   uint64_t frame_bytes = 4096;
   std::optional<uint64_t> slot_count;
+  bool lossy = false;
   std::optional<std::string> daemon;
 };
 
@@ -37,7 +38,7 @@ struct Reading {
   FrameTally tally;
   // Frames that are not the one that was sent in their place.
   uint64_t misplaced = 0;
-  std::vector<v1::Frame> first_frames;
+  std::string first_frames;
 };
 
 fs::path OwnPath() {
@@ -61,25 +62,19 @@ v1::CreateEndpointRequest EndpointFor(const DemoFlags& flags) {
   request.set_engine(v1::Endpoint::SOFT);
   request.set_slot_bytes(std::max<uint64_t>(flags.frame_bytes, 1));
   request.mutable_options()->set_udp_port(0);
-  if (flags.slot_count) {
-    request.set_slot_count(*flags.slot_count);
-  } else {
-    // The reader never slows the sender, so it misses nothing only if every frame keeps its slot.
-    const uint64_t depth = std::min(flags.count, kLargestReceiveDepth);
-    request.set_slot_count(flags.count + depth);
-    request.mutable_options()->set_receive_depth(depth);
-  }
+  request.set_slot_count(flags.slot_count.value_or(0));
   return request;
 }
 
-Reading ReadToEnd(ResponseStream<v1::FrameBatch>& stream, const DemoFlags& flags) {
+Reading ReadToEnd(Subscription& frames, const DemoFlags& flags) {
   Reading reading;
-  for (auto batch = stream.Read(); batch.ok(); batch = stream.Read()) {
-    reading.tally.Add(*batch, true);
-    for (const v1::Frame& frame : batch->frames()) {
-      reading.misplaced += frame.immediate() != PatternImmediate(frame.sequence(), kChannel) ||
-                           frame.length_bytes() != flags.frame_bytes;
-      if (reading.first_frames.size() < kFramesShown) reading.first_frames.push_back(frame);
+  for (auto batch = frames.NextBatch(); batch.ok(); batch = frames.NextBatch()) {
+    reading.tally.missed += batch->missed;
+    for (const FrameHandle& frame : batch->frames) {
+      if (reading.tally.frames < kFramesShown) reading.first_frames += FormatFrame(frame);
+      reading.tally.Add(frame.info(), frame.payload(), /*verify=*/true);
+      reading.misplaced += frame->immediate != PatternImmediate(frame->sequence, kChannel) ||
+                           frame->length != flags.frame_bytes;
     }
   }
   return reading;
@@ -117,20 +112,18 @@ absl::StatusOr<Reading> Exchange(const std::string& target, const DemoFlags& fla
   RDMAD_RETURN_IF_ERROR(changes->Read().status());
   RDMAD_RETURN_IF_ERROR(client->CreateEndpoint(EndpointFor(flags)).status());
 
-  v1::WatchFramesRequest watch;
-  watch.set_name(kName);
-  watch.set_include_payload(true);
-  const auto frames = client->WatchFrames(watch);
-  RDMAD_RETURN_IF_ERROR(frames->Read().status());
+  RDMAD_ASSIGN_OR_RETURN(const auto frames, client->Subscribe(kName, {.lossy = flags.lossy}));
   auto reading = std::async(std::launch::async, [&] { return ReadToEnd(*frames, flags); });
 
-  // Deleting the endpoint ends the frame stream, after its last frame.
+  // Stopping the endpoint ends the reading, after the last frame.
   absl::Status status = RunSender(target, flags, out);
-  status.Update(client->DeleteEndpoint(kName).status());
-  if (status.ok()) status = PrintChanges(*changes, out);
-  if (status.ok()) return reading.get();
-  frames->Cancel();
-  return status;
+  status.Update(client->StopEndpoint(kName).status());
+  if (status.ok()) reading.wait();
+  status.Update(frames->Close());
+  RDMAD_RETURN_IF_ERROR(status);
+  RDMAD_RETURN_IF_ERROR(client->DeleteEndpoint(kName).status());
+  RDMAD_RETURN_IF_ERROR(PrintChanges(*changes, out));
+  return reading.get();
 }
 
 absl::Status Run(const Session& session, const DemoFlags& flags) {
@@ -147,18 +140,15 @@ absl::Status Run(const Session& session, const DemoFlags& flags) {
   RDMAD_RETURN_IF_ERROR(daemon->Stop());
 
   const FrameTally& tally = reading.tally;
-  out << "\n" << FormatFrameHeading();
-  for (const v1::Frame& frame : reading.first_frames) out << FormatFrame(frame);
+  out << "\n" << FormatFrameHeading() << reading.first_frames;
   out << absl::StrFormat("\nread %d of %d frames: %s (soft engine, loopback)\n", tally.frames,
                          flags.count, FormatRate(tally.frames, tally.bytes, tally.elapsed()));
   const bool verified = tally.frames == flags.count && tally.wrong == 0 && reading.misplaced == 0;
   if (session.json) {
-    std::cout << absl::StrFormat(
-                     R"({"frameCount":%d,"missedCount":%d,"seconds":%.6f,"verified":%s})",
-                     tally.frames, tally.missed,
-                     std::chrono::duration<double>(tally.elapsed()).count(),
-                     verified ? "true" : "false")
-              << "\n";
+    JsonObject summary;
+    summary.Add("frameCount", tally.frames).Add("missedCount", tally.missed);
+    summary.AddSeconds("seconds", tally.elapsed()).AddBool("verified", verified);
+    std::cout << summary.ToString() << "\n";
   }
   if (!verified) {
     return absl::DataLossError(
@@ -181,8 +171,10 @@ Command DemoCommand() {
                          [=](auto n) { flags->count = n; }),
               BytesFlag("--size", "Of each frame (default: 4KiB)", {},
                         [=](auto n) { flags->frame_bytes = n; }),
-              NumberFlag("--slot-count", "With fewer than the frames, the reader may miss some",
-                         {.least = 2}, [=](auto n) { flags->slot_count = n; }),
+              NumberFlag("--slot-count", "Default: as many as fit in 4 MiB", {.least = 2},
+                         [=](auto n) { flags->slot_count = n; }),
+              Switch("--lossy", "Read without slowing the sender, which may miss frames",
+                     [=] { flags->lossy = true; }),
               {"--rdmad", "PATH", "The daemon (default: beside rdmactl, or on PATH)",
                [=](const std::string& path) {
                  flags->daemon = path;

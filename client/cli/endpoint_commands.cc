@@ -1,4 +1,7 @@
-// The commands that are one call each: devices, create, connect, list, get, reset and delete.
+// The commands that are one call each: devices, create, connect, list, get, reset, stop and
+// delete.
+#include <google/protobuf/util/time_util.h>
+
 #include <iostream>
 #include <memory>
 
@@ -13,6 +16,10 @@ namespace {
 
 // For fields in which the API takes 0 to mean the default.
 constexpr Range kPositive{.least = 1};
+
+google::protobuf::Duration ToProto(std::chrono::nanoseconds time) {
+  return google::protobuf::util::TimeUtil::NanosecondsToDuration(time.count());
+}
 
 template <typename Response>
 absl::Status Print(const Session& session, const absl::StatusOr<Response>& response) {
@@ -41,9 +48,9 @@ std::vector<Flag> OptionFlags(v1::Options* options) {
                  [=](auto n) { options->set_worker(n); }),
       DurationFlag("--rnr-timer",
                    "How long the peer waits if no receive is posted (default: 640us)",
-                   [=](const auto& wait) { *options->mutable_rnr_timer() = wait; }),
+                   [=](auto wait) { *options->mutable_rnr_timer() = ToProto(wait); }),
       DurationFlag("--ack-timeout", "How long a send waits to be acknowledged (default: 268ms)",
-                   [=](const auto& wait) { *options->mutable_ack_timeout() = wait; }),
+                   [=](auto wait) { *options->mutable_ack_timeout() = ToProto(wait); }),
       NumberFlag("--retry-count", "Repeats after a timeout, 0 to 7 (default: 6)", {},
                  [=](auto n) { options->set_retry_count(n); }),
       NumberFlag("--rnr-retry-count", "Repeats if the peer has no receive (default: 7, endless)",
@@ -64,6 +71,10 @@ Command Create() {
       NumberFlag("--slot-count", "Default: as many as fit in 4 MiB",
                  {2, EndpointConfig::kMaxSlotCount}, [=](auto n) { request->set_slot_count(n); }),
   };
+  flags.push_back(
+      ReaderFlag("A named reader that holds every frame from the first; may be repeated",
+                 [=](auto& reader) { request->add_readers(reader); }));
+  flags.back().repeatable = true;
   std::ranges::move(OptionFlags(request->mutable_options()), std::back_inserter(flags));
   return {"create", "Create an endpoint, and show the address to give its peer", std::move(flags),
           [=](const Session& session) {
@@ -138,6 +149,24 @@ Command ByName(std::string name, std::string help, CallByName call) {
           }};
 }
 
+Command Delete() {
+  const auto request = std::make_shared<v1::DeleteReaderRequest>();
+  return {"delete",
+          "Delete an endpoint or one of its readers, and show its final counts",
+          {NameArgument([=](auto& name) { request->set_name(name); }),
+           TextFlag("--reader", "NAME", "Only this reader, as `get` names it",
+                    [=](auto& reader) { request->set_reader(reader); }),
+           Switch("--force", "Discard frames that a lossless reader has not released",
+                  [=] { request->set_force(true); }),
+           GenerationFlag([=](auto n) { request->set_generation(n); })},
+          [=](const Session& session) {
+            const Client& client = session.client;
+            if (!request->reader().empty()) return Print(session, client.DeleteReader(*request));
+            return Print(session, client.DeleteEndpoint(request->name(), request->generation(),
+                                                        request->force()));
+          }};
+}
+
 }  // namespace
 
 std::vector<Command> EndpointCommands() {
@@ -154,7 +183,9 @@ std::vector<Command> EndpointCommands() {
        [](const Session& session) { return Print(session, session.client.ListEndpoints()); }},
       ByName("get", "Show an endpoint and its counts", &Client::GetEndpoint),
       ByName("reset", "Take an endpoint back to INIT, with a new PSN", &Client::ResetEndpoint),
-      ByName("delete", "Delete an endpoint, and show its final counts", &Client::DeleteEndpoint),
+      ByName("stop", "Take no more frames, let the readers finish, and show the final counts",
+             &Client::StopEndpoint),
+      Delete(),
   };
 }
 

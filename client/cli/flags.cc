@@ -1,7 +1,5 @@
 #include "client/cli/flags.h"
 
-#include <google/protobuf/util/time_util.h>
-
 #include "absl/strings/ascii.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
@@ -26,19 +24,37 @@ auto InRange(NumberParser parse, Range range, Setter<uint64_t> set) {
   };
 }
 
+auto AsName(Setter<const std::string&> set) {
+  return [set = std::move(set)](const std::string& name) {
+    RDMAD_RETURN_IF_ERROR(CheckEndpointName("it", name));
+    set(name);
+    return absl::OkStatus();
+  };
+}
+
 }  // namespace
 
 Flag NameArgument(Setter<const std::string&> set) {
-  return {.name = "NAME",
-          .value_name = "TEXT",
-          .help = "The endpoint",
-          .set =
-              [set = std::move(set)](const std::string& name) {
-                RDMAD_RETURN_IF_ERROR(CheckEndpointName("it", name));
-                set(name);
-                return absl::OkStatus();
-              },
-          .required = true};
+  return {"NAME", "TEXT", "The endpoint", AsName(std::move(set)), /*required=*/true};
+}
+
+Flag FileArgument(std::string help, Setter<const std::string&> set) {
+  return {"FILE", "PATH", std::move(help),
+          [set = std::move(set)](const std::string& path) {
+            if (path.empty()) return absl::InvalidArgumentError("it is empty; name a file");
+            set(path);
+            return absl::OkStatus();
+          },
+          /*required=*/true};
+}
+
+Flag ReaderFlag(std::string help, Setter<const std::string&> set) {
+  return {"--reader", "NAME", std::move(help), AsName(std::move(set))};
+}
+
+Flag InStreamFlag(std::function<void()> set) {
+  return Switch("--in-stream", "Take payloads through gRPC, even if shared memory is at hand",
+                std::move(set));
 }
 
 Flag GenerationFlag(Setter<uint64_t> set) {
@@ -75,11 +91,11 @@ Flag BytesFlag(std::string name, std::string help, Range range, Setter<uint64_t>
   return {std::move(name), "BYTES", std::move(help), InRange(ParseBytes, range, std::move(set))};
 }
 
-Flag DurationFlag(std::string name, std::string help, Setter<google::protobuf::Duration> set) {
+Flag DurationFlag(std::string name, std::string help, Setter<std::chrono::nanoseconds> set) {
   return {std::move(name), "DURATION", std::move(help),
           [set = std::move(set)](const std::string& text) -> absl::Status {
             RDMAD_ASSIGN_OR_RETURN(const auto duration, ParseDuration(text));
-            set(google::protobuf::util::TimeUtil::NanosecondsToDuration(duration.count()));
+            set(duration);
             return absl::OkStatus();
           }};
 }

@@ -19,7 +19,10 @@ struct Range {
 
 // The endpoint that a command is about.
 Flag NameArgument(Setter<const std::string&> set);
+Flag FileArgument(std::string help, Setter<const std::string&> set);
 Flag GenerationFlag(Setter<uint64_t> set);
+Flag ReaderFlag(std::string help, Setter<const std::string&> set);
+Flag InStreamFlag(std::function<void()> set);
 
 Flag Switch(std::string name, std::string help, std::function<void()> set);
 // Printable ASCII only, which all names and addresses in the API are.
@@ -29,7 +32,7 @@ Flag TextFlag(std::string name, std::string value_name, std::string help,
 Flag NumberFlag(std::string name, std::string help, Range range, Setter<uint64_t> set);
 // Like 4096 or 4KiB.
 Flag BytesFlag(std::string name, std::string help, Range range, Setter<uint64_t> set);
-Flag DurationFlag(std::string name, std::string help, Setter<google::protobuf::Duration> set);
+Flag DurationFlag(std::string name, std::string help, Setter<std::chrono::nanoseconds> set);
 Flag EngineFlag(std::string help, Setter<v1::Endpoint::Engine> set);
 
 }  // namespace rdmad::cli

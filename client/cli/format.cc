@@ -6,6 +6,7 @@
 #include <map>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -17,26 +18,8 @@ namespace rdmad::cli {
 namespace {
 
 using google::protobuf::util::TimeUtil;
-using Rows = std::vector<std::vector<std::string>>;
 
 constexpr size_t kPayloadBytesShown = 16;
-
-// Aligns the columns. The cells come from another process, so they are made safe to print.
-std::string FormatTable(const Rows& rows) {
-  std::map<size_t, size_t> widths;
-  for (const auto& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  std::string text;
-  for (const auto& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) {
-      absl::StrAppendFormat(&text, "%-*s", i + 1 < row.size() ? widths[i] + 2 : 0,
-                            Printable(row[i]));
-    }
-    text += "\n";
-  }
-  return text;
-}
 
 std::string FormatTimer(const google::protobuf::Duration& duration) {
   return absl::StrFormat("%.3g ms",
@@ -74,6 +57,24 @@ void AddStats(const v1::Stats& stats, Rows& rows) {
   }
 }
 
+void AddReader(const v1::Reader& reader, Rows& rows) {
+  rows.push_back(
+      {"reader",
+       absl::StrFormat("%s (%s, %s)%s", reader.name(),
+                       absl::AsciiStrToLower(v1::Reader::Kind_Name(reader.kind())),
+                       reader.attached() ? "from " + reader.client() : "not attached",
+                       reader.blocking() ? " HOLDS EVERY SLOT, so the sender waits for it" : "")});
+  std::string counts =
+      absl::StrFormat("since frame %d: %d delivered, %d filtered, %d missed, %d pending",
+                      reader.start_sequence(), reader.delivered_count(), reader.filtered_count(),
+                      reader.missed_count(), reader.pending_count());
+  if (reader.ignored_release_count() > 0) {
+    absl::StrAppendFormat(&counts, "; %d releases of frames that it never had",
+                          reader.ignored_release_count());
+  }
+  rows.push_back({"", counts});
+}
+
 std::string FormatDevice(const v1::Device& device) {
   if (!device.error().empty()) return FormatTable({{device.name(), "unusable: " + device.error()}});
   std::string text = FormatTable(
@@ -97,6 +98,28 @@ std::string FormatDevice(const v1::Device& device) {
 
 }  // namespace
 
+std::string FormatTable(const Rows& rows) {
+  std::map<size_t, size_t> widths;
+  for (const auto& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) {
+      absl::StrAppendFormat(&text, "%-*s", i + 1 < row.size() ? widths[i] + 2 : 0,
+                            Printable(row[i]));
+    }
+    text += "\n";
+  }
+  return text;
+}
+
+std::string Format(const v1::Reader& reader) {
+  Rows rows;
+  AddReader(reader, rows);
+  return FormatTable(rows);
+}
+
 std::string Format(const v1::Endpoint& endpoint) {
   Rows rows = {{"name", endpoint.name()}, {"state", v1::Endpoint::State_Name(endpoint.state())}};
   if (!endpoint.error().empty()) rows.push_back({"error", endpoint.error()});
@@ -114,6 +137,7 @@ std::string Format(const v1::Endpoint& endpoint) {
                                            FormatBytes(endpoint.slot_bytes()))});
   rows.push_back({"options", FormatOptions(endpoint.options())});
   AddStats(endpoint.stats(), rows);
+  for (const v1::Reader& reader : endpoint.readers()) AddReader(reader, rows);
   return FormatTable(rows);
 }
 
@@ -149,18 +173,18 @@ std::string FormatFrameHeading() {
   return "SEQUENCE  TIME             IMMEDIATE   CHANNEL     BYTES\n";
 }
 
-std::string FormatFrame(const v1::Frame& frame) {
-  const absl::Time time =
-      absl::FromUnixNanos(TimeUtil::TimestampToNanoseconds(frame.receive_time()));
+std::string FormatFrame(const FrameHandle& frame) {
+  const absl::Time time = absl::FromUnixNanos(frame->receive_time_ns);
   std::string line =
-      absl::StrFormat("%8d  %s  %-10s  %7d  %8d", frame.sequence(),
+      absl::StrFormat("%8d  %s  %-10s  %7d  %8d", frame->sequence,
                       absl::FormatTime("%H:%M:%E6S", time, absl::LocalTimeZone()),
-                      frame.has_immediate() ? absl::StrFormat("0x%08x", frame.immediate()) : "-",
-                      frame.channel(), frame.length_bytes());
-  if (!frame.payload().empty()) {
-    absl::StrAppendFormat(&line, "  %s%s",
-                          absl::BytesToHexString(frame.payload().substr(0, kPayloadBytesShown)),
-                          frame.payload().size() > kPayloadBytesShown ? "..." : "");
+                      frame->immediate ? absl::StrFormat("0x%08x", *frame->immediate) : "-",
+                      frame->channel, frame->length);
+  if (const std::span<const std::byte> payload = frame.payload(); !payload.empty()) {
+    const absl::string_view shown(reinterpret_cast<const char*>(payload.data()),
+                                  std::min(payload.size(), kPayloadBytesShown));
+    absl::StrAppendFormat(&line, "  %s%s", absl::BytesToHexString(shown),
+                          payload.size() > shown.size() ? "..." : "");
   }
   return line + "\n";
 }

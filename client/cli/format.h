@@ -3,19 +3,26 @@
 
 #include <chrono>
 #include <string>
+#include <vector>
 
+#include "client/frame_handle.h"
 #include "rdmad/v1/control.pb.h"
 #include "rdmad/v1/data.pb.h"
 
 namespace rdmad::cli {
 
-// Each of these returns whole lines.
+using Rows = std::vector<std::vector<std::string>>;
+
+// Each of these returns whole lines. This one aligns the columns, and makes the cells safe to
+// print.
+std::string FormatTable(const Rows& rows);
+std::string Format(const v1::Reader& reader);
 std::string Format(const v1::Endpoint& endpoint);
 std::string Format(const v1::ListEndpointsResponse& list);
 std::string Format(const v1::ListDevicesResponse& list);
 std::string FormatChange(const v1::Endpoint& endpoint);
 std::string FormatFrameHeading();
-std::string FormatFrame(const v1::Frame& frame);
+std::string FormatFrame(const FrameHandle& frame);
 // One line, in Protocol Buffers' own mapping.
 std::string FormatJson(const google::protobuf::Message& message);
 

@@ -2,15 +2,16 @@
 
 #include <chrono>
 #include <cstdint>
+#include <span>
 
-#include "rdmad/v1/data.pb.h"
+#include "client/frame_handle.h"
 
 namespace rdmad::cli {
 
 // Sums up what a reader has seen.
 struct FrameTally {
   // With `verify`, a frame is wrong unless its payload is the test pattern for its immediate.
-  void Add(const v1::FrameBatch& batch, bool verify);
+  void Add(const FrameInfo& frame, std::span<const std::byte> payload, bool verify);
 
   // From the first frame's arrival to the last one's.
   std::chrono::nanoseconds elapsed() const {

@@ -6,45 +6,46 @@
 namespace rdmad::cli {
 namespace {
 
-v1::Frame PatternFrame(uint64_t number, size_t length) {
-  v1::Frame frame;
-  frame.set_immediate(PatternImmediate(number, 3));
-  frame.set_length_bytes(length);
-  frame.mutable_payload()->resize(length);
-  FillPattern(frame.immediate(), std::as_writable_bytes(std::span(*frame.mutable_payload())));
+struct TestFrame {
+  FrameInfo info;
+  std::vector<std::byte> payload;
+};
+
+TestFrame PatternFrame(uint64_t number, uint32_t length) {
+  TestFrame frame{{.length = length, .immediate = PatternImmediate(number, 3)},
+                  std::vector<std::byte>(length)};
+  FillPattern(*frame.info.immediate, frame.payload);
   return frame;
 }
 
-bool IsWrong(const v1::Frame& frame) {
-  v1::FrameBatch batch;
-  *batch.add_frames() = frame;
+bool IsWrong(const TestFrame& frame) {
   FrameTally tally;
-  tally.Add(batch, /*verify=*/true);
+  tally.Add(frame.info, frame.payload, /*verify=*/true);
   return tally.wrong == 1;
 }
 
 TEST(FrameTally, CatchesAChangeToAnyByteAtAnyLength) {
-  for (size_t length = 0; length <= 17; ++length) {
+  for (uint32_t length = 0; length <= 17; ++length) {
     EXPECT_FALSE(IsWrong(PatternFrame(5, length)));
     for (size_t i = 0; i < length; ++i) {
-      v1::Frame frame = PatternFrame(5, length);
-      (*frame.mutable_payload())[i] ^= 1;
+      TestFrame frame = PatternFrame(5, length);
+      frame.payload[i] ^= std::byte{1};
       EXPECT_TRUE(IsWrong(frame)) << i << " of " << length;
     }
   }
 }
 
 TEST(FrameTally, CatchesAnotherFramesBytesAndACutPayload) {
-  v1::Frame swapped = PatternFrame(5, 64);
-  swapped.set_payload(PatternFrame(6, 64).payload());
+  TestFrame swapped = PatternFrame(5, 64);
+  swapped.payload = PatternFrame(6, 64).payload;
   EXPECT_TRUE(IsWrong(swapped));
 
-  v1::Frame cut = PatternFrame(5, 64);
-  cut.mutable_payload()->resize(32);
+  TestFrame cut = PatternFrame(5, 64);
+  cut.payload.resize(32);
   EXPECT_TRUE(IsWrong(cut));
 
-  v1::Frame bare = PatternFrame(0, 64);
-  bare.clear_immediate();
+  TestFrame bare = PatternFrame(0, 64);
+  bare.info.immediate.reset();
   EXPECT_TRUE(IsWrong(bare));
 }
 

@@ -52,7 +52,8 @@ int Run(const CLI::App& parser, const Command& command, const std::string& serve
 
 int Main(int argc, char** argv) {
   std::vector<Command> commands = EndpointCommands();
-  commands.insert(commands.end(), {WatchCommand(), SendCommand(), DemoCommand()});
+  commands.insert(commands.end(), {WatchCommand(), SendCommand(), RecordCommand(), InspectCommand(),
+                                   ReplayCommand(), DemoCommand()});
 
   CLI::App app("rdmactl drives an rdmad. Numbers may be hex, and sizes may be like 4KiB.",
                "rdmactl");

@@ -1,3 +1,5 @@
+#include <google/protobuf/util/time_util.h>
+
 #include <algorithm>
 #include <iostream>
 #include <memory>
@@ -8,6 +10,8 @@
 #include "client/cli/format.h"
 #include "client/cli/frame_tally.h"
 #include "client/cli/interrupt.h"
+#include "client/cli/json_object.h"
+#include "client/cli/reading.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
 
@@ -15,7 +19,10 @@ namespace rdmad::cli {
 namespace {
 
 struct WatchFlags {
-  v1::WatchFramesRequest request;
+  std::string name;
+  SubscribeOptions subscribe;
+  bool lossless = false;
+  bool payloads = false;
   uint64_t count = UINT64_MAX;
   bool verify = false;
   bool quiet = false;
@@ -38,20 +45,31 @@ absl::Status WatchChanges(const Session& session) {
   return absl::OkStatus();
 }
 
-// Missed frames count too, or the reader would wait for frames that have already gone by.
-void CutTo(uint64_t wanted, v1::FrameBatch& batch) {
-  batch.set_missed_count(std::min<uint64_t>(batch.missed_count(), wanted));
-  const auto keep =
-      static_cast<int>(std::min<uint64_t>(batch.frames_size(), wanted - batch.missed_count()));
-  batch.mutable_frames()->DeleteSubrange(keep, batch.frames_size() - keep);
+// As WatchFrames would send it.
+v1::FrameBatch ToProto(const Subscription::Batch& batch) {
+  v1::FrameBatch proto;
+  proto.set_missed_count(batch.missed);
+  for (const FrameHandle& handle : batch.frames) {
+    v1::Frame& frame = *proto.add_frames();
+    frame.set_sequence(handle->sequence);
+    if (handle->immediate) frame.set_immediate(*handle->immediate);
+    frame.set_channel(handle->channel);
+    frame.set_length_bytes(handle->length);
+    frame.set_offset_bytes(handle->offset);
+    *frame.mutable_receive_time() =
+        google::protobuf::util::TimeUtil::NanosecondsToTimestamp(handle->receive_time_ns);
+    frame.set_integrity(handle->integrity);
+    frame.set_payload(handle.payload().data(), handle.payload().size());
+  }
+  return proto;
 }
 
-void PrintBatch(const Session& session, const v1::FrameBatch& batch) {
+void PrintBatch(const Session& session, const Subscription::Batch& batch) {
   if (session.json) {
-    std::cout << FormatJson(batch);
+    std::cout << FormatJson(ToProto(batch));
   } else {
-    if (batch.missed_count() > 0) std::cout << "-- missed " << batch.missed_count() << " frames\n";
-    for (const v1::Frame& frame : batch.frames()) std::cout << FormatFrame(frame);
+    if (batch.missed > 0) std::cout << "-- missed " << batch.missed << " frames\n";
+    for (const FrameHandle& frame : batch.frames) std::cout << FormatFrame(frame);
   }
   std::cout.flush();
 }
@@ -60,9 +78,11 @@ void PrintSummary(const Session& session, const WatchFlags& flags, const FrameTa
   // Standard output is for the frames, unless there are none on it.
   std::ostream& out = flags.quiet ? std::cout : std::cerr;
   if (session.json && flags.quiet) {
-    out << absl::StrFormat(R"({"frameCount":%d,"byteCount":%d,"missedCount":%d%s})", tally.frames,
-                           tally.bytes, tally.missed,
-                           flags.verify ? absl::StrFormat(R"(,"wrongCount":%d)", tally.wrong) : "");
+    JsonObject summary;
+    summary.Add("frameCount", tally.frames).Add("byteCount", tally.bytes);
+    summary.Add("missedCount", tally.missed);
+    if (flags.verify) summary.Add("wrongCount", tally.wrong);
+    out << summary.ToString();
   } else {
     out << absl::StrFormat("%d frames, %s, %d missed%s", tally.frames, FormatBytes(tally.bytes),
                            tally.missed,
@@ -78,9 +98,7 @@ absl::Status Verdict(const WatchFlags& flags, const FrameTally& tally) {
   }
   if (tally.missed > 0) {
     return absl::DataLossError(absl::StrFormat(
-        "%d frames were missed, so they are not verified; give the endpoint more slots, or send at "
-        "a lower rate",
-        tally.missed));
+        "%d frames were missed, so they are not verified; watch with --lossless", tally.missed));
   }
   if (flags.count != UINT64_MAX && tally.frames < flags.count) {
     return absl::CancelledError(
@@ -89,33 +107,48 @@ absl::Status Verdict(const WatchFlags& flags, const FrameTally& tally) {
   return absl::OkStatus();
 }
 
-absl::Status WatchFrames(const Session& session, const WatchFlags& flags) {
-  const auto stream = session.client.WatchFrames(flags.request);
-  const Interrupt interrupt([&] { stream->Cancel(); });
-  RDMAD_ASSIGN_OR_RETURN(const v1::FrameBatch attached, stream->Read());
-  std::cerr << "watching " << flags.request.name() << std::endl;
-  if (!flags.quiet)
-    std::cout << (session.json ? FormatJson(attached) : FormatFrameHeading()) << std::flush;
-
-  FrameTally tally;
-  absl::Status end;
-  while (std::cout && tally.frames + tally.missed < flags.count) {
-    absl::StatusOr<v1::FrameBatch> batch = stream->Read();
-    if (!batch.ok()) {
-      if (!interrupt.happened()) end = batch.status();
-      break;
-    }
-    CutTo(flags.count - tally.frames - tally.missed, *batch);
-    tally.Add(*batch, flags.verify);
-    if (!flags.quiet) PrintBatch(session, *batch);
+absl::Status Follow(const Session& session, const WatchFlags& flags, Subscription& subscription,
+                    FrameTally& tally) {
+  const Interrupt interrupt([] {});
+  std::cerr << "watching " + flags.name + "\n";
+  if (!flags.quiet) {
+    std::cout << (session.json ? FormatJson(v1::FrameBatch()) : FormatFrameHeading()) << std::flush;
   }
+  while (std::cout && !interrupt.happened() && tally.frames + tally.missed < flags.count) {
+    // Missed frames count too, or the reader would wait for frames that have already gone by.
+    const uint64_t wanted = flags.count - tally.frames - tally.missed;
+    absl::StatusOr<Subscription::Batch> batch = subscription.NextBatch(wanted, kReadTimeout);
+    if (!batch.ok()) return OutcomeOf(batch.status());
+    if (batch->missed == 0 && batch->frames.empty()) continue;
+    batch->missed = std::min(batch->missed, wanted);
+    batch->frames.resize(std::min(batch->frames.size(), wanted - batch->missed));
+    tally.missed += batch->missed;
+    for (const FrameHandle& frame : batch->frames) {
+      tally.Add(frame.info(), frame.payload(), flags.verify);
+    }
+    if (!flags.quiet) PrintBatch(session, *batch);
+    // A named reader keeps what could not be printed.
+    if (!std::cout) return subscription.Close();
+  }
+  return absl::OkStatus();
+}
+
+absl::Status WatchFrames(const Session& session, const WatchFlags& flags) {
+  SubscribeOptions options = flags.subscribe;
+  options.lossy = !flags.lossless && options.reader.empty();
+  if (!flags.payloads && !flags.verify) options.payloads = SubscribeOptions::Payloads::kNone;
+  RDMAD_ASSIGN_OR_RETURN(const auto subscription, Attach(session, flags.name, options));
+  FrameTally tally;
+  absl::Status end = Follow(session, flags, *subscription, tally);
+  end.Update(subscription->Close());
   PrintSummary(session, flags, tally);
   return flags.verify && end.ok() ? Verdict(flags, tally) : end;
 }
 
 absl::Status Run(const Session& session, const WatchFlags& flags) {
-  if (!flags.request.name().empty()) return WatchFrames(session, flags);
-  if (flags.request.ByteSizeLong() > 0 || flags.count != UINT64_MAX || flags.quiet) {
+  if (!flags.name.empty()) return WatchFrames(session, flags);
+  if (!flags.subscribe.reader.empty() || !flags.subscribe.channels.empty() || flags.lossless ||
+      flags.payloads || flags.verify || flags.count != UINT64_MAX || flags.quiet) {
     return absl::InvalidArgumentError("those flags are about frames; name the endpoint to watch");
   }
   return WatchChanges(session);
@@ -125,29 +158,31 @@ absl::Status Run(const Session& session, const WatchFlags& flags) {
 
 Command WatchCommand() {
   const auto flags = std::make_shared<WatchFlags>();
-  Flag name = NameArgument([=](auto& text) { flags->request.set_name(text); });
+  Flag name = NameArgument([=](auto& text) { flags->name = text; });
   name.required = false;
   Flag channel = NumberFlag("--channel", "Only this channel; may be repeated", {0, UINT8_MAX},
-                            [=](auto n) { flags->request.add_channels(n); });
+                            [=](auto n) { flags->subscribe.channels.push_back(n); });
   channel.repeatable = true;
-  return {"watch",
-          "Show an endpoint's frames as they arrive, or without NAME every change of state",
-          {
-              name,
-              NumberFlag("--count", "Stop after this many frames, seen or missed", {0, INT64_MAX},
-                         [=](auto n) { flags->count = n; }),
-              channel,
-              Switch("--payload", "Fetch the payloads too",
-                     [=] { flags->request.set_include_payload(true); }),
-              Switch("--verify",
-                     "Fetch the payloads, and fail unless all are there and as `send` sends them",
-                     [=] {
-                       flags->verify = true;
-                       flags->request.set_include_payload(true);
-                     }),
-              Switch("--quiet", "Print only the summary", [=] { flags->quiet = true; }),
-          },
-          [=](const Session& session) { return Run(session, *flags); }};
+  return {
+      "watch",
+      "Show an endpoint's frames as they arrive, or without NAME every change of state",
+      {
+          name,
+          NumberFlag("--count", "Stop after this many frames, seen or missed", {0, INT64_MAX},
+                     [=](auto n) { flags->count = n; }),
+          channel,
+          ReaderFlag("Read losslessly as this named reader, and release what is shown",
+                     [=](auto& reader) { flags->subscribe.reader = reader; }),
+          Switch("--lossless", "Slow the sender rather than miss frames, for as long as it runs",
+                 [=] { flags->lossless = true; }),
+          Switch("--payload", "Fetch the payloads too", [=] { flags->payloads = true; }),
+          Switch("--verify",
+                 "Fetch the payloads, and fail unless all are there and as `send` sends them",
+                 [=] { flags->verify = true; }),
+          InStreamFlag([=] { flags->subscribe.payloads = SubscribeOptions::Payloads::kInStream; }),
+          Switch("--quiet", "Print only the summary", [=] { flags->quiet = true; }),
+      },
+      [=](const Session& session) { return Run(session, *flags); }};
 }
 
 }  // namespace rdmad::cli

@@ -151,7 +151,7 @@ TEST_P(Lifecycle, ADrainWaitsForASlowCallback) {
   ASSERT_OK(receiver->Connect(sender.address()));
   ASSERT_OK(sender.Send(std::vector<Content>(kFrames)));
   ASSERT_OK(receiver->Close());
-  EXPECT_EQ(receiver->log()->end(), kFrames);
+  EXPECT_EQ(receiver->stats().frame_count, kFrames);
 }
 
 TEST_P(Lifecycle, EndsSendsInFlightAtAResetOrClose) {

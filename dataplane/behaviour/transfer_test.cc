@@ -1,6 +1,5 @@
 // Frames arrive whole and in order. These tests also run over a link that loses and reorders.
 #include "dataplane/behaviour/rig.h"
-#include "dataplane/lossy_reader.h"
 
 namespace rdmad {
 namespace {
@@ -147,27 +146,6 @@ TEST_P(Transfer, KeepsManyEndpointsApartOnOneWorker) {
     ASSERT_OK(sends[i].get());
     EXPECT_EQ(pairs[i].second.AwaitFrames(10), RandomContents(10, 100, i));
   }
-}
-
-TEST_P(Transfer, TellsAStalledReaderExactlyWhatItMissed) {
-  const auto [sender, receiver] = ConnectedPair([](EndpointConfig& config) {
-    config.slot_count = 16;
-    config.receive_depth = 6;
-  });
-  LossyReader reader(receiver->log(), {.copy_payloads = true});
-  const std::vector<Content> contents = RandomContents(100, 64, 4);
-  ASSERT_OK(sender.Send(contents));
-  ASSERT_TRUE(Eventually([&log = *receiver->log()] { return log.oldest() == 90; }));
-
-  const LossyReader::Batch batch = reader.Read();
-  EXPECT_EQ(batch.missed, 90);
-  ASSERT_EQ(batch.frames.size(), 10);
-  for (const LossyReader::Copy& copy : batch.frames) {
-    EXPECT_EQ(copy.frame.immediate, copy.sequence);
-    ASSERT_EQ(copy.payload.size(), contents[copy.sequence].length);
-    EXPECT_EQ(static_cast<uint8_t>(copy.payload[0]), contents[copy.sequence].seed);
-  }
-  EXPECT_EQ(receiver->stats().unread_count, 90);
 }
 
 }  // namespace

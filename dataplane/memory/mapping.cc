@@ -24,11 +24,11 @@ absl::StatusOr<Mapping> Mapping::Map(int flags, int fd, size_t bytes) {
     const int error = errno;
     return SystemError(error, "cannot map " + FormatBytes(bytes), "ask for less");
   }
-  return Mapping({static_cast<std::byte*>(start), bytes});
+  return Mapping({static_cast<std::byte*>(start), bytes}, true);
 }
 
 Mapping::~Mapping() {
-  if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
+  if (owned_) munmap(bytes_.data(), bytes_.size());
 }
 
 absl::Status CheckMemoryAvailable(size_t bytes) {

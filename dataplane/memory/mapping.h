@@ -8,23 +8,27 @@
 
 namespace rdmad {
 
-// Owns readable, writable, pre-faulted memory.
+// Readable, writable memory: pre-faulted and owned, or borrowed.
 class Mapping {
  public:
   static absl::StatusOr<Mapping> Anonymous(size_t bytes);
   // Shares the first `bytes` of the file `fd`, which may be closed afterwards.
   static absl::StatusOr<Mapping> OfFile(int fd, size_t bytes);
+  // `bytes` must outlive it, and stay the caller's to free.
+  static Mapping Borrowed(std::span<std::byte> bytes) { return {bytes, false}; }
 
-  Mapping(Mapping&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
+  Mapping(Mapping&& other) noexcept
+      : bytes_(other.bytes_), owned_(std::exchange(other.owned_, false)) {}
   ~Mapping();
 
   std::span<std::byte> bytes() const { return bytes_; }
 
  private:
-  explicit Mapping(std::span<std::byte> bytes) : bytes_(bytes) {}
+  Mapping(std::span<std::byte> bytes, bool owned) : bytes_(bytes), owned_(owned) {}
   static absl::StatusOr<Mapping> Map(int flags, int fd, size_t bytes);
 
   std::span<std::byte> bytes_;
+  bool owned_;
 };
 
 // Refuses to take more memory than the host has available. Faulting it in would not fail, but wake

@@ -73,7 +73,10 @@ absl::StatusOr<std::unique_ptr<SharedFolder>> SharedFolder::Create(const fs::pat
   const std::string what = "cannot make a shared-memory folder in " + Quote(parent.native());
   // Another process's sweep can take the folder before it is locked.
   for (int attempts_left = 10; attempts_left > 0; --attempts_left) {
-    std::string path = parent / absl::StrFormat("%s%s", kFolderPrefix, kFolderSuffix);
+    // Absolute, since readers in other processes are given it.
+    std::error_code ignored;
+    std::string path =
+        fs::absolute(parent, ignored) / absl::StrFormat("%s%s", kFolderPrefix, kFolderSuffix);
     if (mkdtemp(path.data()) == nullptr) {
       return SystemError(errno, what, "name a folder on tmpfs that this user may write to");
     }

@@ -25,7 +25,7 @@ def test_the_demo_shows_its_steps_and_cleans_up():
     assert result.returncode == 0, result.stderr
     lines = result.stdout.splitlines()
     states = [line.split()[1] for line in lines if line.startswith("demo ")]
-    assert states == ["INIT", "RTR", "RTS", "RESET", "INIT", "DELETED"]
+    assert states == ["INIT", "RTR", "RTS", "RESET", "INIT", "STOPPED", "DELETED"]
     for words in ("GID ::ffff:127.0.0.2", "GID ::ffff:127.0.0.3", "0x00000201", "10000 of 10000",
                   "frames/s", "verified"):
         assert words in result.stdout
@@ -34,7 +34,7 @@ def test_the_demo_shows_its_steps_and_cleans_up():
 
 def test_the_demo_fails_if_a_frame_is_lost():
     # The reader cannot take each frame in the instant before the next one retires it.
-    result = run(RDMACTL, "--json", "demo", "--slot-count=2")
+    result = run(RDMACTL, "--json", "demo", "--lossy", "--slot-count=2")
     assert result.returncode == 1 and "verification failed" in result.stderr
     summary = json.loads(result.stdout)
     assert not summary["verified"]

@@ -21,7 +21,7 @@ def daemon(shared_daemon):
     before = shared_daemon.resources()
     yield shared_daemon
     for endpoint in shared_daemon.list():
-        shared_daemon.delete(endpoint.name)
+        shared_daemon.delete(endpoint.name, force=True)
     after = shared_daemon.resources()
     # A stream that is still open keeps the slots of a deleted endpoint mapped.
     assert {**after, "mappings": 0} == {**before, "mappings": 0}

@@ -5,13 +5,14 @@ import json
 import os
 import pathlib
 import shutil
-import struct
 import subprocess
 import tempfile
 import time
 
 import grpc
+import numpy as np
 import pytest
+import rdmad
 from rdmad.v1 import control_pb2, control_pb2_grpc, data_pb2, data_pb2_grpc, endpoint_pb2
 
 RDMAD = os.path.abspath("server/rdmad")
@@ -50,8 +51,8 @@ def refused(code, *words):
 
 def pattern(immediate, length):
     """What `rdmactl send` sends, from its description in the manual."""
-    words = ((immediate >> 8) + k * 0x9E3779B97F4A7C15 for k in range(length // 8 + 1))
-    return b"".join(struct.pack("<Q", word % 2**64) for word in words)[:length]
+    steps = np.arange(length // 8 + 1, dtype="<u8") * np.uint64(0x9E3779B97F4A7C15)
+    return (steps + np.uint64(immediate >> 8)).tobytes()[:length]
 
 
 def take_frames(stream, wanted):
@@ -73,6 +74,13 @@ def start(*command, **options):
     return subprocess.Popen(command, **options)
 
 
+def finish(process, status=0):
+    """Waits for the end; returns the output and the errors."""
+    out, error = process.communicate(timeout=PATIENCE)
+    assert process.returncode == status, error
+    return out, error
+
+
 class Daemon:
     """A running rdmad. Leaving its `with` block fails unless it stops cleanly, leaving no file."""
 
@@ -88,6 +96,7 @@ class Daemon:
         self.channel = grpc.insecure_channel(self.target, [("grpc.enable_http_proxy", 0)])
         self.control = control_pb2_grpc.ControlStub(self.channel)
         self.data = data_pb2_grpc.DataStub(self.channel)
+        self.client = rdmad.Client(self.target)
 
     def __enter__(self):
         return self
@@ -97,6 +106,7 @@ class Daemon:
         self.process.terminate()
         status = self.process.wait(PATIENCE)
         self.channel.close()
+        self.client.close()
         left = list(self.shm_dir.iterdir()) if self._own_shm_dir else []
         if self._own_shm_dir:
             shutil.rmtree(self.shm_dir)
@@ -160,6 +170,15 @@ class Daemon:
         request = control_pb2.DeleteEndpointRequest(name=name, **fields)
         return self.control.DeleteEndpoint(request, timeout=PATIENCE)
 
+    def reader(self, name, reader=None):
+        """The stats of that reader, or of the only one. Every reader's sum must hold."""
+        endpoint = self.get(name)
+        for r in endpoint.readers:
+            assert endpoint.stats.frame_count - r.start_sequence == (
+                r.delivered_count + r.filtered_count + r.missed_count + r.pending_count)
+        (found,) = (r for r in endpoint.readers if reader in (None, r.name))
+        return found
+
     def devices(self):
         return self.control.ListDevices(control_pb2.ListDevicesRequest(), timeout=PATIENCE).devices
 
@@ -189,6 +208,10 @@ class Daemon:
     def start_ctl(self, *arguments):
         # A suite that was started in the background inherits an ignored SIGINT.
         return start("env", "--default-signal", RDMACTL, f"--server={self.target}", *arguments)
+
+    def start_pattern(self, name, frames, size, *flags):
+        return self.start_ctl("send", name, f"--from={FAR}", f"--count={frames}", f"--size={size}",
+                              *flags)
 
     def ctl_json(self, *arguments):
         result = self.ctl("--json", *arguments)

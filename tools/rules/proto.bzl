@@ -49,16 +49,3 @@ def cc_services(name, srcs, imports, messages, **kwargs):
     plugin = "@system//:grpc_cpp_plugin"
     outs = _generate(name + "_sources", srcs, imports, suffixes, ["--grpc_out"], plugin)
     _cc_library(name, outs, deps = [messages, "@system//:grpc"], **kwargs)
-
-def py_protos(name, srcs, **kwargs):
-    """Python messages and stubs.
-
-    Args:
-      name: the library.
-      srcs: the files, with all that they import.
-      **kwargs: for py_library.
-    """
-    suffixes = ["_pb2.py", "_pb2_grpc.py"]
-    flags = ["--python_out", "--grpc_out"]
-    outs = _generate(name + "_sources", srcs, [], suffixes, flags, "@system//:grpc_python_plugin")
-    native.py_library(name = name, srcs = outs, imports = ["."], **kwargs)

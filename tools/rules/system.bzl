@@ -1,6 +1,6 @@
 """Finds the system's libraries with pkg-config, and its protocol compiler on PATH."""
 
-_PROGRAMS = ["protoc", "grpc_cpp_plugin", "grpc_python_plugin"]
+_PROGRAMS = ["protoc", "grpc_cpp_plugin"]
 
 _LIBRARY = """
 cc_library(

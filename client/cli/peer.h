@@ -1,0 +1,28 @@
+// `send` and `replay` are real remote peers: they have a queue pair of their own, and use gRPC only
+// for the handshake.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "client/cli/command.h"
+#include "client/frame_sender.h"
+#include "dataplane/dataplane.h"
+
+namespace rdmad::cli {
+
+struct PeerFlags {
+  // Adds the flags that set these members, which must outlive them.
+  void Declare(std::vector<Flag>& flags);
+
+  std::optional<std::string> from;
+  std::optional<Engine> engine;
+  Dataplane::Config dataplane;
+  bool replace = false;
+};
+
+// Connects to `target`, sends it all of `source`, prints a summary, and resets it.
+absl::Status SendAsPeer(const Session& session, const PeerFlags& flags, const v1::Endpoint& target,
+                        FrameSource& source, uint32_t longest_frame);
+
+}  // namespace rdmad::cli

@@ -1,0 +1,26 @@
+#include "client/cli/reading.h"
+
+#include <iostream>
+
+#include "absl/strings/str_format.h"
+#include "dataplane/base/status.h"
+
+namespace rdmad::cli {
+
+absl::StatusOr<std::unique_ptr<Subscription>> Attach(const Session& session,
+                                                     const std::string& name,
+                                                     const SubscribeOptions& options) {
+  RDMAD_ASSIGN_OR_RETURN(auto subscription, session.client.Subscribe(name, options));
+  if (!subscription->fallback_reason().ok()) {
+    std::cerr << "note: payloads come inside the stream, which is slower: "
+              << subscription->fallback_reason().message() << "\n";
+  }
+  if (subscription->attachment().reader_is_new()) {
+    std::cerr << absl::StrFormat(
+        "note: reader %s is new, and holds frames from now until `rdmactl delete %s --reader=%s`\n",
+        options.reader, name, options.reader);
+  }
+  return subscription;
+}
+
+}  // namespace rdmad::cli

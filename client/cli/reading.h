@@ -1,0 +1,24 @@
+// What the commands that read frames share.
+#pragma once
+
+#include <chrono>
+#include <memory>
+
+#include "client/cli/command.h"
+
+namespace rdmad::cli {
+
+// How long a command waits for frames before it looks whether it should stop.
+inline constexpr std::chrono::milliseconds kReadTimeout{100};
+
+// Subscribes, and says on standard error what the user would not expect.
+absl::StatusOr<std::unique_ptr<Subscription>> Attach(const Session& session,
+                                                     const std::string& name,
+                                                     const SubscribeOptions& options);
+
+// How a read that has failed ends the command: well, if the endpoint was stopped.
+inline absl::Status OutcomeOf(const absl::Status& read) {
+  return absl::IsOutOfRange(read) ? absl::OkStatus() : read;
+}
+
+}  // namespace rdmad::cli

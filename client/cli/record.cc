@@ -1,0 +1,214 @@
+#include <unistd.h>
+
+#include <csignal>
+#include <iostream>
+#include <memory>
+
+#include "absl/strings/str_format.h"
+#include "client/cli/flags.h"
+#include "client/cli/format.h"
+#include "client/cli/interrupt.h"
+#include "client/cli/json_object.h"
+#include "client/cli/reading.h"
+#include "client/recording/writer.h"
+#include "dataplane/base/clock.h"
+#include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
+
+namespace rdmad::cli {
+namespace {
+
+using recording::Writer;
+
+constexpr std::chrono::milliseconds kProgressInterval{250};
+
+struct RecordFlags {
+  Writer::Options writer;
+  SubscribeOptions subscribe;
+  uint64_t count = UINT64_MAX;
+  std::chrono::nanoseconds duration = Subscription::kForever;
+  bool resume = false;
+  bool overwrite = false;
+};
+
+recording::Entry EntryFor(const FrameHandle& frame) {
+  return {.record = {.sequence = frame->sequence,
+                     .time_ns = frame->receive_time_ns,
+                     .immediate = frame->immediate.value_or(0),
+                     .channel = static_cast<uint16_t>(frame->channel),
+                     .integrity = static_cast<uint8_t>(frame->integrity),
+                     .flags = frame->immediate ? recording::IndexRecord::kHasImmediate : uint8_t{}},
+          .payload = frame.payload()};
+}
+
+class Recorder {
+ public:
+  Recorder(const RecordFlags& flags, Subscription& subscription, Writer& writer)
+      : flags_(flags), subscription_(subscription), writer_(writer) {}
+
+  absl::Status Run(const Interrupt& interrupt) {
+    const Clock::time_point stop_at =
+        start_ + std::min<Clock::duration>(flags_.duration, Subscription::kForever);
+    for (auto now = start_; now < stop_at && !interrupt.happened() && !IsComplete();
+         now = Clock::now()) {
+      ShowProgress(now);
+      absl::StatusOr<Subscription::Batch> batch =
+          subscription_.NextBatch(Wanted(), std::min<Clock::duration>(kReadTimeout, stop_at - now));
+      if (!batch.ok()) return OutcomeOf(batch.status());
+      if (!batch->frames.empty()) RDMAD_RETURN_IF_ERROR(Write(batch->frames));
+    }
+    return absl::OkStatus();
+  }
+
+  void PrintSummary(bool json) const {
+    if (shown_at_ != start_) std::cerr << "\r\033[K";
+    const std::chrono::duration<double> elapsed = Clock::now() - start_;
+    if (json) {
+      JsonObject summary;
+      summary.Add("frameCount", frames_).Add("byteCount", bytes_).Add("missingCount", missing_);
+      summary.Add("totalFrameCount", writer_.frame_count()).AddSeconds("seconds", elapsed);
+      std::cout << summary.ToString() << std::endl;
+    } else {
+      std::cout << absl::StrFormat(
+                       "recorded %d frames, %s, in %.1f s; %d missing; the recording has %d frames",
+                       frames_, FormatBytes(bytes_), elapsed.count(), missing_,
+                       writer_.frame_count())
+                << std::endl;
+    }
+  }
+
+ private:
+  // Frames that a killed recorder wrote but did not release come again, and must be released too.
+  uint64_t Repeats() const {
+    return writer_.end_sequence() - std::min(next_, writer_.end_sequence());
+  }
+  uint64_t Wanted() const {
+    return std::max(flags_.count - std::min(flags_.count, writer_.frame_count()), Repeats());
+  }
+  bool IsComplete() const { return Wanted() == 0; }
+
+  absl::Status Write(std::vector<FrameHandle>& frames) {
+    const uint64_t first = frames.front()->sequence;
+    const uint64_t end_before = writer_.end_sequence();
+    const bool follows_gap = writer_.frame_count() > 0 && first > end_before;
+    entries_.clear();
+    for (const FrameHandle& frame : frames) entries_.push_back(EntryFor(frame));
+    absl::Status written = writer_.Append(entries_, [&] {
+      return frames.front().intact()
+                 ? absl::OkStatus()
+                 : absl::AbortedError(
+                       "the reader was deleted, or another client has taken it over");
+    });
+    next_ = frames.back()->sequence + 1;
+
+    for (FrameHandle& frame : frames) {
+      if (frame->sequence >= writer_.end_sequence()) break;
+      if (frame->sequence >= end_before) {
+        ++frames_;
+        bytes_ += frame->length;
+      }
+      frame.Release();
+    }
+    // Before the other handles go, so that a named reader keeps what was not written.
+    if (!written.ok()) subscription_.Close().IgnoreError();
+    if (follows_gap) {
+      missing_ += first - end_before;
+      std::cerr << absl::StrFormat(
+          "warning: frames %d to %d are missing, because no named reader (--reader) kept them\n",
+          end_before, first - 1);
+    }
+    return written;
+  }
+
+  void ShowProgress(Clock::time_point now) {
+    if (!is_terminal_ || now < shown_at_ + kProgressInterval) return;
+    std::cerr << absl::StrFormat(
+        "\r\033[K%d frames, %s, %.0f s: %s", frames_, FormatBytes(bytes_),
+        std::chrono::duration<double>(now - start_).count(),
+        FormatRate(frames_ - shown_frames_, bytes_ - shown_bytes_, now - shown_at_));
+    shown_at_ = now;
+    shown_frames_ = frames_;
+    shown_bytes_ = bytes_;
+  }
+
+  const RecordFlags& flags_;
+  Subscription& subscription_;
+  Writer& writer_;
+  std::vector<recording::Entry> entries_;
+  uint64_t next_ = subscription_.attachment().first_sequence();
+
+  const Clock::time_point start_ = Clock::now();
+  uint64_t frames_ = 0;
+  uint64_t bytes_ = 0;
+  uint64_t missing_ = 0;
+
+  const bool is_terminal_ = isatty(STDERR_FILENO) == 1;
+  Clock::time_point shown_at_ = start_;
+  uint64_t shown_frames_ = 0;
+  uint64_t shown_bytes_ = 0;
+};
+
+absl::Status Run(const Session& session, const RecordFlags& flags) {
+  if (flags.resume && flags.overwrite) {
+    return absl::InvalidArgumentError("--resume keeps the file and --overwrite does not; give one");
+  }
+  // Both become errors, so that the files are left whole.
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGPIPE, SIG_IGN);
+  Writer::Options options = flags.writer;
+  const std::string name = options.endpoint_name;
+  RDMAD_ASSIGN_OR_RETURN(const v1::Endpoint endpoint, session.client.GetEndpoint(name));
+  options.endpoint_id = endpoint.id();
+  options.longest_frame = endpoint.slot_bytes();
+  if (flags.resume) options.if_exists = Writer::IfExists::kResume;
+  if (flags.overwrite) options.if_exists = Writer::IfExists::kOverwrite;
+
+  // The files first: a recorder that is refused must not have taken the reader from another.
+  RDMAD_ASSIGN_OR_RETURN(const auto writer, Writer::Open(std::move(options)));
+  RDMAD_ASSIGN_OR_RETURN(const auto subscription, Attach(session, name, flags.subscribe));
+  if (subscription->attachment().endpoint_id() != endpoint.id()) {
+    return absl::AbortedError(Quote(name) + " was created again just now; record to another file");
+  }
+  if (writer->cut_bytes() > 0) {
+    std::cerr << "note: cut a torn tail of " << FormatBytes(writer->cut_bytes()) << "\n";
+  }
+
+  const Interrupt interrupt([] {});
+  std::cerr << absl::StrFormat("recording %s to %s\n", name,
+                               recording::QuotePath(writer->current_path()));
+  Recorder recorder(flags, *subscription, *writer);
+  absl::Status outcome = recorder.Run(interrupt);
+  outcome.Update(subscription->Close());
+  recorder.PrintSummary(session.json);
+  return outcome;
+}
+
+}  // namespace
+
+Command RecordCommand() {
+  const auto flags = std::make_shared<RecordFlags>();
+  return {
+      "record",
+      "Write an endpoint's frames to a file, losslessly, until it is stopped",
+      {
+          NameArgument([=](auto& name) { flags->writer.endpoint_name = name; }),
+          FileArgument("In Rogue's format; its index is FILE.idx",
+                       [=](auto& path) { flags->writer.path = path; }),
+          ReaderFlag("A named reader, which keeps the frames while no recorder runs",
+                     [=](auto& reader) { flags->subscribe.reader = reader; }),
+          Switch("--resume", "Go on with FILE if it exists", [=] { flags->resume = true; }),
+          Switch("--overwrite", "Replace FILE if it exists", [=] { flags->overwrite = true; }),
+          NumberFlag("--count", "Stop when the recording has this many frames, in all its runs",
+                     {0, INT64_MAX}, [=](auto n) { flags->count = n; }),
+          DurationFlag("--duration", "Stop after this long, like 90s or 2h",
+                       [=](auto time) { flags->duration = time; }),
+          BytesFlag("--rotate", "Write FILE.1, FILE.2 and so on, each of at most this size",
+                    {1, INT64_MAX}, [=](auto n) { flags->writer.rotate_bytes = n; }),
+          Switch("--sync", "Release a frame only when it is on the disk",
+                 [=] { flags->writer.sync = true; }),
+          InStreamFlag([=] { flags->subscribe.payloads = SubscribeOptions::Payloads::kInStream; }),
+      },
+      [=](const Session& session) { return Run(session, *flags); }};
+}
+
+}  // namespace rdmad::cli

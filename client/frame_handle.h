@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "rdmad/v1/data.pb.h"
+
+namespace rdmad {
+
+class HeldFrames;
+
+// What is known of a frame. The API's Frame message describes each member.
+struct FrameInfo {
+  uint64_t sequence = 0;
+  uint64_t offset = 0;
+  int64_t receive_time_ns = 0;
+  uint32_t length = 0;
+  uint32_t channel = 0;
+  std::optional<uint32_t> immediate;
+  v1::Frame::Integrity integrity = v1::Frame::INTEGRITY_UNSPECIFIED;
+};
+
+// A frame from a Subscription. A lossless reader's frame keeps its slot until the handle is
+// destroyed, which may happen in any order, on any thread, and after the subscription's end. Slots
+// are used in turn, so one frame that is kept stops the sender once the others have gone round.
+class FrameHandle {
+ public:
+  FrameHandle() = default;
+  FrameHandle(FrameHandle&& other) noexcept { *this = std::move(other); }
+  FrameHandle& operator=(FrameHandle&& other) noexcept;
+  ~FrameHandle() { Release(); }
+
+  const FrameInfo& info() const { return info_; }
+  const FrameInfo* operator->() const { return &info_; }
+  // The slot itself, or a copy. Empty after Release.
+  std::span<const std::byte> payload() const { return payload_; }
+
+  // Whether all that has been read from payload() was this frame's. It can be false only after the
+  // reader has been closed, deleted, or taken over by another client.
+  bool intact() const;
+
+  void Release();
+
+ private:
+  friend class Subscription;
+
+  FrameInfo info_;
+  std::span<const std::byte> payload_;
+  // Set if the payload is a copy.
+  std::shared_ptr<const std::string> copies_;
+  // Set if the frame is held.
+  std::shared_ptr<HeldFrames> held_;
+  uint64_t ticket_ = 0;
+};
+
+}  // namespace rdmad

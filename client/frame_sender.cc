@@ -1,0 +1,82 @@
+#include "client/frame_sender.h"
+
+#include <algorithm>
+
+#include "dataplane/base/status.h"
+
+namespace rdmad {
+namespace {
+
+// Fits the cache, and an ordinary user's limit on locked memory.
+constexpr size_t kBufferBytes = 1 << 20;
+constexpr size_t kMostBatches = FrameSender::kMostInFlight / kBatchSize;
+// A frame goes out up to this early, to share a batch with the one before.
+constexpr std::chrono::milliseconds kLeeway{1};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<FrameSender>> FrameSender::Create(Endpoint& endpoint,
+                                                                 FrameSource& source,
+                                                                 uint32_t longest_frame) {
+  std::unique_ptr<FrameSender> sender(new FrameSender(endpoint, source));
+  const size_t longest = std::max<size_t>(longest_frame, 1);
+  sender->batch_bytes_ = std::clamp(kBufferBytes / kMostBatches, longest, longest * kBatchSize);
+  sender->batch_count_ = std::clamp<size_t>(kBufferBytes / sender->batch_bytes_, 2, kMostBatches);
+  sender->messages_.resize(sender->batch_count_ * kBatchSize);
+  RDMAD_ASSIGN_OR_RETURN(sender->buffer_,
+                         endpoint.AllocateSendBuffer(sender->batch_count_ * sender->batch_bytes_));
+  return sender;
+}
+
+absl::Status FrameSender::Run() {
+  RDMAD_ASSIGN_OR_RETURN(next_, source_.Next());
+  const Clock::time_point start = Clock::now();
+  for (size_t batches = 0; next_ && WaitForTurn(start + next_->due); ++batches) {
+    absl::Status queued = SendBatch(batches % batch_count_, Clock::now() - start + kLeeway);
+    if (!queued.ok()) Finish(std::move(queued));
+  }
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [this] { return in_flight_ == 0; });
+  return failure_;
+}
+
+void FrameSender::Abort(absl::Status cause) {
+  const std::lock_guard lock(mutex_);
+  failure_.Update(std::move(cause));
+  changed_.notify_all();
+}
+
+// Batches end in order, so with one fewer in flight the oldest one's memory is free.
+bool FrameSender::WaitForTurn(Clock::time_point not_before) {
+  std::unique_lock lock(mutex_);
+  if (not_before > Clock::now())
+    changed_.wait_until(lock, not_before, [this] { return !failure_.ok(); });
+  changed_.wait(lock, [this] { return !failure_.ok() || in_flight_ < batch_count_; });
+  if (!failure_.ok()) return false;
+  ++in_flight_;
+  return true;
+}
+
+absl::Status FrameSender::SendBatch(size_t place, std::chrono::nanoseconds due) {
+  std::span<std::byte> room = buffer_->bytes().subspan(place * batch_bytes_, batch_bytes_);
+  const std::span<Message> messages = std::span(messages_).subspan(place * kBatchSize, kBatchSize);
+  size_t count = 0;
+  while (next_ && count < messages.size() && next_->length <= room.size() && next_->due <= due) {
+    source_.Fill(room.first(next_->length));
+    messages[count++] = buffer_->MessageOf(room.first(next_->length), next_->immediate);
+    room = room.subspan(next_->length);
+    RDMAD_ASSIGN_OR_RETURN(next_, source_.Next());
+  }
+  if (count == 0) return absl::AbortedError("the frames to send changed while they were read");
+  return endpoint_.Send(messages.first(count),
+                        [this](absl::Status outcome) { Finish(std::move(outcome)); });
+}
+
+void FrameSender::Finish(absl::Status outcome) {
+  const std::lock_guard lock(mutex_);
+  --in_flight_;
+  failure_.Update(std::move(outcome));
+  changed_.notify_all();
+}
+
+}  // namespace rdmad

@@ -1,0 +1,61 @@
+#include "client/held_frames.h"
+
+namespace rdmad {
+namespace {
+
+// A reader that takes this long over a batch tells of its progress on the way, so that little is
+// sent again if it crashes.
+constexpr std::chrono::milliseconds kLongestSilence{10};
+
+}  // namespace
+
+uint64_t HeldFrames::Hold(std::span<const uint64_t> sequences) {
+  const std::lock_guard lock(mutex_);
+  const uint64_t ticket = first_ticket_ + entries_.size();
+  for (const uint64_t sequence : sequences) {
+    entries_.push_back({.sequence = sequence, .ends_batch = sequence == sequences.back()});
+  }
+  tell_by_ = Clock::now() + kLongestSilence;
+  return ticket;
+}
+
+void HeldFrames::Release(uint64_t ticket) {
+  std::unique_lock lock(mutex_);
+  entries_[ticket - first_ticket_].released = true;
+  bool due = waiting_;
+  for (; !entries_.empty() && entries_.front().released; entries_.pop_front()) {
+    released_before_ = entries_.front().sequence + 1;
+    due |= entries_.front().ends_batch;
+    ++first_ticket_;
+  }
+  if (due || Clock::now() >= tell_by_) Flush(std::move(lock));
+}
+
+bool HeldFrames::empty() {
+  const std::lock_guard lock(mutex_);
+  return entries_.empty();
+}
+
+void HeldFrames::SetWaiting(bool waiting) {
+  std::unique_lock lock(mutex_);
+  waiting_ = waiting;
+  if (waiting) Flush(std::move(lock));
+}
+
+absl::Status HeldFrames::Close() {
+  std::unique_lock lock(mutex_);
+  // Said again, in case another thread is between noting a release and sending it.
+  told_before_ = 0;
+  Flush(std::move(lock));
+  return call_->Close();
+}
+
+void HeldFrames::Flush(std::unique_lock<std::mutex> lock) {
+  if (told_before_ == released_before_) return;
+  const uint64_t before = told_before_ = released_before_;
+  tell_by_ = Clock::now() + kLongestSilence;
+  lock.unlock();
+  call_->Tell(before, 0);
+}
+
+}  // namespace rdmad

@@ -1,0 +1,26 @@
+"""Frames from rdmad, and from its recordings, as NumPy arrays.
+
+    for frame in rdmad.Client().frames("cam"):
+        print(frame.sequence, frame.data.mean())
+"""
+
+from .client import DEFAULT_TARGET, Client
+from .errors import (AbortedError, AlreadyExistsError, DamageError, DamageWarning,
+                     DeadlineExceededError, Error, FailedPreconditionError, FallbackWarning,
+                     InvalidArgumentError, NotFoundError, PermissionDeniedError, ReleasedError,
+                     ResourceExhaustedError, UnavailableError)
+from .frames import Batch, Frame
+from .recording import RecordedFrame, Recording, open_recording
+from .recording_part import INDEX_DTYPE, Damage
+from .subscription import Subscription
+from .v1.endpoint_pb2 import Address, Endpoint, Options
+from .v1.reader_pb2 import Reader
+
+__all__ = [
+    "DEFAULT_TARGET", "INDEX_DTYPE", "AbortedError", "Address", "AlreadyExistsError", "Batch",
+    "Client", "Damage", "DamageError", "DamageWarning", "DeadlineExceededError", "Endpoint",
+    "Error", "FailedPreconditionError", "FallbackWarning", "Frame", "InvalidArgumentError",
+    "NotFoundError", "Options", "PermissionDeniedError", "Reader", "RecordedFrame", "Recording",
+    "ReleasedError", "ResourceExhaustedError", "Subscription", "UnavailableError",
+    "open_recording",
+]

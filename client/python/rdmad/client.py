@@ -1,0 +1,191 @@
+"""The daemon's API as blocking calls. The .proto files describe each field."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeVar
+
+import grpc
+
+from .errors import from_grpc
+from .frames import Batch, Frame
+from .subscription import Payloads, Subscription
+from .v1 import control_pb2 as control
+from .v1 import control_pb2_grpc, data_pb2, data_pb2_grpc
+from .v1.device_pb2 import Device
+from .v1.endpoint_pb2 import Address, Endpoint, Options
+from .v1.reader_pb2 import Reader
+
+DEFAULT_TARGET = "127.0.0.1:14791"
+
+_Item = TypeVar("_Item")
+
+_CHANNEL_OPTIONS = [
+    # A web proxy in the environment is not meant for a daemon next door.
+    ("grpc.enable_http_proxy", 0),
+    # A shared connection would carry over its back-off from a time when the daemon was down.
+    ("grpc.use_local_subchannel_pool", 1),
+]
+
+
+class Client:
+    """A connection to rdmad at "HOST:PORT" or "unix:PATH". Thread-safe.
+
+    Calls raise `Error`, with the daemon's message. A `generation` makes a call fail unless the
+    endpoint is still at it.
+    """
+
+    def __init__(self, target: str = DEFAULT_TARGET, timeout: float = 120) -> None:
+        self.target = target
+        self._timeout = timeout
+        self._channel = grpc.insecure_channel(target, _CHANNEL_OPTIONS)
+        stubs: tuple[Any, Any] = (control_pb2_grpc.ControlStub, data_pb2_grpc.DataStub)
+        self._control, self._data = (stub(self._channel) for stub in stubs)
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def frames(self, name: str, *, count: int | None = None, reader: str = "", lossy: bool = False,
+               channels: Iterable[int] = (), payloads: Payloads = "best",
+               timeout: float | None = None) -> Iterator[Frame]:
+        """Attaches at once, and gives frames until `count`, or until the endpoint is stopped.
+
+        Each frame is released when the loop moves on. One that the loop is left at, by `break` or
+        an exception, is not, so a named reader gets it again. See `subscribe` for the rest.
+        """
+        subscription = self.subscribe(name, reader=reader, lossy=lossy, channels=channels,
+                                      payloads=payloads, timeout=timeout)
+        return _closing(subscription, subscription.frames(count))
+
+    def batches(self, name: str, *, count: int | None = None, reader: str = "", lossy: bool = False,
+                channels: Iterable[int] = (), payloads: Payloads = "best",
+                timeout: float | None = None) -> Iterator[Batch]:
+        """The same for high rates: many frames at a time, as columns. `count` is in frames."""
+        subscription = self.subscribe(name, reader=reader, lossy=lossy, channels=channels,
+                                      payloads=payloads, timeout=timeout)
+        return _closing(subscription, subscription.batches(count))
+
+    def subscribe(self, name: str, *, reader: str = "", lossy: bool = False,
+                  channels: Iterable[int] = (), payloads: Payloads = "best",
+                  timeout: float | None = None, generation: int = 0) -> Subscription:
+        """Attaches a reader, which slows the sender rather than miss a frame.
+
+        reader: a named reader, which keeps its frames when this process dies.
+        lossy: skip frames instead of slowing the sender. They are then copies.
+        channels: only these.
+        payloads: by "shared" memory, in the "stream", whichever is "best", or "none".
+        timeout: seconds without a frame, after which reading raises DeadlineExceededError.
+        """
+        request = data_pb2.SubscribeRequest(name=name, lossless=not lossy, reader=reader,
+                                            channels=channels, generation=generation)
+        return Subscription(self._channel, self.target, request, payloads, timeout, self._timeout)
+
+    def list_devices(self) -> list[Device]:
+        return list(self._call(self._control.ListDevices, control.ListDevicesRequest()).devices)
+
+    def create_endpoint(self, name: str, *, address: str = "", engine: str | None = None,
+                        transport: str | None = None, slot_bytes: int = 0, slot_count: int = 0,
+                        readers: Iterable[str] = (),
+                        options: Options | Mapping[str, Any] | None = None) -> Endpoint:
+        """`engine` is "VERBS" or "SOFT". `readers` hold every frame from the first."""
+        return self._endpoint_from(self._control.CreateEndpoint, control.CreateEndpointRequest(
+            name=name, address=address, engine=engine and engine.upper(),
+            transport=transport and transport.upper(), slot_bytes=slot_bytes,
+            slot_count=slot_count, readers=[readers] if isinstance(readers, str) else readers,
+            options=options))
+
+    def connect_endpoint(self, name: str, *, remote: Address | Mapping[str, Any] | None = None,
+                         peer: str = "", peer_name: str = "", replace: bool = False,
+                         generation: int = 0) -> Endpoint:
+        """Connects to `remote`, or to an endpoint, by default `name`, of the rdmad at `peer`."""
+        if peer and remote is not None:
+            raise TypeError("give remote or peer, not both")
+        return self._endpoint_from(self._control.ConnectEndpoint, control.ConnectEndpointRequest(
+            name=name, remote=remote, replace=replace, generation=generation,
+            peer={"target": peer, "name": peer_name or name} if peer else None))
+
+    def get_endpoint(self, name: str, *, generation: int = 0) -> Endpoint:
+        return self._endpoint_from(self._control.GetEndpoint, control.GetEndpointRequest(
+            name=name, generation=generation))
+
+    def list_endpoints(self) -> list[Endpoint]:
+        endpoints: list[Endpoint] = []
+        request = control.ListEndpointsRequest()
+        while True:
+            page = self._call(self._control.ListEndpoints, request)
+            endpoints += page.endpoints
+            if not page.next_page_token:
+                return endpoints
+            request.page_token = page.next_page_token
+
+    def watch_endpoints(self, name: str = "") -> Iterator[Endpoint]:
+        """The endpoints as they are now, and then each again at every change."""
+        responses = self._stream(self._control.WatchEndpoints,
+                                 control.WatchEndpointsRequest(name=name))
+        first = next(responses)
+        return (endpoint for part in ([first], responses) for response in part
+                for endpoint in response.endpoints)
+
+    def reset_endpoint(self, name: str, *, generation: int = 0) -> Endpoint:
+        return self._endpoint_from(self._control.ResetEndpoint, control.ResetEndpointRequest(
+            name=name, generation=generation))
+
+    def stop_endpoint(self, name: str, *, generation: int = 0) -> Endpoint:
+        """Takes no more frames. Loops over them end after the last."""
+        return self._endpoint_from(self._control.StopEndpoint, control.StopEndpointRequest(
+            name=name, generation=generation))
+
+    def delete_endpoint(self, name: str, *, force: bool = False, generation: int = 0) -> Endpoint:
+        """Without `force`, refuses to discard frames that a lossless reader has not released."""
+        return self._endpoint_from(self._control.DeleteEndpoint, control.DeleteEndpointRequest(
+            name=name, force=force, generation=generation))
+
+    def delete_reader(self, name: str, reader: str, *, force: bool = False,
+                      generation: int = 0) -> Reader:
+        last: Reader = self._call(self._control.DeleteReader, control.DeleteReaderRequest(
+            name=name, reader=reader, force=force, generation=generation))
+        return last
+
+    def send(self, name: str, payload: Any = b"", *, immediate: int | None = None,
+             generation: int = 0) -> None:
+        """Sends bytes or an array as one message, and returns when the peer has acknowledged it."""
+        self._call(self._data.Send, data_pb2.SendRequest(
+            name=name, payload=memoryview(payload).tobytes(), immediate=immediate,
+            generation=generation))
+
+    def watch_frames(self, name: str, *, include_payload: bool = False,
+                     channels: Iterable[int] = (),
+                     generation: int = 0) -> Iterator[data_pb2.FrameBatch]:
+        """WatchFrames' own messages, once it is attached. `frames(lossy=True)` is faster."""
+        batches = self._stream(self._data.WatchFrames, data_pb2.WatchFramesRequest(
+            name=name, include_payload=include_payload, channels=channels, generation=generation))
+        next(batches)
+        return batches
+
+    def _call(self, method: Callable[..., Any], request: object) -> Any:
+        try:
+            return method(request, timeout=self._timeout)
+        except grpc.RpcError as failure:
+            raise from_grpc(failure, self.target) from None
+
+    def _endpoint_from(self, method: Callable[..., Any], request: object) -> Endpoint:
+        endpoint: Endpoint = self._call(method, request)
+        return endpoint
+
+    def _stream(self, method: Callable[..., Any], request: object) -> Iterator[Any]:
+        call = method(request)
+        try:
+            yield from call
+        except grpc.RpcError as failure:
+            raise from_grpc(failure, self.target) from None
+        finally:
+            call.cancel()
+
+
+def _closing(subscription: Subscription, items: Iterator[_Item]) -> Iterator[_Item]:
+    with subscription:
+        yield from items

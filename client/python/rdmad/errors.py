@@ -1,0 +1,79 @@
+"""What this package raises and warns of."""
+
+import grpc
+
+
+class Error(Exception):
+    """The message gives the cause and the cure. `code` is the name of a gRPC status code."""
+
+    code = "UNKNOWN"
+
+
+class InvalidArgumentError(Error, ValueError):
+    code = "INVALID_ARGUMENT"
+
+
+class NotFoundError(Error):
+    code = "NOT_FOUND"
+
+
+class AlreadyExistsError(Error):
+    code = "ALREADY_EXISTS"
+
+
+class FailedPreconditionError(Error):
+    code = "FAILED_PRECONDITION"
+
+
+class AbortedError(Error):
+    code = "ABORTED"
+
+
+class ResourceExhaustedError(Error):
+    code = "RESOURCE_EXHAUSTED"
+
+
+class PermissionDeniedError(Error):
+    code = "PERMISSION_DENIED"
+
+
+class UnavailableError(Error):
+    code = "UNAVAILABLE"
+
+
+class DeadlineExceededError(Error, TimeoutError):
+    code = "DEADLINE_EXCEEDED"
+
+
+_BY_CODE = {kind.code: kind for kind in Error.__subclasses__()}
+
+
+class ReleasedError(Error):
+    """A frame's bytes were asked for after its slot had been given back."""
+
+    code = "FAILED_PRECONDITION"
+
+
+class DamageError(Error):
+    """A recording is cut short or corrupt."""
+
+    code = "DATA_LOSS"
+
+
+class DamageWarning(UserWarning):
+    """The same, where the frames that are whole are given all the same."""
+
+
+class FallbackWarning(UserWarning):
+    """Shared memory cannot be used, so payloads come through gRPC."""
+
+
+def from_grpc(failure: grpc.RpcError, target: str) -> Error:
+    code, message = failure.code().name, failure.details() or ""
+    # These come from gRPC itself, and name no cure.
+    if code == "DEADLINE_EXCEEDED" or message.startswith(("failed to connect", "DNS resolution",
+                                                          "Socket closed", "Connection reset")):
+        message = f"no answer from rdmad at {target} ({message}); check that it runs there"
+    error = _BY_CODE.get(code, Error)(message)
+    error.code = code
+    return error

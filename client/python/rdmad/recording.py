@@ -1,0 +1,161 @@
+"""Reading what `rdmactl record` or Rogue has written."""
+
+import bisect
+import functools
+import os
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import DamageError, DamageWarning
+from .frames import Bytes
+from .recording_part import Damage, Part, Record
+
+_HAS_IMMEDIATE = 1
+_MOST_WARNINGS = 10
+
+
+class RecordedFrame(NamedTuple):
+    """`data` is a read-only view of the file. What only an index tells is None without one."""
+
+    data: Bytes
+    channel: int
+    sequence: int | None
+    receive_time_ns: int | None
+    immediate: int | None
+    integrity: int | None
+
+
+def _frame_of(part: Part, record: Record) -> RecordedFrame:
+    data = np.frombuffer(part.data, np.uint8, record.length, record.offset)
+    if record.sequence is None:
+        return RecordedFrame(data, record.channel, None, None, None, None)
+    return RecordedFrame(data, record.channel, record.sequence, record.time_ns,
+                         record.immediate if record.flags & _HAS_IMMEDIATE else None,
+                         record.integrity)
+
+
+def _find_parts(path: Path) -> dict[int, Path]:
+    if os.path.lexists(path) or not path.parent.is_dir():
+        return {0: path}
+    pattern = re.compile(re.escape(path.name) + r"\.([1-9][0-9]*)")
+    found = {int(match[1]): entry for entry in path.parent.iterdir()
+             if (match := pattern.fullmatch(entry.name))}
+    return dict(sorted(found.items())) or {0: path}
+
+
+class Recording:
+    """A sequence of frames. See `open_recording`."""
+
+    def __init__(self, path: Path, strict: bool) -> None:
+        self._paths = _find_parts(path)
+        self._strict = strict
+        # A part holds two descriptors, so only the one last used stays open.
+        self._open = functools.lru_cache(maxsize=1)(Part)
+        first = self._open(next(iter(self._paths.values())))
+        #: The endpoint's name and id. None without an index.
+        self.endpoint, self.endpoint_id = first.endpoint, first.endpoint_id
+        self._damage: dict[Damage, None] = {}
+
+    @property
+    def damage(self) -> list[Damage]:
+        """What has been found so far. Iterating to the end finds all."""
+        return list(self._damage)
+
+    @functools.cached_property
+    def index(self) -> NDArray[Any]:
+        """The index records as they are on disk, unchecked, with the fields of INDEX_DTYPE."""
+        if len(self._paths) == 1:
+            return self._open(*self._paths.values()).index()
+        return np.concatenate([self._open(path).index().copy() for path in self._paths.values()])
+
+    @functools.cached_property
+    def gaps(self) -> list[range]:
+        """The sequence numbers that the endpoint received, and the recorder did not."""
+        gaps, expected = [], None
+        for _, found in self._scan():
+            sequence = None if isinstance(found, Damage) else found.sequence
+            if sequence is not None and expected is not None and sequence > expected:
+                gaps.append(range(expected, sequence))
+            expected = None if sequence is None else sequence + 1
+        return gaps
+
+    def __iter__(self) -> Iterator[RecordedFrame]:
+        for part, found in self._scan():
+            if isinstance(found, Damage):
+                self._report(found)
+            elif damage := part.check(found):
+                self._report(damage)
+            else:
+                yield _frame_of(part, found)
+
+    def __len__(self) -> int:
+        """Counts a frame that fails its checksum too, though iterating leaves it out."""
+        return self._table[0][-1]
+
+    def __getitem__(self, number: int) -> RecordedFrame:
+        starts, tables = self._table
+        number = range(starts[-1])[number]
+        which = bisect.bisect_right(starts, number) - 1
+        path, table = tables[which]
+        indexed, sequence, *rest = table[number - starts[which]].item()
+        part, record = self._open(path), Record(sequence if indexed else None, *rest)
+        if damage := part.check(record):
+            self._damage[damage] = None
+            raise DamageError(f"damage in {damage}")
+        return _frame_of(part, record)
+
+    def __enter__(self) -> "Recording":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._open.cache_clear()
+
+    @functools.cached_property
+    def _table(self) -> tuple[list[int], list[tuple[Path, NDArray[Any]]]]:
+        """Each part's frames, and how many come before each part. Made when first needed."""
+        def rows(path: Path) -> Iterator[tuple[Any, ...]]:
+            for found in self._open(path).scan():
+                if isinstance(found, Record):
+                    yield (found.sequence is not None, found.sequence or 0, *found[1:])
+                elif not self._strict:
+                    self._report(found)
+
+        row = np.dtype("?,u8,i8,u8,u4,u4,u4,u2,u1,u1")
+        tables = [(path, np.fromiter(rows(path), row)) for path in self._paths.values()]
+        return np.cumsum([0] + [len(table) for _, table in tables]).tolist(), tables
+
+    def _scan(self) -> Iterator[tuple[Part, Record | Damage]]:
+        expected = min(self._paths)
+        for number, path in self._paths.items():
+            part = self._open(path)
+            if number != expected:
+                yield part, Damage(path.with_suffix(f".{expected}"), 0, "this part is missing")
+            if None not in (part.endpoint_id, self.endpoint_id) and (part.endpoint_id
+                                                                     != self.endpoint_id):
+                yield part, Damage(path, 0, "this part is from another recording")
+            expected = number + 1
+            for found in part.scan():
+                yield part, found
+
+    def _report(self, damage: Damage) -> None:
+        is_new = damage not in self._damage
+        self._damage[damage] = None
+        if self._strict:
+            raise DamageError(f"damage in {damage}")
+        if is_new and len(self._damage) <= _MOST_WARNINGS:
+            warnings.warn(f"damage in {damage}", DamageWarning, stacklevel=3)
+
+
+def open_recording(path: str | os.PathLike[str], *, strict: bool = False) -> Recording:
+    """Opens a recording, or a plain Rogue file. If `path` does not exist, `path`.1 and so on.
+
+    Iterating gives the frames that are whole, and warns of the first damage, with its offset.
+    With `strict` it raises DamageError there instead.
+    """
+    return Recording(Path(path), strict)

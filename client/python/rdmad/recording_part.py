@@ -1,0 +1,168 @@
+"""One data file of a recording, and its index. docs/recording.md describes their bytes."""
+
+import fcntl
+import mmap
+import os
+import stat
+import struct
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import FailedPreconditionError, InvalidArgumentError
+
+VERSION = 1
+INDEX_DTYPE = np.dtype([
+    ("sequence", "<u8"), ("time_ns", "<i8"), ("offset", "<u8"), ("length", "<u4"),
+    ("immediate", "<u4"), ("checksum", "<u4"), ("channel", "<u2"), ("integrity", "u1"),
+    ("flags", "u1"), ("reserved", "<u4"), ("seal", "<u4")])
+
+_MAGIC = b"RDMADIDX"
+_HEADER = struct.Struct("<8sIIQ16x64s24x")
+_RECORD = struct.Struct("<QqQIIIHBB8x")
+_ROGUE = struct.Struct("<IHBB")
+# Of a Rogue header's eight bytes, its size field counts the last four.
+_COUNTED = 4
+_FLOCK = struct.Struct("hhqqi4x")
+
+
+class Damage(NamedTuple):
+    path: Path
+    offset: int
+    what: str
+
+    def __str__(self) -> str:
+        return f"{str(self.path)!r} at offset {self.offset}: {self.what}"
+
+
+class Record(NamedTuple):
+    """A frame without an index record has a sequence of None, and only a place and channel."""
+
+    sequence: int | None
+    time_ns: int
+    offset: int
+    length: int
+    immediate: int
+    checksum: int
+    channel: int
+    integrity: int
+    flags: int
+
+
+def _map(path: Path) -> tuple[memoryview, bool]:
+    """The file's bytes, and whether a recorder has it locked."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+    try:
+        info = os.fstat(descriptor)
+        if not stat.S_ISREG(info.st_mode):
+            raise InvalidArgumentError(f"{str(path)!r} is not a regular file; name one that is")
+        locked = hasattr(fcntl, "F_OFD_GETLK") and _FLOCK.unpack(fcntl.fcntl(
+            descriptor, fcntl.F_OFD_GETLK, _FLOCK.pack(fcntl.F_RDLCK, 0, 0, 0, 0)
+        ))[0] != fcntl.F_UNLCK
+        content = mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ) if info.st_size else b""
+        return memoryview(content), locked
+    finally:
+        os.close(descriptor)
+
+
+def _is_sealed(content: memoryview) -> bool:
+    return zlib.crc32(content[:-4]) == int.from_bytes(content[-4:], "little")
+
+
+class Part:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._index_path = path.with_name(path.name + ".idx")
+        # The index first, which a recorder writes second: all that it lists is then in the data.
+        self._index = _map(self._index_path)[0] if os.path.lexists(self._index_path) else None
+        self.data, self.being_recorded = _map(path)
+        self.endpoint: str | None = None
+        self.endpoint_id: int | None = None
+        self._count = max(0, len(self._index or b"") - _HEADER.size) // _RECORD.size
+        if self._index and len(self._index) >= _HEADER.size:
+            self._read_header(self._index[:_HEADER.size])
+
+    def _read_header(self, header: memoryview) -> None:
+        magic, version, _, endpoint_id, name = _HEADER.unpack(header)
+        if magic != _MAGIC or not _is_sealed(header):
+            return
+        if version != VERSION:
+            raise FailedPreconditionError(
+                f"{str(self._index_path)!r} has format version {version}, and this release knows "
+                f"{VERSION}; use a newer rdmad package")
+        self.endpoint = name.split(b"\0")[0].decode(errors="backslashreplace")
+        self.endpoint_id = endpoint_id
+
+    def index(self) -> NDArray[Any]:
+        if not self._count or not self._index:
+            return np.empty(0, INDEX_DTYPE)
+        return np.frombuffer(self._index, INDEX_DTYPE, self._count, _HEADER.size)
+
+    def check(self, record: Record) -> Damage | None:
+        if record.sequence is None or record.checksum == zlib.crc32(
+                self.data[record.offset:record.offset + record.length]):
+            return None
+        return Damage(self.path, record.offset - _ROGUE.size,
+                      f"frame {record.sequence} fails its checksum")
+
+    def scan(self) -> Iterator[Record | Damage]:
+        """Finds the frames that are all there, without reading their payloads."""
+        offset, size = 0, len(self.data)
+        if self._index is not None and self.endpoint is None and not self.being_recorded:
+            yield Damage(self._index_path, 0, "the header of the index is cut short or corrupt")
+        for number in range(self._count):
+            found = self._read_record(number)
+            if isinstance(found, Damage):
+                yield found
+                if offset >= size:
+                    continue
+                found = self._read_plain(offset)
+            elif found.offset + found.length > size:
+                yield Damage(self.path, found.offset - _ROGUE.size, f"the file ends at {size}, and "
+                             f"lacks the last {self._count - number} frames of its index")
+                return
+            elif (_ROGUE.unpack_from(self.data, found.offset - _ROGUE.size)
+                  != (found.length + _COUNTED, 0, 0, found.channel & 0xFF)):
+                yield Damage(self.path, found.offset - _ROGUE.size,
+                             f"the header of frame {found.sequence} is corrupt")
+            yield found
+            offset = size if isinstance(found, Damage) else found.offset + found.length
+        if not self.being_recorded:
+            yield from self._scan_past_index(offset)
+
+    def _scan_past_index(self, offset: int) -> Iterator[Record | Damage]:
+        if self._index and len(self._index) >= _HEADER.size:
+            end = _HEADER.size + self._count * _RECORD.size
+            if offset < len(self.data):
+                yield Damage(self.path, offset, "the index ends here, so what follows is "
+                             "unchecked; a recorder that was killed leaves this")
+            elif end < len(self._index):
+                yield Damage(self._index_path, end, "the index ends inside a record")
+        while offset < len(self.data):
+            yield (found := self._read_plain(offset))
+            if isinstance(found, Damage):
+                return
+            offset = found.offset + found.length
+
+    def _read_record(self, number: int) -> Record | Damage:
+        assert self._index is not None
+        start = _HEADER.size + number * _RECORD.size
+        content = self._index[start:start + _RECORD.size]
+        record = Record._make(_RECORD.unpack(content))
+        if _is_sealed(content) and record.offset >= _ROGUE.size:
+            return record
+        return Damage(self._index_path, start, "a record is corrupt, so its frame is unchecked")
+
+    def _read_plain(self, offset: int) -> Record | Damage:
+        left = len(self.data) - offset - _ROGUE.size
+        if left < 0:
+            return Damage(self.path, offset, "the file ends inside a frame's header")
+        size, _, _, channel = _ROGUE.unpack_from(self.data, offset)
+        if not _COUNTED <= size <= left + _COUNTED:
+            return Damage(self.path, offset, f"a header gives the size {size} with {left} bytes "
+                          "left, so the file is cut short, corrupt, or no recording")
+        return Record(None, 0, offset + _ROGUE.size, size - _COUNTED, 0, 0, channel, 0, 0)

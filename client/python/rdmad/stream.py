@@ -1,0 +1,100 @@
+"""One Subscribe call."""
+
+import contextlib
+import queue
+import threading
+from typing import Any
+
+import grpc
+from google.protobuf import descriptor_pb2, descriptor_pool
+from google.protobuf.internal import builder  # type: ignore[attr-defined]
+
+from .errors import DeadlineExceededError, from_grpc
+from .v1 import data_pb2
+
+# For a daemon that has stopped answering.
+_CLOSE_SECONDS = 10
+_INTERRUPTED_CLOSE_SECONDS = 0.5
+
+
+def _response_with_raw_columns() -> Any:
+    """SubscribeResponse with `bytes` for each column, which is the same on the wire.
+
+    NumPy can then take a column as it is, with no Python object for each number.
+    """
+    field_type = descriptor_pb2.FieldDescriptorProto
+    file = descriptor_pb2.FileDescriptorProto(name="rdmad/raw.proto", package="rdmad.raw",
+                                              syntax="proto3", dependency=["rdmad/v1/data.proto"])
+    data_pb2.SubscribeResponse.DESCRIPTOR.CopyToProto(file.message_type.add())
+    for field in file.message_type[0].field:
+        if field.label == field_type.LABEL_REPEATED:
+            field.label, field.type = field_type.LABEL_OPTIONAL, field_type.TYPE_BYTES
+            field.ClearField("type_name")
+    pool: Any = descriptor_pool
+    classes: dict[str, Any] = {}
+    builder.BuildTopDescriptorsAndMessages(
+        pool.Default().AddSerializedFile(file.SerializeToString()), __name__, classes)
+    return classes["SubscribeResponse"]
+
+
+_RawResponse = _response_with_raw_columns()
+
+
+class Stream:
+    def __init__(self, channel: grpc.Channel, target: str, first: data_pb2.SubscribeRequest):
+        self._target = target
+        self._lossless = first.lossless
+        self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._requests.put(first.SerializeToString())
+        self._call = channel.stream_stream("/rdmad.v1.Data/Subscribe")(
+            iter(self._requests.get, None))
+        self._in_read = False
+
+    def read(self, timeout: float | None) -> Any:
+        """The next response, or None at the end. A timeout ends the call."""
+        timer = None if timeout is None else threading.Timer(timeout, self._call.cancel)
+        try:
+            if timer:
+                timer.start()
+            self._in_read = True
+            raw = next(self._call, None)
+            self._in_read = False
+        except grpc.RpcError as failure:
+            if timer and self._call.cancelled():
+                raise DeadlineExceededError(
+                    f"nothing came from rdmad at {self._target} for {timeout} s; "
+                    "`rdmactl get` shows the endpoint's state and drops") from None
+            raise from_grpc(failure, self._target) from None
+        finally:
+            if timer:
+                timer.cancel()
+        return None if raw is None else _RawResponse.FromString(raw)
+
+    def tell(self, **fields: int) -> None:
+        request: Any = data_pb2.SubscribeRequest
+        self._requests.put(request(**fields).SerializeToString())
+
+    def close(self) -> None:
+        """Returns once the daemon has heard a lossless reader's releases."""
+        self._requests.put(None)
+        if self._lossless and self._call.is_active():
+            self._await_end()
+        self._call.cancel()
+
+    def _await_end(self) -> None:
+        ended = threading.Event()
+        self._call.add_done_callback(lambda _: ended.set())
+        if self._in_read:
+            # After Ctrl-C that read is still open, and gRPC allows no second.
+            ended.wait(_INTERRUPTED_CLOSE_SECONDS)
+            return
+        try:
+            threading.Thread(target=self._drain, daemon=True).start()
+        except RuntimeError:  # Python is shutting down.
+            self._drain()
+        ended.wait(_CLOSE_SECONDS)
+
+    def _drain(self) -> None:
+        with contextlib.suppress(grpc.RpcError, ValueError):
+            for _ in self._call:
+                pass

@@ -1,0 +1,134 @@
+from rdmad.v1 import device_pb2 as _device_pb2
+from rdmad.v1 import endpoint_pb2 as _endpoint_pb2
+from rdmad.v1 import reader_pb2 as _reader_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class ConnectEndpointRequest(_message.Message):
+    __slots__ = ["generation", "name", "peer", "remote", "replace"]
+    class Peer(_message.Message):
+        __slots__ = ["name", "target"]
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        TARGET_FIELD_NUMBER: _ClassVar[int]
+        name: str
+        target: str
+        def __init__(self, target: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
+    GENERATION_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    PEER_FIELD_NUMBER: _ClassVar[int]
+    REMOTE_FIELD_NUMBER: _ClassVar[int]
+    REPLACE_FIELD_NUMBER: _ClassVar[int]
+    generation: int
+    name: str
+    peer: ConnectEndpointRequest.Peer
+    remote: _endpoint_pb2.Address
+    replace: bool
+    def __init__(self, name: _Optional[str] = ..., remote: _Optional[_Union[_endpoint_pb2.Address, _Mapping]] = ..., peer: _Optional[_Union[ConnectEndpointRequest.Peer, _Mapping]] = ..., replace: bool = ..., generation: _Optional[int] = ...) -> None: ...
+
+class CreateEndpointRequest(_message.Message):
+    __slots__ = ["address", "engine", "name", "options", "readers", "slot_bytes", "slot_count", "transport"]
+    ADDRESS_FIELD_NUMBER: _ClassVar[int]
+    ENGINE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    READERS_FIELD_NUMBER: _ClassVar[int]
+    SLOT_BYTES_FIELD_NUMBER: _ClassVar[int]
+    SLOT_COUNT_FIELD_NUMBER: _ClassVar[int]
+    TRANSPORT_FIELD_NUMBER: _ClassVar[int]
+    address: str
+    engine: _endpoint_pb2.Endpoint.Engine
+    name: str
+    options: _endpoint_pb2.Options
+    readers: _containers.RepeatedScalarFieldContainer[str]
+    slot_bytes: int
+    slot_count: int
+    transport: _endpoint_pb2.Endpoint.Transport
+    def __init__(self, name: _Optional[str] = ..., address: _Optional[str] = ..., engine: _Optional[_Union[_endpoint_pb2.Endpoint.Engine, str]] = ..., transport: _Optional[_Union[_endpoint_pb2.Endpoint.Transport, str]] = ..., slot_bytes: _Optional[int] = ..., slot_count: _Optional[int] = ..., options: _Optional[_Union[_endpoint_pb2.Options, _Mapping]] = ..., readers: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class DeleteEndpointRequest(_message.Message):
+    __slots__ = ["force", "generation", "name"]
+    FORCE_FIELD_NUMBER: _ClassVar[int]
+    GENERATION_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    force: bool
+    generation: int
+    name: str
+    def __init__(self, name: _Optional[str] = ..., generation: _Optional[int] = ..., force: bool = ...) -> None: ...
+
+class DeleteReaderRequest(_message.Message):
+    __slots__ = ["force", "generation", "name", "reader"]
+    FORCE_FIELD_NUMBER: _ClassVar[int]
+    GENERATION_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    READER_FIELD_NUMBER: _ClassVar[int]
+    force: bool
+    generation: int
+    name: str
+    reader: str
+    def __init__(self, name: _Optional[str] = ..., reader: _Optional[str] = ..., force: bool = ..., generation: _Optional[int] = ...) -> None: ...
+
+class GetEndpointRequest(_message.Message):
+    __slots__ = ["generation", "name"]
+    GENERATION_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    generation: int
+    name: str
+    def __init__(self, name: _Optional[str] = ..., generation: _Optional[int] = ...) -> None: ...
+
+class ListDevicesRequest(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
+class ListDevicesResponse(_message.Message):
+    __slots__ = ["devices"]
+    DEVICES_FIELD_NUMBER: _ClassVar[int]
+    devices: _containers.RepeatedCompositeFieldContainer[_device_pb2.Device]
+    def __init__(self, devices: _Optional[_Iterable[_Union[_device_pb2.Device, _Mapping]]] = ...) -> None: ...
+
+class ListEndpointsRequest(_message.Message):
+    __slots__ = ["page_size", "page_token"]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    page_size: int
+    page_token: str
+    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListEndpointsResponse(_message.Message):
+    __slots__ = ["endpoints", "next_page_token"]
+    ENDPOINTS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    endpoints: _containers.RepeatedCompositeFieldContainer[_endpoint_pb2.Endpoint]
+    next_page_token: str
+    def __init__(self, endpoints: _Optional[_Iterable[_Union[_endpoint_pb2.Endpoint, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class ResetEndpointRequest(_message.Message):
+    __slots__ = ["generation", "name"]
+    GENERATION_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    generation: int
+    name: str
+    def __init__(self, name: _Optional[str] = ..., generation: _Optional[int] = ...) -> None: ...
+
+class StopEndpointRequest(_message.Message):
+    __slots__ = ["generation", "name"]
+    GENERATION_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    generation: int
+    name: str
+    def __init__(self, name: _Optional[str] = ..., generation: _Optional[int] = ...) -> None: ...
+
+class WatchEndpointsRequest(_message.Message):
+    __slots__ = ["name"]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    def __init__(self, name: _Optional[str] = ...) -> None: ...
+
+class WatchEndpointsResponse(_message.Message):
+    __slots__ = ["endpoints"]
+    ENDPOINTS_FIELD_NUMBER: _ClassVar[int]
+    endpoints: _containers.RepeatedCompositeFieldContainer[_endpoint_pb2.Endpoint]
+    def __init__(self, endpoints: _Optional[_Iterable[_Union[_endpoint_pb2.Endpoint, _Mapping]]] = ...) -> None: ...

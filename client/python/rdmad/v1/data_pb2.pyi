@@ -1,0 +1,140 @@
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Attachment(_message.Message):
+    __slots__ = ["endpoint_id", "first_sequence", "reader", "reader_is_new", "slot_count", "slots_path", "trailer_offset_bytes"]
+    ENDPOINT_ID_FIELD_NUMBER: _ClassVar[int]
+    FIRST_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    READER_FIELD_NUMBER: _ClassVar[int]
+    READER_IS_NEW_FIELD_NUMBER: _ClassVar[int]
+    SLOTS_PATH_FIELD_NUMBER: _ClassVar[int]
+    SLOT_COUNT_FIELD_NUMBER: _ClassVar[int]
+    TRAILER_OFFSET_BYTES_FIELD_NUMBER: _ClassVar[int]
+    endpoint_id: int
+    first_sequence: int
+    reader: str
+    reader_is_new: bool
+    slot_count: int
+    slots_path: str
+    trailer_offset_bytes: int
+    def __init__(self, reader: _Optional[str] = ..., reader_is_new: bool = ..., endpoint_id: _Optional[int] = ..., first_sequence: _Optional[int] = ..., slot_count: _Optional[int] = ..., slots_path: _Optional[str] = ..., trailer_offset_bytes: _Optional[int] = ...) -> None: ...
+
+class Frame(_message.Message):
+    __slots__ = ["channel", "immediate", "integrity", "length_bytes", "offset_bytes", "payload", "payload_offset_bytes", "receive_time", "sequence"]
+    class Integrity(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = []
+    CHANNEL_FIELD_NUMBER: _ClassVar[int]
+    IMMEDIATE_FIELD_NUMBER: _ClassVar[int]
+    INTEGRITY_FIELD_NUMBER: _ClassVar[int]
+    INTEGRITY_UNSPECIFIED: Frame.Integrity
+    LENGTH_BYTES_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_BYTES_FIELD_NUMBER: _ClassVar[int]
+    PAYLOAD_FIELD_NUMBER: _ClassVar[int]
+    PAYLOAD_OFFSET_BYTES_FIELD_NUMBER: _ClassVar[int]
+    RECEIVE_TIME_FIELD_NUMBER: _ClassVar[int]
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    VERIFIED: Frame.Integrity
+    channel: int
+    immediate: int
+    integrity: Frame.Integrity
+    length_bytes: int
+    offset_bytes: int
+    payload: bytes
+    payload_offset_bytes: int
+    receive_time: _timestamp_pb2.Timestamp
+    sequence: int
+    def __init__(self, sequence: _Optional[int] = ..., immediate: _Optional[int] = ..., channel: _Optional[int] = ..., length_bytes: _Optional[int] = ..., offset_bytes: _Optional[int] = ..., receive_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., integrity: _Optional[_Union[Frame.Integrity, str]] = ..., payload: _Optional[bytes] = ..., payload_offset_bytes: _Optional[int] = ...) -> None: ...
+
+class FrameBatch(_message.Message):
+    __slots__ = ["frames", "missed_count"]
+    FRAMES_FIELD_NUMBER: _ClassVar[int]
+    MISSED_COUNT_FIELD_NUMBER: _ClassVar[int]
+    frames: _containers.RepeatedCompositeFieldContainer[Frame]
+    missed_count: int
+    def __init__(self, frames: _Optional[_Iterable[_Union[Frame, _Mapping]]] = ..., missed_count: _Optional[int] = ...) -> None: ...
+
+class SendRequest(_message.Message):
+    __slots__ = ["generation", "immediate", "name", "payload"]
+    GENERATION_FIELD_NUMBER: _ClassVar[int]
+    IMMEDIATE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    PAYLOAD_FIELD_NUMBER: _ClassVar[int]
+    generation: int
+    immediate: int
+    name: str
+    payload: bytes
+    def __init__(self, name: _Optional[str] = ..., payload: _Optional[bytes] = ..., immediate: _Optional[int] = ..., generation: _Optional[int] = ...) -> None: ...
+
+class SendResponse(_message.Message):
+    __slots__ = ["length_bytes"]
+    LENGTH_BYTES_FIELD_NUMBER: _ClassVar[int]
+    length_bytes: int
+    def __init__(self, length_bytes: _Optional[int] = ...) -> None: ...
+
+class SubscribeRequest(_message.Message):
+    __slots__ = ["channels", "generation", "include_payload", "lossless", "name", "overwritten_count", "reader", "release_before"]
+    CHANNELS_FIELD_NUMBER: _ClassVar[int]
+    GENERATION_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_PAYLOAD_FIELD_NUMBER: _ClassVar[int]
+    LOSSLESS_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    OVERWRITTEN_COUNT_FIELD_NUMBER: _ClassVar[int]
+    READER_FIELD_NUMBER: _ClassVar[int]
+    RELEASE_BEFORE_FIELD_NUMBER: _ClassVar[int]
+    channels: _containers.RepeatedScalarFieldContainer[int]
+    generation: int
+    include_payload: bool
+    lossless: bool
+    name: str
+    overwritten_count: int
+    reader: str
+    release_before: int
+    def __init__(self, name: _Optional[str] = ..., lossless: bool = ..., reader: _Optional[str] = ..., channels: _Optional[_Iterable[int]] = ..., include_payload: bool = ..., generation: _Optional[int] = ..., release_before: _Optional[int] = ..., overwritten_count: _Optional[int] = ...) -> None: ...
+
+class SubscribeResponse(_message.Message):
+    __slots__ = ["attachment", "channels", "end_sequence", "has_immediates", "immediates", "integrities", "last", "lengths_bytes", "missed_count", "offsets_bytes", "payloads", "receive_times_ns", "sequences"]
+    ATTACHMENT_FIELD_NUMBER: _ClassVar[int]
+    CHANNELS_FIELD_NUMBER: _ClassVar[int]
+    END_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    HAS_IMMEDIATES_FIELD_NUMBER: _ClassVar[int]
+    IMMEDIATES_FIELD_NUMBER: _ClassVar[int]
+    INTEGRITIES_FIELD_NUMBER: _ClassVar[int]
+    LAST_FIELD_NUMBER: _ClassVar[int]
+    LENGTHS_BYTES_FIELD_NUMBER: _ClassVar[int]
+    MISSED_COUNT_FIELD_NUMBER: _ClassVar[int]
+    OFFSETS_BYTES_FIELD_NUMBER: _ClassVar[int]
+    PAYLOADS_FIELD_NUMBER: _ClassVar[int]
+    RECEIVE_TIMES_NS_FIELD_NUMBER: _ClassVar[int]
+    SEQUENCES_FIELD_NUMBER: _ClassVar[int]
+    attachment: Attachment
+    channels: _containers.RepeatedScalarFieldContainer[int]
+    end_sequence: int
+    has_immediates: _containers.RepeatedScalarFieldContainer[bool]
+    immediates: _containers.RepeatedScalarFieldContainer[int]
+    integrities: _containers.RepeatedScalarFieldContainer[Frame.Integrity]
+    last: bool
+    lengths_bytes: _containers.RepeatedScalarFieldContainer[int]
+    missed_count: int
+    offsets_bytes: _containers.RepeatedScalarFieldContainer[int]
+    payloads: bytes
+    receive_times_ns: _containers.RepeatedScalarFieldContainer[int]
+    sequences: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, attachment: _Optional[_Union[Attachment, _Mapping]] = ..., sequences: _Optional[_Iterable[int]] = ..., offsets_bytes: _Optional[_Iterable[int]] = ..., lengths_bytes: _Optional[_Iterable[int]] = ..., immediates: _Optional[_Iterable[int]] = ..., has_immediates: _Optional[_Iterable[bool]] = ..., channels: _Optional[_Iterable[int]] = ..., receive_times_ns: _Optional[_Iterable[int]] = ..., integrities: _Optional[_Iterable[_Union[Frame.Integrity, str]]] = ..., payloads: _Optional[bytes] = ..., missed_count: _Optional[int] = ..., end_sequence: _Optional[int] = ..., last: bool = ...) -> None: ...
+
+class WatchFramesRequest(_message.Message):
+    __slots__ = ["channels", "generation", "include_payload", "name"]
+    CHANNELS_FIELD_NUMBER: _ClassVar[int]
+    GENERATION_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_PAYLOAD_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    channels: _containers.RepeatedScalarFieldContainer[int]
+    generation: int
+    include_payload: bool
+    name: str
+    def __init__(self, name: _Optional[str] = ..., include_payload: bool = ..., channels: _Optional[_Iterable[int]] = ..., generation: _Optional[int] = ...) -> None: ...

@@ -1,0 +1,128 @@
+#include "client/recording/part_reader.h"
+
+#include "absl/strings/str_format.h"
+#include "dataplane/base/status.h"
+
+namespace rdmad::recording {
+
+absl::StatusOr<std::unique_ptr<PartReader>> PartReader::Open(const Path& path, bool read_payloads,
+                                                             Findings& findings) {
+  RDMAD_ASSIGN_OR_RETURN(File data, File::Open(path, File::Mode::kRead));
+  std::unique_ptr<PartReader> reader(new PartReader(std::move(data), read_payloads, findings));
+  reader->being_recorded_ = reader->data_.LockedByAnother();
+  if (Exists(IndexPath(path))) RDMAD_RETURN_IF_ERROR(reader->OpenIndex());
+  // After the index, which a recorder writes second: all that it lists is then within this size.
+  RDMAD_ASSIGN_OR_RETURN(reader->data_size_, reader->data_.Size());
+  return reader;
+}
+
+absl::Status PartReader::OpenIndex() {
+  RDMAD_ASSIGN_OR_RETURN(File index, File::Open(IndexPath(data_.path()), File::Mode::kRead));
+  RDMAD_ASSIGN_OR_RETURN(header_, ReadIndexHeader(index));
+  RDMAD_ASSIGN_OR_RETURN(index_size_, index.Size());
+  if (!header_ && !being_recorded_) {
+    findings_.AddDamage(index.path(), 0, "the header of the index is cut short or corrupt");
+  }
+  // The records have seals of their own.
+  if (index_size_ < sizeof(IndexHeader)) return absl::OkStatus();
+  record_count_ = (index_size_ - sizeof(IndexHeader)) / sizeof(IndexRecord);
+  index_ = std::move(index);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::optional<RecordedFrame>> PartReader::Next() {
+  while (next_record_ < record_count_) {
+    if (Result frame = NextListed(); !frame.ok() || *frame) return frame;
+  }
+  if (being_recorded_) return std::nullopt;
+  if (index_) EndIndex();
+  return offset_ < data_size_ ? ReadPlain() : std::nullopt;
+}
+
+PartReader::Result PartReader::NextListed() {
+  const uint64_t number = next_record_++;
+  RDMAD_ASSIGN_OR_RETURN(const auto record, ReadIndexRecord(*index_, number));
+  if (record) return ReadIndexed(*record);
+  findings_.AddDamage(index_->path(), OffsetOfRecord(number),
+                      "a record is corrupt, so its frame is unchecked");
+  return offset_ < data_size_ ? ReadPlain() : std::nullopt;
+}
+
+void PartReader::EndIndex() {
+  const uint64_t end = OffsetOfRecord(record_count_);
+  if (offset_ < data_size_) {
+    findings_.AddDamage(data_.path(), offset_,
+                        "the index ends here, so what follows is unchecked; a recorder that was "
+                        "killed leaves this, and --resume mends it");
+  } else if (end < index_size_) {
+    findings_.AddDamage(index_->path(), end, "the index ends inside a record");
+  }
+  index_.reset();
+}
+
+PartReader::Result PartReader::ReadIndexed(const IndexRecord& record) {
+  findings_.Follow(record.sequence);
+  const uint64_t start = record.offset - sizeof(RogueHeader);
+  if (record.end_offset() > data_size_) {
+    findings_.AddDamage(
+        data_.path(), start,
+        absl::StrFormat("the file ends at %d, and lacks the last %d frames of its index",
+                        data_size_, record_count_ - next_record_ + 1));
+    findings_.Follow(std::nullopt);
+    next_record_ = record_count_;
+    index_.reset();
+    offset_ = data_size_;
+    return std::nullopt;
+  }
+  offset_ = record.end_offset();
+  RecordedFrame frame{.indexed = true, .record = record};
+  if (!read_payloads_) return frame;
+
+  RogueHeader header;
+  RDMAD_RETURN_IF_ERROR(data_.Read(start, BytesOf(header)));
+  RDMAD_RETURN_IF_ERROR(ReadPayload(frame));
+  if (Checksum(frame.payload) != record.checksum) {
+    findings_.AddDamage(data_.path(), start,
+                        absl::StrFormat("frame %d fails its checksum", record.sequence));
+    return std::nullopt;
+  }
+  if (header != RogueHeader::For(record.length, record.channel)) {
+    findings_.AddDamage(data_.path(), start,
+                        absl::StrFormat("the header of frame %d is corrupt; its payload is whole",
+                                        record.sequence));
+  }
+  return frame;
+}
+
+PartReader::Result PartReader::ReadPlain() {
+  findings_.Follow(std::nullopt);
+  const uint64_t start = std::exchange(offset_, data_size_);
+  RogueHeader header;
+  if (data_size_ - start < sizeof(header)) {
+    findings_.AddDamage(data_.path(), start, "the file ends inside a frame's header");
+    return std::nullopt;
+  }
+  RDMAD_RETURN_IF_ERROR(data_.Read(start, BytesOf(header)));
+  RecordedFrame frame{.record = {.offset = start + sizeof(header),
+                                 .length = header.size - RogueHeader::kCountedBytes,
+                                 .channel = header.channel}};
+  if (header.size < RogueHeader::kCountedBytes || frame.record.end_offset() > data_size_) {
+    findings_.AddDamage(
+        data_.path(), start,
+        absl::StrFormat("a header gives the size %d with %d bytes left, so the file is cut short, "
+                        "corrupt, or no recording",
+                        header.size, data_size_ - frame.record.offset));
+    return std::nullopt;
+  }
+  offset_ = frame.record.end_offset();
+  if (read_payloads_) RDMAD_RETURN_IF_ERROR(ReadPayload(frame));
+  return frame;
+}
+
+absl::Status PartReader::ReadPayload(RecordedFrame& frame) {
+  payload_.resize(frame.record.length);
+  frame.payload = payload_;
+  return data_.Read(frame.record.offset, payload_);
+}
+
+}  // namespace rdmad::recording

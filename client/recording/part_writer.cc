@@ -1,0 +1,139 @@
+#include "client/recording/part_writer.h"
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_format.h"
+#include "dataplane/base/status.h"
+
+namespace rdmad::recording {
+
+PartWriter::PartWriter(File data, File index, const IndexHeader& header, bool sync)
+    : data_(std::move(data)),
+      index_(std::move(index)),
+      header_(header),
+      sync_(sync),
+      end_sequence_(header.earlier_end_sequence) {}
+
+absl::StatusOr<std::unique_ptr<PartWriter>> PartWriter::Create(const Path& path, IndexHeader header,
+                                                               bool sync) {
+  RDMAD_ASSIGN_OR_RETURN(File data, File::Open(path, File::Mode::kCreate));
+  absl::Cleanup remove_data = [&] { unlink(path.c_str()); };
+  RDMAD_RETURN_IF_ERROR(data.Lock());
+  RDMAD_ASSIGN_OR_RETURN(File index, File::Open(IndexPath(path), File::Mode::kCreate));
+  absl::Cleanup remove_index = [&] { unlink(IndexPath(path).c_str()); };
+  header.seal = SealOf(header);
+  RDMAD_RETURN_IF_ERROR(index.Write(0, BytesOf(header)));
+  if (sync) {
+    RDMAD_RETURN_IF_ERROR(index.Sync());
+    RDMAD_RETURN_IF_ERROR(index.SyncFolder());
+  }
+  std::move(remove_data).Cancel();
+  std::move(remove_index).Cancel();
+  return std::unique_ptr<PartWriter>(
+      new PartWriter(std::move(data), std::move(index), header, sync));
+}
+
+absl::StatusOr<std::unique_ptr<PartWriter>> PartWriter::Reopen(const Path& path, bool sync) {
+  RDMAD_ASSIGN_OR_RETURN(File data, File::Open(path, File::Mode::kUpdate));
+  RDMAD_RETURN_IF_ERROR(data.Lock());
+  uint64_t index_size = 0;
+  if (Exists(IndexPath(path))) {
+    RDMAD_ASSIGN_OR_RETURN(File index, File::Open(IndexPath(path), File::Mode::kUpdate));
+    RDMAD_ASSIGN_OR_RETURN(const std::optional<IndexHeader> header, ReadIndexHeader(index));
+    if (header) {
+      return std::unique_ptr<PartWriter>(
+          new PartWriter(std::move(data), std::move(index), *header, sync));
+    }
+    RDMAD_ASSIGN_OR_RETURN(index_size, index.Size());
+  }
+  RDMAD_ASSIGN_OR_RETURN(const uint64_t data_size, data.Size());
+  if (data_size == 0 && index_size == 0) return nullptr;
+  return absl::FailedPreconditionError(absl::StrFormat(
+      "cannot resume %s: its index %s is missing or damaged, so nothing says which frames it has; "
+      "record to another file",
+      QuotePath(path), QuotePath(IndexPath(path))));
+}
+
+absl::StatusOr<uint64_t> PartWriter::CutTornTail(uint64_t longest_frame) {
+  RDMAD_ASSIGN_OR_RETURN(const uint64_t data_size, data_.Size());
+  RDMAD_ASSIGN_OR_RETURN(const uint64_t index_size, index_.Size());
+  const uint64_t listed = (index_size - sizeof(IndexHeader)) / sizeof(IndexRecord);
+  for (record_count_ = listed; record_count_ > 0 && listed - record_count_ <= kMostFrames;
+       --record_count_) {
+    RDMAD_ASSIGN_OR_RETURN(const auto record, ReadIndexRecord(index_, record_count_ - 1));
+    if (!record || record->length > longest_frame) continue;
+    RDMAD_ASSIGN_OR_RETURN(const bool whole, IsWhole(*record, data_size));
+    if (!whole) continue;
+    data_bytes_ = record->end_offset();
+    end_sequence_ = record->sequence + 1;
+    break;
+  }
+  const uint64_t longest_write = std::max(kMostBytes, longest_frame + sizeof(RogueHeader));
+  if (listed - record_count_ > kMostFrames || data_size - data_bytes_ > longest_write) {
+    return absl::FailedPreconditionError(absl::StrFormat(
+        "cannot resume %s: it and its index differ by more than a killed recorder leaves, so "
+        "nothing is cut; `rdmactl inspect` shows the damage. Record to another file",
+        QuotePath(path())));
+  }
+  RDMAD_RETURN_IF_ERROR(CutBack());
+  // What an earlier recorder wrote but did not release is released next, and must be as safe.
+  if (sync_) {
+    RDMAD_RETURN_IF_ERROR(data_.Sync());
+    RDMAD_RETURN_IF_ERROR(index_.Sync());
+    RDMAD_RETURN_IF_ERROR(index_.SyncFolder());
+  }
+  return data_size - data_bytes_;
+}
+
+absl::StatusOr<bool> PartWriter::IsWhole(const IndexRecord& record, uint64_t data_size) const {
+  if (record.end_offset() > data_size) return false;
+  std::vector<std::byte> payload(record.length);
+  RDMAD_RETURN_IF_ERROR(data_.Read(record.offset, payload));
+  return Checksum(payload) == record.checksum;
+}
+
+absl::Status PartWriter::Append(std::span<const Entry> entries,
+                                const std::function<absl::Status()>& confirm) {
+  absl::Status written = Write(entries, confirm);
+  if (!written.ok()) {
+    // If even this fails, the tail is torn as by a crash, and a resume cuts it.
+    CutBack().IgnoreError();
+    return written;
+  }
+  data_bytes_ = records_.back().end_offset();
+  record_count_ += records_.size();
+  end_sequence_ = records_.back().sequence + 1;
+  return written;
+}
+
+absl::Status PartWriter::Write(std::span<const Entry> entries,
+                               const std::function<absl::Status()>& confirm) {
+  headers_.resize(entries.size());
+  records_.clear();
+  pieces_.clear();
+  uint64_t offset = data_bytes_;
+  for (const Entry& entry : entries) {
+    RogueHeader& header = headers_[records_.size()];
+    IndexRecord& record = records_.emplace_back(entry.record);
+    record.offset = offset + sizeof(header);
+    record.length = entry.payload.size();
+    record.checksum = Checksum(entry.payload);
+    record.seal = SealOf(record);
+    header = RogueHeader::For(record.length, record.channel);
+    pieces_.push_back({&header, sizeof(header)});
+    pieces_.push_back({const_cast<std::byte*>(entry.payload.data()), entry.payload.size()});
+    offset = record.end_offset();
+  }
+  RDMAD_RETURN_IF_ERROR(data_.Write(data_bytes_, std::span(pieces_)));
+  RDMAD_RETURN_IF_ERROR(confirm());
+  if (sync_) RDMAD_RETURN_IF_ERROR(data_.Sync());
+  RDMAD_RETURN_IF_ERROR(
+      index_.Write(OffsetOfRecord(record_count_), std::as_writable_bytes(std::span(records_))));
+  return sync_ ? index_.Sync() : absl::OkStatus();
+}
+
+absl::Status PartWriter::CutBack() {
+  RDMAD_RETURN_IF_ERROR(index_.Truncate(OffsetOfRecord(record_count_)));
+  return data_.Truncate(data_bytes_);
+}
+
+}  // namespace rdmad::recording

@@ -1,0 +1,41 @@
+#include "client/recording/reader.h"
+
+#include "dataplane/base/status.h"
+
+namespace rdmad::recording {
+
+absl::StatusOr<std::unique_ptr<Reader>> Reader::Open(const Path& path, bool read_payloads) {
+  std::unique_ptr<Reader> reader(new Reader(path, read_payloads));
+  if (!Exists(path)) reader->parts_left_ = FindParts(path);
+  if (reader->parts_left_.empty()) reader->parts_left_ = {0};
+  RDMAD_RETURN_IF_ERROR(reader->OpenNextPart());
+  return reader;
+}
+
+absl::StatusOr<std::optional<RecordedFrame>> Reader::Next() {
+  while (true) {
+    auto frame = part_->Next();
+    if (!frame.ok() || *frame || parts_left_.empty()) return frame;
+    RDMAD_RETURN_IF_ERROR(OpenNextPart());
+  }
+}
+
+absl::Status Reader::OpenNextPart() {
+  const uint32_t expected = number_ + 1;
+  number_ = parts_left_.extract(parts_left_.begin()).value();
+  // Parts before the first that is here may have been moved away on purpose.
+  if (part_count_++ > 0 && number_ != expected) {
+    findings_.AddDamage(PartPath(path_, expected), 0, "this part is missing");
+    findings_.Follow(std::nullopt);
+  }
+  const Path path = PartPath(path_, number_);
+  RDMAD_ASSIGN_OR_RETURN(part_, PartReader::Open(path, read_payloads_, findings_));
+  if (!header_) header_ = part_->header();
+  if (part_->header() && part_->header()->endpoint_id != header_->endpoint_id) {
+    findings_.AddDamage(path, 0, "this part is from another recording");
+    findings_.Follow(std::nullopt);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace rdmad::recording

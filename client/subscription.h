@@ -1,0 +1,94 @@
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "client/frame_handle.h"
+#include "client/subscribe_call.h"
+
+namespace rdmad {
+
+struct SubscribeOptions {
+  enum class Payloads {
+    // Shared memory if it can be mapped, and otherwise inside the stream.
+    kBest,
+    kSharedMemory,
+    kInStream,
+    kNone,
+  };
+
+  // A named reader, which keeps its frames when this process dies.
+  std::string reader;
+  // Skips frames rather than slow the sender. Its payloads are copies.
+  bool lossy = false;
+  // By default all.
+  std::vector<uint32_t> channels;
+  Payloads payloads = Payloads::kBest;
+  // 0 means any.
+  uint64_t generation = 0;
+};
+
+// The frames of one endpoint, from Client::Subscribe. One thread at a time reads. The reader stays
+// attached until Close, or until this and all its frames are destroyed.
+class Subscription {
+ public:
+  static constexpr std::chrono::hours kForever{24 * 365 * 100};
+
+  struct Batch {
+    // Frames that a lossy reader has skipped since the batch before.
+    uint64_t missed = 0;
+    std::vector<FrameHandle> frames;
+  };
+
+  static absl::StatusOr<std::unique_ptr<Subscription>> Open(const SubscribeCall::Opener& opener,
+                                                            const std::string& name,
+                                                            const SubscribeOptions& options);
+  ~Subscription();
+
+  const v1::Attachment& attachment() const { return attachment_; }
+  // With kBest, why payloads come inside the stream. OK if they do not.
+  const absl::Status& fallback_reason() const { return fallback_reason_; }
+  uint64_t missed_count() const { return missed_count_; }
+
+  // Both fail with OUT_OF_RANGE after the last frame of a stopped endpoint.
+  absl::StatusOr<FrameHandle> Next();
+  // Returns as soon as there is anything, or empty after `timeout`.
+  absl::StatusOr<Batch> NextBatch(size_t most_frames = SIZE_MAX,
+                                  std::chrono::nanoseconds timeout = kForever);
+
+  // Detaches, and returns once the daemon has counted the releases so far. A named reader keeps the
+  // frames that are still held, and their handles then release nothing. May be called from any
+  // thread, and makes a waiting read return CANCELLED.
+  absl::Status Close();
+
+ private:
+  Subscription() = default;
+
+  absl::Status Attach(const SubscribeCall::Opener& opener, const v1::SubscribeRequest& request,
+                      bool map);
+  // Returns false if the deadline came first.
+  absl::StatusOr<bool> Receive(SubscribeCall::Deadline deadline);
+  // Whether `response_` is whole, with `more` added.
+  absl::StatusOr<bool> Assemble(v1::SubscribeResponse more);
+  absl::Status Unpack(v1::SubscribeResponse& response);
+  void CopyFromSlots(std::span<FrameHandle> frames);
+
+  std::shared_ptr<HeldFrames> held_;
+  v1::Attachment attachment_;
+  absl::Status fallback_reason_;
+  bool lossless_ = false;
+  bool in_stream_ = false;
+
+  // A batch whose payloads are still coming, and how long those will be.
+  std::optional<v1::SubscribeResponse> response_;
+  uint64_t payload_bytes_ = 0;
+  std::deque<FrameHandle> ready_;
+  uint64_t missed_count_ = 0;
+  uint64_t missed_told_ = 0;
+  bool saw_last_ = false;
+};
+
+}  // namespace rdmad

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <bitset>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dataplane/reader_ledger.h"
+
+namespace rdmad {
+
+// One attachment to a frame log. A new reader starts at the end of the log, and a named one that
+// exists at its first unreleased frame. Thread-safe, and no method waits for frames.
+class Reader {
+ public:
+  struct Options {
+    // Makes it lossless and named, and throws out whoever is attached under this name.
+    std::string name;
+    bool lossless = false;
+    // For the stats.
+    std::string client;
+    // Without copies, a lossy reader that looks at a slot must ask the log's trailer afterwards.
+    bool copy_payloads = false;
+    // A lossless reader's other frames are released for it.
+    std::bitset<Frame::kChannelCount> channels = std::bitset<Frame::kChannelCount>().set();
+    size_t max_batch_frames = 1024;
+    // A batch always has room for one frame, however large.
+    size_t max_batch_bytes = 1 << 20;
+  };
+
+  struct Delivery {
+    uint64_t sequence = 0;
+    Frame frame;
+  };
+
+  struct Batch {
+    bool empty() const { return missed == 0 && frames.empty(); }
+
+    // Frames of any channel that were skipped just before these.
+    uint64_t missed = 0;
+    std::vector<Delivery> frames;
+    // With copy_payloads, one after the other. None is torn.
+    std::string payloads;
+    // Where the next batch starts.
+    uint64_t end_sequence = 0;
+  };
+
+  Reader(std::shared_ptr<ReaderLedger> ledger, Options options);
+  Reader(const Reader&) = delete;
+  // Releases all that it holds, unless it is named.
+  ~Reader();
+
+  const std::string& name() const { return name_; }
+  bool lossless() const { return options_.lossless; }
+  uint64_t first_sequence() const { return first_sequence_; }
+  // Whether it is a named reader that did not exist before.
+  bool is_new() const { return is_new_; }
+  const FrameLog& log() const { return log_; }
+
+  // The batch may be empty even if there is more to read. Fails once the reader is thrown out.
+  absl::StatusOr<Batch> Read();
+
+  // Lets go of every frame below `sequence`. Saying so twice is harmless. A number past the frames
+  // that Read has given releases nothing, and is counted.
+  void ReleaseBefore(uint64_t sequence);
+  bool holds_frames() const;
+
+  // For a lossy reader without copies: `count` more of its frames were gone when it looked.
+  void ReportOverwritten(uint64_t count);
+
+  // If fewer than `frames` are there to read, returns true, and the log's readers will be woken
+  // when they are, or sooner.
+  bool PrepareToWait(uint64_t frames = 1);
+
+  // Once the log has ended and Read has given all of it: why it ended, which is OK for a stop.
+  std::optional<absl::Status> ending() const;
+
+ private:
+  friend class ReaderLedger;
+
+  // All of these need the ledger's lock.
+  void Evict(absl::Status why);
+  void Skip(uint64_t sequence, Batch& batch);
+  // Returns false if it ended at a frame that the worker had retired.
+  bool Fill(Batch& batch);
+  void Settle(uint64_t sequence);
+
+  const std::shared_ptr<ReaderLedger> ledger_;
+  FrameLog& log_;
+  Options options_;
+  std::string name_;
+  uint64_t first_sequence_ = 0;
+  bool is_new_ = false;
+
+  // Null once it is thrown out.
+  ReaderLedger::Account* account_ = nullptr;
+  absl::Status evicted_;
+  uint64_t next_ = 0;
+};
+
+}  // namespace rdmad

@@ -1,0 +1,13 @@
+"""Prints a line for each frame of an endpoint, until that is stopped.
+
+Usage: read_frames.py SERVER NAME READER
+"""
+
+import sys
+
+import rdmad
+
+server, name, reader = sys.argv[1:]
+for frame in rdmad.Client(server).frames(name, reader=reader):
+    # frame.data is the slot itself. It goes back to the sender when the loop moves on.
+    print(f"frame {frame.sequence}: {frame.length} bytes, sum {frame.data.sum()}")

@@ -1,0 +1,85 @@
+#include "server/reader_feed.h"
+
+#include <algorithm>
+
+#include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
+
+namespace rdmad {
+namespace {
+
+// A message costs as much as a hundred descriptors. So once frames flow, one batch follows another
+// only after this long, or when enough have gathered. A frame after a pause goes out at once.
+constexpr std::chrono::microseconds kGatherTime{1000};
+constexpr uint64_t kMostFramesToGather = 256;
+
+// Waiting uses up little of the slack that keeps a reader from missing frames or slowing the
+// sender.
+uint64_t FramesToGather(const EndpointConfig& config) {
+  return std::clamp<uint64_t>((*config.slot_count - *config.receive_depth) / 4, 1,
+                              kMostFramesToGather);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<ReaderFeed>> ReaderFeed::Attach(NamedEndpoint& endpoint,
+                                                               std::optional<Generation> generation,
+                                                               const Reader::Options& options,
+                                                               StreamPump& pump) {
+  std::unique_ptr<ReaderFeed> feed;
+  RDMAD_RETURN_IF_ERROR(endpoint.With(generation, [&](Endpoint& self) {
+    feed.reset(new ReaderFeed(endpoint.name(), self, options, pump));
+    return absl::OkStatus();
+  }));
+  return feed;
+}
+
+ReaderFeed::ReaderFeed(const std::string& name, const Endpoint& endpoint,
+                       const Reader::Options& options, StreamPump& pump)
+    : context_(Quote(name)),
+      reader_(endpoint.readers(), options),
+      pump_(pump),
+      told_before_(reader_.first_sequence()) {
+  const EndpointStatus status = endpoint.status();
+  if (!options.copy_payloads) frames_to_gather_ = FramesToGather(status.config);
+  attachment_.set_reader(reader_.name());
+  attachment_.set_reader_is_new(reader_.is_new());
+  attachment_.set_endpoint_id(status.id);
+  attachment_.set_first_sequence(reader_.first_sequence());
+  attachment_.set_slot_count(reader_.log().layout().slot_count);
+  if (const SharedFile* file = endpoint.slots_file()) {
+    attachment_.set_slots_path(file->path());
+    attachment_.set_trailer_offset_bytes(reader_.log().layout().total_bytes());
+  }
+}
+
+absl::StatusOr<std::optional<Reader::Batch>> ReaderFeed::Next() {
+  const Clock::time_point now = Clock::now();
+  if (now < gather_until_ && reader_.PrepareToWait(frames_to_gather_)) {
+    pump_.WakeBy(gather_until_);
+    return std::nullopt;
+  }
+  absl::StatusOr<Reader::Batch> batch = reader_.Read();
+  if (!batch.ok()) return WithContext(context_, batch.status());
+  // Filtered frames keep their slots behind a held one, and its holder cannot see them otherwise.
+  const bool piling_up =
+      batch->end_sequence - told_before_ > attachment_.slot_count() / 4 && reader_.holds_frames();
+  if (!batch->empty() || piling_up) {
+    gather_until_ = now + kGatherTime;
+    told_before_ = batch->end_sequence;
+    return *std::move(batch);
+  }
+  // With more to read, this stream still goes to the back, so that others get their turn.
+  if (!reader_.PrepareToWait()) pump_.Wake();
+  return std::nullopt;
+}
+
+absl::StatusOr<StreamStep> ReaderFeed::Idle() const {
+  const std::optional<absl::Status> ending = reader_.ending();
+  if (!ending || reader_.holds_frames()) return StreamStep::kWait;
+  if (ending->ok()) return StreamStep::kFinish;
+  return absl::Status(ending->code(), context_ + ": " + std::string(ending->message()) +
+                                          "; this stream has told of all its frames");
+}
+
+}  // namespace rdmad

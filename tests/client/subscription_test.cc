@@ -1,0 +1,185 @@
+#include <algorithm>
+#include <future>
+#include <random>
+
+#include "absl/strings/str_split.h"
+#include "client/cli/child_process.h"
+#include "client/client.h"
+#include "dataplane/testing/matchers.h"
+
+namespace rdmad {
+namespace {
+
+using absl::StatusCode;
+using Payloads = SubscribeOptions::Payloads;
+
+constexpr uint32_t kSlots = 8;
+
+std::string TextOf(const FrameHandle& frame) {
+  return {reinterpret_cast<const char*>(frame.payload().data()), frame.payload().size()};
+}
+
+// Endpoint "out" is connected to "in", and frame n has the text of n.
+class SubscriptionTest : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    const char* given = std::getenv("RDMAD_TEST_SIDES");
+    const std::vector<std::string> sides = absl::StrSplit(
+        given != nullptr ? given : "soft@127.0.0.2,soft@127.0.0.3", absl::ByAnyChar("@,"));
+    for (const auto& [name, address] : {std::pair("in", sides[1]), std::pair("out", sides[3])}) {
+      v1::CreateEndpointRequest create;
+      create.set_name(name);
+      create.set_address(address);
+      create.set_slot_count(kSlots);
+      create.mutable_options()->set_udp_port(0);
+      ASSERT_OK(client_->CreateEndpoint(create));
+    }
+    v1::ConnectEndpointRequest connect;
+    connect.set_name("out");
+    connect.mutable_peer()->set_target(target_);
+    connect.mutable_peer()->set_name("in");
+    ASSERT_OK(client_->ConnectEndpoint(connect));
+  }
+
+  void Send(size_t count) {
+    for (v1::SendRequest request; count > 0; --count) {
+      request.set_name("out");
+      request.set_payload(std::to_string(sent_++));
+      ASSERT_OK(client_->Send(request));
+    }
+  }
+
+  static std::vector<FrameHandle> Take(Subscription& subscription, size_t count) {
+    std::vector<FrameHandle> frames(count);
+    for (FrameHandle& frame : frames) frame = Need(subscription.Next());
+    return frames;
+  }
+
+  v1::Reader Stats() const { return Need(client_->GetEndpoint("in")).readers().at(0); }
+  bool Delivers(uint64_t count) const {
+    return Eventually([&] { return Stats().delivered_count() == count; });
+  }
+
+  const std::unique_ptr<cli::ChildProcess> daemon_ =
+      Need(cli::ChildProcess::Start({"server/rdmad", "--listen=127.0.0.1:0"}));
+  const std::string target_ = Need(daemon_->AwaitLine("rdmad is listening on "));
+  std::unique_ptr<Client> client_ = Need(Client::Create(target_));
+  uint64_t sent_ = 0;
+};
+
+TEST_F(SubscriptionTest, FramesReleaseThemselvesInAnyOrder) {
+  const auto subscription = Need(client_->Subscribe("in"));
+  EXPECT_OK(subscription->fallback_reason());
+  Send(kSlots);
+  std::vector<FrameHandle> frames = Take(*subscription, kSlots);
+  frames.resize(1);
+  EXPECT_TRUE(Need(subscription->NextBatch(1, std::chrono::milliseconds(1))).frames.empty());
+  EXPECT_TRUE(Stats().blocking());
+  EXPECT_EQ(TextOf(frames[0]), "0");
+  frames[0].Release();
+  frames[0].Release();
+  EXPECT_TRUE(frames[0].payload().empty());
+  EXPECT_TRUE(Delivers(kSlots));
+}
+
+TEST_F(SubscriptionTest, OtherThreadsReleaseWhileTheReaderWaits) {
+  const size_t rounds = Count(20, 500);
+  const auto subscription = Need(client_->Subscribe("in"));
+  const std::jthread sender([&] { Send(rounds * kSlots); });
+  std::mt19937 random(1);
+  std::vector<std::jthread> users;
+  for (size_t round = 0; round < rounds; ++round) {
+    std::vector<FrameHandle> frames = Take(*subscription, kSlots);
+    std::ranges::shuffle(frames, random);
+    users.clear();
+    for (FrameHandle& frame : frames) {
+      users.emplace_back([frame = std::move(frame)]() mutable {
+        EXPECT_EQ(TextOf(frame), std::to_string(frame->sequence));
+        frame.Release();
+      });
+    }
+  }
+  EXPECT_TRUE(Delivers(rounds * kSlots));
+}
+
+TEST_F(SubscriptionTest, ANamedReaderKeepsWhatWasHeldOrNeverTaken) {
+  ASSERT_OK(client_->Subscribe("in", {.reader = "r"}));
+  Send(4);
+  ASSERT_TRUE(Eventually([&] { return Stats().pending_count() == 4; }));
+  // The frame outlives its subscription, and is then the only one released.
+  FrameHandle first = Need(Need(client_->Subscribe("in", {.reader = "r"}))->Next());
+  EXPECT_TRUE(Stats().attached());
+  EXPECT_EQ(TextOf(first), "0");
+  first.Release();
+  EXPECT_EQ(Stats().pending_count(), 3);
+
+  const auto subscription = Need(client_->Subscribe("in", {.reader = "r"}));
+  std::vector<FrameHandle> frames = Take(*subscription, 3);
+  frames[0].Release();
+  frames[2].Release();
+  EXPECT_OK(subscription->Close());
+  frames.clear();
+  EXPECT_EQ(Stats().pending_count(), 2);
+}
+
+TEST_F(SubscriptionTest, AStopEndsTheReadingThoughFramesAreHeld) {
+  const auto subscription = Need(client_->Subscribe("in", {.payloads = Payloads::kInStream}));
+  Send(2);
+  ASSERT_OK(client_->StopEndpoint("in"));
+  std::vector<FrameHandle> frames = Take(*subscription, 2);
+  EXPECT_THAT(subscription->Next(), Fails(StatusCode::kOutOfRange, "stopped"));
+  EXPECT_EQ(TextOf(frames[1]), "1");
+  frames.clear();
+  EXPECT_THAT(subscription->Next(), Fails(StatusCode::kOutOfRange, "stopped"));
+  EXPECT_OK(client_->DeleteEndpoint("in"));
+}
+
+TEST_F(SubscriptionTest, AFrameOutlivesItsEndpointDaemonAndClient) {
+  const auto subscription = Need(client_->Subscribe("in"));
+  const auto orphan = Need(client_->Subscribe("out"));
+  Send(1);
+  const FrameHandle frame = Need(subscription->Next());
+  ASSERT_OK(client_->DeleteEndpoint("in", 0, /*force=*/true));
+  EXPECT_THAT(subscription->Next(), Fails(StatusCode::kNotFound, "deleted"));
+  client_.reset();
+  ASSERT_OK(daemon_->Stop());
+  EXPECT_EQ(orphan->Next().status().code(), StatusCode::kUnavailable);
+  EXPECT_TRUE(frame.intact());
+  EXPECT_EQ(TextOf(frame), "0");
+}
+
+TEST_F(SubscriptionTest, AFrameKnowsWhenItsReaderWasTakenOver) {
+  const auto old = Need(client_->Subscribe("in", {.reader = "r"}));
+  Send(1);
+  const FrameHandle frame = Need(old->Next());
+  const auto successor = Need(client_->Subscribe("in", {.reader = "r"}));
+  Take(*successor, 1);
+  Send(kSlots);
+  EXPECT_FALSE(frame.intact());
+  EXPECT_THAT(old->Next(), Fails(StatusCode::kAborted, "another client"));
+}
+
+TEST_F(SubscriptionTest, AStalledLossyReaderGetsCopiesAndAnExactCount) {
+  const auto subscription = Need(client_->Subscribe("in", {.lossy = true}));
+  Send(50);
+  ASSERT_OK(client_->StopEndpoint("in"));
+  uint64_t read = 0;
+  for (auto frame = subscription->Next(); frame.ok(); frame = subscription->Next(), ++read) {
+    EXPECT_EQ(TextOf(*frame), std::to_string(frame->info().sequence));
+  }
+  EXPECT_GE(read, kSlots / 2);
+  EXPECT_LT(read, kSlots);
+  EXPECT_EQ(read + subscription->missed_count(), 50);
+}
+
+TEST_F(SubscriptionTest, CloseEndsAReadOnAnotherThread) {
+  for (const bool lossy : {false, true}) {
+    const auto subscription = Need(client_->Subscribe("in", {.lossy = lossy}));
+    auto read = std::async(std::launch::async, [&] { return subscription->Next().status(); });
+    EXPECT_OK(subscription->Close());
+    EXPECT_THAT(read.get(), Fails(StatusCode::kCancelled, "closed"));
+  }
+}
+
+}  // namespace
+}  // namespace rdmad

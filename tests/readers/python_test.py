@@ -1,0 +1,188 @@
+"""The Python package."""
+
+import contextlib
+import socket
+import threading
+
+import numpy as np
+import pytest
+import rdmad
+from rdmad.v1 import control_pb2, data_pb2
+
+from tests.support.harness import FAR, NEAR, eventually, finish, pattern
+
+
+@contextlib.contextmanager
+def slots_replaced(daemon, content):
+    """As on another host: the file is missing, or is another one of that name."""
+    (path,) = daemon.slot_files()
+    aside = path.rename(path.with_suffix(".aside"))
+    if content:
+        path.write_bytes(bytes(aside.stat().st_size))
+    yield
+    aside.replace(path)
+
+
+def test_every_call_of_the_api(daemon):
+    client = daemon.client
+    calls = [method.name for module in (control_pb2, data_pb2)
+             for service in module.DESCRIPTOR.services_by_name.values()
+             for method in service.methods]
+    assert {name.replace("_", "") for name in dir(client)} >= {call.lower() for call in calls}
+
+    changes = client.watch_endpoints("a")
+    a = client.create_endpoint("a", address=NEAR, slot_bytes=64, slot_count=8, readers=["r"],
+                               transport="rc", options={"udp_port": 0})
+    b = client.create_endpoint("b", address=FAR, options=rdmad.Options(udp_port=0))
+    assert client.list_endpoints() == [a, b] and client.list_devices() == list(daemon.devices())
+    client.connect_endpoint("a", remote=b.local, generation=a.generation)
+    client.reset_endpoint("a")
+    client.connect_endpoint("b", peer=daemon.target, peer_name="a")
+    watch = client.watch_frames("a", include_payload=True)
+    client.send("b", np.arange(4, dtype="<u2")[::2], immediate=0)
+    assert next(watch).frames[0].payload == b"\0\0\2\0"
+    assert client.stop_endpoint("a").stats == client.get_endpoint("a").stats
+    assert client.delete_reader("a", "r", force=True).pending_count == 1
+    client.delete_endpoint("a")
+    assert [rdmad.Endpoint.State.Name(next(changes).state) for _ in range(9)] == [
+        "INIT", "RTR", "RTS", "RESET", "INIT", "RTR", "RTS", "STOPPED", "DELETED"]
+
+
+def test_errors_carry_the_daemons_message(daemon):
+    for call in (daemon.client.get_endpoint, daemon.client.frames, daemon.client.watch_frames):
+        with pytest.raises(rdmad.NotFoundError, match='no endpoint "cam"; create it') as caught:
+            call("cam")
+        assert caught.value.code == "NOT_FOUND"
+    with pytest.raises(ValueError, match="slot_count is 1"):
+        daemon.client.create_endpoint("cam", slot_count=1)
+    with pytest.raises(rdmad.InvalidArgumentError, match="lossless"):
+        daemon.client.frames("cam", reader="r", lossy=True)
+    daemon.create("cam")
+    with pytest.raises(TimeoutError, match="nothing came"):
+        next(daemon.client.frames("cam", timeout=0.01))
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        with pytest.raises(rdmad.UnavailableError, match="no answer from rdmad at 127.0.0.1"):
+            rdmad.Client("127.0.0.1:%d" % closed.getsockname()[1]).frames("cam")
+
+
+def test_data_is_a_read_only_view_of_the_slot_until_the_loop_moves_on(daemon):
+    daemon.pair()
+    frames = daemon.client.frames("in")
+    daemon.send("out", payload=b"first", immediate=0x107)
+    daemon.send("out")
+    first = next(frames)
+    assert (first.sequence, first.immediate, first.channel, first.length) == (0, 0x107, 7, 5)
+    with daemon.slot_files()[0].open("r+b") as slots:
+        slots.write(b"F")
+    assert first.data.tobytes() == b"First"
+    with pytest.raises(ValueError, match="read-only"):
+        first.data[0] = 0
+    with pytest.raises(ValueError, match="WRITEABLE"):
+        first.data.flags.writeable = True
+
+    second = next(frames)
+    assert (second.immediate, second.data.size) == (None, 0)
+    with pytest.raises(rdmad.ReleasedError, match="frame 0"):
+        first.data
+
+
+@pytest.mark.parametrize("slots", [2, 16])
+@pytest.mark.parametrize("form", ["frames", "batches"])
+def test_arrays_that_are_kept_stay_right_and_never_stop_the_sender(daemon, slots, form):
+    daemon.create("cam", slot_bytes=5000, slot_count=slots)
+    items = getattr(daemon.client, form)("cam", count=60)
+    sender = daemon.start_pattern("cam", 60 + slots * 2, 5000)
+    kept = []
+    for item in items:
+        kept += [item.data[8:].view("<u8")] if form == "frames" else list(item.array()[:, 8:])
+    finish(sender)
+    assert [array.tobytes() for array in kept] == [pattern(n << 8, 5000)[8:] for n in range(60)]
+
+
+def test_one_kept_array_survives_a_flood_on_another_channel(daemon):
+    daemon.create("cam", slot_count=8)
+    frames = daemon.client.frames("cam", channels=[1])
+    finish(daemon.start_pattern("cam", 1, 100, "--channel=1"))
+    kept = next(frames).data
+    flood = daemon.start_pattern("cam", 50, 4096, "--channel=2")
+    threading.Thread(target=lambda: (flood.wait(), daemon.client.stop_endpoint("cam"))).start()
+    assert list(frames) == []
+    assert daemon.get("cam").stats.frame_count == 51
+    assert kept.tobytes() == pattern(1, 100)
+
+
+def test_the_frame_that_a_loop_is_left_at_stays_readable_and_frees_the_sender(daemon):
+    daemon.create("cam", slot_count=4)
+    subscriptions = [daemon.client.frames("cam")]
+    sender = daemon.start_pattern("cam", 50, 4096)
+    for frame in subscriptions.pop():
+        break
+    finish(sender)
+    assert frame.data.tobytes() == pattern(0, 4096)
+
+
+def test_a_named_reader_gets_again_only_what_it_did_not_finish(daemon):
+    daemon.create("cam", readers=["r"])
+    finish(daemon.start_pattern("cam", 10, 100))
+    assert [frame.sequence for frame in daemon.client.frames("cam", reader="r", count=2)] == [0, 1]
+    with pytest.raises(ZeroDivisionError), daemon.client.subscribe("cam", reader="r") as reader:
+        for frame in reader:
+            1 / (frame.sequence - 4)
+    assert daemon.reader("cam").delivered_count == 4
+    with daemon.client.subscribe("cam", reader="r") as reader:
+        assert next(iter(reader)).sequence == 4
+    daemon.client.stop_endpoint("cam")
+    assert [frame.sequence for frame in daemon.client.frames("cam", reader="r")] == [5, 6, 7, 8, 9]
+    assert daemon.delete("cam").readers[0].delivered_count == 10
+
+
+def test_a_reader_that_was_thrown_out_refuses_an_overwritten_slot(daemon):
+    daemon.create("cam", slot_count=4)
+    frames = daemon.client.frames("cam", reader="r")
+    sender = daemon.start_pattern("cam", 20, 100)
+    frame = next(frames)
+    daemon.client.delete_reader("cam", "r", force=True)
+    finish(sender)
+    with pytest.raises(rdmad.ReleasedError, match="overwritten"):
+        frame.data
+    with pytest.raises(rdmad.AbortedError, match="was deleted"):
+        list(frames)
+
+
+def test_batches_are_columns(daemon):
+    daemon.pair(readers=["r"])
+    for payload, immediate in ((b"\1\0\2\0", 0x105), (b"\3\0\4\0", None), (b"x", 0)):
+        daemon.send("out", payload=payload, immediate=immediate)
+    eventually(lambda: daemon.reader("in").pending_count == 3)
+    with daemon.client.subscribe("in", reader="r") as reader:
+        batch = next(reader.batches())
+        assert [column.tolist() for column in (
+            batch.sequences, batch.lengths, batch.immediates, batch.has_immediates, batch.channels,
+            batch.integrities)] == [[0, 1, 2], [4, 4, 1], [0x105, 0, 0], [True, False, True],
+                                    [5, 0, 0], [data_pb2.Frame.VERIFIED] * 3]
+        assert (len(batch), batch[-1].tobytes(), batch.receive_times_ns.dtype) == (3, b"x", "int64")
+        with pytest.raises(ValueError, match="1 to 4 bytes"):
+            batch.array()
+        reader.close()
+    for batch in daemon.client.batches("in", reader="r", count=2):
+        assert batch.array("<u2").tolist() == [[1, 2], [3, 4]]
+        assert np.shares_memory(batch.array(), batch[1]) and not batch.array().flags.writeable
+    with pytest.raises(rdmad.ReleasedError):
+        batch[0]
+    assert daemon.reader("in").pending_count == 1
+
+
+@pytest.mark.parametrize("another_file", [False, True])
+def test_clients_fall_back_to_the_stream_and_say_so(daemon, another_file):
+    daemon.create("cam", slot_count=8)
+    with slots_replaced(daemon, another_file):
+        with pytest.raises(rdmad.FailedPreconditionError, match="cannot map"):
+            daemon.client.frames("cam", payloads="shared")
+        with pytest.warns(rdmad.FallbackWarning, match="inside the stream"):
+            frames = daemon.client.frames("cam", count=30)
+        ctl = daemon.start_ctl("watch", "cam", "--lossless", "--verify", "--quiet", "--count=30")
+        assert "inside the stream" in ctl.stderr.readline()
+    sender = daemon.start_pattern("cam", 30, 999)
+    assert [frame.data.tobytes() for frame in frames] == [pattern(n << 8, 999) for n in range(30)]
+    finish(sender), finish(ctl)

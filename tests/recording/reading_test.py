@@ -1,0 +1,143 @@
+"""`rdmactl inspect` and `rdmad.open_recording` on the same files, whole and damaged."""
+
+import json
+import os
+import pathlib
+import random
+import warnings
+import zlib
+
+import numpy as np
+import pytest
+import rdmad
+
+from tests.support.harness import RDMACTL, count, pattern, run
+from tests.support.rogue import index_of, rogue_bytes, write_recording
+
+PAYLOADS = [b"zero", b"", b"two two two", b"three"]
+FRAMES = [(sequence, 1000 + sequence, immediate, payload) for sequence, immediate, payload
+          in zip([5, 6, 9, 10], [0x107, None, 0, 0xFFFFFFFF], PAYLOADS)]
+STARTS = [0, 12, 20, 39, 52]
+
+
+def read_both(path):
+    """The payloads and the (file name, offset) of damage, on which both readers must agree."""
+    with warnings.catch_warnings(record=True) as warned:
+        warnings.simplefilter("always")
+        recording = rdmad.open_recording(path)
+        frames = [frame for frame in recording]
+    damage = sorted({(place.path.name, place.offset) for place in recording.damage})
+    assert bool(warned) == bool(damage)
+
+    result = run(RDMACTL, "--json", "inspect", str(path), "--frames")
+    *listed, summary = map(json.loads, result.stdout.splitlines())
+    assert [(f.get("sequence"), f["channel"], f.get("immediate"), f["lengthBytes"]) for f in listed
+            ] == [(f.sequence, f.channel, f.immediate, f.data.size) for f in frames]
+    assert sorted({(os.path.basename(d["path"]), d["offsetBytes"])
+                   for d in summary["damage"]}) == damage
+    assert result.returncode == bool(damage) == ("at offset" in result.stderr)
+    return [frame.data.tobytes() for frame in frames], damage
+
+
+def flip(path, offset):
+    content = bytearray(path.read_bytes())
+    content[offset] ^= 0x80
+    path.write_bytes(content)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return write_recording(tmp_path / "run.dat", FRAMES)
+
+
+def test_a_whole_recording(path):
+    assert read_both(path) == (PAYLOADS, [])
+    recording = rdmad.open_recording(str(path))
+    assert (len(recording), recording.endpoint, recording.gaps) == (4, "cam", [range(7, 9)])
+    assert recording[-1][1:] == (0xFF, 10, 1010, 0xFFFFFFFF, 1)
+    assert not recording[0].data.flags.writeable
+    mapped = np.memmap(index_of(path), rdmad.INDEX_DTYPE, "r", offset=128)
+    assert (mapped == recording.index).all()
+    assert mapped["checksum"].tolist() == [zlib.crc32(payload) for payload in PAYLOADS]
+    text = run(RDMACTL, "inspect", str(path)).stdout
+    for words in ("cam, id 7", "5 to 10", "1, with 2 frames missing", "sequence 7 to 8"):
+        assert words in text
+
+
+def test_format_1_as_it_was_first_written():
+    path = pathlib.Path("tests/recording/format_1/run.dat")
+    assert read_both(path) == ([pattern(n << 8 | 3, 20) for n in range(5)] * 2, [])
+    assert rdmad.open_recording(path).gaps == [range(5, 10)]
+
+
+@pytest.mark.parametrize("indexed", [True, False])
+def test_a_cut_anywhere_gives_the_frames_before_it(path, indexed):
+    if not indexed:
+        index_of(path).unlink()
+    for size in range(STARTS[-1], -1, -1):
+        os.truncate(path, size)
+        whole = sum(start <= size for start in STARTS[1:])
+        unseen = size == STARTS[-1] or (size in STARTS and not indexed)
+        assert read_both(path) == (PAYLOADS[:whole], [] if unseen else [("run.dat", STARTS[whole])])
+
+
+def test_a_corrupt_payload_costs_only_its_frame(path):
+    flip(path, STARTS[2] + 9)
+    assert read_both(path) == (PAYLOADS[:2] + PAYLOADS[3:], [("run.dat", STARTS[2])])
+    with pytest.raises(rdmad.DamageError, match="offset 20: frame 9 fails"):
+        rdmad.open_recording(path)[2]
+    with pytest.raises(rdmad.DamageError, match="offset 20"):
+        list(rdmad.open_recording(path, strict=True))
+
+
+def test_a_damaged_index_costs_no_frame(path):
+    whole = index_of(path).read_bytes()
+    for offset in range(0, len(whole), 7):
+        flip(index_of(path), offset)
+        place = 0 if offset < 128 else offset - (offset - 128) % 48
+        assert read_both(path) == (PAYLOADS, [("run.dat.idx", place)])
+        index_of(path).write_bytes(whole)
+    os.truncate(index_of(path), 128 + 48 + 5)
+    assert read_both(path) == (PAYLOADS, [("run.dat", STARTS[1])])
+
+
+def test_random_damage_never_yields_a_wrong_checked_frame(tmp_path):
+    rng = random.Random(9)
+    for _ in range(count(60, 1000)):
+        path = write_recording(tmp_path / "run.dat", FRAMES)
+        for file in rng.choices([path, index_of(path)], k=3):
+            if size := file.stat().st_size:
+                rng.choice([flip, flip, os.truncate])(file, rng.randrange(size))
+        read_both(path)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            for f in rdmad.open_recording(path):
+                assert f.sequence is None or (
+                    f.sequence, f.receive_time_ns, f.immediate, f.data.tobytes()) in FRAMES
+
+
+def test_parts(tmp_path):
+    path = tmp_path / "a [1]\x1b.dat"
+    for part in (2, 3, 10):
+        write_recording(tmp_path / f"{path.name}.{part}", [(part, 0, 0, b"%d" % part)], part=part)
+    assert [frame.data.tobytes() for frame in (rdmad.open_recording(f"{path}.3"))] == [b"3"]
+    with pytest.warns(rdmad.DamageWarning, match=r"dat\.4' at offset 0: this part is missing"):
+        assert [frame.sequence for frame in rdmad.open_recording(path)] == [2, 3, 10]
+    result = run(RDMACTL, "inspect", str(path))
+    assert r'\x1b.dat.4" at offset 0: this part is missing' in result.stdout
+    assert "\x1b" not in result.stdout + result.stderr
+
+
+def test_files_that_are_refused(tmp_path):
+    os.mkfifo(tmp_path / "fifo")
+    write_recording(tmp_path / "future", FRAMES, version=2)
+    for name, words in (("future", "version 2"), ("fifo", "not a regular file"),
+                        (".", "not a regular file"), ("none", "No such file")):
+        result = run(RDMACTL, "inspect", str(tmp_path / name))
+        assert result.returncode == 1 and words in result.stderr
+        with pytest.raises((rdmad.Error, OSError), match=words):
+            rdmad.open_recording(tmp_path / name)
+    (tmp_path / "text").write_bytes(b"not a recording")
+    assert read_both(tmp_path / "text") == ([], [("text", 0)])
+    (tmp_path / "zeros").write_bytes(rogue_bytes([(1, b"a")]) + bytes(64))
+    assert read_both(tmp_path / "zeros") == ([b"a"], [("zeros", 9)])
