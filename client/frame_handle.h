@@ -42,6 +42,7 @@ class FrameHandle {
   // reader has been closed, deleted, or taken over by another client.
   bool intact() const;
 
+  // The daemon hears at once of a batch's last frame, and of others with that or a later one.
   void Release();
 
  private:

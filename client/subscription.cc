@@ -1,5 +1,7 @@
 #include "client/subscription.h"
 
+#include <google/protobuf/util/time_util.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -55,6 +57,10 @@ absl::StatusOr<std::unique_ptr<Subscription>> Subscription::Open(
   request.mutable_channels()->Add(options.channels.begin(), options.channels.end());
   request.set_include_payload(options.payloads == Payloads::kInStream);
   request.set_generation(options.generation);
+  if (options.gather_time) {
+    *request.mutable_gather_time() =
+        google::protobuf::util::TimeUtil::NanosecondsToDuration(options.gather_time->count());
+  }
 
   std::unique_ptr<Subscription> self(new Subscription());
   const bool map =

@@ -27,6 +27,8 @@ struct SubscribeOptions {
   // By default all.
   std::vector<uint32_t> channels;
   Payloads payloads = Payloads::kBest;
+  // See SubscribeRequest. A reader that minds CPU more than delay asks for more than the default.
+  std::optional<std::chrono::nanoseconds> gather_time;
   // 0 means any.
   uint64_t generation = 0;
 };

@@ -9,8 +9,7 @@ namespace rdmad {
 namespace {
 
 // A message costs as much as a hundred descriptors. So once frames flow, one batch follows another
-// only after this long, or when enough have gathered. A frame after a pause goes out at once.
-constexpr std::chrono::microseconds kGatherTime{1000};
+// only after the gather time, or when enough have gathered. A frame after a pause goes out at once.
 constexpr uint64_t kMostFramesToGather = 256;
 
 // Waiting uses up little of the slack that keeps a reader from missing frames or slowing the
@@ -65,7 +64,10 @@ absl::StatusOr<std::optional<Reader::Batch>> ReaderFeed::Next() {
   const bool piling_up =
       batch->end_sequence - told_before_ > attachment_.slot_count() / 4 && reader_.holds_frames();
   if (!batch->empty() || piling_up) {
-    gather_until_ = now + kGatherTime;
+    // If batches fill quickly, a wait that is much longer than the last means that the flow has
+    // ended.
+    gather_until_ = now + std::min<Clock::duration>(gather_time_, 2 * (now - last_batch_));
+    last_batch_ = now;
     told_before_ = batch->end_sequence;
     return *std::move(batch);
   }

@@ -7,6 +7,7 @@
 #include "dataplane/reader.h"
 #include "rdmad/v1/data.pb.h"
 #include "server/named_endpoint.h"
+#include "server/requests.h"
 #include "server/stream_pump.h"
 
 namespace rdmad {
@@ -24,6 +25,8 @@ class ReaderFeed {
                                                             std::optional<Generation> generation,
                                                             const Reader::Options& options,
                                                             StreamPump& pump);
+
+  void set_gather_time(std::chrono::nanoseconds time) { gather_time_ = time; }
 
   Reader& reader() { return reader_; }
   const v1::Attachment& attachment() const { return attachment_; }
@@ -44,6 +47,8 @@ class ReaderFeed {
   StreamPump& pump_;
   v1::Attachment attachment_;
   uint64_t frames_to_gather_ = 1;
+  std::chrono::nanoseconds gather_time_ = kDefaultGatherTime;
+  Clock::time_point last_batch_;
   Clock::time_point gather_until_;
   uint64_t told_before_;
 };

@@ -3,6 +3,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/time/time.h"
 #include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
 #include "proto/conversions.h"
 
 namespace rdmad {
@@ -90,6 +91,14 @@ absl::StatusOr<Reader::Options> ParseReaderOptions(const v1::SubscribeRequest& r
   options.name = request.reader();
   options.lossless = request.lossless();
   return options;
+}
+
+absl::StatusOr<std::chrono::nanoseconds> ParseGatherTime(const v1::SubscribeRequest& request) {
+  if (!request.has_gather_time()) return kDefaultGatherTime;
+  const std::chrono::nanoseconds time = DurationOf(request.gather_time());
+  if (time.count() >= 0 && time <= std::chrono::seconds(1)) return time;
+  return absl::InvalidArgumentError(
+      absl::StrFormat("gather_time is %s; give a duration from 0 to 1s", FormatDuration(time)));
 }
 
 }  // namespace rdmad

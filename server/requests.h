@@ -12,11 +12,15 @@
 
 namespace rdmad {
 
+inline constexpr std::chrono::milliseconds kDefaultGatherTime{1};
+
 // The result is normalized, so two requests that mean the same compare equal.
 absl::StatusOr<EndpointConfig> ParseConfig(const v1::CreateEndpointRequest& request);
 
 absl::StatusOr<Reader::Options> ParseReaderOptions(const v1::WatchFramesRequest& request);
 absl::StatusOr<Reader::Options> ParseReaderOptions(const v1::SubscribeRequest& request);
+
+absl::StatusOr<std::chrono::nanoseconds> ParseGatherTime(const v1::SubscribeRequest& request);
 
 template <typename Request>
 std::optional<Generation> GenerationOf(const Request& request) {

@@ -76,9 +76,11 @@ class SubscriptionStream final
   absl::Status Attach(const v1::SubscribeRequest& request) {
     RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request.name()));
     RDMAD_ASSIGN_OR_RETURN(Reader::Options options, ParseReaderOptions(request));
+    RDMAD_ASSIGN_OR_RETURN(const auto gather_time, ParseGatherTime(request));
     options.client = client_;
     RDMAD_ASSIGN_OR_RETURN(feed_,
                            ReaderFeed::Attach(*endpoint, GenerationOf(request), options, pump_));
+    feed_->set_gather_time(gather_time);
     return absl::OkStatus();
   }
 

@@ -9,7 +9,9 @@ namespace rdmad::cli {
 
 absl::StatusOr<std::unique_ptr<Subscription>> Attach(const Session& session,
                                                      const std::string& name,
-                                                     const SubscribeOptions& options) {
+                                                     SubscribeOptions options) {
+  // Neither a terminal nor a disk minds this delay, and large batches cost far less.
+  options.gather_time = std::chrono::milliseconds(50);
   RDMAD_ASSIGN_OR_RETURN(auto subscription, session.client.Subscribe(name, options));
   if (!subscription->fallback_reason().ok()) {
     std::cerr << "note: payloads come inside the stream, which is slower: "

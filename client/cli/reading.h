@@ -14,7 +14,7 @@ inline constexpr std::chrono::milliseconds kReadTimeout{100};
 // Subscribes, and says on standard error what the user would not expect.
 absl::StatusOr<std::unique_ptr<Subscription>> Attach(const Session& session,
                                                      const std::string& name,
-                                                     const SubscribeOptions& options);
+                                                     SubscribeOptions options);
 
 // How a read that has failed ends the command: well, if the endpoint was stopped.
 inline absl::Status OutcomeOf(const absl::Status& read) {

@@ -114,7 +114,7 @@ class Recorder {
     if (follows_gap) {
       missing_ += first - end_before;
       std::cerr << absl::StrFormat(
-          "warning: frames %d to %d are missing, because no named reader (--reader) kept them\n",
+          "warning: frames %d to %d are missing, and no named reader (--reader) has kept them\n",
           end_before, first - 1);
     }
     return written;
@@ -148,6 +148,17 @@ class Recorder {
   uint64_t shown_bytes_ = 0;
 };
 
+void Report(const recording::PartWriter::Cut& cut) {
+  if (cut.saved_as) {
+    std::cerr << absl::StrFormat(
+        "warning: the last %s had no index records, and the daemon no longer has those frames; "
+        "they are now in the plain Rogue file %s\n",
+        FormatBytes(cut.bytes), recording::QuotePath(*cut.saved_as));
+  } else if (cut.bytes > 0) {
+    std::cerr << "note: cut a torn tail of " + FormatBytes(cut.bytes) + "\n";
+  }
+}
+
 absl::Status Run(const Session& session, const RecordFlags& flags) {
   if (flags.resume && flags.overwrite) {
     return absl::InvalidArgumentError("--resume keeps the file and --overwrite does not; give one");
@@ -160,17 +171,19 @@ absl::Status Run(const Session& session, const RecordFlags& flags) {
   RDMAD_ASSIGN_OR_RETURN(const v1::Endpoint endpoint, session.client.GetEndpoint(name));
   options.endpoint_id = endpoint.id();
   options.longest_frame = endpoint.slot_bytes();
+  for (const v1::Reader& reader : endpoint.readers()) {
+    if (reader.name() != flags.subscribe.reader) continue;
+    options.kept_from = endpoint.stats().frame_count() - reader.pending_count();
+  }
   if (flags.resume) options.if_exists = Writer::IfExists::kResume;
   if (flags.overwrite) options.if_exists = Writer::IfExists::kOverwrite;
 
   // The files first: a recorder that is refused must not have taken the reader from another.
   RDMAD_ASSIGN_OR_RETURN(const auto writer, Writer::Open(std::move(options)));
+  Report(writer->cut());
   RDMAD_ASSIGN_OR_RETURN(const auto subscription, Attach(session, name, flags.subscribe));
   if (subscription->attachment().endpoint_id() != endpoint.id()) {
     return absl::AbortedError(Quote(name) + " was created again just now; record to another file");
-  }
-  if (writer->cut_bytes() > 0) {
-    std::cerr << "note: cut a torn tail of " << FormatBytes(writer->cut_bytes()) << "\n";
   }
 
   const Interrupt interrupt([] {});

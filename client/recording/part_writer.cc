@@ -2,6 +2,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_format.h"
+#include "dataplane/base/clock.h"
 #include "dataplane/base/status.h"
 
 namespace rdmad::recording {
@@ -53,7 +54,8 @@ absl::StatusOr<std::unique_ptr<PartWriter>> PartWriter::Reopen(const Path& path,
       QuotePath(path), QuotePath(IndexPath(path))));
 }
 
-absl::StatusOr<uint64_t> PartWriter::CutTornTail(uint64_t longest_frame) {
+absl::StatusOr<PartWriter::Cut> PartWriter::CutTornTail(uint64_t longest_frame,
+                                                        uint64_t kept_from) {
   RDMAD_ASSIGN_OR_RETURN(const uint64_t data_size, data_.Size());
   RDMAD_ASSIGN_OR_RETURN(const uint64_t index_size, index_.Size());
   const uint64_t listed = (index_size - sizeof(IndexHeader)) / sizeof(IndexRecord);
@@ -74,6 +76,10 @@ absl::StatusOr<uint64_t> PartWriter::CutTornTail(uint64_t longest_frame) {
         "nothing is cut; `rdmactl inspect` shows the damage. Record to another file",
         QuotePath(path())));
   }
+  Cut cut{.bytes = data_size - data_bytes_};
+  if (kept_from > end_sequence_) {
+    RDMAD_ASSIGN_OR_RETURN(cut.saved_as, SaveTail(cut.bytes));
+  }
   RDMAD_RETURN_IF_ERROR(CutBack());
   // What an earlier recorder wrote but did not release is released next, and must be as safe.
   if (sync_) {
@@ -81,7 +87,23 @@ absl::StatusOr<uint64_t> PartWriter::CutTornTail(uint64_t longest_frame) {
     RDMAD_RETURN_IF_ERROR(index_.Sync());
     RDMAD_RETURN_IF_ERROR(index_.SyncFolder());
   }
-  return data_size - data_bytes_;
+  return cut;
+}
+
+absl::StatusOr<std::optional<Path>> PartWriter::SaveTail(uint64_t bytes) const {
+  RogueHeader first;
+  if (bytes < sizeof(first)) return std::nullopt;
+  RDMAD_RETURN_IF_ERROR(data_.Read(data_bytes_, BytesOf(first)));
+  if (first.size > bytes - sizeof(first.size)) return std::nullopt;
+  std::vector<std::byte> tail(bytes);
+  RDMAD_RETURN_IF_ERROR(data_.Read(data_bytes_, tail));
+  const Path name = absl::StrFormat("%s.cut-%d", path().native(), UnixNanos());
+  RDMAD_ASSIGN_OR_RETURN(const File file, File::Open(name, File::Mode::kCreate));
+  absl::Status saved = file.Write(0, std::span(tail));
+  if (saved.ok()) saved = file.Sync();
+  if (saved.ok()) return name;
+  unlink(name.c_str());
+  return saved;
 }
 
 absl::StatusOr<bool> PartWriter::IsWhole(const IndexRecord& record, uint64_t data_size) const {

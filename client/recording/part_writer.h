@@ -27,8 +27,14 @@ class PartWriter {
                                                             bool sync);
   // Changes nothing. Null if a crash left the part without a header, and so without frames.
   static absl::StatusOr<std::unique_ptr<PartWriter>> Reopen(const Path& path, bool sync);
-  // For a reopened part. Returns the bytes cut, and refuses to cut more than a crash can leave.
-  absl::StatusOr<uint64_t> CutTornTail(uint64_t longest_frame);
+  struct Cut {
+    uint64_t bytes = 0;
+    // Where they are now, if they have frames that will not come again.
+    std::optional<Path> saved_as;
+  };
+  // For a reopened part. Refuses to cut more than a crash can leave. `kept_from` is the first frame
+  // that the daemon can give again.
+  absl::StatusOr<Cut> CutTornTail(uint64_t longest_frame, uint64_t kept_from);
 
   // Appends all or nothing. `confirm` can still refuse once the payloads have been read.
   absl::Status Append(std::span<const Entry> entries, const std::function<absl::Status()>& confirm);
@@ -45,6 +51,8 @@ class PartWriter {
 
   absl::Status Write(std::span<const Entry> entries, const std::function<absl::Status()>& confirm);
   absl::StatusOr<bool> IsWhole(const IndexRecord& record, uint64_t data_size) const;
+  // Copies it to a file of its own if it starts with a whole frame.
+  absl::StatusOr<std::optional<Path>> SaveTail(uint64_t bytes) const;
   // Takes both files back to what is counted below.
   absl::Status CutBack();
 

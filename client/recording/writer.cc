@@ -91,7 +91,7 @@ absl::Status Writer::Resume() {
       continue;
     }
     RDMAD_RETURN_IF_ERROR(CheckBelongs(*part, number));
-    RDMAD_ASSIGN_OR_RETURN(cut_bytes_, part->CutTornTail(options_.longest_frame));
+    RDMAD_ASSIGN_OR_RETURN(cut_, part->CutTornTail(options_.longest_frame, options_.kept_from));
     part_ = std::move(part);
     break;
   }

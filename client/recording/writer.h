@@ -18,6 +18,8 @@ class Writer {
     std::string endpoint_name;
     uint64_t endpoint_id = 0;
     uint64_t longest_frame = 0;
+    // The first frame that a named reader has kept.
+    uint64_t kept_from = UINT64_MAX;
     IfExists if_exists = IfExists::kRefuse;
     // No data file grows past this, unless it has a single frame.
     std::optional<uint64_t> rotate_bytes;
@@ -36,7 +38,7 @@ class Writer {
   uint64_t frame_count() const { return part_->frame_count(); }
   uint64_t end_sequence() const { return part_->end_sequence(); }
   // Of a torn tail, by Open.
-  uint64_t cut_bytes() const { return cut_bytes_; }
+  const PartWriter::Cut& cut() const { return cut_; }
 
  private:
   explicit Writer(Options options) : options_(std::move(options)) {}
@@ -52,7 +54,7 @@ class Writer {
 
   const Options options_;
   std::unique_ptr<PartWriter> part_;
-  uint64_t cut_bytes_ = 0;
+  PartWriter::Cut cut_;
 };
 
 }  // namespace rdmad::recording

@@ -40,6 +40,16 @@ def ib_send_bw(_programs: Path, frames: int) -> float:
 
 
 def plain_writes(frames: int) -> float:
+    warm_tmpfs(frames)
+    return _write(frames)
+
+
+def warm_tmpfs(frames: int) -> None:
+    """In a virtual machine, memory that has lain free costs the host a fault for each page."""
+    _write(frames)
+
+
+def _write(frames: int) -> float:
     block = os.urandom(WRITE_BYTES)
     with tempfile.TemporaryFile(dir=TMPFS, buffering=0) as file:
         start, written = time.monotonic(), 0

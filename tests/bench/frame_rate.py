@@ -1,6 +1,6 @@
 """Alternates baselines with rdmad, and prints the median frame rates and their ratios.
 
-Usage: frame_rate.py soft|verbs RUNS BAZEL_BIN      (verbs: in the guest of tools/vm)
+Usage: frame_rate.py soft|verbs RUNS BAZEL_BIN      (RUNS 0: the default; verbs: in tools/vm)
 """
 
 import statistics
@@ -18,6 +18,7 @@ from transfers import Link, Result, Transfer, transfer
 class Setting:
     title: str
     frames: int
+    runs: int
     receiver_address: str
     sender_address: str
     baseline_name: str
@@ -25,9 +26,9 @@ class Setting:
 
 
 SETTINGS = {
-    "soft": Setting("soft engine, loopback", 400_000, "127.0.0.2", "127.0.0.3",
+    "soft": Setting("soft engine, loopback", 100_000, 21, "127.0.0.2", "127.0.0.3",
                     "bare sendmmsg/recvmmsg loop", bare_udp),
-    "verbs": Setting("verbs engine on rxe, emulated", 15_000, "192.0.2.1", "192.0.2.1",
+    "verbs": Setting("verbs engine on rxe, emulated", 15_000, 5, "192.0.2.1", "192.0.2.1",
                      "ib_send_bw", ib_send_bw),
 }
 
@@ -37,6 +38,7 @@ WRITES, RECORD = "1 MiB writes to tmpfs", "recording to tmpfs"
 
 def main(engine: str, runs: int, programs: Path) -> None:
     setting = SETTINGS[engine]
+    runs = runs or setting.runs
     link = Link(programs, engine, setting.receiver_address, setting.sender_address)
 
     def through_rdmad(how: Callable[[Transfer], Result], frames: int = setting.frames) -> Result:
@@ -47,11 +49,11 @@ def main(engine: str, runs: int, programs: Path) -> None:
     rows: dict[str, tuple[Callable[[], Result], list[str]]] = {
         setting.baseline_name: (lambda: Result(setting.baseline(programs, setting.frames)), []),
         ALONE: (lambda: through_rdmad(Transfer.alone), [setting.baseline_name]),
+        WRITES: (lambda: Result(plain_writes(setting.frames)), []),
+        RECORD: (lambda: through_rdmad(Transfer.record), [ALONE, WRITES]),
         LOSSY: (lambda: through_rdmad(Transfer.lossy), [setting.baseline_name]),
         CPP: (lambda: through_rdmad(Transfer.lossless), [setting.baseline_name]),
         PYTHON: (lambda: through_rdmad(Transfer.python), [CPP]),
-        WRITES: (lambda: Result(plain_writes(setting.frames)), []),
-        RECORD: (lambda: through_rdmad(Transfer.record), [ALONE, WRITES]),
     }
     results: dict[str, list[Result]] = {name: [] for name in rows}
     for _ in range(runs):

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from baselines import TMPFS
+from baselines import TMPFS, warm_tmpfs
 from processes import (FRAME_BYTES, RECEIVER_CPU, SENDER_CPU, TIMEOUT_SECONDS, await_line,
                        output_of, running)
 
@@ -54,6 +54,7 @@ class Transfer:
                           str(self._frames))
 
     def record(self) -> Result:
+        warm_tmpfs(self._frames)
         with tempfile.TemporaryDirectory(dir=TMPFS) as folder:
             # GNU time prints the peak of memory after the summary.
             return self._read("recording", "/usr/bin/time", "--format=peak %M", *self._rdmactl,
@@ -87,7 +88,7 @@ class Transfer:
         endpoint = json.loads(output_of(*self._rdmactl, "--json", "get", "bench"))
         received = int(endpoint["stats"]["frameCount"])
         if not received == counted == self._frames:
-            raise SystemExit(f"of {self._frames} frames, {received} came and {counted} were counted")
+            raise SystemExit(f"of {self._frames} frames, {received} came and {counted} counted")
 
 
 @contextlib.contextmanager

@@ -120,10 +120,11 @@ def test_too_little_shared_memory(isolation, short_dir):
         with Daemon(shm_dir=short_dir) as daemon:
             daemon.create("fits")
             before = daemon.resources()
-            with refused(Code.RESOURCE_EXHAUSTED, "4 MiB of shared memory", "1.996 MiB free", "--shm"):
+            with refused(Code.RESOURCE_EXHAUSTED, "4 MiB of shared memory", "1.996 MiB free",
+                         "--shm"):
                 daemon.create("cam")
             assert daemon.resources() == before
-            daemon.create("cam", slot_count=512)
+            daemon.create("cam", slot_count=511)
     finally:
         subprocess.run(["umount", short_dir], check=True)
 

@@ -22,7 +22,7 @@ def test_a_reader_gets_every_frame(daemon, language):
     daemon.client.stop_endpoint("cam")
     payloads = [pattern(n << 8, 1001) for n in range(20)] + [pattern(0, 5 << 20), b"", b""]
     assert finish(reader)[0].splitlines() == [
-        f"frame {n}: {len(payload)} bytes, sum {sum(payload)}" for n, payload in enumerate(payloads)]
+        f"frame {n}: {len(data)} bytes, sum {sum(data)}" for n, data in enumerate(payloads)]
     assert daemon.reader("cam").pending_count == 0
 
     refused = run(*READERS[language], daemon.target, "none", "r")

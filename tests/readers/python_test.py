@@ -141,13 +141,48 @@ def test_a_reader_that_was_thrown_out_refuses_an_overwritten_slot(daemon):
     daemon.create("cam", slot_count=4)
     frames = daemon.client.frames("cam", reader="r")
     sender = daemon.start_pattern("cam", 20, 100)
-    frame = next(frames)
+    kept, frame = next(frames).data, next(frames)
     daemon.client.delete_reader("cam", "r", force=True)
     finish(sender)
     with pytest.raises(rdmad.ReleasedError, match="overwritten"):
         frame.data
-    with pytest.raises(rdmad.AbortedError, match="was deleted"):
-        list(frames)
+    with pytest.warns(RuntimeWarning, match="kept from frame 0"):
+        with pytest.raises(rdmad.AbortedError, match="was deleted"):
+            list(frames)
+    del kept
+
+
+@pytest.mark.parametrize("ending", ["timeout", "closed client"])
+def test_kept_arrays_survive_whatever_ends_the_reading(daemon, ending):
+    daemon.create("cam", slot_count=8)
+    with rdmad.Client(daemon.target) as client:
+        subscription = client.subscribe("cam", timeout=0.05)
+        finish(daemon.start_pattern("cam", 2, 64))
+        kept = []
+        # A timeout only ends the loop, and the next goes on from there.
+        while len(kept) < 2:
+            with contextlib.suppress(rdmad.DeadlineExceededError):
+                kept += (frame.data for frame in subscription.frames(1))
+        if ending == "timeout":
+            with pytest.raises(rdmad.DeadlineExceededError):
+                next(iter(subscription))
+            assert daemon.reader("cam").pending_count == 2
+            subscription.close()
+    finish(daemon.start_pattern("cam", 20, 4096, "--channel=1"))
+    assert [array.tobytes() for array in kept] == [pattern(0, 64), pattern(1 << 8, 64)]
+
+
+def test_loops_on_one_subscription_share_its_frames(daemon):
+    daemon.create("cam", readers=["r"])
+    finish(daemon.start_pattern("cam", 6, 64))
+    daemon.client.stop_endpoint("cam")
+    with daemon.client.subscribe("cam", reader="r") as subscription:
+        outer = iter(subscription)
+        next(outer).release()
+        eventually(lambda: daemon.reader("cam").delivered_count == 1)
+        assert [frame.sequence for frame in subscription.frames(2)] == [1, 2]
+        assert [batch.sequences.tolist() for batch in subscription.batches(1)] == [[3]]
+        assert [frame.sequence for frame in outer] == [4, 5]
 
 
 def test_batches_are_columns(daemon):

@@ -37,7 +37,8 @@ def test_a_recorder_killed_20_times_leaves_what_was_sent(daemon, tmp_path, flags
     summary = json.loads(finish(start_recorder(daemon, path, "--reader=r", "--resume", *flags))[0])
     assert (summary["totalFrameCount"], summary["missingCount"]) == (total, 0)
 
-    parts = [path.with_name(f"run.dat.{n + 1}") for n in range(-(-total // 101))] if flags else [path]
+    # 101 frames fit a part.
+    parts = [tmp_path / f"run.dat.{n + 1}" for n in range(-(-total // 101))] if flags else [path]
     assert b"".join(part.read_bytes() for part in parts) == pattern_file(range(total), size)
     assert sorted(tmp_path.iterdir()) == sorted(parts + [index_of(part) for part in parts])
     assert rdmad.open_recording(path).index["sequence"].tolist() == list(range(total))

@@ -186,6 +186,7 @@ def test_a_lossy_reader_never_sees_a_torn_slot_and_counts_exactly(daemon, payloa
     ({"name": ""}, Code.INVALID_ARGUMENT, "name is"),
     ({"name": "cam", "reader": "#1\n"}, Code.INVALID_ARGUMENT, r'"#1\n"'),
     ({"name": "cam", "reader": "r", "channels": [256]}, Code.INVALID_ARGUMENT, "0 to 255"),
+    ({"name": "cam", "reader": "r", "gather_time": {"seconds": 2}}, Code.INVALID_ARGUMENT, "to 1s"),
     ({"name": "cam", "reader": "r", "generation": 1}, Code.ABORTED, "stale"),
 ])
 def test_a_refused_attachment_makes_no_reader(daemon, fields, code, words):

@@ -128,6 +128,15 @@ def test_parts(tmp_path):
     assert "\x1b" not in result.stdout + result.stderr
 
 
+def test_frames_of_many_parts_hold_no_descriptors(tmp_path):
+    for part in range(1, 21):
+        write_recording(tmp_path / f"run.{part}", [(part, 0, 0, b"x")], part=part)
+    before = len(os.listdir("/proc/self/fd"))
+    frames = list(rdmad.open_recording(tmp_path / "run"))
+    assert len(os.listdir("/proc/self/fd")) <= before
+    assert [frame.data.tobytes() for frame in frames] == [b"x"] * 20
+
+
 def test_files_that_are_refused(tmp_path):
     os.mkfifo(tmp_path / "fifo")
     write_recording(tmp_path / "future", FRAMES, version=2)

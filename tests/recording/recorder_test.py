@@ -39,6 +39,17 @@ def test_a_torn_tail_is_cut_and_no_frame_is_repeated(waiting, tmp_path):
     assert path.read_bytes() == pattern_file(range(300), 1000)
 
 
+def test_a_tail_that_cannot_come_again_is_saved_and_its_gap_shown(waiting, tmp_path):
+    path = tmp_path / "run.dat"
+    record(waiting, path, "--count=20")
+    os.truncate(index_of(path), 128 + 5 * 48)
+    result = record(waiting, path, "--resume", "--count=6")
+    (saved,) = tmp_path.glob("run.dat.cut-*")
+    assert saved.name in result.stderr and json.loads(result.stdout)["missingCount"] == 15
+    assert saved.read_bytes() == pattern_file(range(5, 20), 1000)
+    assert path.read_bytes() == pattern_file([0, 1, 2, 3, 4, 20], 1000)
+
+
 def test_frames_that_were_written_but_not_released_are_skipped_and_released(daemon, tmp_path):
     daemon.create("cam", readers=["ahead", "r"])
     finish(daemon.start_pattern("cam", 10, 100))

@@ -1,5 +1,6 @@
 """The daemon's API as blocking calls. The .proto files describe each field."""
 
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
@@ -37,10 +38,13 @@ class Client:
         self.target = target
         self._timeout = timeout
         self._channel = grpc.insecure_channel(target, _CHANNEL_OPTIONS)
+        self._subscriptions: weakref.WeakSet[Subscription] = weakref.WeakSet()
         stubs: tuple[Any, Any] = (control_pb2_grpc.ControlStub, data_pb2_grpc.DataStub)
         self._control, self._data = (stub(self._channel) for stub in stubs)
 
     def close(self) -> None:
+        for subscription in list(self._subscriptions):
+            subscription.close()
         self._channel.close()
 
     def __enter__(self) -> "Client":
@@ -51,27 +55,28 @@ class Client:
 
     def frames(self, name: str, *, count: int | None = None, reader: str = "", lossy: bool = False,
                channels: Iterable[int] = (), payloads: Payloads = "best",
-               timeout: float | None = None) -> Iterator[Frame]:
+               timeout: float | None = None, gather: float = 0.001) -> Iterator[Frame]:
         """Attaches at once, and gives frames until `count`, or until the endpoint is stopped.
 
         Each frame is released when the loop moves on. One that the loop is left at, by `break` or
         an exception, is not, so a named reader gets it again. See `subscribe` for the rest.
         """
         subscription = self.subscribe(name, reader=reader, lossy=lossy, channels=channels,
-                                      payloads=payloads, timeout=timeout)
+                                      payloads=payloads, timeout=timeout, gather=gather)
         return _closing(subscription, subscription.frames(count))
 
     def batches(self, name: str, *, count: int | None = None, reader: str = "", lossy: bool = False,
                 channels: Iterable[int] = (), payloads: Payloads = "best",
-                timeout: float | None = None) -> Iterator[Batch]:
+                timeout: float | None = None, gather: float = 0.05) -> Iterator[Batch]:
         """The same for high rates: many frames at a time, as columns. `count` is in frames."""
         subscription = self.subscribe(name, reader=reader, lossy=lossy, channels=channels,
-                                      payloads=payloads, timeout=timeout)
+                                      payloads=payloads, timeout=timeout, gather=gather)
         return _closing(subscription, subscription.batches(count))
 
     def subscribe(self, name: str, *, reader: str = "", lossy: bool = False,
                   channels: Iterable[int] = (), payloads: Payloads = "best",
-                  timeout: float | None = None, generation: int = 0) -> Subscription:
+                  timeout: float | None = None, gather: float = 0.001,
+                  generation: int = 0) -> Subscription:
         """Attaches a reader, which slows the sender rather than miss a frame.
 
         reader: a named reader, which keeps its frames when this process dies.
@@ -79,10 +84,15 @@ class Client:
         channels: only these.
         payloads: by "shared" memory, in the "stream", whichever is "best", or "none".
         timeout: seconds without a frame, after which reading raises DeadlineExceededError.
+        gather: seconds that frames may wait, while they flow, to share a batch.
         """
         request = data_pb2.SubscribeRequest(name=name, lossless=not lossy, reader=reader,
                                             channels=channels, generation=generation)
-        return Subscription(self._channel, self.target, request, payloads, timeout, self._timeout)
+        request.gather_time.FromNanoseconds(round(gather * 1e9))
+        subscription = Subscription(self._channel, self.target, request, payloads, timeout,
+                                    self._timeout)
+        self._subscriptions.add(subscription)
+        return subscription
 
     def list_devices(self) -> list[Device]:
         return list(self._call(self._control.ListDevices, control.ListDevicesRequest()).devices)

@@ -111,7 +111,7 @@ class Frame(Held):
 
     @property
     def data(self) -> Bytes:
-        """A read-only view of the slot. It stays right for as long as it is kept."""
+        """A read-only view of the slot. It may be kept, unless the reader is thrown out."""
         return self._bytes(self._offset, self.length)
 
     def _spans(self) -> list[tuple[int, int]]:

@@ -2,6 +2,7 @@
 
 import collections
 import time
+import warnings
 import weakref
 from typing import NamedTuple
 
@@ -39,13 +40,13 @@ class Holdings:
         self._passed = self._told = 0
         self._tell_by = 0.0
 
-    def move_past(self, held: Held) -> None:
+    def move_past(self, held: Held, tell_now: bool = True) -> None:
         memory, root = held._memory, held._let_go()
         if root and memory and self._slots:
             self._kept.append(_Kept(held._first, root, memory, held._spans()))
         self.current = None
         self._passed = held._last + 1
-        if time.monotonic() >= self._tell_by:
+        if tell_now or time.monotonic() >= self._tell_by:
             self._tell()
 
     def prepare_to_wait(self, end_sequence: int) -> None:
@@ -59,20 +60,27 @@ class Holdings:
         self._tell_by = time.monotonic() + _LONGEST_SILENCE_SECONDS
 
     def freeze_kept(self) -> None:
-        for kept in self._kept:
-            if kept.root() is not None:
-                kept.memory.freeze(kept.spans)
+        in_use = [kept for kept in self._kept if kept.root() is not None]
+        for kept in in_use:
+            kept.memory.freeze(kept.spans)
+        too_late = in_use and self._slots and self._slots.mapping.oldest() > in_use[0].first
         self._kept.clear()
         self._tell()
+        if too_late:
+            warnings.warn(f"the arrays kept from frame {in_use[0].first} on may have been "
+                          "overwritten, because the reader was deleted or taken over",
+                          RuntimeWarning)
 
     def close(self) -> None:
         if self.current is not None:
             self.current._outlive_stream()
             self.current = None
-        self.freeze_kept()
-        self._stream.close()
-        if self._slots:
-            self._slots.close()
+        try:
+            self.freeze_kept()
+        finally:
+            self._stream.close()
+            if self._slots:
+                self._slots.close()
 
     def _tell(self) -> None:
         while self._kept and self._kept[0].root() is None:

@@ -21,6 +21,16 @@ _libc.munmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
 _MAP_FAILED = ctypes.c_void_p(-1).value
 
 
+def map_file(descriptor: int, size: int, protection: int, flags: int) -> memoryview:
+    """The mapping lasts as long as any view of it."""
+    address = _libc.mmap(None, size, protection, flags, descriptor, 0)
+    if address == _MAP_FAILED:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    owner = (ctypes.c_ubyte * size).from_address(address)
+    weakref.finalize(owner, _libc.munmap, address, size).atexit = False
+    return memoryview(owner).cast("B")
+
+
 class Memory:
     """Bytes of this process's own."""
 
@@ -36,20 +46,14 @@ class Memory:
 
 
 class Slots(Memory):
-    """One mapping of the slots, which lasts as long as any array over it.
+    """One mapping of the slots.
 
     It is private: Linux shows the daemon's writes in a page until this process writes to it.
     """
 
     def __init__(self, descriptor: int, trailer_offset: int) -> None:
-        size = trailer_offset + _TRAILER_BYTES
-        address = _libc.mmap(None, size, mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE,
-                             descriptor, 0)
-        if address == _MAP_FAILED:
-            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-        owner = (ctypes.c_ubyte * size).from_address(address)
-        weakref.finalize(owner, _libc.munmap, address, size).atexit = False
-        whole = memoryview(owner).cast("B")
+        whole = map_file(descriptor, trailer_offset + _TRAILER_BYTES,
+                         mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE)
         super().__init__(whole[:trailer_offset])
         self._writable = np.frombuffer(whole, np.uint8)
         self._trailer = whole[trailer_offset:].cast("Q")

@@ -55,7 +55,7 @@ class Recording:
     def __init__(self, path: Path, strict: bool) -> None:
         self._paths = _find_parts(path)
         self._strict = strict
-        # A part holds two descriptors, so only the one last used stays open.
+        # There may be more parts than a process can map, so only the one last used stays open.
         self._open = functools.lru_cache(maxsize=1)(Part)
         first = self._open(next(iter(self._paths.values())))
         #: The endpoint's name and id. None without an index.
@@ -77,7 +77,8 @@ class Recording:
     @functools.cached_property
     def gaps(self) -> list[range]:
         """The sequence numbers that the endpoint received, and the recorder did not."""
-        gaps, expected = [], None
+        gaps: list[range] = []
+        expected = None
         for _, found in self._scan():
             sequence = None if isinstance(found, Damage) else found.sequence
             if sequence is not None and expected is not None and sequence > expected:

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import FailedPreconditionError, InvalidArgumentError
+from .memory import map_file
 
 VERSION = 1
 INDEX_DTYPE = np.dtype([
@@ -63,8 +64,10 @@ def _map(path: Path) -> tuple[memoryview, bool]:
         locked = hasattr(fcntl, "F_OFD_GETLK") and _FLOCK.unpack(fcntl.fcntl(
             descriptor, fcntl.F_OFD_GETLK, _FLOCK.pack(fcntl.F_RDLCK, 0, 0, 0, 0)
         ))[0] != fcntl.F_UNLCK
-        content = mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ) if info.st_size else b""
-        return memoryview(content), locked
+        if info.st_size == 0:
+            return memoryview(b""), locked
+        content = map_file(descriptor, info.st_size, mmap.PROT_READ, mmap.MAP_SHARED)
+        return content.toreadonly(), locked
     finally:
         os.close(descriptor)
 

@@ -49,26 +49,37 @@ class Stream:
         self._call = channel.stream_stream("/rdmad.v1.Data/Subscribe")(
             iter(self._requests.get, None))
         self._in_read = False
+        # Gets the outcome of a read that runs on a thread of its own.
+        self._pending: queue.SimpleQueue[Any] | None = None
 
     def read(self, timeout: float | None) -> Any:
-        """The next response, or None at the end. A timeout ends the call."""
-        timer = None if timeout is None else threading.Timer(timeout, self._call.cancel)
+        """The next response, or None at the end. After a timeout the call goes on."""
+        outcome = self._read() if timeout is None and not self._pending else self._await(timeout)
+        if isinstance(outcome, grpc.RpcError):
+            raise from_grpc(outcome, self._target)
+        return None if outcome is None else _RawResponse.FromString(outcome)
+
+    def _read(self) -> Any:
+        self._in_read = True
         try:
-            if timer:
-                timer.start()
-            self._in_read = True
-            raw = next(self._call, None)
-            self._in_read = False
+            outcome = next(self._call, None)
         except grpc.RpcError as failure:
-            if timer and self._call.cancelled():
-                raise DeadlineExceededError(
-                    f"nothing came from rdmad at {self._target} for {timeout} s; "
-                    "`rdmactl get` shows the endpoint's state and drops") from None
-            raise from_grpc(failure, self._target) from None
-        finally:
-            if timer:
-                timer.cancel()
-        return None if raw is None else _RawResponse.FromString(raw)
+            outcome = failure
+        self._in_read = False
+        return outcome
+
+    def _await(self, timeout: float | None) -> Any:
+        if not self._pending:
+            pending = self._pending = queue.SimpleQueue()
+            threading.Thread(target=lambda: pending.put(self._read()), daemon=True).start()
+        try:
+            outcome = self._pending.get(timeout=timeout)
+        except queue.Empty:
+            raise DeadlineExceededError(
+                f"nothing came from rdmad at {self._target} for {timeout} s; `rdmactl get` shows "
+                "the endpoint's state and drops") from None
+        self._pending = None
+        return outcome
 
     def tell(self, **fields: int) -> None:
         request: Any = data_pb2.SubscribeRequest
@@ -84,8 +95,8 @@ class Stream:
     def _await_end(self) -> None:
         ended = threading.Event()
         self._call.add_done_callback(lambda _: ended.set())
-        if self._in_read:
-            # After Ctrl-C that read is still open, and gRPC allows no second.
+        if self._in_read and not self._pending:
+            # Another thread's read, or one that Ctrl-C has left open. gRPC allows no second.
             ended.wait(_INTERRUPTED_CLOSE_SECONDS)
             return
         try:
@@ -95,6 +106,8 @@ class Stream:
         ended.wait(_CLOSE_SECONDS)
 
     def _drain(self) -> None:
+        if self._pending:
+            self._pending.get()
         with contextlib.suppress(grpc.RpcError, ValueError):
             for _ in self._call:
                 pass

@@ -30,7 +30,8 @@ class Subscription:
     def __init__(self, channel: grpc.Channel, target: str, request: SubscribeRequest,
                  payloads: Payloads, timeout: float | None, attach_timeout: float) -> None:
         if payloads not in get_args(Payloads):
-            raise InvalidArgumentError(f"payloads is {payloads!r}; give one of {get_args(Payloads)}")
+            raise InvalidArgumentError(
+                f"payloads is {payloads!r}; give one of {get_args(Payloads)}")
         if request.reader and not request.lossless:
             raise InvalidArgumentError("a named reader is lossless; leave out reader, or lossy")
         #: Frames that a lossy reader has skipped.
@@ -45,6 +46,7 @@ class Subscription:
         self._on_release = self._holdings.move_past if request.lossless else None
         # The frames that have come, of which the first `_taken` have been given out.
         self._columns: Columns
+        self._rows: list[tuple[int, ...]] = []
         self._memory: Memory | None = None
         self._size = self._taken = self._missed_told = self._end_sequence = 0
         self._saw_last = False
@@ -55,23 +57,23 @@ class Subscription:
 
     def frames(self, count: int | None = None) -> Iterator[Frame]:
         """Gives `count` frames, or all until the endpoint is stopped."""
-        for columns in self._parts(count):
-            for row in zip(*(np.asarray(column).tolist() for column in columns)):
-                frame = Frame(row, self._take(1), self._memory, self._on_release)
-                self._holdings.current = frame if self._on_release else None
-                yield frame
-                frame.release()
-                if not self._close.alive:
-                    return
+        while self._await_frames(count):
+            if not self._rows:
+                self._rows = list(zip(*(np.asarray(column).tolist() for column in self._columns)))
+            frame = Frame(self._rows[self._taken], self._take(1), self._memory, self._on_release)
+            self._holdings.current = frame if self._on_release else None
+            count = count and count - 1
+            yield frame
 
     def batches(self, count: int | None = None) -> Iterator[Batch]:
         """The same, as many at a time as have come."""
-        for columns in self._parts(count):
-            missed = self._take(len(columns.sequences))
-            batch = Batch(columns, missed, self._memory, self._on_release)
+        while self._await_frames(count):
+            columns = self._columns.part(self._taken, count and self._taken + count)
+            size = len(columns.sequences)
+            batch = Batch(columns, self._take(size), self._memory, self._on_release)
             self._holdings.current = batch if self._on_release else None
+            count = count and count - size
             yield batch
-            batch.release()
 
     def __iter__(self) -> Iterator[Frame]:
         return self.frames()
@@ -112,22 +114,16 @@ class Subscription:
             self._attach("stream", timeout)
             self.attachment.reader_is_new = is_new
 
-    def _parts(self, count: int | None) -> Iterator[Columns]:
-        # An earlier loop may have been left at it.
+    def _await_frames(self, wanted: int | None) -> bool:
+        """Moves past the frame at hand, of whichever loop. Returns whether to give out more."""
+        if not self._close.alive:
+            return False
+        is_done = wanted is not None and wanted <= 0
         if self._holdings.current is not None:
-            self._holdings.current.release()
-        while self._close.alive and (count is None or count > 0):
-            if self._taken == self._size and not self._receive():
-                return
-            size = min(self._size - self._taken, self._size if count is None else count)
-            if count is not None:
-                count -= size
-            if size == self._size > 0:
-                yield self._columns
-            elif size > 0:
-                yield self._columns.part(self._taken, self._taken + size)
-        if self._close.alive:
-            self._holdings.prepare_to_wait(self._end_sequence)
+            self._holdings.move_past(self._holdings.current, tell_now=is_done)
+        while not is_done and self._taken == self._size:
+            is_done = not self._receive()
+        return not is_done
 
     def _take(self, count: int) -> int:
         """Returns the frames that were missed before these."""
@@ -154,14 +150,14 @@ class Subscription:
             self._memory = self._slots.mapping
         elif self._slots:
             self._copy_from(self._slots.mapping)
-        self._size, self._taken = len(self._columns.sequences), 0
+        self._size, self._taken, self._rows = len(self._columns.sequences), 0, []
         return True
 
     def _read_payloads(self, response: Any) -> Memory:
         pieces = [response.payloads]
         lacking = int(self._columns.lengths.sum()) - len(pieces[0])
         while lacking > 0:
-            pieces.append(self._stream.read(self._timeout).payloads)
+            pieces.append(self._stream.read(None).payloads)
             lacking -= len(pieces[-1])
         return Memory(b"".join(pieces))
 

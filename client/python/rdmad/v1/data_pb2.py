@@ -11,34 +11,35 @@ from google.protobuf import symbol_database as _symbol_database
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x13rdmad/v1/data.proto\x12\x08rdmad.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd3\x02\n\x05\x46rame\x12\x15\n\x08sequence\x18\x01 \x01(\x04H\x00\x88\x01\x01\x12\x16\n\timmediate\x18\x02 \x01(\rH\x01\x88\x01\x01\x12\x0f\n\x07\x63hannel\x18\x03 \x01(\r\x12\x14\n\x0clength_bytes\x18\x04 \x01(\r\x12\x14\n\x0coffset_bytes\x18\x05 \x01(\x04\x12\x30\n\x0creceive_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\tintegrity\x18\x07 \x01(\x0e\x32\x19.rdmad.v1.Frame.Integrity\x12\x0f\n\x07payload\x18\x08 \x01(\x0c\x12\x1c\n\x14payload_offset_bytes\x18\t \x01(\r\"4\n\tIntegrity\x12\x19\n\x15INTEGRITY_UNSPECIFIED\x10\x00\x12\x0c\n\x08VERIFIED\x10\x01\x42\x0b\n\t_sequenceB\x0c\n\n_immediate\"a\n\x12WatchFramesRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x17\n\x0finclude_payload\x18\x02 \x01(\x08\x12\x10\n\x08\x63hannels\x18\x03 \x03(\r\x12\x12\n\ngeneration\x18\x04 \x01(\x04\"C\n\nFrameBatch\x12\x1f\n\x06\x66rames\x18\x01 \x03(\x0b\x32\x0f.rdmad.v1.Frame\x12\x14\n\x0cmissed_count\x18\x02 \x01(\x04\"\xb4\x01\n\x10SubscribeRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08lossless\x18\x02 \x01(\x08\x12\x0e\n\x06reader\x18\x03 \x01(\t\x12\x10\n\x08\x63hannels\x18\x04 \x03(\r\x12\x17\n\x0finclude_payload\x18\x05 \x01(\x08\x12\x12\n\ngeneration\x18\x06 \x01(\x04\x12\x16\n\x0erelease_before\x18\x07 \x01(\x04\x12\x19\n\x11overwritten_count\x18\x08 \x01(\x04\"\xa6\x01\n\nAttachment\x12\x0e\n\x06reader\x18\x01 \x01(\t\x12\x15\n\rreader_is_new\x18\x02 \x01(\x08\x12\x13\n\x0b\x65ndpoint_id\x18\x03 \x01(\x04\x12\x16\n\x0e\x66irst_sequence\x18\x04 \x01(\x04\x12\x12\n\nslot_count\x18\x05 \x01(\r\x12\x12\n\nslots_path\x18\x06 \x01(\t\x12\x1c\n\x14trailer_offset_bytes\x18\x07 \x01(\x04\"\xd2\x02\n\x11SubscribeResponse\x12(\n\nattachment\x18\x01 \x01(\x0b\x32\x14.rdmad.v1.Attachment\x12\x11\n\tsequences\x18\x02 \x03(\x06\x12\x15\n\roffsets_bytes\x18\x03 \x03(\x06\x12\x15\n\rlengths_bytes\x18\x04 \x03(\x07\x12\x12\n\nimmediates\x18\x05 \x03(\x07\x12\x16\n\x0ehas_immediates\x18\x06 \x03(\x08\x12\x10\n\x08\x63hannels\x18\x07 \x03(\x07\x12\x18\n\x10receive_times_ns\x18\x08 \x03(\x10\x12.\n\x0bintegrities\x18\t \x03(\x0e\x32\x19.rdmad.v1.Frame.Integrity\x12\x10\n\x08payloads\x18\n \x01(\x0c\x12\x14\n\x0cmissed_count\x18\x0b \x01(\x04\x12\x14\n\x0c\x65nd_sequence\x18\x0c \x01(\x04\x12\x0c\n\x04last\x18\r \x01(\x08\"f\n\x0bSendRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07payload\x18\x02 \x01(\x0c\x12\x16\n\timmediate\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\x12\n\ngeneration\x18\x04 \x01(\x04\x42\x0c\n\n_immediate\"$\n\x0cSendResponse\x12\x14\n\x0clength_bytes\x18\x01 \x01(\r2\xcc\x01\n\x04\x44\x61ta\x12\x43\n\x0bWatchFrames\x12\x1c.rdmad.v1.WatchFramesRequest\x1a\x14.rdmad.v1.FrameBatch0\x01\x12H\n\tSubscribe\x12\x1a.rdmad.v1.SubscribeRequest\x1a\x1b.rdmad.v1.SubscribeResponse(\x01\x30\x01\x12\x35\n\x04Send\x12\x15.rdmad.v1.SendRequest\x1a\x16.rdmad.v1.SendResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x13rdmad/v1/data.proto\x12\x08rdmad.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd3\x02\n\x05\x46rame\x12\x15\n\x08sequence\x18\x01 \x01(\x04H\x00\x88\x01\x01\x12\x16\n\timmediate\x18\x02 \x01(\rH\x01\x88\x01\x01\x12\x0f\n\x07\x63hannel\x18\x03 \x01(\r\x12\x14\n\x0clength_bytes\x18\x04 \x01(\r\x12\x14\n\x0coffset_bytes\x18\x05 \x01(\x04\x12\x30\n\x0creceive_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\tintegrity\x18\x07 \x01(\x0e\x32\x19.rdmad.v1.Frame.Integrity\x12\x0f\n\x07payload\x18\x08 \x01(\x0c\x12\x1c\n\x14payload_offset_bytes\x18\t \x01(\r\"4\n\tIntegrity\x12\x19\n\x15INTEGRITY_UNSPECIFIED\x10\x00\x12\x0c\n\x08VERIFIED\x10\x01\x42\x0b\n\t_sequenceB\x0c\n\n_immediate\"a\n\x12WatchFramesRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x17\n\x0finclude_payload\x18\x02 \x01(\x08\x12\x10\n\x08\x63hannels\x18\x03 \x03(\r\x12\x12\n\ngeneration\x18\x04 \x01(\x04\"C\n\nFrameBatch\x12\x1f\n\x06\x66rames\x18\x01 \x03(\x0b\x32\x0f.rdmad.v1.Frame\x12\x14\n\x0cmissed_count\x18\x02 \x01(\x04\"\xe4\x01\n\x10SubscribeRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08lossless\x18\x02 \x01(\x08\x12\x0e\n\x06reader\x18\x03 \x01(\t\x12\x10\n\x08\x63hannels\x18\x04 \x03(\r\x12\x17\n\x0finclude_payload\x18\x05 \x01(\x08\x12\x12\n\ngeneration\x18\x06 \x01(\x04\x12.\n\x0bgather_time\x18\t \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x16\n\x0erelease_before\x18\x07 \x01(\x04\x12\x19\n\x11overwritten_count\x18\x08 \x01(\x04\"\xa6\x01\n\nAttachment\x12\x0e\n\x06reader\x18\x01 \x01(\t\x12\x15\n\rreader_is_new\x18\x02 \x01(\x08\x12\x13\n\x0b\x65ndpoint_id\x18\x03 \x01(\x04\x12\x16\n\x0e\x66irst_sequence\x18\x04 \x01(\x04\x12\x12\n\nslot_count\x18\x05 \x01(\r\x12\x12\n\nslots_path\x18\x06 \x01(\t\x12\x1c\n\x14trailer_offset_bytes\x18\x07 \x01(\x04\"\xd2\x02\n\x11SubscribeResponse\x12(\n\nattachment\x18\x01 \x01(\x0b\x32\x14.rdmad.v1.Attachment\x12\x11\n\tsequences\x18\x02 \x03(\x06\x12\x15\n\roffsets_bytes\x18\x03 \x03(\x06\x12\x15\n\rlengths_bytes\x18\x04 \x03(\x07\x12\x12\n\nimmediates\x18\x05 \x03(\x07\x12\x16\n\x0ehas_immediates\x18\x06 \x03(\x08\x12\x10\n\x08\x63hannels\x18\x07 \x03(\x07\x12\x18\n\x10receive_times_ns\x18\x08 \x03(\x10\x12.\n\x0bintegrities\x18\t \x03(\x0e\x32\x19.rdmad.v1.Frame.Integrity\x12\x10\n\x08payloads\x18\n \x01(\x0c\x12\x14\n\x0cmissed_count\x18\x0b \x01(\x04\x12\x14\n\x0c\x65nd_sequence\x18\x0c \x01(\x04\x12\x0c\n\x04last\x18\r \x01(\x08\"f\n\x0bSendRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07payload\x18\x02 \x01(\x0c\x12\x16\n\timmediate\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\x12\n\ngeneration\x18\x04 \x01(\x04\x42\x0c\n\n_immediate\"$\n\x0cSendResponse\x12\x14\n\x0clength_bytes\x18\x01 \x01(\r2\xcc\x01\n\x04\x44\x61ta\x12\x43\n\x0bWatchFrames\x12\x1c.rdmad.v1.WatchFramesRequest\x1a\x14.rdmad.v1.FrameBatch0\x01\x12H\n\tSubscribe\x12\x1a.rdmad.v1.SubscribeRequest\x1a\x1b.rdmad.v1.SubscribeResponse(\x01\x30\x01\x12\x35\n\x04Send\x12\x15.rdmad.v1.SendRequest\x1a\x16.rdmad.v1.SendResponseb\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'rdmad.v1.data_pb2', globals())
 if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
-  _FRAME._serialized_start=67
-  _FRAME._serialized_end=406
-  _FRAME_INTEGRITY._serialized_start=327
-  _FRAME_INTEGRITY._serialized_end=379
-  _WATCHFRAMESREQUEST._serialized_start=408
-  _WATCHFRAMESREQUEST._serialized_end=505
-  _FRAMEBATCH._serialized_start=507
-  _FRAMEBATCH._serialized_end=574
-  _SUBSCRIBEREQUEST._serialized_start=577
-  _SUBSCRIBEREQUEST._serialized_end=757
-  _ATTACHMENT._serialized_start=760
-  _ATTACHMENT._serialized_end=926
-  _SUBSCRIBERESPONSE._serialized_start=929
-  _SUBSCRIBERESPONSE._serialized_end=1267
-  _SENDREQUEST._serialized_start=1269
-  _SENDREQUEST._serialized_end=1371
-  _SENDRESPONSE._serialized_start=1373
-  _SENDRESPONSE._serialized_end=1409
-  _DATA._serialized_start=1412
-  _DATA._serialized_end=1616
+  _FRAME._serialized_start=99
+  _FRAME._serialized_end=438
+  _FRAME_INTEGRITY._serialized_start=359
+  _FRAME_INTEGRITY._serialized_end=411
+  _WATCHFRAMESREQUEST._serialized_start=440
+  _WATCHFRAMESREQUEST._serialized_end=537
+  _FRAMEBATCH._serialized_start=539
+  _FRAMEBATCH._serialized_end=606
+  _SUBSCRIBEREQUEST._serialized_start=609
+  _SUBSCRIBEREQUEST._serialized_end=837
+  _ATTACHMENT._serialized_start=840
+  _ATTACHMENT._serialized_end=1006
+  _SUBSCRIBERESPONSE._serialized_start=1009
+  _SUBSCRIBERESPONSE._serialized_end=1347
+  _SENDREQUEST._serialized_start=1349
+  _SENDREQUEST._serialized_end=1451
+  _SENDRESPONSE._serialized_start=1453
+  _SENDRESPONSE._serialized_end=1489
+  _DATA._serialized_start=1492
+  _DATA._serialized_end=1696
 # @@protoc_insertion_point(module_scope)

@@ -1,3 +1,4 @@
+from google.protobuf import duration_pb2 as _duration_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
@@ -78,8 +79,9 @@ class SendResponse(_message.Message):
     def __init__(self, length_bytes: _Optional[int] = ...) -> None: ...
 
 class SubscribeRequest(_message.Message):
-    __slots__ = ["channels", "generation", "include_payload", "lossless", "name", "overwritten_count", "reader", "release_before"]
+    __slots__ = ["channels", "gather_time", "generation", "include_payload", "lossless", "name", "overwritten_count", "reader", "release_before"]
     CHANNELS_FIELD_NUMBER: _ClassVar[int]
+    GATHER_TIME_FIELD_NUMBER: _ClassVar[int]
     GENERATION_FIELD_NUMBER: _ClassVar[int]
     INCLUDE_PAYLOAD_FIELD_NUMBER: _ClassVar[int]
     LOSSLESS_FIELD_NUMBER: _ClassVar[int]
@@ -88,6 +90,7 @@ class SubscribeRequest(_message.Message):
     READER_FIELD_NUMBER: _ClassVar[int]
     RELEASE_BEFORE_FIELD_NUMBER: _ClassVar[int]
     channels: _containers.RepeatedScalarFieldContainer[int]
+    gather_time: _duration_pb2.Duration
     generation: int
     include_payload: bool
     lossless: bool
@@ -95,7 +98,7 @@ class SubscribeRequest(_message.Message):
     overwritten_count: int
     reader: str
     release_before: int
-    def __init__(self, name: _Optional[str] = ..., lossless: bool = ..., reader: _Optional[str] = ..., channels: _Optional[_Iterable[int]] = ..., include_payload: bool = ..., generation: _Optional[int] = ..., release_before: _Optional[int] = ..., overwritten_count: _Optional[int] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., lossless: bool = ..., reader: _Optional[str] = ..., channels: _Optional[_Iterable[int]] = ..., include_payload: bool = ..., generation: _Optional[int] = ..., gather_time: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., release_before: _Optional[int] = ..., overwritten_count: _Optional[int] = ...) -> None: ...
 
 class SubscribeResponse(_message.Message):
     __slots__ = ["attachment", "channels", "end_sequence", "has_immediates", "immediates", "integrities", "last", "lengths_bytes", "missed_count", "offsets_bytes", "payloads", "receive_times_ns", "sequences"]
