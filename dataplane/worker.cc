@@ -11,6 +11,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "dataplane/base/status.h"
+#include "dataplane/idle_yield.h"
 
 namespace rdmad {
 namespace {
@@ -102,12 +103,15 @@ void Worker::RemoveSink(WorkTag tag) {
 void Worker::Loop() {
   prctl(PR_SET_TIMERSLACK, kTimerSlackNs);
   std::optional<Clock::time_point> idle_since;
+  IdleYield yield;
   while (!stopping_) {
     if (Turn()) {
       idle_since.reset();
     } else if (!idle_since) {
       idle_since = Clock::now();
-    } else if (Clock::now() - *idle_since >= spin_) {
+    } else if (const Clock::time_point now = Clock::now(); now - *idle_since < spin_) {
+      yield.Offer(now);
+    } else {
       for (CompletionSource* source : sources_) source->Arm();
       // What completed just before the arming raises no event.
       if (Turn()) {
