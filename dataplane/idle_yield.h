@@ -6,9 +6,10 @@
 
 namespace rdmad {
 
-// Lets a reader on the worker's core run while the worker spins. On a core of its own a yield returns
-// at once. A busy neighbour, though, keeps the core for its whole time slice, whereas a worker that
-// goes to sleep gets it back when it is woken; so after meeting one, it leaves off for a while.
+// Lets a reader on the worker's core run while the worker spins. On a core of its own a yield
+// returns at once. A busy neighbour, though, keeps the core for its whole time slice, whereas a
+// worker that goes to sleep gets it back when it is woken; so after meeting one, it leaves off for
+// a while.
 class IdleYield {
  public:
   void Offer(Clock::time_point now) {

@@ -1,4 +1,4 @@
-"""Runs clang-tidy as Bazel actions, so that an unchanged file is not checked twice."""
+"""Runs clang-tidy as Bazel actions, so that an unchanged target is not checked twice."""
 
 def _flags(context):
     flags = ["-xc++", "-std=c++20"]
@@ -12,29 +12,27 @@ def _clang_tidy_impl(target, ctx):
         return []
     context = target[CcInfo].compilation_context
     files = getattr(ctx.rule.files, "srcs", [])
-    reports = []
 
     # Headers are checked through the sources that include them.
-    for source in [file for file in files if file.is_source and file.extension == "cc"]:
-        report = ctx.actions.declare_file("%s.tidy/%s.txt" % (target.label.name, source.path))
-        ctx.actions.run_shell(
-            inputs = depset(files + [ctx.file._config], transitive = [context.headers]),
-            outputs = [report],
-            command = 'clang-tidy "$@" >{0} 2>&1 || {{ cat {0}; exit 1; }}'.format(report.path),
-            arguments = [
-                "--quiet",
-                "--config-file=" + ctx.file._config.path,
-                source.path,
-                "--",
-            ] + _flags(context),
-            mnemonic = "ClangTidy",
-            progress_message = "clang-tidy " + source.short_path,
-            use_default_shell_env = True,
-        )
-        reports.append(report)
-    return [OutputGroupInfo(clang_tidy = depset(reports))]
+    sources = [file.path for file in files if file.is_source and file.extension == "cc"]
+    if not sources:
+        return []
+    report = ctx.actions.declare_file(target.label.name + ".tidy.txt")
+    ctx.actions.run(
+        executable = ctx.file._script,
+        inputs = depset(files + [ctx.file._config], transitive = [context.headers]),
+        outputs = [report],
+        arguments = [report.path, ctx.file._config.path] + sources + ["--"] + _flags(context),
+        mnemonic = "ClangTidy",
+        progress_message = "clang-tidy %s" % target.label,
+        use_default_shell_env = True,
+    )
+    return [OutputGroupInfo(clang_tidy = depset([report]))]
 
 clang_tidy = aspect(
     implementation = _clang_tidy_impl,
-    attrs = {"_config": attr.label(default = "//:.clang-tidy", allow_single_file = True)},
+    attrs = {
+        "_config": attr.label(default = "//:.clang-tidy", allow_single_file = True),
+        "_script": attr.label(default = ":clang_tidy.sh", allow_single_file = True),
+    },
 )

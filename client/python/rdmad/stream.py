@@ -7,7 +7,7 @@ from typing import Any
 
 import grpc
 from google.protobuf import descriptor_pb2, descriptor_pool
-from google.protobuf.internal import builder  # type: ignore[attr-defined]
+from google.protobuf.internal import builder
 
 from .errors import DeadlineExceededError, from_grpc
 from .v1 import data_pb2
@@ -30,10 +30,9 @@ def _response_with_raw_columns() -> Any:
         if field.label == field_type.LABEL_REPEATED:
             field.label, field.type = field_type.LABEL_OPTIONAL, field_type.TYPE_BYTES
             field.ClearField("type_name")
-    pool: Any = descriptor_pool
     classes: dict[str, Any] = {}
     builder.BuildTopDescriptorsAndMessages(
-        pool.Default().AddSerializedFile(file.SerializeToString()), __name__, classes)
+        descriptor_pool.Default().AddSerializedFile(file.SerializeToString()), __name__, classes)
     return classes["SubscribeResponse"]
 
 
@@ -81,9 +80,10 @@ class Stream:
         self._pending = None
         return outcome
 
-    def tell(self, **fields: int) -> None:
-        request: Any = data_pb2.SubscribeRequest
-        self._requests.put(request(**fields).SerializeToString())
+    def tell(self, release_before: int = 0, overwritten_count: int = 0) -> None:
+        request = data_pb2.SubscribeRequest(release_before=release_before,
+                                            overwritten_count=overwritten_count)
+        self._requests.put(request.SerializeToString())
 
     def close(self) -> None:
         """Returns once the daemon has heard a lossless reader's releases."""

@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Checks the sources of one target, for clang_tidy.bzl.
+#
+# Usage: clang_tidy.sh REPORT CONFIG SOURCE... -- COMPILER_FLAG...
+set -euo pipefail
+
+report=$1
+config=$2
+shift 2
+sources=()
+while [[ $1 != -- ]]; do
+  sources+=("$1")
+  shift
+done
+tidy=(clang-tidy --quiet --config-file="$config")
+
+# Nearly all of the time goes into the headers, so the sources are first tried as one file.
+if ((${#sources[@]} > 1)); then
+  joined=${report%.*}.cc
+  cat "${sources[@]}" >"$joined"
+  if "${tidy[@]}" "$joined" "$@" >"$report" 2>&1; then
+    exit
+  fi
+  clash=$(grep -m 1 'error:' "$report") || true
+fi
+
+# One by one, to put findings in their files, and because two files may use one local name.
+"${tidy[@]}" "${sources[@]}" "$@" >"$report" 2>&1 || {
+  cat "$report"
+  exit 1
+}
+[[ -z ${clash:-} ]] || echo "passed, but slowly, since its files clash when joined: $clash"
