@@ -119,7 +119,7 @@ absl::Status ReaderLedger::CheckNothingPendingFor(const Account& account) const 
   if (!account.lossless() || pending == 0) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrFormat(
       "reader %s has %d frames that it has not released; let it read them, or discard them with "
-      "force",
+      "force (--force)",
       Quote(account.stats.name), pending));
 }
 

@@ -42,6 +42,9 @@ Flag FileArgument(std::string help, Setter<const std::string&> set) {
   return {"FILE", "PATH", std::move(help),
           [set = std::move(set)](const std::string& path) {
             if (path.empty()) return absl::InvalidArgumentError("it is empty; name a file");
+            if (path == "-") {
+              return absl::InvalidArgumentError("a recording is files, and no stream; name one");
+            }
             set(path);
             return absl::OkStatus();
           },

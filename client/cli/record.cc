@@ -114,7 +114,8 @@ class Recorder {
     if (follows_gap) {
       missing_ += first - end_before;
       std::cerr << absl::StrFormat(
-          "warning: frames %d to %d are missing, and no named reader (--reader) has kept them\n",
+          "warning: frames %d to %d are missing, because they came while no named reader "
+          "(--reader) was keeping them\n",
           end_before, first - 1);
     }
     return written;
@@ -149,9 +150,14 @@ class Recorder {
 };
 
 void Report(const recording::PartWriter::Cut& cut) {
+  if (cut.lost_frames > 0) {
+    std::cerr << absl::StrFormat(
+        "warning: the last %d frames of the index were cut short or corrupt, and are lost\n",
+        cut.lost_frames);
+  }
   if (cut.saved_as) {
     std::cerr << absl::StrFormat(
-        "warning: the last %s had no index records, and the daemon no longer has those frames; "
+        "warning: the last %s did not match the index, and the daemon no longer has those frames; "
         "they are now in the plain Rogue file %s\n",
         FormatBytes(cut.bytes), recording::QuotePath(*cut.saved_as));
   } else if (cut.bytes > 0) {
@@ -170,10 +176,11 @@ absl::Status Run(const Session& session, const RecordFlags& flags) {
   const std::string name = options.endpoint_name;
   RDMAD_ASSIGN_OR_RETURN(const v1::Endpoint endpoint, session.client.GetEndpoint(name));
   options.endpoint_id = endpoint.id();
+  options.reader = flags.subscribe.reader;
   options.longest_frame = endpoint.slot_bytes();
   for (const v1::Reader& reader : endpoint.readers()) {
-    if (reader.name() != flags.subscribe.reader) continue;
-    options.kept_from = endpoint.stats().frame_count() - reader.pending_count();
+    if (reader.kind() != v1::Reader::NAMED) continue;
+    options.kept_from[reader.name()] = endpoint.stats().frame_count() - reader.pending_count();
   }
   if (flags.resume) options.if_exists = Writer::IfExists::kResume;
   if (flags.overwrite) options.if_exists = Writer::IfExists::kOverwrite;

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 namespace rdmad::recording {
 
@@ -63,7 +64,9 @@ struct IndexHeader {
   uint64_t earlier_frames = 0;
   uint64_t earlier_end_sequence = 0;
   std::array<char, 64> endpoint_name{};
-  std::array<char, 20> reserved{};
+  // Of the name of the reader that the part was begun with; 0 for an unnamed one.
+  uint32_t reader_checksum = 0;
+  std::array<char, 16> reserved{};
   uint32_t seal = 0;
 };
 
@@ -75,6 +78,7 @@ constexpr uint64_t OffsetOfRecord(uint64_t number) {
 
 // zlib's CRC-32.
 uint32_t Checksum(std::span<const std::byte> bytes);
+inline uint32_t Checksum(std::string_view text) { return Checksum(std::as_bytes(std::span(text))); }
 
 template <typename T>
 std::span<std::byte> BytesOf(T& value) {

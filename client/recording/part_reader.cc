@@ -8,6 +8,9 @@ namespace rdmad::recording {
 absl::StatusOr<std::unique_ptr<PartReader>> PartReader::Open(const Path& path, bool read_payloads,
                                                              Findings& findings) {
   RDMAD_ASSIGN_OR_RETURN(File data, File::Open(path, File::Mode::kRead));
+  if (const auto header = ReadIndexHeader(data); header.ok() && *header) {
+    return absl::InvalidArgumentError(QuotePath(path) + " is an index; leave out the .idx");
+  }
   std::unique_ptr<PartReader> reader(new PartReader(std::move(data), read_payloads, findings));
   reader->being_recorded_ = reader->data_.LockedByAnother();
   if (Exists(IndexPath(path))) RDMAD_RETURN_IF_ERROR(reader->OpenIndex());

@@ -54,8 +54,7 @@ absl::StatusOr<std::unique_ptr<PartWriter>> PartWriter::Reopen(const Path& path,
       QuotePath(path), QuotePath(IndexPath(path))));
 }
 
-absl::StatusOr<PartWriter::Cut> PartWriter::CutTornTail(uint64_t longest_frame,
-                                                        uint64_t kept_from) {
+absl::Status PartWriter::FindEnd(uint64_t longest_frame) {
   RDMAD_ASSIGN_OR_RETURN(const uint64_t data_size, data_.Size());
   RDMAD_ASSIGN_OR_RETURN(const uint64_t index_size, index_.Size());
   const uint64_t listed = (index_size - sizeof(IndexHeader)) / sizeof(IndexRecord);
@@ -76,8 +75,24 @@ absl::StatusOr<PartWriter::Cut> PartWriter::CutTornTail(uint64_t longest_frame,
         "nothing is cut; `rdmactl inspect` shows the damage. Record to another file",
         QuotePath(path())));
   }
-  Cut cut{.bytes = data_size - data_bytes_};
+  tail_ = {.bytes = data_size - data_bytes_, .lost_frames = listed - record_count_};
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> PartWriter::HasAllFrom(uint64_t sequence) const {
+  if (sequence >= end_sequence_) return true;
+  const uint64_t count = end_sequence_ - sequence;
+  if (count > record_count_) {
+    return count <= frame_count() && end_sequence_ - record_count_ == header_.earlier_end_sequence;
+  }
+  RDMAD_ASSIGN_OR_RETURN(const auto record, ReadIndexRecord(index_, record_count_ - count));
+  return record && record->sequence == sequence;
+}
+
+absl::StatusOr<PartWriter::Cut> PartWriter::CutTornTail(uint64_t kept_from) {
+  Cut cut{.bytes = tail_.bytes};
   if (kept_from > end_sequence_) {
+    cut.lost_frames = std::min(tail_.lost_frames, kept_from - end_sequence_);
     RDMAD_ASSIGN_OR_RETURN(cut.saved_as, SaveTail(cut.bytes));
   }
   RDMAD_RETURN_IF_ERROR(CutBack());

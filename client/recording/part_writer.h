@@ -31,10 +31,15 @@ class PartWriter {
     uint64_t bytes = 0;
     // Where they are now, if they have frames that will not come again.
     std::optional<Path> saved_as;
+    // Frames that the index listed, the data lacked, and that will not come again.
+    uint64_t lost_frames = 0;
   };
-  // For a reopened part. Refuses to cut more than a crash can leave. `kept_from` is the first frame
-  // that the daemon can give again.
-  absl::StatusOr<Cut> CutTornTail(uint64_t longest_frame, uint64_t kept_from);
+  // A reopened part takes these in turn, and only the last changes it. The first refuses more
+  // damage than a crash can leave.
+  absl::Status FindEnd(uint64_t longest_frame);
+  absl::StatusOr<bool> HasAllFrom(uint64_t sequence) const;
+  // `kept_from` is the first frame that the daemon can give again.
+  absl::StatusOr<Cut> CutTornTail(uint64_t kept_from);
 
   // Appends all or nothing. `confirm` can still refuse once the payloads have been read.
   absl::Status Append(std::span<const Entry> entries, const std::function<absl::Status()>& confirm);
@@ -63,6 +68,7 @@ class PartWriter {
   uint64_t data_bytes_ = 0;
   uint64_t record_count_ = 0;
   uint64_t end_sequence_;
+  Cut tail_;
 
   std::vector<RogueHeader> headers_;
   std::vector<IndexRecord> records_;

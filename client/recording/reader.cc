@@ -3,10 +3,27 @@
 #include "dataplane/base/status.h"
 
 namespace rdmad::recording {
+namespace {
+
+// The index of a link like "latest.dat" is beside the file that it points to.
+Path FollowToIndex(const Path& data) {
+  std::error_code error;
+  const Path target = std::filesystem::canonical(data, error);
+  return !Exists(IndexPath(data)) && !error && Exists(IndexPath(target)) ? target : data;
+}
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<Reader>> Reader::Open(const Path& path, bool read_payloads) {
   std::unique_ptr<Reader> reader(new Reader(path, read_payloads));
   if (!Exists(path)) reader->parts_left_ = FindParts(path);
+  // An index whose data is gone shows that the recording was longer.
+  if (!reader->parts_left_.empty()) {
+    const Path next = PartPath(path, *reader->parts_left_.rbegin() + 1);
+    if (Exists(IndexPath(next)) && !Exists(next)) {
+      reader->findings_.AddDamage(next, 0, "this part is missing");
+    }
+  }
   if (reader->parts_left_.empty()) reader->parts_left_ = {0};
   RDMAD_RETURN_IF_ERROR(reader->OpenNextPart());
   return reader;
@@ -29,7 +46,7 @@ absl::Status Reader::OpenNextPart() {
     findings_.Follow(std::nullopt);
   }
   const Path path = PartPath(path_, number_);
-  RDMAD_ASSIGN_OR_RETURN(part_, PartReader::Open(path, read_payloads_, findings_));
+  RDMAD_ASSIGN_OR_RETURN(part_, PartReader::Open(FollowToIndex(path), read_payloads_, findings_));
   if (!header_) header_ = part_->header();
   if (part_->header() && part_->header()->endpoint_id != header_->endpoint_id) {
     findings_.AddDamage(path, 0, "this part is from another recording");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 
@@ -18,8 +19,10 @@ class Writer {
     std::string endpoint_name;
     uint64_t endpoint_id = 0;
     uint64_t longest_frame = 0;
-    // The first frame that a named reader has kept.
-    uint64_t kept_from = UINT64_MAX;
+    // Empty for an unnamed one.
+    std::string reader;
+    // The endpoint's named readers, and the first frame that each has kept.
+    std::map<std::string, uint64_t> kept_from;
     IfExists if_exists = IfExists::kRefuse;
     // No data file grows past this, unless it has a single frame.
     std::optional<uint64_t> rotate_bytes;
@@ -48,6 +51,8 @@ class Writer {
   absl::Status RemoveExisting() const;
   absl::Status Resume();
   absl::Status CheckBelongs(const PartWriter& part, uint32_t number) const;
+  absl::Status CheckReader(const PartWriter& part) const;
+  uint64_t KeptFrom() const;
   absl::Status StartPart(uint32_t number);
   // How many of `entries` the next write can take. 0 calls for a new part.
   size_t CountFitting(std::span<const Entry> entries) const;

@@ -10,8 +10,6 @@ using ::testing::ElementsAre;
 using Failure = EngineTest;
 INSTANTIATE_FOR_ENGINES(Failure);
 
-constexpr Content kHello{.length = 5, .immediate = 1, .seed = 1};
-
 TEST_P(Failure, RefusesToSendMoreThanThePeerTakes) {
   Party& sender = AddSender();
   Party& receiver = AddReceiver();

@@ -11,8 +11,6 @@ using enum EndpointState;
 using Lifecycle = EngineTest;
 INSTANTIATE_FOR_ENGINES(Lifecycle);
 
-constexpr Content kHello{.length = 5, .immediate = 1, .seed = 1};
-
 TEST_P(Lifecycle, ReportsEachStateInOrder) {
   Party& sender = AddSender();
   Party& receiver = AddReceiver();

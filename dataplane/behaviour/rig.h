@@ -43,6 +43,8 @@ struct Content {
 };
 std::ostream& operator<<(std::ostream& out, const Content& content);
 
+inline constexpr Content kHello{.length = 5, .immediate = 1, .seed = 1};
+
 // `count` messages of seeded random lengths, each with its number as the immediate.
 std::vector<Content> RandomContents(size_t count, uint32_t longest, uint32_t seed);
 

@@ -59,9 +59,11 @@ void SweepAbandoned(const fs::path& parent) {
 
 absl::Status NoRoom(const fs::path& parent, size_t bytes, uint64_t free_bytes) {
   return absl::ResourceExhaustedError(absl::StrFormat(
-      "%s of shared memory is needed, but %s has %s free; use fewer or smaller slots, enlarge it "
+      "%s of shared memory is needed, but %s has %s free, %s too little; use fewer or smaller "
+      "slots, enlarge it "
       "(mount -o remount,size=...; Docker: --shm-size), or give rdmad another --shm-dir",
-      FormatBytes(bytes), Quote(parent.native()), FormatBytes(free_bytes)));
+      FormatBytes(bytes), Quote(parent.native()), FormatBytes(free_bytes),
+      FormatBytes(bytes - free_bytes)));
 }
 
 }  // namespace

@@ -123,8 +123,10 @@ def test_too_little_shared_memory(isolation, short_dir):
             with refused(Code.RESOURCE_EXHAUSTED, "4 MiB of shared memory", "1.996 MiB free",
                          "--shm"):
                 daemon.create("cam")
+            with refused(Code.RESOURCE_EXHAUSTED, "64 B too little"):
+                daemon.create("cam", slot_count=511)
             assert daemon.resources() == before
-            daemon.create("cam", slot_count=511)
+            daemon.create("cam", slot_count=510)
     finally:
         subprocess.run(["umount", short_dir], check=True)
 

@@ -57,6 +57,8 @@ def test_errors_carry_the_daemons_message(daemon):
         daemon.client.create_endpoint("cam", slot_count=1)
     with pytest.raises(rdmad.InvalidArgumentError, match="lossless"):
         daemon.client.frames("cam", reader="r", lossy=True)
+    with pytest.raises(rdmad.InvalidArgumentError, match="count is -1"):
+        daemon.client.frames("cam", count=-1)
     daemon.create("cam")
     with pytest.raises(TimeoutError, match="nothing came"):
         next(daemon.client.frames("cam", timeout=0.01))
@@ -170,6 +172,16 @@ def test_kept_arrays_survive_whatever_ends_the_reading(daemon, ending):
             subscription.close()
     finish(daemon.start_pattern("cam", 20, 4096, "--channel=1"))
     assert [array.tobytes() for array in kept] == [pattern(0, 64), pattern(1 << 8, 64)]
+
+
+def test_attaching_again_keeps_the_earlier_arrays_right(daemon):
+    daemon.create("cam", slot_count=4, readers=["r"])
+    sender = daemon.start_pattern("cam", 30, 64)
+    earlier = daemon.client.frames("cam", reader="r")
+    kept = next(earlier).data
+    assert sum(map(len, daemon.client.batches("cam", reader="r", count=3e1))) == 30
+    assert kept.tobytes() == pattern(0, 64) and list(earlier) == []
+    finish(sender)
 
 
 def test_loops_on_one_subscription_share_its_frames(daemon):

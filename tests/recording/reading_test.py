@@ -55,6 +55,9 @@ def test_a_whole_recording(path):
     recording = rdmad.open_recording(str(path))
     assert (len(recording), recording.endpoint, recording.gaps) == (4, "cam", [range(7, 9)])
     assert recording[-1][1:] == (0xFF, 10, 1010, 0xFFFFFFFF, 1)
+    assert [frame.sequence for frame in recording[1::2]] == [6, 10]
+    with pytest.raises(IndexError, match="has 4"):
+        recording[4]
     assert not recording[0].data.flags.writeable
     mapped = np.memmap(index_of(path), rdmad.INDEX_DTYPE, "r", offset=128)
     assert (mapped == recording.index).all()
@@ -128,6 +131,19 @@ def test_parts(tmp_path):
     assert "\x1b" not in result.stdout + result.stderr
 
 
+def test_a_last_part_that_is_gone_is_known_by_its_index(tmp_path):
+    for part in (1, 2):
+        write_recording(tmp_path / f"run.{part}", [(part, 0, 0, b"x")], part=part)
+    (tmp_path / "run.2").unlink()
+    assert read_both(tmp_path / "run") == ([b"x"], [("run.2", 0)])
+
+
+def test_a_link_finds_the_index(path):
+    path.with_name("latest").symlink_to(path)
+    flip(path, 8)
+    assert read_both(path.with_name("latest")) == (PAYLOADS[1:], [("run.dat", 0)])
+
+
 def test_frames_of_many_parts_hold_no_descriptors(tmp_path):
     for part in range(1, 21):
         write_recording(tmp_path / f"run.{part}", [(part, 0, 0, b"x")], part=part)
@@ -140,8 +156,10 @@ def test_frames_of_many_parts_hold_no_descriptors(tmp_path):
 def test_files_that_are_refused(tmp_path):
     os.mkfifo(tmp_path / "fifo")
     write_recording(tmp_path / "future", FRAMES, version=2)
+    write_recording(tmp_path / "run", FRAMES)
     for name, words in (("future", "version 2"), ("fifo", "not a regular file"),
-                        (".", "not a regular file"), ("none", "No such file")):
+                        (".", "not a regular file"), ("none", "No such file"),
+                        ("run.idx", "is an index")):
         result = run(RDMACTL, "inspect", str(tmp_path / name))
         assert result.returncode == 1 and words in result.stderr
         with pytest.raises((rdmad.Error, OSError), match=words):

@@ -55,10 +55,29 @@ def test_frames_that_were_written_but_not_released_are_skipped_and_released(daem
     finish(daemon.start_pattern("cam", 10, 100))
     path = tmp_path / "run.dat"
     daemon.ctl_json("record", "cam", str(path), "--reader=ahead", "--count=6")
+    assert 'by reader "ahead"' in record(daemon, path, "--resume").stderr
+    daemon.client.delete_reader("cam", "ahead", force=True)
     for total in (6, 8):
         assert record(daemon, path, "--resume", f"--count={total}").returncode == 0
         assert daemon.reader("cam", "r").delivered_count == total
         assert path.read_bytes() == pattern_file(range(total), 100)
+
+
+@pytest.mark.parametrize("flags", [[], ["--rotate=1"]])
+def test_a_reader_never_releases_frames_that_the_recording_skipped(daemon, tmp_path, flags):
+    daemon.create("cam", readers=["r"])
+    finish(daemon.start_pattern("cam", 5, 100))
+    recorder = daemon.start_ctl("record", "cam", str(tmp_path / "run.dat"), "--count=3", *flags)
+    assert recorder.stderr.readline().startswith("recording")
+    finish(daemon.start_pattern("cam", 3, 100)), finish(recorder)
+    assert "from 0 on" in record(daemon, tmp_path / "run.dat", "--resume", *flags).stderr
+    assert daemon.reader("cam").pending_count == 8
+
+
+def test_a_resume_tells_of_frames_that_the_file_has_lost(waiting, tmp_path):
+    record(waiting, tmp_path / "run.dat")
+    os.truncate(tmp_path / "run.dat", 250 * 1008 + 5)
+    assert "last 50 frames" in record(waiting, tmp_path / "run.dat", "--resume").stderr
 
 
 def test_a_recording_of_another_endpoint_or_run_is_refused(waiting, tmp_path):
@@ -88,6 +107,7 @@ def test_nothing_is_overwritten_unasked(waiting, tmp_path):
             ("notes", [], "exists"), ("notes", ["--resume"], "index"),
             ("orphan", [], "data file is gone"), ("orphan", ["--resume"], "data file is gone"),
             ("rotated", ["--rotate=1"], "exists"), ("rotated", ["--resume"], "with --rotate"),
+            ("rotated", [], "exists"), ("fifo", [], "not a regular file"),
             ("rotated.1", ["--resume"], "not the end"),
             ("whole", ["--resume", "--rotate=1"], "without --rotate"),
             ("grown", ["--resume"], "more than a killed recorder leaves"),
@@ -102,6 +122,8 @@ def test_nothing_is_overwritten_unasked(waiting, tmp_path):
     assert (tmp_path / "notes").read_bytes() == pattern_file([5], 1000)
     record(waiting, tmp_path / "rotated", "--overwrite", "--rotate=1", "--count=1")
     assert sorted(path.name for path in tmp_path.glob("rotated*")) == ["rotated.1", "rotated.1.idx"]
+    record(waiting, tmp_path / "rotated", "--overwrite", "--count=1")
+    assert sorted(path.name for path in tmp_path.glob("rotated*")) == ["rotated", "rotated.idx"]
 
 
 def test_rotation_goes_on_after_a_crash_between_parts_and_without_the_old_ones(waiting, tmp_path):

@@ -8,7 +8,7 @@ import grpc
 
 from .errors import from_grpc
 from .frames import Batch, Frame
-from .subscription import Payloads, Subscription
+from .subscription import Payloads, Subscription, whole_count
 from .v1 import control_pb2 as control
 from .v1 import control_pb2_grpc, data_pb2, data_pb2_grpc
 from .v1.device_pb2 import Device
@@ -38,7 +38,8 @@ class Client:
         self.target = target
         self._timeout = timeout
         self._channel = grpc.insecure_channel(target, _CHANNEL_OPTIONS)
-        self._subscriptions: weakref.WeakSet[Subscription] = weakref.WeakSet()
+        self._subscriptions: weakref.WeakKeyDictionary[Subscription, tuple[str, str]]
+        self._subscriptions = weakref.WeakKeyDictionary()
         stubs: tuple[Any, Any] = (control_pb2_grpc.ControlStub, data_pb2_grpc.DataStub)
         self._control, self._data = (stub(self._channel) for stub in stubs)
 
@@ -61,6 +62,7 @@ class Client:
         Each frame is released when the loop moves on. One that the loop is left at, by `break` or
         an exception, is not, so a named reader gets it again. See `subscribe` for the rest.
         """
+        count = whole_count(count)
         subscription = self.subscribe(name, reader=reader, lossy=lossy, channels=channels,
                                       payloads=payloads, timeout=timeout, gather=gather)
         return _closing(subscription, subscription.frames(count))
@@ -69,6 +71,7 @@ class Client:
                 channels: Iterable[int] = (), payloads: Payloads = "best",
                 timeout: float | None = None, gather: float = 0.05) -> Iterator[Batch]:
         """The same for high rates: many frames at a time, as columns. `count` is in frames."""
+        count = whole_count(count)
         subscription = self.subscribe(name, reader=reader, lossy=lossy, channels=channels,
                                       payloads=payloads, timeout=timeout, gather=gather)
         return _closing(subscription, subscription.batches(count))
@@ -89,9 +92,13 @@ class Client:
         request = data_pb2.SubscribeRequest(name=name, lossless=not lossy, reader=reader,
                                             channels=channels, generation=generation)
         request.gather_time.FromNanoseconds(round(gather * 1e9))
+        # The daemon would end it anyway, but too late for its arrays to be made safe.
+        for earlier, place in list(self._subscriptions.items()):
+            if reader and place == (name, reader):
+                earlier.close()
         subscription = Subscription(self._channel, self.target, request, payloads, timeout,
                                     self._timeout)
-        self._subscriptions.add(subscription)
+        self._subscriptions[subscription] = (name, reader)
         return subscription
 
     def list_devices(self) -> list[Device]:

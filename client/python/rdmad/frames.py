@@ -88,11 +88,13 @@ class Held:
         self._memory = self._root = self._on_release = None
         return root if root is not None and root() is not None else None
 
-    def _outlive_stream(self) -> None:
+    def _outlive_stream(self) -> bool:
+        """Returns False if it is too late."""
         self._on_release = None
         if self._memory is not None and self._memory.oldest() <= self._first:
             self._memory.freeze(self._spans())
             self._frozen = True
+        return self._frozen
 
 
 class Frame(Held):

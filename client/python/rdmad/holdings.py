@@ -72,8 +72,11 @@ class Holdings:
                           RuntimeWarning)
 
     def close(self) -> None:
-        if self.current is not None:
-            self.current._outlive_stream()
+        if (current := self.current) is not None:
+            if not current._outlive_stream() and self._slots:
+                memory, root = current._memory, current._let_go()
+                if root and memory:
+                    self._kept.append(_Kept(current._first, root, memory, []))
             self.current = None
         try:
             self.freeze_kept()

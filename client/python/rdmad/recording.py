@@ -7,7 +7,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -99,9 +99,19 @@ class Recording:
         """Counts a frame that fails its checksum too, though iterating leaves it out."""
         return self._table[0][-1]
 
-    def __getitem__(self, number: int) -> RecordedFrame:
+    @overload
+    def __getitem__(self, key: int) -> RecordedFrame: ...
+
+    @overload
+    def __getitem__(self, key: slice) -> list[RecordedFrame]: ...
+
+    def __getitem__(self, key: int | slice) -> RecordedFrame | list[RecordedFrame]:
         starts, tables = self._table
-        number = range(starts[-1])[number]
+        if isinstance(key, slice):
+            return [self[number] for number in range(len(self))[key]]
+        if not -len(self) <= key < len(self):
+            raise IndexError(f"there is no frame {key}: the recording has {len(self)}")
+        number = key % len(self)
         which = bisect.bisect_right(starts, number) - 1
         path, table = tables[which]
         indexed, sequence, *rest = table[number - starts[which]].item()
@@ -143,6 +153,10 @@ class Recording:
             expected = number + 1
             for found in part.scan():
                 yield part, found
+        # An index whose data is gone shows that the recording was longer.
+        if number and os.path.lexists(path.with_suffix(f".{expected}.idx")) and not os.path.lexists(
+                missing := path.with_suffix(f".{expected}")):
+            yield part, Damage(missing, 0, "this part is missing")
 
     def _report(self, damage: Damage) -> None:
         is_new = damage not in self._damage

@@ -72,17 +72,25 @@ def _map(path: Path) -> tuple[memoryview, bool]:
         os.close(descriptor)
 
 
+def _index_of(data: Path) -> Path:
+    return Path(f"{data}.idx")
+
+
 def _is_sealed(content: memoryview) -> bool:
     return zlib.crc32(content[:-4]) == int.from_bytes(content[-4:], "little")
 
 
 class Part:
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self._index_path = path.with_name(path.name + ".idx")
+        # The index of a link like "latest.dat" is beside the file that it points to.
+        if not os.path.lexists(_index_of(path)) and os.path.lexists(_index_of(path.resolve())):
+            path = path.resolve()
+        self.path, self._index_path = path, _index_of(path)
         # The index first, which a recorder writes second: all that it lists is then in the data.
         self._index = _map(self._index_path)[0] if os.path.lexists(self._index_path) else None
         self.data, self.being_recorded = _map(path)
+        if self.data[:len(_MAGIC)] == _MAGIC and _is_sealed(self.data[:_HEADER.size]):
+            raise InvalidArgumentError(f"{str(path)!r} is an index; leave out the .idx")
         self.endpoint: str | None = None
         self.endpoint_id: int | None = None
         self._count = max(0, len(self._index or b"") - _HEADER.size) // _RECORD.size

@@ -19,6 +19,13 @@ from .v1.data_pb2 import Attachment, SubscribeRequest
 Payloads = Literal["best", "shared", "stream", "none"]
 
 
+def whole_count(count: float | None) -> int | None:
+    """Takes 1e6 too."""
+    if count is not None and not (count >= 0 and count % 1 == 0):
+        raise InvalidArgumentError(f"count is {count!r}; give a whole number from 0, or None")
+    return None if count is None else int(count)
+
+
 class Subscription:
     """An attached reader, from `Client.subscribe`. For one thread at a time.
 
@@ -57,6 +64,7 @@ class Subscription:
 
     def frames(self, count: int | None = None) -> Iterator[Frame]:
         """Gives `count` frames, or all until the endpoint is stopped."""
+        count = whole_count(count)
         while self._await_frames(count):
             if not self._rows:
                 self._rows = list(zip(*(np.asarray(column).tolist() for column in self._columns)))
@@ -67,6 +75,7 @@ class Subscription:
 
     def batches(self, count: int | None = None) -> Iterator[Batch]:
         """The same, as many at a time as have come."""
+        count = whole_count(count)
         while self._await_frames(count):
             columns = self._columns.part(self._taken, count and self._taken + count)
             size = len(columns.sequences)
@@ -118,7 +127,7 @@ class Subscription:
         """Moves past the frame at hand, of whichever loop. Returns whether to give out more."""
         if not self._close.alive:
             return False
-        is_done = wanted is not None and wanted <= 0
+        is_done = wanted == 0
         if self._holdings.current is not None:
             self._holdings.move_past(self._holdings.current, tell_now=is_done)
         while not is_done and self._taken == self._size:
