@@ -40,7 +40,9 @@ absl::StatusOr<uint32_t> DevicePool::ChooseWorker(const Placement& placement,
 
 absl::StatusOr<std::unique_ptr<DevicePool::Lease>> DevicePool::Acquire(
     Placement& placement, std::optional<uint32_t> worker_index) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
+  // A socket that is being closed still has its port.
+  closed_.wait(lock, [&] { return !closing_.contains(KeyOf(placement)); });
   RDMAD_ASSIGN_OR_RETURN(const uint32_t index, ChooseWorker(placement, worker_index));
   Worker& worker = *workers_[index];
 
@@ -69,15 +71,27 @@ absl::StatusOr<std::unique_ptr<DevicePool::Lease>> DevicePool::Acquire(
 }
 
 void DevicePool::Release(const std::string& key, uint32_t worker_index) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   --lease_counts_[worker_index];
   Entry& entry = entries_.at(key);
   Share& share = entry.shares.at(worker_index);
   if (--share.lease_count > 0) return;
   Worker& worker = *workers_[worker_index];
-  worker.Run([&] { worker.RemoveSource(*share.source); });
-  entry.shares.erase(worker_index);
-  if (entry.shares.empty()) entries_.erase(key);
+  const auto remove = [&] { worker.RemoveSource(*share.source); };
+  if (entry.shares.size() > 1) {
+    worker.Run(remove);
+    entry.shares.erase(worker_index);
+    return;
+  }
+  // Without the lock, so that many sockets can be closed in one turn of the worker.
+  auto last = entries_.extract(key);
+  closing_.insert(key);
+  lock.unlock();
+  worker.Run(remove);
+  last = {};
+  lock.lock();
+  closing_.erase(closing_.find(key));
+  closed_.notify_all();
 }
 
 }  // namespace rdmad

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <condition_variable>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -68,10 +70,13 @@ class DevicePool {
   void Release(const std::string& key, uint32_t worker_index);
 
   const std::vector<std::unique_ptr<Worker>> workers_;
-  // Held while a device opens or closes, so that an address is free again once its last lease ends.
+  // Held while a device opens.
   std::mutex mutex_;
   std::vector<size_t> lease_counts_;
   std::map<std::string, Entry> entries_;
+  // The keys of entries that are being destroyed.
+  std::multiset<std::string> closing_;
+  std::condition_variable closed_;
 };
 
 }  // namespace rdmad

@@ -6,6 +6,11 @@
 #include "proto/conversions.h"
 
 namespace rdmad {
+namespace {
+
+constexpr size_t kMostDeleters = 128;
+
+}  // namespace
 
 class EndpointRegistry::NameLock {
  public:
@@ -86,8 +91,11 @@ void EndpointRegistry::Shutdown(absl::Status status) {
   name_unlocked_.wait(lock, [this] { return locked_names_.empty(); });
   const std::map<std::string, Handle> endpoints = std::exchange(endpoints_, {});
   lock.unlock();
-  for (const auto& [name, endpoint] : endpoints)
-    endpoint->Destroy({}, /*force=*/true).IgnoreError();
+  // Each delete is several round trips to a worker, which are slow on a busy host but overlap well.
+  TaskPool deleters("rdmad-shutdown", std::min(endpoints.size(), kMostDeleters));
+  for (const auto& [name, endpoint] : endpoints) {
+    deleters.Post([endpoint = endpoint] { endpoint->Destroy({}, /*force=*/true).IgnoreError(); });
+  }
 }
 
 }  // namespace rdmad

@@ -22,6 +22,7 @@ class Model:
     kind: str
     settled: int
     delivered: int = 0
+    ignored: int = 0
     raw: RawReader | None = None
     channels: tuple = ()
     read_before: int = 0
@@ -72,6 +73,7 @@ class World:
             # The first is in the past, and the second was never sent.
             for sequence in [model.settled // 2, self.end + 1] + [s + 1 for s in held[-1:]]:
                 model.raw.say(release_before=sequence)
+            model.ignored += 1
             model.delivered += len(held)
             model.settled = held[-1] + 1 if held else model.settled
 
@@ -116,9 +118,11 @@ class World:
             if model.raw:
                 model.settled = (model.wanted(model.settled, self.end) + [self.end])[0]
         real = {r.name: (r.attached, r.kind == r.LOSSY or (
-            r.delivered_count, r.missed_count, r.pending_count)) for r in endpoint.readers}
+            r.delivered_count, r.missed_count, r.pending_count, r.ignored_release_count))
+            for r in endpoint.readers}
         return endpoint.stats.frame_count == self.end and real == {
-            name: (bool(m.raw), m.kind == "lossy" or (m.delivered, 0, self.end - m.settled))
+            name: (bool(m.raw), m.kind == "lossy" or (m.delivered, 0, self.end - m.settled,
+                                                      m.ignored))
             for name, m in self.readers.items()}
 
 
