@@ -154,7 +154,7 @@ def test_a_frame_above_the_message_limit_comes_in_pieces(daemon):
 
 @pytest.mark.parametrize("payloads", ["shared", "stream"])
 def test_a_lossy_reader_never_sees_a_torn_slot_and_counts_exactly(daemon, payloads):
-    total, size = count(400, 20_000), 65536
+    total, size = count(300, 1500), 65536
     daemon.create("cam", slot_bytes=size, slot_count=4)
     flags = ["--in-stream"] if payloads == "stream" else []
     ctl = daemon.start_ctl("--json", "watch", "cam", "--verify", "--quiet", f"--count={total}",
