@@ -32,6 +32,7 @@ system_libraries(
         "isal": ["libisal"],
         "protobuf": ["protobuf"],
         "spdlog": ["spdlog"],
+        "zlib": ["zlib"],
     },
 )
 

@@ -9,6 +9,8 @@
 #include <span>
 #include <string_view>
 
+#include "dataplane/base/crc32.h"
+
 namespace rdmad::recording {
 
 static_assert(std::endian::native == std::endian::little, "the structs are written as they are");
@@ -76,8 +78,7 @@ constexpr uint64_t OffsetOfRecord(uint64_t number) {
   return sizeof(IndexHeader) + number * sizeof(IndexRecord);
 }
 
-// zlib's CRC-32.
-uint32_t Checksum(std::span<const std::byte> bytes);
+inline uint32_t Checksum(std::span<const std::byte> bytes) { return Crc32(bytes); }
 inline uint32_t Checksum(std::string_view text) { return Checksum(std::as_bytes(std::span(text))); }
 
 template <typename T>

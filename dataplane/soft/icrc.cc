@@ -1,13 +1,13 @@
 #include "dataplane/soft/icrc.h"
 
 #include <endian.h>
-#include <isa-l/crc.h>
 #include <netinet/ip.h>
 #include <netinet/udp.h>
 
 #include <array>
 #include <cstring>
 
+#include "dataplane/base/crc32.h"
 #include "dataplane/soft/packet.h"
 
 namespace rdmad::soft {
@@ -42,10 +42,8 @@ uint32_t Compute(const sockaddr_in& from, const sockaddr_in& to,
   std::memcpy(headers.bth.data(), datagram.data(), kBthBytes);
   headers.bth[kBthCongestionByte] = 0xff;
 
-  const uint32_t crc =
-      crc32_gzip_refl(0, reinterpret_cast<const uint8_t*>(&headers), sizeof(headers));
-  return crc32_gzip_refl(crc, reinterpret_cast<const uint8_t*>(datagram.data()) + kBthBytes,
-                         datagram.size() - kBthBytes - kIcrcBytes);
+  return Crc32(datagram.subspan(kBthBytes, datagram.size() - kBthBytes - kIcrcBytes),
+               Crc32(std::as_bytes(std::span(&headers, 1))));
 }
 
 // A CRC is linear: an ID other than 0 changes it by that ID times x^n modulo the CRC polynomial,
