@@ -30,6 +30,7 @@ system_libraries(
         "gtest": ["gmock_main"],
         "ibverbs": ["libibverbs"],
         "isal": ["libisal"],
+        "numa": ["numa"],
         "protobuf": ["protobuf"],
         "spdlog": ["spdlog"],
         "zlib": ["zlib"],

@@ -5,6 +5,7 @@
 #include "absl/strings/str_format.h"
 #include "client/grpc_subscribe_call.h"
 #include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
 #include "proto/channel.h"
 #include "rdmad/v1/control.grpc.pb.h"
 #include "rdmad/v1/data.grpc.pb.h"
@@ -86,6 +87,17 @@ struct Client::Connection {
     return Call(method, request);
   }
 
+  template <typename Request, typename Response>
+  absl::StatusOr<Response> Transfer(grpc::Status (v1::Data::Stub::*method)(grpc::ClientContext*,
+                                                                           const Request&,
+                                                                           Response*),
+                                    const Request& request) {
+    grpc::ClientContext context;
+    Response response;
+    RDMAD_RETURN_IF_ERROR(Explain((data.*method)(&context, request, &response), target, *channel));
+    return response;
+  }
+
   const Target target;
   const std::shared_ptr<grpc::Channel> channel;
   ControlStub control;
@@ -154,11 +166,30 @@ absl::StatusOr<v1::ListEndpointsResponse> Client::ListEndpoints() const {
 }
 
 absl::StatusOr<v1::SendResponse> Client::Send(const v1::SendRequest& request) const {
-  grpc::ClientContext context;
-  v1::SendResponse response;
-  RDMAD_RETURN_IF_ERROR(Explain(connection_->data.Send(&context, request, &response),
-                                connection_->target, *connection_->channel));
-  return response;
+  return connection_->Transfer(&v1::Data::Stub::Send, request);
+}
+
+absl::StatusOr<v1::WriteResponse> Client::Write(const v1::WriteRequest& request) const {
+  return connection_->Transfer(&v1::Data::Stub::Write, request);
+}
+
+absl::StatusOr<v1::ReadResponse> Client::Read(const v1::ReadRequest& request) const {
+  return connection_->Transfer(&v1::Data::Stub::Read, request);
+}
+
+absl::StatusOr<std::unique_ptr<MappedFile>> Client::MapRegion(const std::string& name,
+                                                              bool writable) const {
+  RDMAD_ASSIGN_OR_RETURN(const v1::Endpoint endpoint, GetEndpoint(name));
+  if (!endpoint.has_region()) {
+    return absl::FailedPreconditionError(Quote(name) + " has no region; create it with one");
+  }
+  const v1::Region& region = endpoint.region();
+  if (writable && !region.local_write()) {
+    return absl::PermissionDeniedError("the region of " + Quote(name) +
+                                       " is not for clients to write; create it with local_write");
+  }
+  return MappedFile::Map(region.path(), region.size_bytes(),
+                         writable ? MappedFile::Access::kWrite : MappedFile::Access::kRead);
 }
 
 absl::StatusOr<std::unique_ptr<Subscription>> Client::Subscribe(

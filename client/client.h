@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "client/mapped_file.h"
 #include "client/subscription.h"
 #include "rdmad/v1/control.pb.h"
 #include "rdmad/v1/data.pb.h"
@@ -42,8 +43,14 @@ class Client {
   // All pages in one.
   absl::StatusOr<v1::ListEndpointsResponse> ListEndpoints() const;
 
-  // Waits for as long as the peer makes it.
+  // These wait for as long as the peer makes them.
   absl::StatusOr<v1::SendResponse> Send(const v1::SendRequest& request) const;
+  absl::StatusOr<v1::WriteResponse> Write(const v1::WriteRequest& request) const;
+  absl::StatusOr<v1::ReadResponse> Read(const v1::ReadRequest& request) const;
+
+  // The endpoint's region, in place. Writing takes a region with local_write.
+  absl::StatusOr<std::unique_ptr<MappedFile>> MapRegion(const std::string& name,
+                                                        bool writable = false) const;
 
   // Returns once the reader is attached. It is lossless and reads in place, unless `options` or the
   // daemon's distance say otherwise. It may outlive the client.

@@ -7,7 +7,7 @@ namespace rdmad {
 FrameHandle& FrameHandle::operator=(FrameHandle&& other) noexcept {
   if (this == &other) return *this;
   Release();
-  info_ = other.info_;
+  info_ = std::move(other.info_);
   payload_ = std::exchange(other.payload_, {});
   copies_ = std::move(other.copies_);
   held_ = std::move(other.held_);
@@ -16,8 +16,8 @@ FrameHandle& FrameHandle::operator=(FrameHandle&& other) noexcept {
 }
 
 bool FrameHandle::intact() const {
-  return held_ == nullptr || held_->slots() == nullptr ||
-         held_->slots()->trailer().StillHolds(info_.sequence);
+  if (info_.overwritten) return false;
+  return held_ == nullptr || held_->slots() == nullptr || held_->slots()->StillHolds(info_);
 }
 
 void FrameHandle::Release() {

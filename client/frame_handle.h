@@ -21,6 +21,10 @@ struct FrameInfo {
   uint32_t channel = 0;
   std::optional<uint32_t> immediate;
   v1::Frame::Integrity integrity = v1::Frame::INTEGRITY_UNSPECIFIED;
+  v1::Frame::Kind kind = v1::Frame::MESSAGE;
+  bool overwritten = false;
+  // Null unless it has some.
+  std::shared_ptr<const v1::FrameMetadata> metadata;
 };
 
 // A frame from a Subscription. A lossless reader's frame keeps its slot until the handle is
@@ -35,11 +39,12 @@ class FrameHandle {
 
   const FrameInfo& info() const { return info_; }
   const FrameInfo* operator->() const { return &info_; }
-  // The slot itself, or a copy. Empty after Release.
+  // The slot or page itself, or a copy. Empty for a notice, and after Release.
   std::span<const std::byte> payload() const { return payload_; }
 
-  // Whether all that has been read from payload() was this frame's. It can be false only after the
-  // reader has been closed, deleted, or taken over by another client.
+  // Whether all that has been read from payload() was this frame's. For a message it can be false
+  // only after the reader has been closed, deleted, or taken over by another client. For a page it
+  // turns false when that is written again, which a device tells only with the page's next frame.
   bool intact() const;
 
   // The daemon hears at once of a batch's last frame, and of others with that or a later one.

@@ -29,6 +29,10 @@ absl::StatusOr<std::unique_ptr<FrameSender>> FrameSender::Create(Endpoint& endpo
 }
 
 absl::Status FrameSender::Run() {
+  const EndpointStatus status = endpoint_.status();
+  RDMAD_RETURN_IF_ERROR(CheckCanSend(status, 0));
+  remote_ = *status.remote;
+  source_.Begin(status.local);
   RDMAD_ASSIGN_OR_RETURN(next_, source_.Next());
   const Clock::time_point start = Clock::now();
   for (size_t batches = 0; next_ && WaitForTurn(start + next_->due); ++batches) {
@@ -63,7 +67,13 @@ absl::Status FrameSender::SendBatch(size_t place, std::chrono::nanoseconds due) 
   size_t count = 0;
   while (next_ && count < messages.size() && next_->length <= room.size() && next_->due <= due) {
     source_.Fill(room.first(next_->length));
-    messages[count++] = buffer_->MessageOf(room.first(next_->length), next_->immediate);
+    Message& message = messages[count++] =
+        buffer_->MessageOf(room.first(next_->length), next_->immediate);
+    if (next_->remote_offset) {
+      message.operation = Operation::kWrite;
+      message.rkey = remote_.rkey.value_or(0);
+      message.remote_address = remote_.iova + *next_->remote_offset;
+    }
     room = room.subspan(next_->length);
     RDMAD_ASSIGN_OR_RETURN(next_, source_.Next());
   }

@@ -10,7 +10,7 @@
 
 namespace rdmad {
 
-// Frames to send, one after the other.
+// Messages to send, one after the other.
 class FrameSource {
  public:
   struct Planned {
@@ -18,17 +18,23 @@ class FrameSource {
     std::optional<uint32_t> immediate;
     // When to send it, from the start.
     std::chrono::nanoseconds due{};
+    // Makes it a WRITE, to this place in the peer's region.
+    std::optional<uint64_t> remote_offset;
   };
 
   virtual ~FrameSource() = default;
+  // Comes before the first Next, with the address of the endpoint that sends.
+  virtual void Begin(const Address& /*own*/) {}
+  // How many messages make a frame at the peer.
+  virtual uint64_t messages_per_frame() const { return 1; }
   // Nothing after the last.
   virtual absl::StatusOr<std::optional<Planned>> Next() = 0;
   // Writes the bytes of the frame that Next gave last.
   virtual void Fill(std::span<std::byte> payload) = 0;
 
  protected:
-  // When frame `number` is due at `rate` frames per second. Without a rate, at once.
-  static std::chrono::nanoseconds DueAt(uint64_t number, std::optional<uint64_t> rate) {
+  // When message `number` is due at `rate` a second. Without a rate, at once.
+  static std::chrono::nanoseconds DueAt(uint64_t number, std::optional<double> rate) {
     return std::chrono::nanoseconds(rate ? static_cast<int64_t>(1e9 * number / *rate) : 0);
   }
 };
@@ -61,6 +67,7 @@ class FrameSender {
 
   Endpoint& endpoint_;
   FrameSource& source_;
+  Address remote_;
   std::optional<FrameSource::Planned> next_;
   size_t batch_count_ = 0;
   size_t batch_bytes_ = 0;

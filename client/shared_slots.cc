@@ -1,40 +1,47 @@
 #include "client/shared_slots.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-
 #include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
-#include "dataplane/base/unique_fd.h"
 
 namespace rdmad {
 
 absl::StatusOr<std::unique_ptr<SharedSlots>> SharedSlots::Map(const v1::Attachment& attachment) {
-  const std::string what = "cannot map " + Quote(attachment.slots_path());
-  const char* const cure = "that takes the daemon's host and --shm-dir, and its user or group";
-  const absl::Status foreign =
-      absl::FailedPreconditionError(what + ": it is not this endpoint's file; " + cure);
-
-  const UniqueFd fd(
-      open(attachment.slots_path().c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
-  struct stat info {};
-  if (!fd.valid() || fstat(fd.get(), &info) != 0) return SystemError(errno, what, cure);
+  const v1::Region& region = attachment.region();
   const uint64_t slots_bytes = attachment.trailer_offset_bytes();
-  const auto file_bytes = static_cast<uint64_t>(info.st_size);
-  if (!S_ISREG(info.st_mode) || slots_bytes % alignof(SlotsTrailer) != 0 ||
-      slots_bytes > file_bytes || file_bytes - slots_bytes < sizeof(SlotsTrailer)) {
-    return foreign;
+  if (slots_bytes % alignof(SlotsTrailer) != 0 || slots_bytes > INT64_MAX ||
+      (region.page_count() | region.page_bytes()) > UINT32_MAX) {
+    return MappedFile::Foreign(attachment.slots_path());
   }
-  void* start = mmap(nullptr, slots_bytes + sizeof(SlotsTrailer), PROT_READ,
-                     MAP_SHARED | MAP_POPULATE, fd.get(), 0);
-  if (start == MAP_FAILED) return SystemError(errno, what);
-  std::unique_ptr<SharedSlots> slots(
-      new SharedSlots({static_cast<std::byte*>(start), slots_bytes}));
-  if (slots->trailer().endpoint_id != attachment.endpoint_id()) return foreign;
-  return slots;
+  std::unique_ptr<SharedSlots> self(new SharedSlots());
+  RDMAD_ASSIGN_OR_RETURN(
+      self->slots_file_,
+      MappedFile::Map(attachment.slots_path(),
+                      slots_bytes + sizeof(SlotsTrailer) + region.page_count() * sizeof(PageMark),
+                      MappedFile::Access::kReadAllSoon));
+  self->slots_ = self->slots_file_->bytes().first(slots_bytes);
+  if (self->trailer().endpoint_id != attachment.endpoint_id()) {
+    return MappedFile::Foreign(attachment.slots_path());
+  }
+  if (!attachment.has_region()) return self;
+  RDMAD_ASSIGN_OR_RETURN(self->region_file_,
+                         MappedFile::Map(region.path(), region.page_count() * region.page_bytes(),
+                                         MappedFile::Access::kRead));
+  self->pages_ = self->region_file_->bytes();
+  self->page_bytes_ = region.page_bytes();
+  return self;
 }
 
-SharedSlots::~SharedSlots() { munmap(slots_.data(), slots_.size() + sizeof(SlotsTrailer)); }
+std::optional<std::span<const std::byte>> SharedSlots::PayloadOf(const FrameInfo& frame) const {
+  if (frame.kind == v1::Frame::NOTICE) return std::span<const std::byte>();
+  const std::span<const std::byte> all = frame.kind == v1::Frame::PAGE ? pages_ : slots_;
+  if (frame.offset >= all.size() || frame.length > all.size() - frame.offset) return std::nullopt;
+  return all.subspan(frame.offset, frame.length);
+}
+
+bool SharedSlots::StillHolds(const FrameInfo& frame) const {
+  if (frame.kind == v1::Frame::NOTICE) return true;
+  if (frame.kind != v1::Frame::PAGE) return trailer().StillHolds(frame.sequence);
+  const auto* marks = reinterpret_cast<const PageMark*>(&trailer() + 1);
+  return marks[frame.offset / page_bytes_].IsLatest(frame.sequence);
+}
 
 }  // namespace rdmad

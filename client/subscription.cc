@@ -26,6 +26,9 @@ absl::Status Malformed() {
 }
 
 bool ColumnsAgree(const v1::SubscribeResponse& batch) {
+  for (const int size : {batch.overwritten_size(), batch.metadata_size()}) {
+    if (size != 0 && size != batch.sequences_size()) return false;
+  }
   return std::ranges::all_of(
       std::array{batch.offsets_bytes_size(), batch.lengths_bytes_size(), batch.immediates_size(),
                  batch.has_immediates_size(), batch.channels_size(), batch.receive_times_ns_size(),
@@ -40,7 +43,12 @@ FrameInfo Row(const v1::SubscribeResponse& batch, int i) {
           .length = batch.lengths_bytes(i),
           .channel = batch.channels(i),
           .immediate = batch.has_immediates(i) ? std::optional(batch.immediates(i)) : std::nullopt,
-          .integrity = batch.integrities(i)};
+          .integrity = batch.integrities(i),
+          .kind = batch.kind(),
+          .overwritten = !batch.overwritten().empty() && batch.overwritten(i),
+          .metadata = batch.metadata().empty()
+                          ? nullptr
+                          : std::make_shared<v1::FrameMetadata>(batch.metadata(i))};
 }
 
 }  // namespace
@@ -151,7 +159,9 @@ absl::StatusOr<bool> Subscription::Assemble(v1::SubscribeResponse more) {
     response_->mutable_payloads()->append(more.payloads());
   } else {
     const auto& lengths = more.lengths_bytes();
-    payload_bytes_ = in_stream_ ? std::accumulate(lengths.begin(), lengths.end(), uint64_t{0}) : 0;
+    payload_bytes_ = in_stream_ && more.kind() != v1::Frame::NOTICE
+                         ? std::accumulate(lengths.begin(), lengths.end(), uint64_t{0})
+                         : 0;
     response_ = std::move(more);
   }
   if (response_->payloads().size() > payload_bytes_) return Malformed();
@@ -163,21 +173,21 @@ absl::Status Subscription::Unpack(v1::SubscribeResponse& response) {
   saw_last_ |= response.last();
   missed_count_ += response.missed_count();
   std::shared_ptr<const std::string> copies;
-  if (in_stream_) copies = std::make_shared<std::string>(std::move(*response.mutable_payloads()));
+  const bool in_stream = in_stream_ && response.kind() != v1::Frame::NOTICE;
+  if (in_stream) copies = std::make_shared<std::string>(std::move(*response.mutable_payloads()));
 
   std::vector<FrameHandle> frames(response.sequences_size());
   size_t copied = 0;
   for (size_t i = 0; i < frames.size(); ++i) {
     const FrameInfo& info = frames[i].info_ = Row(response, static_cast<int>(i));
-    if (in_stream_) {
+    if (in_stream) {
       frames[i].payload_ = std::as_bytes(std::span(*copies)).subspan(copied, info.length);
       frames[i].copies_ = copies;
       copied += info.length;
     } else if (const SharedSlots* slots = held_->slots()) {
-      const std::span<const std::byte> bytes = slots->bytes();
-      if (info.offset > bytes.size() || info.length > bytes.size() - info.offset)
-        return Malformed();
-      frames[i].payload_ = bytes.subspan(info.offset, info.length);
+      const auto payload = slots->PayloadOf(info);
+      if (!payload) return Malformed();
+      frames[i].payload_ = *payload;
     }
   }
 
@@ -195,15 +205,15 @@ absl::Status Subscription::Unpack(v1::SubscribeResponse& response) {
 }
 
 void Subscription::CopyFromSlots(std::span<FrameHandle> frames) {
-  const SlotsTrailer& trailer = held_->slots()->trailer();
+  const SharedSlots& slots = *held_->slots();
   uint64_t overwritten = 0;
   for (FrameHandle& frame : frames) {
     // Asked before the copy too, so that a reader that is far behind catches up quickly.
-    if (trailer.StillHolds(frame->sequence)) {
+    if (slots.StillHolds(frame.info_)) {
       frame.copies_ = std::make_shared<std::string>(
           reinterpret_cast<const char*>(frame.payload_.data()), frame.payload_.size());
     }
-    if (trailer.StillHolds(frame->sequence)) {
+    if (slots.StillHolds(frame.info_)) {
       frame.payload_ = std::as_bytes(std::span(*frame.copies_));
       ready_.push_back(std::move(frame));
     } else {

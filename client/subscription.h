@@ -57,7 +57,7 @@ class Subscription {
 
   // Both fail with OUT_OF_RANGE after the last frame of a stopped endpoint.
   absl::StatusOr<FrameHandle> Next();
-  // Returns as soon as there is anything, or empty after `timeout`.
+  // Returns as soon as there is anything, or empty after `timeout`. Its frames are of one kind.
   absl::StatusOr<Batch> NextBatch(size_t most_frames = SIZE_MAX,
                                   std::chrono::nanoseconds timeout = kForever);
 

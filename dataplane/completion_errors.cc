@@ -21,15 +21,26 @@ absl::Status ExplainCompletion(const Completion& completion, const EndpointConfi
         config.slot_bytes));
   }
   if (completion.status == CompletionStatus::kFlushed) {
-    return absl::AbortedError(
-        "the queue pair entered the error state, and the device gave no cause; check that the peer "
-        "uses only SEND, and the same MTU");
+    return absl::AbortedError(absl::StrFormat(
+        "the queue pair entered the error state, and the device gave no cause; %s, and that both "
+        "sides use the same MTU",
+        config.region
+            ? "check the peer's rkey and address, the region's remote_write and remote_read"
+            : "check that the peer uses only SEND"));
+  }
+  if (completion.status == CompletionStatus::kAccessRefused) {
+    return absl::PermissionDeniedError(
+        send ? "the peer refused access to its memory; check remote.rkey, remote.iova and the "
+               "range, "
+               "and that its region has remote_write or remote_read"
+             : "the device refused the peer access to the region; check the peer's rkey and "
+               "address, and the region's remote_write");
   }
   if (send && (completion.status == CompletionStatus::kRefusedByPeer ||
                completion.status == CompletionStatus::kFailedAtPeer)) {
     return absl::FailedPreconditionError(
-        "the peer refused a message; check that it fits the peer's receive buffers, and that both "
-        "sides use the same MTU");
+        "the peer refused a message; check that it fits the peer's receive buffers, that the peer "
+        "has a region if it was a WRITE or READ, and that both sides use the same MTU");
   }
   if (completion.status == CompletionStatus::kRetriesExceeded) {
     return absl::UnavailableError(absl::StrFormat(

@@ -12,11 +12,8 @@ absl::StatusOr<std::unique_ptr<Dataplane>> Dataplane::Start(const Config& config
     RDMAD_ASSIGN_OR_RETURN(workers.emplace_back(),
                            Worker::Start({.cpu = cpu, .spin = config.spin}));
   }
-  std::unique_ptr<SharedFolder> folder;
-  if (config.shm_dir) {
-    RDMAD_ASSIGN_OR_RETURN(folder, SharedFolder::Create(*config.shm_dir));
-  }
-  return std::unique_ptr<Dataplane>(new Dataplane(std::move(workers), std::move(folder)));
+  RDMAD_ASSIGN_OR_RETURN(auto allocator, Allocator::Create(config.shm_dir));
+  return std::unique_ptr<Dataplane>(new Dataplane(std::move(workers), std::move(allocator)));
 }
 
 }  // namespace rdmad

@@ -8,7 +8,8 @@
 
 #include "dataplane/device_pool.h"
 #include "dataplane/endpoint.h"
-#include "dataplane/memory/shared_folder.h"
+#include "dataplane/memory/allocator.h"
+#include "dataplane/region.h"
 
 namespace rdmad {
 
@@ -21,7 +22,7 @@ class Dataplane {
     std::vector<int> cpus;
     // How long a worker keeps polling after the last sign of work, before it sleeps.
     std::chrono::nanoseconds spin = std::chrono::microseconds(50);
-    // The folder on tmpfs that slots go under. Without one they are private memory.
+    // The folder on tmpfs that slots and regions go under. Without one they are private memory.
     std::optional<std::filesystem::path> shm_dir;
   };
 
@@ -33,15 +34,17 @@ class Dataplane {
   absl::StatusOr<std::unique_ptr<Endpoint>> CreateEndpoint(const EndpointConfig& config,
                                                            EndpointCallbacks callbacks = {},
                                                            std::span<std::byte> own_slots = {}) {
-    return Endpoint::Create(pool_, {folder_.get(), own_slots}, config, std::move(callbacks));
+    return Endpoint::Create({pool_, *allocator_, regions_, own_slots}, config,
+                            std::move(callbacks));
   }
 
  private:
-  Dataplane(std::vector<std::unique_ptr<Worker>> workers, std::unique_ptr<SharedFolder> folder)
-      : pool_(std::move(workers)), folder_(std::move(folder)) {}
+  Dataplane(std::vector<std::unique_ptr<Worker>> workers, std::unique_ptr<Allocator> allocator)
+      : pool_(std::move(workers)), allocator_(std::move(allocator)), regions_(*allocator_) {}
 
   DevicePool pool_;
-  const std::unique_ptr<SharedFolder> folder_;
+  const std::unique_ptr<Allocator> allocator_;
+  RegionPool regions_;
 };
 
 }  // namespace rdmad

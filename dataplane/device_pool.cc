@@ -35,7 +35,16 @@ absl::StatusOr<uint32_t> DevicePool::ChooseWorker(const Placement& placement,
                         "worker, or another address or port",
                         *wanted, owner, open->first));
   }
-  return wanted.value_or(std::ranges::min_element(lease_counts_) - lease_counts_.begin());
+  if (wanted) return *wanted;
+  const auto cost = [&](uint32_t index) {
+    return std::pair(placement.numa_node && workers_[index]->numa_node() != placement.numa_node,
+                     lease_counts_[index]);
+  };
+  uint32_t best = 0;
+  for (uint32_t index = 1; index < workers_.size(); ++index) {
+    if (cost(index) < cost(best)) best = index;
+  }
+  return best;
 }
 
 absl::StatusOr<std::unique_ptr<DevicePool::Lease>> DevicePool::Acquire(

@@ -18,8 +18,27 @@ absl::Status Deleted() { return absl::NotFoundError("the endpoint was deleted");
 
 absl::StatusOr<std::unique_ptr<SendBuffer>> MakeSendBuffer(ProtectionDomain& domain,
                                                            Mapping memory) {
-  RDMAD_ASSIGN_OR_RETURN(auto registration, domain.Register(memory.bytes()));
+  RDMAD_ASSIGN_OR_RETURN(auto registration, domain.Register(memory.bytes(), {}));
   return std::make_unique<SendBuffer>(std::move(memory), std::move(registration));
+}
+
+absl::Status CheckCanStart(const EndpointStatus& status, std::span<const Message> messages) {
+  uint64_t longest = 0;
+  uint64_t longest_send = 0;
+  for (const Message& message : messages) {
+    longest = std::max(longest, message.local.length);
+    if (message.operation == Operation::kSend) {
+      longest_send = std::max(longest_send, message.local.length);
+    } else if (message.operation == Operation::kRead) {
+      RDMAD_RETURN_IF_ERROR(CheckCanPost(status, Operation::kRead));
+    }
+  }
+  if (longest > status.max_send_bytes) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("the message has %d bytes, but the endpoint sends at most %d; send less",
+                        longest, status.max_send_bytes));
+  }
+  return CheckCanSend(status, longest_send);
 }
 
 }  // namespace
@@ -50,10 +69,29 @@ EndpointStats Endpoint::stats() const {
                       .unread_count = counts.unread,
                       .sent_count = queues_->sends().message_count(),
                       .sent_byte_count = queues_->sends().byte_count(),
+                      .read_byte_count = queues_->sends().read_byte_count(),
+                      .framing = framer_->counts(),
                       .engine = queue_pair_->counters(),
                       .readers = std::move(counts.readers)};
-  stats.engine.drops["too_large"] = queues_->oversized_messages();
+  stats.engine.drops["too_large"] += queues_->oversized_messages();
+  if (stats.framing.reused_pages) stats.engine.drops["unknown_page"] = stats.framing.unknown_pages;
   return stats;
+}
+
+absl::StatusOr<LocalRange> Endpoint::RegionRange(uint64_t offset, uint64_t length) const {
+  if (region_ == nullptr) {
+    return absl::FailedPreconditionError(
+        "a local offset is into the endpoint's region, and it has none; create it with one");
+  }
+  const std::span<std::byte> bytes = region_->bytes();
+  if (offset > bytes.size() || length > bytes.size() - offset) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("%d bytes at local offset %d go past the end of the region of %d bytes; "
+                        "give a range within "
+                        "it",
+                        length, offset, bytes.size()));
+  }
+  return LocalRange::Of(*binding_->registration, bytes.subspan(offset, length));
 }
 
 absl::Status Endpoint::CheckRemote(const Address& remote) {
@@ -68,7 +106,14 @@ absl::Status Endpoint::CheckRemoteLocked(const Address& remote) const {
         absl::StrFormat("the remote GID %s is multicast or broadcast; give the peer's own address",
                         remote.gid.ToIpString()));
   }
-  return queue_pair_->CheckPath(remote, PathMtu(status().local, remote));
+  const uint32_t mtu_bytes = PathMtu(status().local, remote);
+  if (mtu_bytes < config_.packet_bytes) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "the remote MTU is %d, less than the peer's packets of %d bytes (options.packet_bytes); "
+        "leave remote.mtu_bytes out, or give the peer the same options.packet_bytes",
+        mtu_bytes, *config_.packet_bytes));
+  }
+  return queue_pair_->CheckPath(remote, mtu_bytes);
 }
 
 absl::Status Endpoint::Connect(const Address& remote, bool replace,
@@ -92,8 +137,9 @@ absl::Status Endpoint::Connect(const Address& remote, bool replace,
     if (status.error.ok()) status.state = EndpointState::kReadyToReceive;
     status.remote = remote;
     status.path_mtu_bytes = mtu_bytes;
-    if (status.config.place.gid_index)
-      status.config.place.gid_index = queue_pair_->port().gid_index;
+    const LocalPort port = queue_pair_->port();
+    if (status.config.place.gid_index) status.config.place.gid_index = port.gid_index;
+    status.config.hop_limit = port.hop_limit.value_or(config_.hop_limit);
   });
   if (absl::Status ready = queue_pair_->ToReadyToSend(local.psn); !ready.ok()) {
     // Only a symptom, if it was the peer that moved the queue pair to the error state.
@@ -192,28 +238,22 @@ void Endpoint::Drain(absl::Status cause) {
 
 absl::StatusOr<std::unique_ptr<SendBuffer>> Endpoint::AllocateSendBuffer(size_t bytes) {
   RDMAD_ASSIGN_OR_RETURN(Mapping memory, Mapping::Anonymous(std::max<size_t>(bytes, 1)));
-  return MakeSendBuffer(*domain_, std::move(memory));
+  return MakeSendBuffer(domain(), std::move(memory));
 }
 
 absl::StatusOr<std::unique_ptr<SendBuffer>> Endpoint::RegisterSendBuffer(
     std::span<std::byte> memory) {
   if (memory.empty()) return absl::InvalidArgumentError("there is no memory to register");
-  return MakeSendBuffer(*domain_, Mapping::Borrowed(memory));
+  return MakeSendBuffer(domain(), Mapping::Borrowed(memory));
 }
 
 absl::Status Endpoint::Send(std::span<const Message> messages, SendDone done,
                             std::optional<Generation> generation) {
   if (messages.empty()) return absl::InvalidArgumentError("there are no messages to send");
-  const uint32_t longest = std::ranges::max(messages, {}, &Message::length).length;
-  if (longest > max_send_bytes_) {
-    return absl::InvalidArgumentError(
-        absl::StrFormat("the message has %d bytes, but the device sends at most %d; send less",
-                        longest, max_send_bytes_));
-  }
   // Posting under the lock keeps the send from slipping past a reset into the next generation.
   const std::lock_guard lock(status_mutex_);
   RDMAD_RETURN_IF_ERROR(CheckCurrent(status_, generation));
-  RDMAD_RETURN_IF_ERROR(CheckCanSend(status_, longest));
+  RDMAD_RETURN_IF_ERROR(CheckCanStart(status_, messages));
   lease_->worker().Post([this, messages, done = std::move(done)]() mutable {
     queues_->Send(messages, std::move(done));
   });

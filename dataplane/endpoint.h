@@ -9,8 +9,8 @@
 #include "dataplane/device_pool.h"
 #include "dataplane/endpoint_queues.h"
 #include "dataplane/endpoint_status.h"
-#include "dataplane/memory/shared_folder.h"
 #include "dataplane/reader.h"
+#include "dataplane/region.h"
 #include "dataplane/send_buffer.h"
 
 namespace rdmad {
@@ -28,15 +28,16 @@ struct EndpointCallbacks {
 // Methods that take a generation refuse to act if it is given and not current.
 class Endpoint {
  public:
-  // Where the slots go: into `own` if that is not empty, else a file in `folder` if that is not
-  // null, else private memory.
-  struct Memory {
-    SharedFolder* folder = nullptr;
-    std::span<std::byte> own;
+  struct Supplies {
+    DevicePool& devices;
+    Allocator& allocator;
+    RegionPool& regions;
+    // If not empty, the slots go there.
+    std::span<std::byte> own_slots;
   };
 
   // Returns the endpoint in INIT, with receives posted.
-  static absl::StatusOr<std::unique_ptr<Endpoint>> Create(DevicePool& pool, const Memory& memory,
+  static absl::StatusOr<std::unique_ptr<Endpoint>> Create(const Supplies& supplies,
                                                           const EndpointConfig& config,
                                                           EndpointCallbacks callbacks);
   ~Endpoint();
@@ -48,6 +49,13 @@ class Endpoint {
   const std::shared_ptr<ReaderLedger>& readers() const { return readers_; }
   // Null unless the slots are shared.
   const SharedFile* slots_file() const { return slots_file_.get(); }
+
+  // Empty unless it has one.
+  std::span<std::byte> region() const {
+    return region_ != nullptr ? region_->bytes() : std::span<std::byte>();
+  }
+  // Part of the region, for a message.
+  absl::StatusOr<LocalRange> RegionRange(uint64_t offset, uint64_t length) const;
 
   // Whether `remote` is an address that this endpoint could reach. Changes nothing.
   absl::Status CheckRemote(const Address& remote);
@@ -74,18 +82,26 @@ class Endpoint {
   absl::StatusOr<std::unique_ptr<SendBuffer>> RegisterSendBuffer(std::span<std::byte> memory);
 
   // Queues `messages` behind those already queued. If the result is OK, `done` will be called once,
-  // on the worker, and `messages` and their bytes must stay untouched until then.
+  // on the worker, and `messages` and their bytes must stay untouched until then. PlanOneSided
+  // makes those of a WRITE or READ.
   absl::Status Send(std::span<const Message> messages, SendDone done,
                     std::optional<Generation> generation = {});
 
  private:
   Endpoint() = default;
 
-  absl::Status Build(DevicePool& pool, const Memory& memory, FrameCallbacks callbacks);
-  absl::StatusOr<Mapping> MapSlots(const Memory& memory, const SlotLayout& layout);
-  absl::Status BuildSlots(const Memory& memory, FrameCallbacks callbacks);
+  absl::Status Build(const Supplies& supplies, FrameCallbacks callbacks);
+  absl::Status BuildRegion(RegionPool& regions, const Placement& placement);
+  absl::StatusOr<Mapping> MapSlots(const Supplies& supplies, const Placement& placement,
+                                   const SlotLayout& layout, const PageLayout& pages);
+  absl::Status BuildSlots(const Supplies& supplies, const Placement& placement,
+                          FrameCallbacks callbacks);
   absl::Status BuildQueuePair(const LocalPort& port);
   void DescribeSelf(const Placement& placement);
+  void DescribeMemory(const Placement& placement);
+  ProtectionDomain& domain() const {
+    return binding_ != nullptr ? *binding_->domain : *own_domain_;
+  }
 
   // These need control_mutex_.
   absl::Status CheckRemoteLocked(const Address& remote) const;
@@ -102,7 +118,8 @@ class Endpoint {
   absl::Status RecordFailure(absl::Status error, bool is_cause);
 
   EndpointConfig config_;
-  uint32_t max_send_bytes_ = 0;
+  // Of the region, or without one of the slots.
+  PageReport pages_;
 
   // Held by whoever drives the queue pair, however long that takes. The worker never takes it.
   std::mutex control_mutex_;
@@ -117,9 +134,13 @@ class Endpoint {
 
   // Destroyed from the bottom up: the queue pair, then the registration, then the memory.
   std::unique_ptr<DevicePool::Lease> lease_;
-  std::unique_ptr<ProtectionDomain> domain_;
+  std::shared_ptr<Region> region_;
+  // One of these two is set.
+  std::shared_ptr<Region::Binding> binding_;
+  std::unique_ptr<ProtectionDomain> own_domain_;
   std::unique_ptr<SharedFile> slots_file_;
   std::shared_ptr<ReaderLedger> readers_;
+  std::unique_ptr<Framer> framer_;
   std::unique_ptr<Registration> slots_registration_;
   std::unique_ptr<QueuePair> queue_pair_;
   std::unique_ptr<ReceiveQueue> receives_;

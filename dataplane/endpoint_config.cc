@@ -6,6 +6,7 @@
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
 #include "dataplane/engine/timer_codes.h"
+#include "dataplane/memory/huge_pages.h"
 
 namespace rdmad {
 namespace {
@@ -57,13 +58,71 @@ absl::Status NormalizeSlots(EndpointConfig& config) {
   return absl::OkStatus();
 }
 
+absl::Status NormalizeRegion(EndpointConfig& config) {
+  const Framing& framing = config.framing;
+  if (framing.frame_bytes) {
+    RDMAD_RETURN_IF_ERROR(
+        CheckRange("options.frame_bytes", *framing.frame_bytes, 1, RegionConfig::kMaxPageBytes));
+  }
+  if (config.rkey && !config.region) {
+    return absl::InvalidArgumentError("options.rkey is a region's; give region.size_bytes too");
+  }
+  if (config.region) {
+    if (framing.metadata != nullptr && framing.frame_bytes && config.region->page_bytes == 0) {
+      config.region->page_bytes = framing.metadata->PageBytes(*framing.frame_bytes);
+    }
+    RDMAD_ASSIGN_OR_RETURN(config.region, Normalize(*config.region));
+    if (config.region->size_bytes == 0) return absl::OkStatus();
+  }
+  return Resolve(framing, config.region).status();
+}
+
+absl::Status NormalizeHugePages(EndpointConfig& config) {
+  const uint64_t size = config.huge_page_bytes;
+  if (size != 0 && size != kSmallHugePageBytes && size != kLargeHugePageBytes) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("options.huge_page_bytes is %d; give 2 MiB (%d) or 1 GiB (%d)", size,
+                        kSmallHugePageBytes, kLargeHugePageBytes));
+  }
+  if (!config.huge_pages) config.huge_pages = size != 0 ? HugePages::kRequired : HugePages::kOff;
+  config.huge_page_bytes =
+      config.huge_pages == HugePages::kOff ? 0 : std::max(size, kSmallHugePageBytes);
+  return absl::OkStatus();
+}
+
+absl::Status CheckHeaders(const EndpointConfig& config) {
+  RDMAD_RETURN_IF_ERROR(CheckRange("options.traffic_class", config.traffic_class, 0, UINT8_MAX));
+  RDMAD_RETURN_IF_ERROR(CheckRange("options.hop_limit", config.hop_limit, 1, UINT8_MAX));
+  if (config.partition_key > UINT16_MAX || (config.partition_key & 0x7fff) == 0) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "options.partition_key is %#x; give 16 bits, of which the low 15 are not all 0",
+        config.partition_key));
+  }
+  // The highest means multicast.
+  if (config.qpn)
+    RDMAD_RETURN_IF_ERROR(CheckRange("options.qpn", config.qpn->value(), 0, Qpn::kMax - 1));
+  if (!config.packet_bytes) return absl::OkStatus();
+  return CheckRange("options.packet_bytes", *config.packet_bytes, 1,
+                    config.mtu_bytes.value_or(kLargestMtu));
+}
+
 }  // namespace
+
+std::string_view SoftOnlySetting(const EndpointConfig& config) {
+  if (config.qpn) return "options.qpn";
+  if (config.rkey) return "options.rkey";
+  if (config.icrc != IcrcPolicy::kCheck) return "options.icrc";
+  return config.impairments.any() ? "loss, duplication, reordering or corruption" : "";
+}
 
 absl::StatusOr<EndpointConfig> Normalize(EndpointConfig config) {
   RDMAD_RETURN_IF_ERROR(CheckPlace(config));
   RDMAD_RETURN_IF_ERROR(NormalizeSlots(config));
   RDMAD_RETURN_IF_ERROR(CheckRange("options.send_depth", config.send_depth, 1, config.kMaxDepth));
   if (config.mtu_bytes) RDMAD_RETURN_IF_ERROR(CheckMtu("options.mtu_bytes", *config.mtu_bytes));
+  RDMAD_RETURN_IF_ERROR(NormalizeRegion(config));
+  RDMAD_RETURN_IF_ERROR(NormalizeHugePages(config));
+  RDMAD_RETURN_IF_ERROR(CheckHeaders(config));
   RDMAD_RETURN_IF_ERROR(CheckRange("options.retry_count", config.retry_count, 0, kMostRetries));
   RDMAD_RETURN_IF_ERROR(
       CheckRange("options.rnr_retry_count", config.rnr_retry_count, 0, kMostRetries));

@@ -7,6 +7,9 @@
 
 #include "absl/status/statusor.h"
 #include "dataplane/engine/engine.h"
+#include "dataplane/framing.h"
+#include "dataplane/memory/allocator.h"
+#include "dataplane/region_config.h"
 #include "dataplane/verbs/port_selection.h"
 
 namespace rdmad {
@@ -24,8 +27,11 @@ struct EndpointConfig {
   verbs::PortRequest place;
   // For the soft engine. 0 picks a free port.
   std::optional<uint32_t> udp_port;
-  // By default the one with the fewest endpoints.
+  // By default the one with the fewest endpoints, on the memory's NUMA node if there is one.
   std::optional<uint32_t> worker;
+  TransportType transport = TransportType::kReliable;
+  // Only a label, for the preset that the other members came from.
+  std::string profile;
 
   uint64_t slot_bytes = 4096;
   // By default 4 MiB of slots, which fits an ordinary user's limit on locked memory.
@@ -36,8 +42,24 @@ struct EndpointConfig {
   // Named readers that hold every frame from the first, until somebody attaches and releases it.
   std::set<std::string> readers;
 
+  std::optional<RegionConfig> region;
+  Framing framing;
+  // Huge pages are for the region, or without one for the slots. A size alone makes them required,
+  // and by default it is 2 MiB.
+  std::optional<HugePages> huge_pages;
+  uint64_t huge_page_bytes = 0;
+  // By default the NIC's, as far as that can be had.
+  std::optional<uint32_t> numa_node;
+  bool on_demand_paging = false;
+
   // By default the largest that the link carries.
   std::optional<uint32_t> mtu_bytes;
+  // For a peer whose packets are whole messages of a size that is no MTU. The MTU is raised to hold
+  // them, if the link carries them.
+  std::optional<uint32_t> packet_bytes;
+  uint32_t traffic_class = 0;
+  uint32_t hop_limit = Marking::kDefaultHopLimit;
+  uint32_t partition_key = Marking::kDefaultPartitionKey;
   // These two are rounded up to what the transport can express.
   std::chrono::nanoseconds rnr_timer = std::chrono::microseconds(640);
   std::chrono::nanoseconds ack_timeout = std::chrono::milliseconds(250);
@@ -46,10 +68,19 @@ struct EndpointConfig {
   uint32_t rnr_retry_count = kRetryForever;
   // By default random, and new at each reset.
   std::optional<Psn> first_psn;
+
+  // The rest is for the soft engine alone. The first two are by default random.
+  std::optional<Qpn> qpn;
+  std::optional<uint32_t> rkey;
+  IcrcPolicy icrc = IcrcPolicy::kCheck;
+  Impairments impairments;
 };
 
-// Checks what can be checked without a device, rounds the timers, and fills in slot_count and
-// receive_depth.
+// Checks what can be checked without a device, rounds the timers, and fills in the sizes and
+// counts that follow from others.
 absl::StatusOr<EndpointConfig> Normalize(EndpointConfig config);
+
+// The first setting that only the soft engine can follow, or empty.
+std::string_view SoftOnlySetting(const EndpointConfig& config);
 
 }  // namespace rdmad

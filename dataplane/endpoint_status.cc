@@ -38,6 +38,7 @@ absl::Status CheckRunning(const EndpointStatus& status, std::optional<Generation
 bool IsConnectedTo(const EndpointStatus& status, const Address& remote) {
   if (status.state != EndpointState::kReadyToSend) return false;
   const Address& peer = *status.remote;
+  if (remote.rkey && (peer.rkey != remote.rkey || peer.iova != remote.iova)) return false;
   return peer.qpn == remote.qpn && peer.psn == remote.psn && peer.gid == remote.gid &&
          peer.lid == remote.lid && peer.udp_port == remote.udp_port &&
          status.path_mtu_bytes == PathMtu(status.local, remote);
@@ -56,7 +57,10 @@ absl::Status CheckUnconnected(const EndpointStatus& status) {
       status.path_mtu_bytes));
 }
 
-absl::Status CheckCanSend(const EndpointStatus& status, uint64_t length) {
+absl::Status CheckCanPost(const EndpointStatus& status, Operation operation) {
+  if (operation == Operation::kRead && status.config.transport == TransportType::kUnreliable) {
+    return absl::FailedPreconditionError("UC has no READ; create both endpoints with transport RC");
+  }
   RDMAD_RETURN_IF_ERROR(CheckRunning(status, {}));
   if (status.state == EndpointState::kError) {
     return InErrorState(status, "reset it and connect again");
@@ -65,6 +69,11 @@ absl::Status CheckCanSend(const EndpointStatus& status, uint64_t length) {
     return absl::FailedPreconditionError(
         "the endpoint has no peer to send to: it is not in RTS; connect it first");
   }
+  return absl::OkStatus();
+}
+
+absl::Status CheckCanSend(const EndpointStatus& status, uint64_t length) {
+  RDMAD_RETURN_IF_ERROR(CheckCanPost(status, Operation::kSend));
   if (length > status.remote->max_message_bytes.value_or(UINT32_MAX)) {
     return absl::InvalidArgumentError(
         absl::StrFormat("the message has %d bytes, but the peer takes at most %d; send less, or "

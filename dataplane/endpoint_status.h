@@ -9,6 +9,7 @@
 #include "absl/status/status.h"
 #include "dataplane/base/address.h"
 #include "dataplane/endpoint_config.h"
+#include "dataplane/framer.h"
 #include "dataplane/reader_stats.h"
 
 namespace rdmad {
@@ -37,6 +38,14 @@ struct EndpointStatus {
   EndpointConfig config;
   // Why it has the engine that it has.
   std::string engine_reason;
+  // Where it has not got what would have been best.
+  std::vector<std::string> notes;
+  // Whether frames are timed by the device, and not by the worker once a batch.
+  bool has_device_clock = false;
+  // Empty unless it has a region that is shared with other processes.
+  std::string region_path;
+  // Of one message.
+  uint32_t max_send_bytes = 0;
   Address local;
   // As it was given.
   std::optional<Address> remote;
@@ -52,9 +61,11 @@ struct EndpointStats {
   uint64_t byte_count = 0;
   // Frames that no Reader was told of before their slot was reused.
   uint64_t unread_count = 0;
-  // Messages that the peer has acknowledged.
+  // SENDs and WRITEs that the peer has acknowledged, or on UC that have left.
   uint64_t sent_count = 0;
   uint64_t sent_byte_count = 0;
+  uint64_t read_byte_count = 0;
+  Framer::Counts framing;
   EngineCounters engine;
   std::vector<ReaderStats> readers;
 };
@@ -71,7 +82,10 @@ bool IsConnectedTo(const EndpointStatus& status, const Address& remote);
 // Whether the endpoint can take a peer without a reset.
 absl::Status CheckUnconnected(const EndpointStatus& status);
 
-// Whether the endpoint can send a message of `length` bytes now.
+// Whether the endpoint can start such an operation now.
+absl::Status CheckCanPost(const EndpointStatus& status, Operation operation);
+
+// Whether the endpoint can SEND a message of `length` bytes now.
 absl::Status CheckCanSend(const EndpointStatus& status, uint64_t length);
 
 // The smaller of the two sides' MTUs.

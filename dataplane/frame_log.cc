@@ -7,14 +7,17 @@
 namespace rdmad {
 
 // With an entry for every slot, a descriptor is overwritten only after its frame has been retired.
-FrameLog::FrameLog(Mapping memory, SlotLayout layout, uint64_t endpoint_id)
+FrameLog::FrameLog(Mapping memory, SlotLayout layout, uint64_t endpoint_id, PageLayout pages)
     : memory_(std::move(memory)),
       layout_(layout),
+      pages_(std::move(pages)),
       entries_(std::bit_ceil(layout.slot_count)),
+      metadata_(pages_.has_metadata ? entries_.size() : 0),
       mask_(entries_.size() - 1),
-      trailer_(memory_.bytes().size() >= layout.total_bytes() + sizeof(SlotsTrailer)
-                   ? *new (&memory_.bytes()[layout.total_bytes()]) SlotsTrailer()
-                   : private_trailer_) {
+      private_marks_(HoldsTail() ? 0 : pages_.count),
+      trailer_(HoldsTail() ? *new (&memory_.bytes()[layout.total_bytes()]) SlotsTrailer()
+                           : private_trailer_),
+      marks_(HoldsTail() ? new (&trailer_ + 1) PageMark[pages_.count] : private_marks_.data()) {
   trailer_.endpoint_id = endpoint_id;
 }
 

@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -19,6 +21,14 @@ struct SlotLayout {
   uint32_t slot_count = 0;
 };
 
+// The pages of the endpoint's region, if frames can be those.
+struct PageLayout {
+  std::shared_ptr<const Mapping> region;
+  uint32_t bytes = 0;
+  uint32_t count = 0;
+  bool has_metadata = false;
+};
+
 // An endpoint's slots, and the descriptors of the frames in them. Frames are numbered from 0
 // without holes; those from oldest() up to end() are valid. One worker writes, and shares nothing
 // with the readers but a few numbers, so it never waits for one.
@@ -26,15 +36,36 @@ class FrameLog {
  public:
   static constexpr uint64_t kNever = UINT64_MAX;
 
-  // The trailer goes into `memory` too, if there is room after the slots.
-  FrameLog(Mapping memory, SlotLayout layout, uint64_t endpoint_id);
+  // What follows the slots in their shared file: the trailer, and the pages' marks.
+  static uint64_t TailBytes(const PageLayout& pages) {
+    return sizeof(SlotsTrailer) + pages.count * sizeof(PageMark);
+  }
+
+  // The tail goes into `memory` too, if there is room after the slots.
+  FrameLog(Mapping memory, SlotLayout layout, uint64_t endpoint_id, PageLayout pages = {});
 
   const SlotLayout& layout() const { return layout_; }
   std::span<std::byte> slots() const { return memory_.bytes().first(layout_.total_bytes()); }
   std::span<const std::byte> PayloadOf(const Frame& frame) const {
-    return slots().subspan(frame.offset, frame.length);
+    return (frame.kind == FrameKind::kPage ? pages_.region->bytes() : slots())
+        .subspan(frame.offset, frame.payload_length());
   }
   Frame& entry(uint64_t sequence) { return entries_[sequence & mask_]; }
+
+  const PageLayout& pages() const { return pages_; }
+  // For a page, if they have metadata.
+  FrameMetadata& metadata(uint64_t sequence) { return metadata_[sequence & mask_]; }
+  const PageMark& MarkOf(const Frame& page) const { return marks_[page.offset / pages_.bytes]; }
+  // For the writer: the page now holds this frame, or none. Returns whether its last is still held.
+  bool MarkPage(uint64_t page, std::optional<uint64_t> sequence) {
+    std::atomic<uint64_t>& end = marks_[page].end;
+    const uint64_t before = end.load(std::memory_order_relaxed);
+    if (before == 0 && !sequence) return false;
+    end.store(sequence ? *sequence + 1 : 0, std::memory_order_release);
+    // The mark must show before the page's new bytes do.
+    if (!sequence) std::atomic_thread_fence(std::memory_order_seq_cst);
+    return before > held_from_.load();
+  }
 
   const SlotsTrailer& trailer() const { return trailer_; }
   uint64_t oldest() const { return trailer_.oldest.load(std::memory_order_acquire); }
@@ -63,12 +94,20 @@ class FrameLog {
   }
 
  private:
+  bool HoldsTail() const {
+    return memory_.bytes().size() >= layout_.total_bytes() + TailBytes(pages_);
+  }
+
   const Mapping memory_;
   const SlotLayout layout_;
+  const PageLayout pages_;
   std::vector<Frame> entries_;
+  std::vector<FrameMetadata> metadata_;
   const uint64_t mask_;
   SlotsTrailer private_trailer_;
+  std::vector<PageMark> private_marks_;
   SlotsTrailer& trailer_;
+  PageMark* const marks_;
 
   alignas(64) std::atomic<uint64_t> end_ = 0;
   // The least end_ that a reader is waiting for.

@@ -2,11 +2,15 @@
 
 #include <netinet/in.h>
 
+#include <bit>
+
 #include "absl/strings/str_format.h"
 #include "dataplane/base/interfaces.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
+#include "dataplane/memory/numa.h"
 #include "dataplane/soft/device.h"
+#include "dataplane/soft/packet.h"
 #include "dataplane/verbs/discovery.h"
 
 namespace rdmad {
@@ -27,6 +31,11 @@ absl::StatusOr<Placement> PlaceOnVerbs(const EndpointConfig& config, LocalPort p
         absl::StrFormat("options.udp_port is %d, but RDMA device %s can use only %d; leave it out, "
                         "or ask for the soft engine",
                         *config.udp_port, device, kRoceUdpPort));
+  }
+  if (const std::string_view setting = SoftOnlySetting(config); !setting.empty()) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "RDMA device %s cannot be given %s; leave that out, or ask for the soft engine", device,
+        setting));
   }
   std::string reason = absl::StrFormat(
       "RDMA device %s %s", device,
@@ -65,23 +74,50 @@ absl::StatusOr<Placement> ChooseEngine(const EndpointConfig& config) {
       reason));
 }
 
-}  // namespace
-
-absl::StatusOr<Placement> ChoosePlacement(const EndpointConfig& config) {
-  RDMAD_ASSIGN_OR_RETURN(Placement placement, ChooseEngine(config));
-  LocalPort& port = placement.port;
-  if (config.mtu_bytes > port.mtu_bytes) {
+// The link carries the peer's packets though not a whole MTU, so no message may be longer than one.
+absl::Status RaiseMtu(uint32_t packet_bytes, uint32_t mtu_bytes, LocalPort& port) {
+  RDMAD_ASSIGN_OR_RETURN(const auto link, FindInterface(port.gid));
+  const uint32_t needed = packet_bytes + soft::LinkOverheadBytes(port.gid);
+  if (!link || link->mtu_bytes < needed) {
     return absl::InvalidArgumentError(
-        absl::StrFormat("options.mtu_bytes is %d, but the link of %s carries at most %d; lower it, "
-                        "or raise the link's MTU",
-                        *config.mtu_bytes, port.gid.ToIpString(), port.mtu_bytes));
+        absl::StrFormat("options.packet_bytes is %d, which needs an Ethernet link with an MTU of "
+                        "%d, and that of %s "
+                        "has less; raise the link's MTU, or make the peer's packets smaller",
+                        packet_bytes, needed, port.gid.ToIpString()));
   }
-  port.mtu_bytes = config.mtu_bytes.value_or(port.mtu_bytes);
+  port.mtu_bytes = mtu_bytes;
+  port.max_message_bytes = packet_bytes;
+  return absl::OkStatus();
+}
+
+absl::Status FitSizes(const EndpointConfig& config, LocalPort& port) {
   if (config.slot_bytes > port.max_message_bytes) {
     return absl::InvalidArgumentError(absl::StrFormat(
         "slot_bytes is %d, but the device carries messages of at most %d bytes; lower it",
         config.slot_bytes, port.max_message_bytes));
   }
+  const uint32_t wanted = config.mtu_bytes.value_or(
+      std::max(port.mtu_bytes, std::bit_ceil(config.packet_bytes.value_or(0))));
+  if (wanted <= port.mtu_bytes) {
+    port.mtu_bytes = wanted;
+    return absl::OkStatus();
+  }
+  if (config.packet_bytes) return RaiseMtu(*config.packet_bytes, wanted, port);
+  return absl::InvalidArgumentError(
+      absl::StrFormat("options.mtu_bytes is %d, but the link of %s carries at most %d; lower it, "
+                      "or raise the link's MTU",
+                      wanted, port.gid.ToIpString(), port.mtu_bytes));
+}
+
+}  // namespace
+
+absl::StatusOr<Placement> ChoosePlacement(const EndpointConfig& config) {
+  RDMAD_ASSIGN_OR_RETURN(Placement placement, ChooseEngine(config));
+  RDMAD_RETURN_IF_ERROR(FitSizes(config, placement.port));
+  if (config.numa_node) RDMAD_RETURN_IF_ERROR(CheckNumaNode(*config.numa_node, 0));
+  placement.numa_node = config.numa_node
+                            ? config.numa_node
+                            : NumaNodeOfNic(placement.port.device, placement.port.interface);
   return placement;
 }
 

@@ -12,6 +12,8 @@ struct Placement {
   Engine engine = Engine::kSoft;
   LocalPort port;
   std::string reason;
+  // The one that was asked for, or else the NIC's.
+  std::optional<uint32_t> numa_node;
 };
 
 // Looks at the host's devices and interfaces. A device that is meant for the address but cannot be

@@ -86,22 +86,47 @@ bool Reader::Fill(Batch& batch) {
     const Frame frame = log_.entry(next_);
     ABSL_ANNOTATE_IGNORE_READS_END();
     if (!log_.trailer().StillHolds(next_)) return false;
-    if (!options_.channels[frame.channel()]) continue;
-    if (options_.copy_payloads) {
-      const size_t copied = batch.payloads.size();
-      if (copied + frame.length > options_.max_batch_bytes && !batch.frames.empty()) break;
-      ABSL_ANNOTATE_IGNORE_READS_BEGIN();
-      batch.payloads.append(reinterpret_cast<const char*>(log_.PayloadOf(frame).data()),
-                            frame.length);
-      ABSL_ANNOTATE_IGNORE_READS_END();
-      if (!log_.trailer().StillHolds(next_)) {
-        batch.payloads.resize(copied);
-        return false;
-      }
-    }
-    batch.frames.push_back({next_, frame});
+    if (!options_.channels[frame.channel]) continue;
+    const bool full = options_.copy_payloads &&
+                      batch.payloads.size() + frame.payload_length() > options_.max_batch_bytes;
+    if (!batch.frames.empty() && (full || frame.kind != batch.frames.back().frame.kind)) break;
+    const Appended appended = Append(frame, batch);
+    if (appended == Appended::kRetired) return false;
+    if (appended == Appended::kYes) continue;
+    // What is missed comes before a batch's frames.
+    if (!batch.frames.empty()) break;
+    ++batch.missed;
   }
   return true;
+}
+
+Reader::Appended Reader::Append(Frame frame, Batch& batch) {
+  const bool is_page = frame.kind == FrameKind::kPage;
+  const bool has_metadata = is_page && log_.pages().has_metadata;
+  const bool needs_whole = options_.copy_payloads && !options_.lossless;
+  const auto is_reused = [&] { return is_page && !log_.MarkOf(frame).IsLatest(next_); };
+  // Asked before the copy too, so that a reader that is far behind catches up quickly.
+  if (needs_whole && is_reused()) return Appended::kPageReused;
+
+  const size_t copied = batch.payloads.size();
+  ABSL_ANNOTATE_IGNORE_READS_BEGIN();
+  const FrameMetadata metadata = has_metadata ? log_.metadata(next_) : FrameMetadata();
+  if (options_.copy_payloads) {
+    const std::span<const std::byte> payload = log_.PayloadOf(frame);
+    batch.payloads.append(reinterpret_cast<const char*>(payload.data()), payload.size());
+  }
+  ABSL_ANNOTATE_IGNORE_READS_END();
+  const bool retired =
+      (options_.copy_payloads || has_metadata) && !log_.trailer().StillHolds(next_);
+  frame.overwritten = is_reused();
+  if (retired || (needs_whole && frame.overwritten)) {
+    batch.payloads.resize(copied);
+    return retired ? Appended::kRetired : Appended::kPageReused;
+  }
+  if (frame.overwritten) frame.integrity = Integrity::kDamaged;
+  if (has_metadata) batch.metadata.push_back(metadata);
+  batch.frames.push_back({next_, frame});
+  return Appended::kYes;
 }
 
 void Reader::ReleaseBefore(uint64_t sequence) {
@@ -124,7 +149,7 @@ void Reader::Settle(uint64_t sequence) {
     settled = sequence;
   }
   for (; settled < next_; ++settled) {
-    const bool wanted = options_.channels[log_.entry(settled).channel()];
+    const bool wanted = options_.channels[log_.entry(settled).channel];
     if (wanted && settled >= sequence) break;
     ++(wanted ? account_->stats.delivered : account_->stats.filtered);
   }

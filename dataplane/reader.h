@@ -39,8 +39,12 @@ class Reader {
 
     // Frames of any channel that were skipped just before these.
     uint64_t missed = 0;
+    // All of one kind.
     std::vector<Delivery> frames;
-    // With copy_payloads, one after the other. None is torn.
+    // One for each frame, if they are pages that have it.
+    std::vector<FrameMetadata> metadata;
+    // With copy_payloads, one after the other. A lossy reader misses a frame rather than get it
+    // torn.
     std::string payloads;
     // Where the next batch starts.
     uint64_t end_sequence = 0;
@@ -84,6 +88,9 @@ class Reader {
   void Skip(uint64_t sequence, Batch& batch);
   // Returns false if it ended at a frame that the worker had retired.
   bool Fill(Batch& batch);
+  // For the frame at next_, which is added only if it is whole or this reader must have it.
+  enum class Appended { kYes, kRetired, kPageReused };
+  Appended Append(Frame frame, Batch& batch);
   void Settle(uint64_t sequence);
 
   const std::shared_ptr<ReaderLedger> ledger_;

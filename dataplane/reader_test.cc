@@ -24,8 +24,10 @@ class ReaderTest : public ::testing::Test {
     for (const uint64_t end = next_ + count; next_ < end && log.Claim(next_ + 1) > next_; ++next_) {
       const uint64_t offset = next_ % kSlots * kSlotBytes;
       std::ranges::fill(log.slots().subspan(offset, kSlotBytes), static_cast<std::byte>(next_));
-      log.entry(next_) = {
-          .offset = offset, .length = kSlotBytes, .immediate = static_cast<uint32_t>(next_)};
+      log.entry(next_) = {.offset = offset,
+                          .length = kSlotBytes,
+                          .immediate = static_cast<uint32_t>(next_),
+                          .channel = static_cast<uint8_t>(next_)};
       wake |= log.PublishBefore(next_ + 1);
     }
     return wake;
@@ -51,6 +53,29 @@ class ReaderTest : public ::testing::Test {
       ReaderLedger::Hooks{.resume_receiving = [this] { ++resumes_; }});
   uint64_t next_ = 0;
 };
+
+TEST(PageReader, ALossyOneOfPayloadsMissesWhatTheOthersGetMarked) {
+  const auto ledger = std::make_shared<ReaderLedger>(
+      std::make_unique<FrameLog>(
+          Need(Mapping::Anonymous(size_t{kSlots} * 64)), SlotLayout{1, kSlots}, 1,
+          PageLayout{std::make_shared<Mapping>(Need(Mapping::Anonymous(20))), 10, 2}),
+      ReaderLedger::Hooks{});
+  Reader lossy(ledger, {.copy_payloads = true});
+  Reader lossless(ledger, {.lossless = true, .copy_payloads = true});
+  FrameLog& log = ledger->log();
+  uint64_t sequence = 0;
+  for (const uint64_t page : {0, 1, 1}) {
+    log.entry(sequence) = {.offset = page * 10, .length = 10, .kind = FrameKind::kPage};
+    EXPECT_EQ(log.MarkPage(page, sequence), sequence == 2);
+    log.PublishBefore(++sequence);
+  }
+  EXPECT_EQ(Need(lossy.Read()).payloads.size(), 10);
+  const Reader::Batch rest = Need(lossy.Read());
+  EXPECT_EQ(std::tuple(rest.missed, rest.frames.at(0).sequence), std::tuple(1, 2));
+  const Reader::Batch all = Need(lossless.Read());
+  EXPECT_EQ(all.frames.at(1).frame.integrity, Integrity::kDamaged);
+  EXPECT_FALSE(all.frames.at(2).frame.overwritten);
+}
 
 using LossyReader = ReaderTest;
 using LosslessReader = ReaderTest;

@@ -7,8 +7,10 @@
 
 namespace rdmad {
 
-ReceiveQueue::ReceiveQueue(FrameLog& log, uint32_t lkey, uint32_t depth, FrameCallbacks callbacks)
+ReceiveQueue::ReceiveQueue(FrameLog& log, Framer& framer, uint32_t lkey, uint32_t depth,
+                           FrameCallbacks callbacks)
     : log_(log),
+      framer_(framer),
       layout_(log.layout()),
       stride_(layout_.stride()),
       lkey_(lkey),
@@ -19,6 +21,7 @@ void ReceiveQueue::Restart() {
   posted_ = received_;
   next_slot_ = posted_ % layout_.slot_count;
   failed_ = 0;
+  framer_.Restart();
 }
 
 void ReceiveQueue::Publish() {
@@ -51,6 +54,7 @@ absl::Status ReceiveQueue::Refill(QueuePair& queue_pair, WorkTag tag) {
     posted_ += batch.size();
     RDMAD_RETURN_IF_ERROR(queue_pair.PostReceives(batch));
   }
+  if (outstanding() == 0) framer_.RunDry();
   return absl::OkStatus();
 }
 

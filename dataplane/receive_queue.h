@@ -4,7 +4,7 @@
 
 #include "dataplane/base/counter.h"
 #include "dataplane/engine/engine.h"
-#include "dataplane/frame_log.h"
+#include "dataplane/framer.h"
 #include "dataplane/work_id.h"
 
 namespace rdmad {
@@ -27,18 +27,15 @@ struct FrameCallbacks {
 // told to wait. For the worker alone, but for byte_count().
 class ReceiveQueue {
  public:
-  ReceiveQueue(FrameLog& log, uint32_t lkey, uint32_t depth, FrameCallbacks callbacks);
+  ReceiveQueue(FrameLog& log, Framer& framer, uint32_t lkey, uint32_t depth,
+               FrameCallbacks callbacks);
 
   // Forgets the receives that were posted.
   void Restart();
 
   void Complete(const Completion& completion, int64_t time_ns) {
-    log_.entry(received_++) = {.offset = WorkTag::IndexOf(completion.id) * stride_,
-                               .receive_time_ns = time_ns,
-                               .length = completion.length,
-                               .immediate = completion.immediate,
-                               .has_immediate = completion.has_immediate};
-    unpublished_bytes_ += completion.length;
+    unpublished_bytes_ +=
+        framer_.Enter(received_++, completion, WorkTag::IndexOf(completion.id) * stride_, time_ns);
   }
   void CompleteWithoutFrame() { ++failed_; }
 
@@ -50,6 +47,7 @@ class ReceiveQueue {
 
  private:
   FrameLog& log_;
+  Framer& framer_;
   const SlotLayout layout_;
   const uint64_t stride_;
   const uint32_t lkey_;

@@ -21,10 +21,13 @@ absl::Status SendQueue::Post(QueuePair& queue_pair, WorkTag tag) {
     for (size_t i = 0; i < count; ++i, ++posted_) {
       const Message& message = batch.messages[posted_ - batch.first];
       chain[i] = {.id = tag.SendId(posted_),
-                  .data = message.data,
-                  .length = message.length,
-                  .lkey = message.lkey,
+                  .address = message.local.address,
+                  .length = static_cast<uint32_t>(message.local.length),
+                  .lkey = message.local.lkey,
+                  .remote_address = message.remote_address,
+                  .rkey = message.rkey,
                   .immediate = message.immediate.value_or(0),
+                  .operation = message.operation,
                   .has_immediate = message.immediate.has_value(),
                   .signalled = i + 1 == count};
     }
@@ -39,11 +42,12 @@ void SendQueue::Complete(uint64_t id) {
   while (!batches_.empty() && acknowledged_ < reaped_) {
     Batch& batch = batches_.front();
     const uint64_t end = std::min(reaped_, batch.end());
-    uint64_t bytes = 0;
-    for (uint64_t n = acknowledged_; n < end; ++n) bytes += batch.messages[n - batch.first].length;
-    byte_count_.Add(bytes);
-    message_count_.Add(end - acknowledged_);
-    acknowledged_ = end;
+    for (; acknowledged_ < end; ++acknowledged_) {
+      const Message& message = batch.messages[acknowledged_ - batch.first];
+      const bool read = message.operation == Operation::kRead;
+      (read ? read_byte_count_ : byte_count_).Add(message.local.length);
+      message_count_.Add(!read);
+    }
     if (end < batch.end()) break;
 
     const SendDone done = std::move(batch.done);

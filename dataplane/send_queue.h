@@ -6,12 +6,13 @@
 
 #include "dataplane/base/counter.h"
 #include "dataplane/engine/engine.h"
-#include "dataplane/send_buffer.h"
+#include "dataplane/message.h"
 #include "dataplane/work_id.h"
 
 namespace rdmad {
 
-// Tells how a batch of messages ended. OK means that the peer has acknowledged them all.
+// Tells how a batch of messages ended. OK means that the peer has acknowledged them all, or on UC
+// that they have left.
 using SendDone = std::function<void(absl::Status)>;
 
 // Feeds batches of messages to the send queue in order, asking for one completion per chain rather
@@ -33,8 +34,10 @@ class SendQueue {
   void Restart() { reaped_ = acknowledged_ = posted_ = added_; }
 
   uint64_t outstanding() const { return posted_ - reaped_; }
+  // SENDs and WRITEs.
   uint64_t message_count() const { return message_count_.value(); }
   uint64_t byte_count() const { return byte_count_.value(); }
+  uint64_t read_byte_count() const { return read_byte_count_.value(); }
 
  private:
   struct Batch {
@@ -60,6 +63,7 @@ class SendQueue {
   uint64_t added_ = 0;
   Counter message_count_;
   Counter byte_count_;
+  Counter read_byte_count_;
 };
 
 }  // namespace rdmad

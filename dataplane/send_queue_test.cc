@@ -39,7 +39,7 @@ class SendQueueTest : public ::testing::Test {
   }
   absl::Status Post() { return queue_.Post(queue_pair_, WorkTag(3, 4)); }
 
-  const std::vector<Message> messages_ = std::vector<Message>(1 << 16, {.length = 2});
+  const std::vector<Message> messages_ = std::vector<Message>(1 << 16, {.local = {.length = 2}});
   SendQueue queue_{100};
   RecordingQueuePair queue_pair_;
   std::vector<absl::Status> outcomes_;

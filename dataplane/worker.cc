@@ -12,6 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "dataplane/base/status.h"
 #include "dataplane/idle_yield.h"
+#include "dataplane/memory/numa.h"
 
 namespace rdmad {
 namespace {
@@ -48,7 +49,10 @@ absl::StatusOr<std::unique_ptr<Worker>> Worker::Start(const Config& config) {
   RDMAD_ASSIGN_OR_RETURN(Doorbell doorbell, Doorbell::Create());
   std::unique_ptr<Worker> worker(new Worker(config.spin, std::move(doorbell)));
   pthread_setname_np(worker->thread_.native_handle(), "rdmad-worker");
-  if (config.cpu) RDMAD_RETURN_IF_ERROR(Pin(worker->thread_, *config.cpu));
+  if (config.cpu) {
+    RDMAD_RETURN_IF_ERROR(Pin(worker->thread_, *config.cpu));
+    worker->numa_node_ = NumaNodeOfCpu(*config.cpu);
+  }
   return worker;
 }
 

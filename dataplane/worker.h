@@ -41,6 +41,9 @@ class Worker final : public WorkerContext {
   static absl::StatusOr<std::unique_ptr<Worker>> Start(const Config& config);
   ~Worker() override;
 
+  // Nothing if it is not pinned.
+  std::optional<uint32_t> numa_node() const { return numa_node_; }
+
   // Commands run in order, between turns. Post is for any thread, Run for any other than this one.
   void Post(std::function<void()> command);
   void Run(const std::function<void()>& step) override;
@@ -70,6 +73,7 @@ class Worker final : public WorkerContext {
 
   const std::chrono::nanoseconds spin_;
   const Doorbell doorbell_;
+  std::optional<uint32_t> numa_node_;
 
   std::mutex commands_mutex_;
   std::vector<std::function<void()>> commands_;

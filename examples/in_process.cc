@@ -22,7 +22,7 @@ absl::Status Exchange(const char* address) {
   // Runs on the worker. The slot is posted again only after it has returned.
   const auto on_frame = [&](uint64_t sequence, const rdmad::Frame& frame,
                             std::span<const std::byte> payload) {
-    std::cout << "frame " << sequence << " on channel " << frame.channel() << ", at offset "
+    std::cout << "frame " << sequence << " on channel " << frame.channel << ", at offset "
               << payload.data() - slots.data() << " of our memory: "
               << std::string_view(reinterpret_cast<const char*>(payload.data()), payload.size())
               << "\n";

@@ -30,11 +30,12 @@ absl::Status ReadIdentity(const std::string& field, const v1::Address& proto, Ad
   return absl::OkStatus();
 }
 
-absl::StatusOr<Address> ParseIdentity(const std::string& field, const v1::Address& proto) {
+absl::StatusOr<Address> ParseIdentity(const std::string& field, const v1::Address& proto,
+                                      TransportType transport) {
   Address address;
   if (proto.text().empty()) {
     RDMAD_RETURN_IF_ERROR(ReadIdentity(field, proto, address));
-    if (!proto.has_qpn() || !proto.has_psn()) {
+    if (!proto.has_qpn() || (!proto.has_psn() && transport == TransportType::kReliable)) {
       return absl::InvalidArgumentError(absl::StrFormat(
           "%s.%s is missing; give %s, even if it is 0", field, proto.has_qpn() ? "psn" : "qpn",
           proto.has_qpn() ? "the first PSN that the peer sends" : "the peer's queue pair number"));
@@ -65,12 +66,30 @@ v1::Address ToProto(const Address& address) {
   proto.set_text(address.ToText());
   proto.set_max_message_bytes(address.max_message_bytes.value_or(0));
   proto.set_udp_port(address.udp_port);
+  if (address.rkey) {
+    proto.set_rkey(*address.rkey);
+    proto.set_iova(address.iova);
+    proto.set_region_bytes(address.region_bytes.value_or(0));
+  }
   return proto;
 }
 
-absl::StatusOr<Address> ParseAddress(std::string_view field, const v1::Address& proto) {
+v1::FrameMetadata ToProto(const FrameMetadata& metadata) {
+  v1::FrameMetadata proto;
+  proto.set_flags(metadata.flags);
+  proto.set_psn(metadata.psn);
+  proto.set_crc(metadata.crc);
+  proto.set_seconds(metadata.seconds);
+  proto.set_nanoseconds(metadata.nanoseconds);
+  proto.set_written_bytes(metadata.written_bytes);
+  proto.set_frame_number(metadata.frame_number);
+  return proto;
+}
+
+absl::StatusOr<Address> ParseAddress(std::string_view field, const v1::Address& proto,
+                                     TransportType transport) {
   const std::string prefix(field);
-  RDMAD_ASSIGN_OR_RETURN(Address address, ParseIdentity(prefix, proto));
+  RDMAD_ASSIGN_OR_RETURN(Address address, ParseIdentity(prefix, proto, transport));
   if (address.gid.IsZero() && address.lid == 0) {
     return absl::InvalidArgumentError(
         absl::StrFormat("%s.gid is missing or all zeros; give the peer's IP address or GID, or on "
@@ -84,6 +103,13 @@ absl::StatusOr<Address> ParseAddress(std::string_view field, const v1::Address& 
     address.mtu_bytes = proto.mtu_bytes();
   }
   if (proto.max_message_bytes() != 0) address.max_message_bytes = proto.max_message_bytes();
+  if (!proto.has_rkey() && (proto.has_iova() || proto.region_bytes() != 0)) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "%s.rkey is missing, though the rest of a region is given; give that too", field));
+  }
+  if (proto.has_rkey()) address.rkey = proto.rkey();
+  address.iova = proto.iova();
+  if (proto.region_bytes() != 0) address.region_bytes = proto.region_bytes();
   return address;
 }
 

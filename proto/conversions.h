@@ -5,16 +5,21 @@
 
 #include "absl/status/statusor.h"
 #include "dataplane/base/address.h"
+#include "dataplane/base/frame.h"
+#include "rdmad/v1/data.pb.h"
 #include "rdmad/v1/endpoint.pb.h"
 
 namespace rdmad {
 
 v1::Address ToProto(const Address& address);
 
-// `field` is what errors call the address.
-absl::StatusOr<Address> ParseAddress(std::string_view field, const v1::Address& proto);
+v1::FrameMetadata ToProto(const FrameMetadata& metadata);
 
-// Whether `name` can name an endpoint or a reader. A name that passes is safe in logs and
+// `field` is what errors call the address. UC needs no PSN.
+absl::StatusOr<Address> ParseAddress(std::string_view field, const v1::Address& proto,
+                                     TransportType transport = TransportType::kReliable);
+
+// Whether `name` can name an endpoint, reader or region. A name that passes is safe in logs and
 // terminals.
 absl::Status CheckEndpointName(std::string_view field, std::string_view name);
 

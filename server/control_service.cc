@@ -7,6 +7,7 @@
 #include "server/requests.h"
 #include "server/responses.h"
 #include "server/services.h"
+#include "server/settings.h"
 
 namespace rdmad {
 namespace {
@@ -120,7 +121,8 @@ class ControlService final : public v1::Control::CallbackService {
           "there is nothing to connect to; give remote (qpn, psn and gid) or peer (target and "
           "name)");
     }
-    RDMAD_ASSIGN_OR_RETURN(const Address remote, ParseAddress("remote", request.remote()));
+    RDMAD_ASSIGN_OR_RETURN(const Address remote, ParseAddress("remote", request.remote(),
+                                                              endpoint.requested().transport));
     return endpoint.With({}, [&](Endpoint& self) {
       return self.Connect(remote, request.replace(), GenerationOf(request));
     });

@@ -5,9 +5,13 @@
 #include <algorithm>
 #include <string>
 
+#include <map>
+
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "dataplane/base/text.h"
+#include "dataplane/memory/numa.h"
+#include "dataplane/worker.h"
 
 namespace rdmad {
 
@@ -30,6 +34,15 @@ absl::StatusOr<std::vector<int>> ParseCpuList(std::string_view text) {
       cpus.push_back(cpu);
     }
   }
+  return cpus;
+}
+
+std::vector<int> DefaultCpus() {
+  std::map<std::optional<uint32_t>, int> last_by_node;
+  for (const int cpu : AllowedCpus()) last_by_node[NumaNodeOfCpu(cpu)] = cpu;
+  std::vector<int> cpus;
+  cpus.reserve(last_by_node.size());
+  for (const auto& [node, cpu] : last_by_node) cpus.push_back(cpu);
   return cpus;
 }
 

@@ -30,23 +30,45 @@ class DataService final : public v1::Data::CallbackService {
   grpc::ServerUnaryReactor* Send(grpc::CallbackServerContext* context,
                                  const v1::SendRequest* request,
                                  v1::SendResponse* response) override {
+    return Carry(context, request, response);
+  }
+
+  grpc::ServerUnaryReactor* Write(grpc::CallbackServerContext* context,
+                                  const v1::WriteRequest* request,
+                                  v1::WriteResponse* response) override {
+    return Carry(context, request, response);
+  }
+
+  grpc::ServerUnaryReactor* Read(grpc::CallbackServerContext* context,
+                                 const v1::ReadRequest* request,
+                                 v1::ReadResponse* response) override {
+    return Carry(context, request, response);
+  }
+
+ private:
+  template <typename Request, typename Response>
+  grpc::ServerUnaryReactor* Carry(grpc::CallbackServerContext* context, const Request* request,
+                                  Response* response) {
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-    response->set_length_bytes(request->payload().size());
-    const SendDone done = [reactor](const absl::Status& status) {
-      reactor->Finish(ToGrpc(status));
-    };
-    sends_.Post([=, this] {
-      const auto endpoint = registry_.Find(request->name());
-      if (endpoint.ok()) {
-        (*endpoint)->Send(*request, sends_, done);
-      } else {
-        done(endpoint.status());
+    const NamedEndpoint::TransferDone done = [=](absl::StatusOr<std::string> read) {
+      if constexpr (std::is_same_v<Response, v1::ReadResponse>) {
+        if (read.ok()) response->set_payload(std::move(*read));
       }
+      reactor->Finish(ToGrpc(read.status()));
+    };
+    const auto start = [=, this]() -> absl::Status {
+      RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
+      RDMAD_ASSIGN_OR_RETURN(const Transfer transfer, ParseTransfer(*request));
+      response->set_length_bytes(transfer.length);
+      endpoint->Start(transfer, sends_, done);
+      return absl::OkStatus();
+    };
+    sends_.Post([=] {
+      if (const absl::Status started = start(); !started.ok()) done(started);
     });
     return reactor;
   }
 
- private:
   EndpointRegistry& registry_;
   StreamPump& pump_;
   TaskPool sends_{"rdmad-send", 2};

@@ -3,6 +3,7 @@
 #include <google/protobuf/util/time_util.h>
 
 #include "dataplane/base/status.h"
+#include "proto/conversions.h"
 #include "server/reader_feed.h"
 #include "server/requests.h"
 
@@ -13,12 +14,14 @@ void Describe(const Reader::Delivery& delivery, v1::Frame& proto) {
   const Frame& frame = delivery.frame;
   proto.set_sequence(delivery.sequence);
   if (frame.has_immediate) proto.set_immediate(frame.immediate);
-  proto.set_channel(frame.channel());
+  proto.set_channel(frame.channel);
   proto.set_length_bytes(frame.length);
   proto.set_offset_bytes(frame.offset);
   *proto.mutable_receive_time() =
       google::protobuf::util::TimeUtil::NanosecondsToTimestamp(frame.receive_time_ns);
-  proto.set_integrity(ReaderFeed::kIntegrity);
+  proto.set_integrity(static_cast<v1::Frame::Integrity>(frame.integrity));
+  proto.set_kind(static_cast<v1::Frame::Kind>(frame.kind));
+  proto.set_overwritten(frame.overwritten);
 }
 
 class FrameStream final : public StreamSource<v1::FrameBatch> {
@@ -47,10 +50,13 @@ class FrameStream final : public StreamSource<v1::FrameBatch> {
     for (const Reader::Delivery& delivery : batch.frames) {
       v1::Frame& frame = *response.add_frames();
       Describe(delivery, frame);
+      if (!batch.metadata.empty()) {
+        *frame.mutable_metadata() = ToProto(batch.metadata[response.frames_size() - 1]);
+      }
       if (batch.payloads.empty()) continue;
       frame.set_payload_offset_bytes(offset);
       frame.set_payload(batch.payloads.substr(
-          sent_bytes_, std::min<size_t>(delivery.frame.length, ReaderFeed::kPieceBytes)));
+          sent_bytes_, std::min<size_t>(delivery.frame.length, kLargestPayloadBytes)));
       sent_bytes_ += frame.payload().size();
     }
   }

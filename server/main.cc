@@ -22,8 +22,7 @@ constexpr int kUsageError = 2;
 struct Flags {
   std::string listen{kDefaultTarget};
   bool insecure = false;
-  // The last, since the first tends to get the interrupts.
-  std::string cpus = std::to_string(AllowedCpus().back());
+  std::string cpus = absl::StrJoin(DefaultCpus(), ",");
   std::string spin = FormatDuration(Dataplane::Config().spin);
   std::string shm_dir = "/dev/shm";
 };
@@ -38,7 +37,7 @@ void DeclareFlags(CLI::App& app, Flags& flags) {
       ->type_name("LIST");
   app.add_option("--spin", flags.spin, "How long an idle worker polls before it sleeps")
       ->type_name("DURATION");
-  app.add_option("--shm-dir", flags.shm_dir, "The folder on tmpfs that slots go under")
+  app.add_option("--shm-dir", flags.shm_dir, "The folder on tmpfs that slots and regions go under")
       ->type_name("DIR");
 }
 

@@ -1,11 +1,30 @@
 #include "server/named_endpoint.h"
 
+#include "absl/strings/str_format.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
-#include "server/requests.h"
+#include "dataplane/one_sided.h"
 #include "server/responses.h"
 
 namespace rdmad {
+namespace {
+
+absl::StatusOr<std::vector<Message>> MessagesOf(const Transfer& transfer, const Endpoint& endpoint,
+                                                const EndpointStatus& status,
+                                                const SendBuffer* buffer) {
+  Message whole{.immediate = transfer.immediate, .operation = transfer.operation};
+  if (transfer.local_offset) {
+    RDMAD_ASSIGN_OR_RETURN(whole.local,
+                           endpoint.RegionRange(*transfer.local_offset, transfer.length));
+  } else if (buffer != nullptr) {
+    std::ranges::copy(std::as_bytes(std::span(transfer.payload)), buffer->bytes().begin());
+    whole.local = buffer->RangeOf(buffer->bytes().first(transfer.length));
+  }
+  if (transfer.operation == Operation::kSend) return std::vector{whole};
+  return PlanOneSided(status, whole, transfer.remote_offset);
+}
+
+}  // namespace
 
 NamedEndpoint::NamedEndpoint(std::string name, EndpointConfig requested,
                              std::unique_ptr<Endpoint> endpoint)
@@ -37,36 +56,66 @@ v1::Endpoint NamedEndpoint::DescribeLocked() const {
   v1::Endpoint proto = ToProto(name_, endpoint_->status());
   const EndpointStats stats = endpoint_->stats();
   *proto.mutable_stats() = ToProto(stats);
+  if (proto.stats().has_seen_psn()) {
+    proto.add_notes(absl::StrFormat(
+        "nothing has arrived in sequence: PSN %d is due, and the peer last sent %d; connect with "
+        "the PSN that it sends first, or make it start again from that one",
+        proto.stats().expected_psn(), proto.stats().seen_psn()));
+  }
   for (const ReaderStats& reader : stats.readers) *proto.add_readers() = ToProto(reader);
   return proto;
 }
 
-void NamedEndpoint::Send(const v1::SendRequest& request, TaskPool& pool, const SendDone& done) {
-  const std::optional<Generation> generation = GenerationOf(request);
-  const absl::Status queued = With(generation, [&](Endpoint& endpoint) -> absl::Status {
-    // Checked here too, so that a send that cannot go out registers no memory.
-    RDMAD_RETURN_IF_ERROR(CheckCanSend(endpoint.status(), request.payload().size()));
-    std::optional<uint32_t> immediate;
-    if (request.has_immediate()) immediate = request.immediate();
-    RDMAD_ASSIGN_OR_RETURN(const auto ticket,
-                           staging_->Stage(endpoint, request.payload(), immediate));
-
-    // The worker may neither free registered memory nor call gRPC. The registry keeps this object
-    // alive until every send has ended.
-    const auto on_worker = [this, ticket, &pool, done](const absl::Status& outcome) {
-      pool.Post([self = shared_from_this(), ticket, done, outcome] {
-        {
-          const std::shared_lock lock(self->life_mutex_);
-          if (self->staging_ != nullptr) self->staging_->Release(ticket);
-        }
-        done(outcome);
-      });
-    };
-    absl::Status status = endpoint.Send({&ticket->message, 1}, on_worker, generation);
-    if (!status.ok()) staging_->Release(ticket);
-    return status;
-  });
+void NamedEndpoint::Start(const Transfer& transfer, TaskPool& pool, const TransferDone& done) {
+  const absl::Status queued =
+      With(transfer.generation, [&](Endpoint&) { return StartLocked(transfer, pool, done); });
   if (!queued.ok()) done(queued);
+}
+
+absl::Status NamedEndpoint::StartLocked(const Transfer& transfer, TaskPool& pool,
+                                        const TransferDone& done) {
+  const EndpointStatus status = endpoint_->status();
+  RDMAD_RETURN_IF_ERROR(CheckCurrent(status, transfer.generation));
+  // Checked here too, so that a transfer that cannot start registers no memory.
+  RDMAD_RETURN_IF_ERROR(
+      transfer.operation == Operation::kSend
+          ? CheckCanSend(status, transfer.length)
+          : CheckCanReach(status, transfer.operation, transfer.remote_offset, transfer.length));
+  const size_t staged_bytes = transfer.local_offset ? 0 : transfer.length;
+  RDMAD_ASSIGN_OR_RETURN(const auto ticket, staging_->Stage(*endpoint_, staged_bytes));
+
+  // The worker may neither free registered memory nor call gRPC. The registry keeps this object
+  // alive until every send has ended.
+  const size_t read_bytes = transfer.operation == Operation::kRead ? staged_bytes : 0;
+  const auto on_worker = [=, this, &pool](const absl::Status& outcome) {
+    pool.Post([=, self = shared_from_this()] {
+      absl::StatusOr<std::string> read = self->Finish(ticket, outcome.ok() ? read_bytes : 0);
+      done(outcome.ok() ? std::move(read) : outcome);
+    });
+  };
+  auto messages = MessagesOf(transfer, *endpoint_, status, ticket->buffer.get());
+  absl::Status queued = messages.status();
+  if (queued.ok()) {
+    ticket->messages = *std::move(messages);
+    // The generation keeps one peer's rkey from going to the next.
+    queued = endpoint_->Send(ticket->messages, on_worker, status.generation);
+  }
+  if (!queued.ok()) staging_->Release(ticket);
+  return queued;
+}
+
+absl::StatusOr<std::string> NamedEndpoint::Finish(SendStaging::Ticket ticket, size_t read_bytes) {
+  const std::shared_lock lock(life_mutex_);
+  std::string read;
+  if (staging_ == nullptr) {
+    if (read_bytes == 0) return read;
+    return absl::AbortedError("the endpoint was deleted, and the bytes that were read with it");
+  }
+  if (read_bytes > 0) {
+    read.assign(reinterpret_cast<const char*>(ticket->buffer->bytes().data()), read_bytes);
+  }
+  staging_->Release(ticket);
+  return read;
 }
 
 absl::StatusOr<v1::Reader> NamedEndpoint::DeleteReader(const v1::DeleteReaderRequest& request) {

@@ -9,6 +9,7 @@
 #include "rdmad/v1/control.pb.h"
 #include "rdmad/v1/data.pb.h"
 #include "rdmad/v1/endpoint.pb.h"
+#include "server/requests.h"
 #include "server/send_staging.h"
 #include "server/task_pool.h"
 
@@ -29,8 +30,10 @@ class NamedEndpoint : public std::enable_shared_from_this<NamedEndpoint> {
 
   absl::StatusOr<v1::Endpoint> Describe(std::optional<Generation> generation = {});
 
+  // Gets the bytes of a READ that names no place in the region.
+  using TransferDone = std::function<void(absl::StatusOr<std::string>)>;
   // `done` is called once, on `pool` or before this returns.
-  void Send(const v1::SendRequest& request, TaskPool& pool, const SendDone& done);
+  void Start(const Transfer& transfer, TaskPool& pool, const TransferDone& done);
 
   // These two return what they have deleted as it was last.
   absl::StatusOr<v1::Reader> DeleteReader(const v1::DeleteReaderRequest& request);
@@ -38,6 +41,9 @@ class NamedEndpoint : public std::enable_shared_from_this<NamedEndpoint> {
 
  private:
   v1::Endpoint DescribeLocked() const;
+  absl::Status StartLocked(const Transfer& transfer, TaskPool& pool, const TransferDone& done);
+  // Releases `ticket`, and returns the first `read_bytes` of its buffer.
+  absl::StatusOr<std::string> Finish(SendStaging::Ticket ticket, size_t read_bytes);
 
   const std::string name_;
   const EndpointConfig requested_;

@@ -26,6 +26,11 @@ absl::StatusOr<EndpointStatus> Prepare(NamedEndpoint& named, const v1::Endpoint&
     if (own.local == remote) {
       return absl::InvalidArgumentError("the peer is this very endpoint; name another");
     }
+    if ((peer.transport() == v1::Endpoint::UC) !=
+        (own.config.transport == TransportType::kUnreliable)) {
+      return absl::FailedPreconditionError(
+          "one endpoint is RC and the other UC; create both with the same transport");
+    }
     // RTR counts, since the peer may be connecting this endpoint at this moment.
     const bool same_peer = own.error.ok() && own.remote && own.remote->ToText() == remote.ToText();
     absl::Status unconnected = CheckUnconnected(own);

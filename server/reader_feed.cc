@@ -4,6 +4,7 @@
 
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
+#include "server/settings.h"
 
 namespace rdmad {
 namespace {
@@ -13,10 +14,11 @@ namespace {
 constexpr uint64_t kMostFramesToGather = 256;
 
 // Waiting uses up little of the slack that keeps a reader from missing frames or slowing the
-// sender.
-uint64_t FramesToGather(const EndpointConfig& config) {
-  return std::clamp<uint64_t>((*config.slot_count - *config.receive_depth) / 4, 1,
-                              kMostFramesToGather);
+// sender, or a page from being written again.
+uint64_t FramesToGather(const EndpointConfig& config, const PageLayout& pages) {
+  uint64_t slack = *config.slot_count - *config.receive_depth;
+  if (pages.count > 0) slack = std::min<uint64_t>(slack, pages.count);
+  return std::clamp<uint64_t>(slack / 4, 1, kMostFramesToGather);
 }
 
 }  // namespace
@@ -40,7 +42,9 @@ ReaderFeed::ReaderFeed(const std::string& name, const Endpoint& endpoint,
       pump_(pump),
       told_before_(reader_.first_sequence()) {
   const EndpointStatus status = endpoint.status();
-  if (!options.copy_payloads) frames_to_gather_ = FramesToGather(status.config);
+  const PageLayout& pages = reader_.log().pages();
+  if (!options.copy_payloads) frames_to_gather_ = FramesToGather(status.config, pages);
+  if (pages.count > 0) *attachment_.mutable_region() = DescribeRegion(status);
   attachment_.set_reader(reader_.name());
   attachment_.set_reader_is_new(reader_.is_new());
   attachment_.set_endpoint_id(status.id);

@@ -16,11 +16,6 @@ namespace rdmad {
 // the pump is woken for the next. For the pump alone, once it is made.
 class ReaderFeed {
  public:
-  // The most payload in one message: with its descriptors, below gRPC's default limit of 4 MiB.
-  static constexpr size_t kPieceBytes = 3 << 20;
-  // RC completes a receive only if every packet came in order and passed its ICRC.
-  static constexpr v1::Frame::Integrity kIntegrity = v1::Frame::VERIFIED;
-
   static absl::StatusOr<std::unique_ptr<ReaderFeed>> Attach(NamedEndpoint& endpoint,
                                                             std::optional<Generation> generation,
                                                             const Reader::Options& options,

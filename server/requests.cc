@@ -9,41 +9,6 @@
 namespace rdmad {
 namespace {
 
-// Saturates, so that an absurd value is refused rather than wrapped into a valid one.
-std::chrono::nanoseconds DurationOf(const google::protobuf::Duration& duration) {
-  return absl::ToChronoNanoseconds(absl::Seconds(duration.seconds()) +
-                                   absl::Nanoseconds(duration.nanos()));
-}
-
-absl::StatusOr<std::optional<Engine>> ParseEngine(v1::Endpoint::Engine engine) {
-  switch (engine) {
-    case v1::Endpoint::ENGINE_UNSPECIFIED:
-      return std::nullopt;
-    case v1::Endpoint::VERBS:
-      return Engine::kVerbs;
-    case v1::Endpoint::SOFT:
-      return Engine::kSoft;
-    default:
-      return absl::InvalidArgumentError(absl::StrFormat(
-          "engine is %d; give VERBS or SOFT, or leave it out", static_cast<int>(engine)));
-  }
-}
-
-void ApplyOptions(const v1::Options& options, EndpointConfig& config) {
-  config.place.device = options.device();
-  if (options.port() != 0) config.place.port_number = options.port();
-  if (options.has_gid_index()) config.place.gid_index = options.gid_index();
-  if (options.has_udp_port()) config.udp_port = options.udp_port();
-  if (options.mtu_bytes() != 0) config.mtu_bytes = options.mtu_bytes();
-  if (options.receive_depth() != 0) config.receive_depth = options.receive_depth();
-  if (options.send_depth() != 0) config.send_depth = options.send_depth();
-  if (options.has_worker()) config.worker = options.worker();
-  if (options.has_rnr_timer()) config.rnr_timer = DurationOf(options.rnr_timer());
-  if (options.has_ack_timeout()) config.ack_timeout = DurationOf(options.ack_timeout());
-  if (options.has_retry_count()) config.retry_count = options.retry_count();
-  if (options.has_rnr_retry_count()) config.rnr_retry_count = options.rnr_retry_count();
-}
-
 template <typename Request>
 absl::StatusOr<Reader::Options> ParseLossyOptions(const Request& request) {
   Reader::Options options{.copy_payloads = request.include_payload()};
@@ -55,29 +20,61 @@ absl::StatusOr<Reader::Options> ParseLossyOptions(const Request& request) {
   return options;
 }
 
+template <typename Request>
+absl::StatusOr<Transfer> ParseOutgoing(const Request& request, Operation operation) {
+  Transfer transfer{.operation = operation,
+                    .payload = request.payload(),
+                    .length = request.payload().size(),
+                    .generation = GenerationOf(request)};
+  if (request.has_immediate()) transfer.immediate = request.immediate();
+  const bool other_length =
+      request.length_bytes() != 0 && request.length_bytes() != transfer.length;
+  if (!request.has_local_offset_bytes() && !other_length) return transfer;
+  if (!request.payload().empty()) {
+    return absl::InvalidArgumentError(
+        "there is a payload, and a range of the region too; give payload, or local_offset_bytes "
+        "and "
+        "length_bytes");
+  }
+  if (request.length_bytes() == 0) {
+    return absl::InvalidArgumentError("local_offset_bytes needs length_bytes; give that too");
+  }
+  transfer.local_offset = request.local_offset_bytes();
+  transfer.length = request.length_bytes();
+  return transfer;
+}
+
 }  // namespace
 
-absl::StatusOr<EndpointConfig> ParseConfig(const v1::CreateEndpointRequest& request) {
-  EndpointConfig config;
-  RDMAD_ASSIGN_OR_RETURN(config.engine, ParseEngine(request.engine()));
-  if (request.transport() != v1::Endpoint::TRANSPORT_UNSPECIFIED &&
-      request.transport() != v1::Endpoint::RC) {
-    return absl::InvalidArgumentError(absl::StrFormat("transport is %d; give RC, or leave it out",
-                                                      static_cast<int>(request.transport())));
+std::chrono::nanoseconds DurationOf(const google::protobuf::Duration& duration) {
+  return absl::ToChronoNanoseconds(absl::Seconds(duration.seconds()) +
+                                   absl::Nanoseconds(duration.nanos()));
+}
+
+absl::StatusOr<Transfer> ParseTransfer(const v1::SendRequest& request) {
+  return ParseOutgoing(request, Operation::kSend);
+}
+
+absl::StatusOr<Transfer> ParseTransfer(const v1::WriteRequest& request) {
+  RDMAD_ASSIGN_OR_RETURN(Transfer transfer, ParseOutgoing(request, Operation::kWrite));
+  transfer.remote_offset = request.remote_offset_bytes();
+  return transfer;
+}
+
+absl::StatusOr<Transfer> ParseTransfer(const v1::ReadRequest& request) {
+  Transfer transfer{.operation = Operation::kRead,
+                    .length = request.length_bytes(),
+                    .remote_offset = request.remote_offset_bytes(),
+                    .generation = GenerationOf(request)};
+  if (request.has_local_offset_bytes()) {
+    transfer.local_offset = request.local_offset_bytes();
+  } else if (transfer.length > kLargestPayloadBytes) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "length_bytes is %d, but a response holds at most %d; read less at a time, or into this "
+        "endpoint's region with local_offset_bytes",
+        transfer.length, kLargestPayloadBytes));
   }
-  if (!request.address().empty()) {
-    const absl::StatusOr<Gid> address = Gid::Parse(request.address());
-    if (!address.ok()) return WithContext("address", address.status());
-    config.place.address = *address;
-  }
-  if (request.slot_bytes() != 0) config.slot_bytes = request.slot_bytes();
-  if (request.slot_count() != 0) config.slot_count = request.slot_count();
-  for (const std::string& reader : request.readers()) {
-    RDMAD_RETURN_IF_ERROR(CheckEndpointName("a reader", reader));
-    config.readers.insert(reader);
-  }
-  ApplyOptions(request.options(), config);
-  return Normalize(std::move(config));
+  return transfer;
 }
 
 absl::StatusOr<Reader::Options> ParseReaderOptions(const v1::WatchFramesRequest& request) {

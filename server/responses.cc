@@ -1,15 +1,12 @@
 #include "server/responses.h"
 
-#include <google/protobuf/util/time_util.h>
-
 #include "absl/strings/str_format.h"
 #include "dataplane/base/text.h"
 #include "proto/conversions.h"
+#include "server/settings.h"
 
 namespace rdmad {
 namespace {
-
-using google::protobuf::util::TimeUtil;
 
 v1::Endpoint::State ToProto(EndpointState state) {
   switch (state) {
@@ -69,23 +66,6 @@ v1::GidEntry::Type ToProto(verbs::GidType type) {
   return v1::GidEntry::TYPE_UNSPECIFIED;
 }
 
-v1::Options OptionsOf(const EndpointConfig& config) {
-  v1::Options options;
-  options.set_device(Printable(config.place.device));
-  options.set_port(config.place.port_number.value_or(0));
-  if (config.place.gid_index) options.set_gid_index(*config.place.gid_index);
-  options.set_udp_port(config.udp_port.value_or(0));
-  options.set_mtu_bytes(config.mtu_bytes.value_or(0));
-  options.set_receive_depth(config.receive_depth.value_or(0));
-  options.set_send_depth(config.send_depth);
-  options.set_worker(config.worker.value_or(0));
-  *options.mutable_rnr_timer() = TimeUtil::NanosecondsToDuration(config.rnr_timer.count());
-  *options.mutable_ack_timeout() = TimeUtil::NanosecondsToDuration(config.ack_timeout.count());
-  options.set_retry_count(config.retry_count);
-  options.set_rnr_retry_count(config.rnr_retry_count);
-  return options;
-}
-
 v1::Port ToProto(const verbs::PortInfo& port) {
   v1::Port proto;
   proto.set_number(port.number);
@@ -111,10 +91,10 @@ v1::Endpoint ToProto(const std::string& name, const EndpointStatus& status) {
   v1::Endpoint proto;
   proto.set_name(name);
   proto.set_state(ToProto(status.state));
-  proto.set_engine(status.config.engine == Engine::kVerbs ? v1::Endpoint::VERBS
-                                                          : v1::Endpoint::SOFT);
+  DescribeSettings(status, proto);
   proto.set_engine_reason(status.engine_reason);
-  proto.set_transport(v1::Endpoint::RC);
+  proto.set_clock(status.has_device_clock ? v1::Endpoint::DEVICE : v1::Endpoint::HOST);
+  for (const std::string& note : status.notes) proto.add_notes(note);
   proto.set_id(status.id);
   proto.set_generation(status.generation);
   *proto.mutable_local() = ToProto(status.local);
@@ -128,9 +108,6 @@ v1::Endpoint ToProto(const std::string& name, const EndpointStatus& status) {
   }
   proto.set_path_mtu_bytes(status.path_mtu_bytes);
   proto.set_error(std::string(status.error.message()));
-  proto.set_slot_bytes(status.config.slot_bytes);
-  proto.set_slot_count(status.config.slot_count.value_or(0));
-  *proto.mutable_options() = OptionsOf(status.config);
   return proto;
 }
 
@@ -148,6 +125,21 @@ v1::Stats ToProto(const EndpointStats& stats) {
   }
   if (engine.rnr_naks_sent) proto.set_rnr_nak_sent_count(*engine.rnr_naks_sent);
   if (engine.rnr_naks_received) proto.set_rnr_nak_received_count(*engine.rnr_naks_received);
+  proto.set_read_byte_count(stats.read_byte_count);
+  if (engine.bytes_written) proto.set_peer_written_byte_count(*engine.bytes_written);
+  if (engine.bytes_read) proto.set_peer_read_byte_count(*engine.bytes_read);
+  if (engine.psn_mismatch) {
+    proto.set_expected_psn(engine.psn_mismatch->first.value());
+    proto.set_seen_psn(engine.psn_mismatch->second.value());
+  }
+  const Framer::Counts& framing = stats.framing;
+  proto.set_damaged_count(framing.damaged);
+  if (framing.reused_pages) proto.set_reused_page_count(*framing.reused_pages);
+  if (framing.counter) {
+    proto.set_counter_gap_count(framing.counter->gaps);
+    proto.set_counter_missing_count(framing.counter->missing);
+    proto.set_counter_backward_count(framing.counter->backward_steps);
+  }
   return proto;
 }
 

@@ -14,16 +14,17 @@ constexpr size_t kSmallestBuffer = 4096;
 // Small, because it counts against the limit on locked memory.
 constexpr size_t kMostIdleBytes = 256 << 10;
 
-size_t SizeOf(const SendStaging::Staged& staged) { return staged.buffer->bytes().size(); }
+size_t SizeOf(const SendStaging::Staged& staged) {
+  return staged.buffer != nullptr ? staged.buffer->bytes().size() : 0;
+}
 
 }  // namespace
 
-absl::StatusOr<SendStaging::Ticket> SendStaging::Stage(Endpoint& endpoint, std::string_view payload,
-                                                       std::optional<uint32_t> immediate) {
+absl::StatusOr<SendStaging::Ticket> SendStaging::Stage(Endpoint& endpoint, size_t bytes) {
   // Rounding up makes a buffer fit the next payload too; one that will not be kept needs none.
-  const size_t size = payload.size() > kMostIdleBytes
-                          ? payload.size()
-                          : std::bit_ceil(std::max(payload.size(), kSmallestBuffer));
+  const size_t size = bytes == 0 || bytes > kMostIdleBytes
+                          ? bytes
+                          : std::bit_ceil(std::max(bytes, kSmallestBuffer));
   const std::lock_guard lock(mutex_);
   if (busy_.size() == kMostSends || busy_bytes_ + size > kMostBytes) {
     return absl::ResourceExhaustedError(absl::StrFormat(
@@ -31,7 +32,9 @@ absl::StatusOr<SendStaging::Ticket> SendStaging::Stage(Endpoint& endpoint, std::
         "end, or reset the endpoint",
         busy_.size(), FormatBytes(busy_bytes_), kMostSends, FormatBytes(kMostBytes)));
   }
-  if (const auto kept = std::ranges::find(idle_, size, SizeOf); kept != idle_.end()) {
+  if (size == 0) {
+    busy_.emplace_front();
+  } else if (const auto kept = std::ranges::find(idle_, size, SizeOf); kept != idle_.end()) {
     busy_.splice(busy_.begin(), idle_, kept);
     idle_bytes_ -= size;
   } else {
@@ -39,16 +42,16 @@ absl::StatusOr<SendStaging::Ticket> SendStaging::Stage(Endpoint& endpoint, std::
     busy_.push_front({.buffer = std::move(buffer)});
   }
   busy_bytes_ += size;
-
-  Staged& staged = busy_.front();
-  const std::span<std::byte> part = staged.buffer->bytes().first(payload.size());
-  std::ranges::copy(std::as_bytes(std::span(payload)), part.begin());
-  staged.message = staged.buffer->MessageOf(part, immediate);
   return busy_.begin();
 }
 
 void SendStaging::Release(Ticket ticket) {
   const std::lock_guard lock(mutex_);
+  if (ticket->buffer == nullptr) {
+    busy_.erase(ticket);
+    return;
+  }
+  ticket->messages = std::vector<Message>();
   busy_bytes_ -= SizeOf(*ticket);
   idle_bytes_ += SizeOf(*ticket);
   idle_.splice(idle_.begin(), busy_, ticket);

@@ -3,15 +3,15 @@
 #include <list>
 #include <memory>
 #include <mutex>
-#include <optional>
-#include <string_view>
+#include <vector>
 
 #include "dataplane/endpoint.h"
 
 namespace rdmad {
 
-// Registered buffers for payloads that come through gRPC. An endpoint that never sends has none,
-// and a few are kept for the next send, since registering is slow. Thread-safe.
+// What a call's messages need while they are in flight, with a registered buffer for bytes that go
+// through gRPC. An endpoint that never sends has none, and a few are kept for the next call, since
+// registering is slow. Thread-safe.
 class SendStaging {
  public:
   // A peer that never posts a receive must not make the daemon grow without end.
@@ -19,14 +19,15 @@ class SendStaging {
   static constexpr size_t kMostBytes = 64 << 20;
 
   struct Staged {
+    // Null if no bytes were asked for.
     std::unique_ptr<SendBuffer> buffer;
-    Message message;
+    // For the caller to fill.
+    std::vector<Message> messages;
   };
   using Ticket = std::list<Staged>::iterator;
 
-  // Copies `payload`. The ticket is good until Release, or the end of this object.
-  absl::StatusOr<Ticket> Stage(Endpoint& endpoint, std::string_view payload,
-                               std::optional<uint32_t> immediate);
+  // The buffer has at least `bytes`. The ticket is good until Release, or the end of this object.
+  absl::StatusOr<Ticket> Stage(Endpoint& endpoint, size_t bytes);
   void Release(Ticket ticket);
 
  private:

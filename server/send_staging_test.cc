@@ -8,7 +8,7 @@ namespace {
 
 class SendStagingTest : public ::testing::Test {
  protected:
-  auto Stage(size_t bytes) { return staging_.Stage(*endpoint_, std::string(bytes, 'x'), 7); }
+  auto Stage(size_t bytes) { return staging_.Stage(*endpoint_, bytes); }
 
   const std::unique_ptr<Dataplane> dataplane_ = Need(Dataplane::Start({}));
   const std::unique_ptr<Endpoint> endpoint_ =
@@ -18,12 +18,11 @@ class SendStagingTest : public ::testing::Test {
 
 TEST_F(SendStagingTest, UsesABufferAgainOnlyAfterItsRelease) {
   const SendStaging::Ticket first = Need(Stage(100));
-  const std::byte* memory = first->message.data;
-  EXPECT_EQ(first->message.length, 100);
-  EXPECT_EQ(memory[99], std::byte{'x'});
-  EXPECT_NE(Need(Stage(100))->message.data, memory);
+  const std::byte* memory = first->buffer->bytes().data();
+  EXPECT_GE(first->buffer->bytes().size(), 100);
+  EXPECT_NE(Need(Stage(100))->buffer->bytes().data(), memory);
   staging_.Release(first);
-  EXPECT_EQ(Need(Stage(200))->message.data, memory);
+  EXPECT_EQ(Need(Stage(200))->buffer->bytes().data(), memory);
 }
 
 TEST_F(SendStagingTest, BoundsTheSendsThatWait) {

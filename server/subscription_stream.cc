@@ -1,6 +1,7 @@
 #include "server/subscription_stream.h"
 
 #include "dataplane/base/status.h"
+#include "proto/conversions.h"
 #include "server/reader_feed.h"
 #include "server/requests.h"
 
@@ -19,9 +20,17 @@ void FillColumns(const Reader::Batch& batch, v1::SubscribeResponse& response) {
   fill(response.mutable_lengths_bytes(), [](auto& it) { return it.frame.length; });
   fill(response.mutable_immediates(), [](auto& it) { return it.frame.immediate; });
   fill(response.mutable_has_immediates(), [](auto& it) { return it.frame.has_immediate; });
-  fill(response.mutable_channels(), [](auto& it) { return it.frame.channel(); });
+  fill(response.mutable_channels(), [](auto& it) { return it.frame.channel; });
   fill(response.mutable_receive_times_ns(), [](auto& it) { return it.frame.receive_time_ns; });
-  fill(response.mutable_integrities(), [](auto&) { return ReaderFeed::kIntegrity; });
+  fill(response.mutable_integrities(),
+       [](auto& it) { return static_cast<int>(it.frame.integrity); });
+  if (!batch.frames.empty()) {
+    response.set_kind(static_cast<v1::Frame::Kind>(batch.frames.front().frame.kind));
+  }
+  if (response.kind() == v1::Frame::PAGE) {
+    fill(response.mutable_overwritten(), [](auto& it) { return it.frame.overwritten; });
+  }
+  for (const FrameMetadata& metadata : batch.metadata) *response.add_metadata() = ToProto(metadata);
   response.set_missed_count(batch.missed);
   response.set_end_sequence(batch.end_sequence);
 }
@@ -86,7 +95,7 @@ class SubscriptionStream final
 
   StreamStep Send(Reader::Batch batch, v1::SubscribeResponse& response) {
     FillColumns(batch, response);
-    if (batch.payloads.size() <= ReaderFeed::kPieceBytes) {
+    if (batch.payloads.size() <= kLargestPayloadBytes) {
       if (!batch.payloads.empty()) response.set_payloads(std::move(batch.payloads));
       return StreamStep::kWrite;
     }
@@ -96,7 +105,7 @@ class SubscriptionStream final
   }
 
   StreamStep NextPiece(v1::SubscribeResponse& response) {
-    response.set_payloads(long_payload_.substr(sent_bytes_, ReaderFeed::kPieceBytes));
+    response.set_payloads(long_payload_.substr(sent_bytes_, kLargestPayloadBytes));
     sent_bytes_ += response.payloads().size();
     if (sent_bytes_ == long_payload_.size()) std::string().swap(long_payload_);
     return StreamStep::kWrite;

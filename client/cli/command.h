@@ -39,6 +39,9 @@ struct Command {
 };
 
 std::vector<Command> EndpointCommands();
+Command CreateCommand();
+// write, read, load and dump.
+std::vector<Command> RegionCommands();
 Command WatchCommand();
 Command SendCommand();
 Command RecordCommand();

@@ -1,86 +1,13 @@
-// The commands that are one call each: devices, create, connect, list, get, reset, stop and
-// delete.
-#include <google/protobuf/util/time_util.h>
-
-#include <iostream>
+// The commands that are one call each: devices, connect, list, get, reset, stop and delete.
 #include <memory>
 
 #include "client/cli/command.h"
 #include "client/cli/flags.h"
 #include "client/cli/format.h"
 #include "dataplane/base/status.h"
-#include "dataplane/endpoint_config.h"
 
 namespace rdmad::cli {
 namespace {
-
-// For fields in which the API takes 0 to mean the default.
-constexpr Range kPositive{.least = 1};
-
-google::protobuf::Duration ToProto(std::chrono::nanoseconds time) {
-  return google::protobuf::util::TimeUtil::NanosecondsToDuration(time.count());
-}
-
-template <typename Response>
-absl::Status Print(const Session& session, const absl::StatusOr<Response>& response) {
-  RDMAD_RETURN_IF_ERROR(response.status());
-  std::cout << (session.json ? FormatJson(*response) : Format(*response));
-  return absl::OkStatus();
-}
-
-std::vector<Flag> OptionFlags(v1::Options* options) {
-  return {
-      TextFlag("--device", "NAME", "The RDMA device (default: the one with the address)",
-               [=](auto& name) { options->set_device(name); }),
-      NumberFlag("--port", "The device's physical port, not a UDP port", {1, UINT8_MAX},
-                 [=](auto n) { options->set_port(n); }),
-      NumberFlag("--gid-index", "The index in the port's GID table", {},
-                 [=](auto n) { options->set_gid_index(n); }),
-      NumberFlag("--udp-port", "For the soft engine; 0 picks a free one (default: 4791)", {},
-                 [=](auto n) { options->set_udp_port(n); }),
-      BytesFlag("--mtu", "256 to 4096 (default: the largest that the link carries)", kPositive,
-                [=](auto n) { options->set_mtu_bytes(n); }),
-      NumberFlag("--receive-depth", "Receives kept posted (default: a quarter of the slots)",
-                 kPositive, [=](auto n) { options->set_receive_depth(n); }),
-      NumberFlag("--send-depth", "Sends in flight (default: 128)", kPositive,
-                 [=](auto n) { options->set_send_depth(n); }),
-      NumberFlag("--worker", "The worker, from 0 (default: the one with the fewest endpoints)", {},
-                 [=](auto n) { options->set_worker(n); }),
-      DurationFlag("--rnr-timer",
-                   "How long the peer waits if no receive is posted (default: 640us)",
-                   [=](auto wait) { *options->mutable_rnr_timer() = ToProto(wait); }),
-      DurationFlag("--ack-timeout", "How long a send waits to be acknowledged (default: 268ms)",
-                   [=](auto wait) { *options->mutable_ack_timeout() = ToProto(wait); }),
-      NumberFlag("--retry-count", "Repeats after a timeout, 0 to 7 (default: 6)", {},
-                 [=](auto n) { options->set_retry_count(n); }),
-      NumberFlag("--rnr-retry-count", "Repeats if the peer has no receive (default: 7, endless)",
-                 {}, [=](auto n) { options->set_rnr_retry_count(n); }),
-  };
-}
-
-Command Create() {
-  const auto request = std::make_shared<v1::CreateEndpointRequest>();
-  std::vector<Flag> flags = {
-      NameArgument([=](auto& name) { request->set_name(name); }),
-      TextFlag("--address", "IP", "The local address (default: a device's first, or 127.0.0.1)",
-               [=](auto& address) { request->set_address(address); }),
-      EngineFlag("Default: verbs if an RDMA device has the address, else soft",
-                 [=](auto engine) { request->set_engine(engine); }),
-      BytesFlag("--slot-bytes", "The largest frame (default: 4KiB)",
-                {1, EndpointConfig::kMaxSlotBytes}, [=](auto n) { request->set_slot_bytes(n); }),
-      NumberFlag("--slot-count", "Default: as many as fit in 4 MiB",
-                 {2, EndpointConfig::kMaxSlotCount}, [=](auto n) { request->set_slot_count(n); }),
-  };
-  flags.push_back(
-      ReaderFlag("A named reader that holds every frame from the first; may be repeated",
-                 [=](auto& reader) { request->add_readers(reader); }));
-  flags.back().repeatable = true;
-  std::ranges::move(OptionFlags(request->mutable_options()), std::back_inserter(flags));
-  return {"create", "Create an endpoint, and show the address to give its peer", std::move(flags),
-          [=](const Session& session) {
-            return Print(session, session.client.CreateEndpoint(*request));
-          }};
-}
 
 // Both sides' flags are collected apart, since setting one arm of a oneof would drop the other.
 struct ConnectFlags {
@@ -113,7 +40,7 @@ Command Connect() {
               NameArgument([=](auto& name) { flags->request.set_name(name); }),
               NumberFlag("--qpn", "The other side's queue pair number", {},
                          [=](auto n) { flags->remote.set_qpn(n); }),
-              NumberFlag("--psn", "The first PSN that it sends", {},
+              NumberFlag("--psn", "The first PSN that it sends; UC needs none", {},
                          [=](auto n) { flags->remote.set_psn(n); }),
               TextFlag("--gid", "GID", "Its IP address or GID",
                        [=](auto& gid) { flags->remote.set_gid(gid); }),
@@ -125,6 +52,12 @@ Command Connect() {
                         [=](auto n) { flags->remote.set_mtu_bytes(n); }),
               NumberFlag("--udp-port", "Its UDP port (default: 4791)", {1, UINT16_MAX},
                          [=](auto n) { flags->remote.set_udp_port(n); }),
+              NumberFlag("--rkey", "The key of its region, for write and read", {},
+                         [=](auto n) { flags->remote.set_rkey(n); }),
+              NumberFlag("--iova", "The address of that region's first byte (default: 0)", kAny64,
+                         [=](auto n) { flags->remote.set_iova(n); }),
+              BytesFlag("--region-bytes", "That region's size, so that ranges are checked here",
+                        kPositive64, [=](auto n) { flags->remote.set_region_bytes(n); }),
               TextFlag("--peer", "HOST:PORT", "Another rdmad to swap addresses with",
                        [=](auto& target) { flags->peer.set_target(target); }),
               TextFlag("--peer-name", "NAME", "Its endpoint (default: the same name)",
@@ -175,7 +108,7 @@ std::vector<Command> EndpointCommands() {
        "List the RDMA devices of the daemon's host",
        {},
        [](const Session& session) { return Print(session, session.client.ListDevices()); }},
-      Create(),
+      CreateCommand(),
       Connect(),
       {"list",
        "List the endpoints",

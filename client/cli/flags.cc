@@ -1,6 +1,9 @@
 #include "client/cli/flags.h"
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
 #include "proto/conversions.h"
@@ -103,15 +106,36 @@ Flag DurationFlag(std::string name, std::string help, Setter<std::chrono::nanose
           }};
 }
 
-Flag EngineFlag(std::string help, Setter<v1::Endpoint::Engine> set) {
-  return {"--engine", "verbs|soft", std::move(help),
+Flag ChanceFlag(std::string name, std::string help, Setter<double> set) {
+  return {std::move(name), "CHANCE", std::move(help),
           [set = std::move(set)](const std::string& text) {
-            v1::Endpoint::Engine engine{};
-            if (!v1::Endpoint::Engine_Parse(absl::AsciiStrToUpper(text), &engine) ||
-                engine == v1::Endpoint::ENGINE_UNSPECIFIED) {
-              return absl::InvalidArgumentError(Quote(text) + " is no engine; give verbs or soft");
+            absl::string_view number = ToAbsl(Trim(text));
+            const double whole = absl::ConsumeSuffix(&number, "%") ? 100 : 1;
+            double value = 0;
+            if (!absl::SimpleAtod(number, &value) || !(value >= 0 && value <= whole)) {
+              return absl::InvalidArgumentError(Quote(text) +
+                                                " is no chance; give 0 to 1, like 0.01 or 1%");
             }
-            set(engine);
+            set(value / whole);
+            return absl::OkStatus();
+          }};
+}
+
+Flag EnumFlag(std::string name, std::string help, const google::protobuf::EnumDescriptor& type,
+              Setter<int> set) {
+  std::vector<std::string> choices;
+  // The first is the unspecified one.
+  for (int i = 1; i < type.value_count(); ++i) {
+    choices.push_back(absl::AsciiStrToLower(type.value(i)->name()));
+  }
+  const std::string refusal = " is not known; give " + absl::StrJoin(choices, " or ");
+  return {std::move(name), absl::StrJoin(choices, "|"), std::move(help),
+          [&type, refusal, set = std::move(set)](const std::string& text) {
+            const auto* value = type.FindValueByName(absl::AsciiStrToUpper(text));
+            if (value == nullptr || value->number() == 0) {
+              return absl::InvalidArgumentError(Quote(text) + refusal);
+            }
+            set(value->number());
             return absl::OkStatus();
           }};
 }

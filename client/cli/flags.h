@@ -16,6 +16,10 @@ struct Range {
   uint64_t least = 0;
   uint64_t most = UINT32_MAX;
 };
+// For fields in which the API takes 0 to mean the default.
+inline constexpr Range kPositive{.least = 1};
+inline constexpr Range kAny64{.most = UINT64_MAX};
+inline constexpr Range kPositive64{1, UINT64_MAX};
 
 // The endpoint that a command is about.
 Flag NameArgument(Setter<const std::string&> set);
@@ -33,6 +37,19 @@ Flag NumberFlag(std::string name, std::string help, Range range, Setter<uint64_t
 // Like 4096 or 4KiB.
 Flag BytesFlag(std::string name, std::string help, Range range, Setter<uint64_t> set);
 Flag DurationFlag(std::string name, std::string help, Setter<std::chrono::nanoseconds> set);
-Flag EngineFlag(std::string help, Setter<v1::Endpoint::Engine> set);
+// Like 0.01 or 1%.
+Flag ChanceFlag(std::string name, std::string help, Setter<double> set);
+
+// One of an API enum's names, in either case.
+Flag EnumFlag(std::string name, std::string help, const google::protobuf::EnumDescriptor& type,
+              Setter<int> set);
+template <typename Enum>
+Flag EnumFlag(std::string name, std::string help, Setter<Enum> set) {
+  return EnumFlag(std::move(name), std::move(help), *google::protobuf::GetEnumDescriptor<Enum>(),
+                  [set = std::move(set)](int value) { set(static_cast<Enum>(value)); });
+}
+inline Flag EngineFlag(std::string help, Setter<v1::Endpoint::Engine> set) {
+  return EnumFlag("--engine", std::move(help), std::move(set));
+}
 
 }  // namespace rdmad::cli

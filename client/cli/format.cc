@@ -1,15 +1,12 @@
 #include "client/cli/format.h"
 
 #include <google/protobuf/util/json_util.h>
-#include <google/protobuf/util/time_util.h>
 
 #include <map>
 #include <vector>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
 #include "absl/time/time.h"
 #include "dataplane/base/address.h"
 #include "dataplane/base/text.h"
@@ -17,63 +14,7 @@
 namespace rdmad::cli {
 namespace {
 
-using google::protobuf::util::TimeUtil;
-
 constexpr size_t kPayloadBytesShown = 16;
-
-std::string FormatTimer(const google::protobuf::Duration& duration) {
-  return absl::StrFormat("%.3g ms",
-                         static_cast<double>(TimeUtil::DurationToNanoseconds(duration)) / 1e6);
-}
-
-std::string FormatOptions(const v1::Options& options) {
-  return absl::StrFormat("%sworker %d, depths %d in and %d out, RNR timer %s, ACK timeout %s",
-                         options.device().empty()
-                             ? ""
-                             : absl::StrFormat("%s port %d GID %d, ", options.device(),
-                                               options.port(), options.gid_index()),
-                         options.worker(), options.receive_depth(), options.send_depth(),
-                         FormatTimer(options.rnr_timer()), FormatTimer(options.ack_timeout()));
-}
-
-std::string FormatDrops(const v1::Stats& stats) {
-  std::map<std::string, uint64_t> drops(stats.drops().begin(), stats.drops().end());
-  std::erase_if(drops, [](const auto& entry) { return entry.second == 0; });
-  return drops.empty() ? "none counted" : absl::StrJoin(drops, ", ", absl::PairFormatter(" "));
-}
-
-void AddStats(const v1::Stats& stats, Rows& rows) {
-  rows.push_back(
-      {"received", absl::StrFormat("%d frames, %s; %d recycled unread", stats.frame_count(),
-                                   FormatBytes(stats.byte_count()), stats.unread_count())});
-  rows.push_back({"sent", absl::StrFormat("%d messages, %s", stats.sent_count(),
-                                          FormatBytes(stats.sent_byte_count()))});
-  rows.push_back({"drops", FormatDrops(stats)});
-  if (stats.has_retransmitted_packet_count()) {
-    rows.push_back(
-        {"recovery", absl::StrFormat("%d packets sent again; RNR NAKs: %d sent, %d received",
-                                     stats.retransmitted_packet_count(), stats.rnr_nak_sent_count(),
-                                     stats.rnr_nak_received_count())});
-  }
-}
-
-void AddReader(const v1::Reader& reader, Rows& rows) {
-  rows.push_back(
-      {"reader",
-       absl::StrFormat("%s (%s, %s)%s", reader.name(),
-                       absl::AsciiStrToLower(v1::Reader::Kind_Name(reader.kind())),
-                       reader.attached() ? "from " + reader.client() : "not attached",
-                       reader.blocking() ? " HOLDS EVERY SLOT, so the sender waits for it" : "")});
-  std::string counts =
-      absl::StrFormat("since frame %d: %d delivered, %d filtered, %d missed, %d pending",
-                      reader.start_sequence(), reader.delivered_count(), reader.filtered_count(),
-                      reader.missed_count(), reader.pending_count());
-  if (reader.ignored_release_count() > 0) {
-    absl::StrAppendFormat(&counts, "; %d releases of frames that it never had",
-                          reader.ignored_release_count());
-  }
-  rows.push_back({"", counts});
-}
 
 std::string FormatDevice(const v1::Device& device) {
   if (!device.error().empty()) return FormatTable({{device.name(), "unusable: " + device.error()}});
@@ -112,33 +53,6 @@ std::string FormatTable(const Rows& rows) {
     text += "\n";
   }
   return text;
-}
-
-std::string Format(const v1::Reader& reader) {
-  Rows rows;
-  AddReader(reader, rows);
-  return FormatTable(rows);
-}
-
-std::string Format(const v1::Endpoint& endpoint) {
-  Rows rows = {{"name", endpoint.name()}, {"state", v1::Endpoint::State_Name(endpoint.state())}};
-  if (!endpoint.error().empty()) rows.push_back({"error", endpoint.error()});
-  rows.push_back({"engine", absl::StrFormat("%s: %s", v1::Endpoint::Engine_Name(endpoint.engine()),
-                                            endpoint.engine_reason())});
-  rows.push_back({"generation", std::to_string(endpoint.generation())});
-  rows.push_back({"local", FormatAddress(endpoint.local())});
-  rows.push_back({"", endpoint.local().text()});
-  if (endpoint.has_remote()) {
-    rows.push_back({"remote", FormatAddress(endpoint.remote())});
-    rows.push_back({"path MTU", std::to_string(endpoint.path_mtu_bytes())});
-  }
-  for (const std::string& note : endpoint.notes()) rows.push_back({"note", note});
-  rows.push_back({"slots", absl::StrFormat("%d of %s", endpoint.slot_count(),
-                                           FormatBytes(endpoint.slot_bytes()))});
-  rows.push_back({"options", FormatOptions(endpoint.options())});
-  AddStats(endpoint.stats(), rows);
-  for (const v1::Reader& reader : endpoint.readers()) AddReader(reader, rows);
-  return FormatTable(rows);
 }
 
 std::string Format(const v1::ListEndpointsResponse& list) {
@@ -186,6 +100,16 @@ std::string FormatFrame(const FrameHandle& frame) {
     absl::StrAppendFormat(&line, "  %s%s", absl::BytesToHexString(shown),
                           payload.size() > shown.size() ? "..." : "");
   }
+  if (frame->kind == v1::Frame::PAGE)
+    absl::StrAppendFormat(&line, "  page %d", frame->offset / std::max(frame->length, 1U));
+  if (frame->kind == v1::Frame::NOTICE) line += "  notice";
+  if (const auto& metadata = frame->metadata) {
+    absl::StrAppendFormat(&line, ", frame %d of %d bytes", metadata->frame_number(),
+                          metadata->written_bytes());
+  }
+  if (frame->integrity != v1::Frame::VERIFIED)
+    line += "  " + v1::Frame::Integrity_Name(frame->integrity);
+  if (frame->overwritten) line += " (overwritten)";
   return line + "\n";
 }
 
@@ -206,6 +130,8 @@ std::string FormatAddress(const v1::Address& address) {
   if (address.mtu_bytes() != 0) absl::StrAppendFormat(&text, ", MTU %d", address.mtu_bytes());
   if (address.udp_port() != kRoceUdpPort)
     absl::StrAppendFormat(&text, ", UDP port %d", address.udp_port());
+  if (address.has_rkey())
+    absl::StrAppendFormat(&text, ", rkey 0x%x, iova 0x%x", address.rkey(), address.iova());
   return text;
 }
 

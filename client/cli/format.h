@@ -2,9 +2,11 @@
 #pragma once
 
 #include <chrono>
+#include <iostream>
 #include <string>
 #include <vector>
 
+#include "client/cli/command.h"
 #include "client/frame_handle.h"
 #include "rdmad/v1/control.pb.h"
 #include "rdmad/v1/data.pb.h"
@@ -25,6 +27,12 @@ std::string FormatFrameHeading();
 std::string FormatFrame(const FrameHandle& frame);
 // One line, in Protocol Buffers' own mapping.
 std::string FormatJson(const google::protobuf::Message& message);
+
+template <typename Response>
+absl::Status Print(const Session& session, const absl::StatusOr<Response>& response) {
+  if (response.ok()) std::cout << (session.json ? FormatJson(*response) : Format(*response));
+  return response.status();
+}
 
 // "QPN 17, PSN 5120, GID ::ffff:127.0.0.2, MTU 4096"
 std::string FormatAddress(const v1::Address& address);

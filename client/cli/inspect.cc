@@ -32,6 +32,7 @@ struct Summary {
     bytes += frame.record.length;
     ++channels[frame.record.channel];
     if (!frame.indexed) return;
+    damaged += frame.record.integrity == v1::Frame::DAMAGED;
     last = frame.record;
     if (checked++ == 0) first = last;
   }
@@ -41,6 +42,8 @@ struct Summary {
   std::map<uint32_t, uint64_t> channels;
   // Of the frames that have an index record, and match its checksum.
   uint64_t checked = 0;
+  // Of those, the ones that were not whole when they were recorded.
+  uint64_t damaged = 0;
   IndexRecord first;
   IndexRecord last;
 };
@@ -48,6 +51,10 @@ struct Summary {
 std::string FormatTime(int64_t time_ns) {
   return absl::FormatTime("%Y-%m-%d %H:%M:%E6S UTC", absl::FromUnixNanos(time_ns),
                           absl::UTCTimeZone());
+}
+
+std::string IntegrityName(const IndexRecord& record) {
+  return v1::Frame::Integrity_Name(static_cast<v1::Frame::Integrity>(record.integrity));
 }
 
 void PrintFrame(const recording::RecordedFrame& frame, bool json) {
@@ -59,7 +66,7 @@ void PrintFrame(const recording::RecordedFrame& frame, bool json) {
     line.Add("channel", record.channel);
     if (frame.indexed) {
       line.Add("sequence", record.sequence).AddText("timeNs", std::to_string(record.time_ns));
-      line.Add("checksum", record.checksum);
+      line.Add("checksum", record.checksum).AddText("integrity", IntegrityName(record));
     }
     if (has_immediate) line.Add("immediate", record.immediate);
     std::cout << line.ToString() << "\n";
@@ -72,6 +79,8 @@ void PrintFrame(const recording::RecordedFrame& frame, bool json) {
                                  FormatTime(record.time_ns), record.checksum);
   }
   if (has_immediate) std::cout << absl::StrFormat(", immediate 0x%08x", record.immediate);
+  if (frame.indexed && record.integrity != v1::Frame::VERIFIED)
+    std::cout << ", " << IntegrityName(record);
   std::cout << "\n";
 }
 
@@ -84,7 +93,7 @@ std::string ToJson(const Summary& summary, const recording::Reader& reader) {
   }
   json.Add("partCount", reader.part_count()).AddBool("beingRecorded", reader.being_recorded());
   json.Add("frameCount", summary.frames).Add("byteCount", summary.bytes);
-  json.Add("checkedCount", summary.checked);
+  json.Add("checkedCount", summary.checked).Add("damagedFrameCount", summary.damaged);
   if (summary.checked > 0) {
     json.Add("firstSequence", summary.first.sequence).Add("lastSequence", summary.last.sequence);
   }
@@ -146,6 +155,10 @@ std::string ToText(const Summary& summary, const recording::Reader& reader) {
   }
   rows.push_back({"checksums", absl::StrFormat("%d frames match theirs, and %d have none",
                                                summary.checked, summary.frames - summary.checked)});
+  if (summary.damaged > 0) {
+    rows.push_back({"integrity", absl::StrFormat("%d frames were already DAMAGED when recorded",
+                                                 summary.damaged)});
+  }
   AddFindings(reader.findings(), summary.checked > 0, rows);
   return FormatTable(rows);
 }

@@ -52,6 +52,7 @@ int Run(const CLI::App& parser, const Command& command, const std::string& serve
 
 int Main(int argc, char** argv) {
   std::vector<Command> commands = EndpointCommands();
+  std::ranges::move(RegionCommands(), std::back_inserter(commands));
   commands.insert(commands.end(), {WatchCommand(), SendCommand(), RecordCommand(), InspectCommand(),
                                    ReplayCommand(), DemoCommand()});
 

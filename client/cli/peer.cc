@@ -2,8 +2,10 @@
 
 #include <csignal>
 #include <iostream>
+#include <thread>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "client/cli/flags.h"
 #include "client/cli/format.h"
 #include "client/cli/interrupt.h"
@@ -15,12 +17,22 @@
 namespace rdmad::cli {
 namespace {
 
+// How long a UC target's counts must stand still before the rest is taken to be lost.
+constexpr std::chrono::milliseconds kSettleTime{500};
+constexpr std::chrono::milliseconds kSettlePollInterval{10};
+
 absl::StatusOr<EndpointConfig> OwnConfig(const PeerFlags& flags, const v1::Endpoint& target) {
   // It only sends, so it has the fewest and smallest slots.
   EndpointConfig config{.engine = flags.engine,
                         .slot_bytes = 1,
                         .slot_count = 2,
                         .send_depth = FrameSender::kMostInFlight};
+  const v1::Options& options = target.options();
+  if (target.transport() == v1::Endpoint::UC) config.transport = TransportType::kUnreliable;
+  if (options.packet_bytes() != 0) config.packet_bytes = options.packet_bytes();
+  // As a full member, which any member of the partition can talk to.
+  config.partition_key = options.partition_key() | 0x8000;
+  config.impairments = flags.impairments;
   const absl::StatusOr<Gid> from = Gid::Parse(flags.from.value_or(target.local().gid()));
   if (!from.ok()) return WithContext("--from", from.status());
   config.place.address = *from;
@@ -32,6 +44,10 @@ absl::StatusOr<EndpointConfig> OwnConfig(const PeerFlags& flags, const v1::Endpo
   return config;
 }
 
+const char* EngineName(const Endpoint& endpoint) {
+  return endpoint.status().config.engine == Engine::kVerbs ? "VERBS" : "SOFT";
+}
+
 // Returns the target, connected to `own`, which is not yet connected to it.
 absl::StatusOr<v1::Endpoint> Introduce(const Client& client, const PeerFlags& flags, Endpoint& own,
                                        const v1::Endpoint& target) {
@@ -39,19 +55,61 @@ absl::StatusOr<v1::Endpoint> Introduce(const Client& client, const PeerFlags& fl
   RDMAD_RETURN_IF_ERROR(own.CheckRemote(remote));
   v1::ConnectEndpointRequest request;
   request.set_name(target.name());
-  *request.mutable_remote() = ToProto(own.status().local);
+  Address told = own.status().local;
+  if (flags.anonymous) {
+    told.qpn = {};
+    told.psn = {};
+  }
+  *request.mutable_remote() = ToProto(told);
   request.set_replace(flags.replace);
   request.set_generation(target.generation());
   return client.ConnectEndpoint(request);
 }
 
+void PrintSummary(const Session& session, const Endpoint& own, uint64_t frames,
+                  std::chrono::duration<double> elapsed) {
+  const EndpointStats stats = own.stats();
+  if (session.json) {
+    JsonObject summary;
+    summary.AddText("engine", EngineName(own)).Add("frameCount", frames);
+    summary.Add("byteCount", stats.sent_byte_count).AddSeconds("seconds", elapsed);
+    for (const auto& [fault, count] : stats.engine.impaired)
+      summary.Add(fault + "PacketCount", count);
+    std::cout << summary.ToString() << std::endl;
+    return;
+  }
+  std::cout << absl::StrFormat("sent  %d frames, %s, in %.3f s: %s", frames,
+                               FormatBytes(stats.sent_byte_count), elapsed.count(),
+                               FormatRate(frames, stats.sent_byte_count, elapsed))
+            << std::endl;
+  if (!stats.engine.impaired.empty()) {
+    std::cout << "      packets "
+              << absl::StrJoin(stats.engine.impaired, ", ", absl::PairFormatter(" ")) << std::endl;
+  }
+}
+
+// Nothing acknowledges UC, and a reset would cut off what is still on its way.
+void AwaitArrival(const Client& client, const v1::Endpoint& target,
+                  std::optional<uint64_t> frames) {
+  std::string counts;
+  for (auto until = Clock::now() + kSettleTime; Clock::now() < until;) {
+    const absl::StatusOr<v1::Endpoint> now = client.GetEndpoint(target.name(), target.generation());
+    if (!now.ok() || now->stats().frame_count() - target.stats().frame_count() == frames) return;
+    // The text has the drops in order, which the wire format does not promise.
+    if (std::string latest = now->stats().DebugString(); std::exchange(counts, latest) != latest) {
+      until = Clock::now() + kSettleTime;
+    }
+    std::this_thread::sleep_for(kSettlePollInterval);
+  }
+}
+
 absl::Status Transfer(const Session& session, Endpoint& own, FrameSender& sender,
-                      const v1::Endpoint& target) {
+                      uint64_t messages_per_frame, const v1::Endpoint& target) {
   RDMAD_ASSIGN_OR_RETURN(const Address remote, ParseAddress("local", target.local()));
   RDMAD_RETURN_IF_ERROR(own.Connect(remote));
-  const char* engine = own.status().config.engine == Engine::kVerbs ? "VERBS" : "SOFT";
   if (!session.json) {
-    std::cout << "from  " << FormatAddress(target.remote()) << ", " << engine << " engine\n"
+    std::cout << "from  " << FormatAddress(target.remote()) << ", " << EngineName(own)
+              << " engine\n"
               << "to    " << FormatAddress(target.local()) << std::endl;
   }
 
@@ -63,17 +121,11 @@ absl::Status Transfer(const Session& session, Endpoint& own, FrameSender& sender
   absl::Status sent = sender.Run();
   const std::chrono::duration<double> elapsed = Clock::now() - start;
 
-  const EndpointStats stats = own.stats();
-  if (session.json) {
-    JsonObject summary;
-    summary.AddText("engine", engine).Add("frameCount", stats.sent_count);
-    summary.Add("byteCount", stats.sent_byte_count).AddSeconds("seconds", elapsed);
-    std::cout << summary.ToString() << std::endl;
-  } else {
-    std::cout << absl::StrFormat("sent  %d frames, %s, in %.3f s: %s", stats.sent_count,
-                                 FormatBytes(stats.sent_byte_count), elapsed.count(),
-                                 FormatRate(stats.sent_count, stats.sent_byte_count, elapsed))
-              << std::endl;
+  const uint64_t frames = own.stats().sent_count / messages_per_frame;
+  PrintSummary(session, own, frames, elapsed);
+  if (target.transport() == v1::Endpoint::UC && sent.ok()) {
+    const bool may_repeat = own.status().config.impairments.duplication > 0;
+    AwaitArrival(session.client, target, may_repeat ? std::nullopt : std::optional(frames));
   }
   return sent;
 }
@@ -107,7 +159,8 @@ absl::Status SendAsPeer(const Session& session, const PeerFlags& flags, const v1
 
   RDMAD_ASSIGN_OR_RETURN(const v1::Endpoint connected,
                          Introduce(session.client, flags, **own, target));
-  return Leave(session.client, connected, Transfer(session, **own, *sender, connected));
+  return Leave(session.client, connected,
+               Transfer(session, **own, *sender, source.messages_per_frame(), connected));
 }
 
 void PeerFlags::Declare(std::vector<Flag>& flags) {
@@ -121,7 +174,17 @@ void PeerFlags::Declare(std::vector<Flag>& flags) {
                 NumberFlag("--cpu", "Pin the sending thread", {0, INT32_MAX},
                            [this](auto n) { dataplane.cpus = {static_cast<int>(n)}; }),
                 Switch("--replace", "Take over an endpoint that is connected or in ERROR",
-                       [this] { replace = true; })});
+                       [this] { replace = true; }),
+                ChanceFlag("--loss", "Lose packets; this and the next three need the soft engine",
+                           [this](auto chance) { impairments.loss = chance; }),
+                ChanceFlag("--duplicate", "Send packets twice",
+                           [this](auto chance) { impairments.duplication = chance; }),
+                ChanceFlag("--reorder", "Send packets after the next",
+                           [this](auto chance) { impairments.reordering = chance; }),
+                ChanceFlag("--corrupt", "Flip a bit of packets, after their ICRC is made",
+                           [this](auto chance) { impairments.corruption = chance; }),
+                NumberFlag("--seed", "Decides which packets those hit (default: 0)",
+                           {0, UINT64_MAX}, [this](auto n) { impairments.seed = n; })});
 }
 
 }  // namespace rdmad::cli

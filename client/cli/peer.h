@@ -19,6 +19,9 @@ struct PeerFlags {
   std::optional<Engine> engine;
   Dataplane::Config dataplane;
   bool replace = false;
+  Impairments impairments;
+  // Gives the target QPN 0 and PSN 0 in place of its own, as a UC sender that tells nothing does.
+  bool anonymous = false;
 };
 
 // Connects to `target`, sends it all of `source`, prints a summary, and resets it.

@@ -21,6 +21,8 @@ namespace {
 using recording::Writer;
 
 constexpr std::chrono::milliseconds kProgressInterval{250};
+// How much of pages is copied at a time.
+constexpr uint64_t kPageCopyBytes = 8 << 20;
 
 struct RecordFlags {
   Writer::Options writer;
@@ -52,8 +54,8 @@ class Recorder {
     for (auto now = start_; now < stop_at && !interrupt.happened() && !IsComplete();
          now = Clock::now()) {
       ShowProgress(now);
-      absl::StatusOr<Subscription::Batch> batch =
-          subscription_.NextBatch(Wanted(), std::min<Clock::duration>(kReadTimeout, stop_at - now));
+      absl::StatusOr<Subscription::Batch> batch = subscription_.NextBatch(
+          std::min(Wanted(), most_frames_), std::min<Clock::duration>(kReadTimeout, stop_at - now));
       if (!batch.ok()) return OutcomeOf(batch.status());
       if (!batch->frames.empty()) RDMAD_RETURN_IF_ERROR(Write(batch->frames));
     }
@@ -66,14 +68,17 @@ class Recorder {
     if (json) {
       JsonObject summary;
       summary.Add("frameCount", frames_).Add("byteCount", bytes_).Add("missingCount", missing_);
+      summary.Add("damagedCount", damaged_);
       summary.Add("totalFrameCount", writer_.frame_count()).AddSeconds("seconds", elapsed);
       std::cout << summary.ToString() << std::endl;
     } else {
-      std::cout << absl::StrFormat(
-                       "recorded %d frames, %s, in %.1f s; %d missing; the recording has %d frames",
-                       frames_, FormatBytes(bytes_), elapsed.count(), missing_,
-                       writer_.frame_count())
-                << std::endl;
+      std::cout
+          << absl::StrFormat(
+                 "recorded %d frames, %s, in %.1f s; %d missing%s; the recording has %d frames",
+                 frames_, FormatBytes(bytes_), elapsed.count(), missing_,
+                 damaged_ > 0 ? absl::StrFormat(", %d damaged", damaged_) : "",
+                 writer_.frame_count())
+          << std::endl;
     }
   }
 
@@ -93,19 +98,23 @@ class Recorder {
     const bool follows_gap = writer_.frame_count() > 0 && first > end_before;
     entries_.clear();
     for (const FrameHandle& frame : frames) entries_.push_back(EntryFor(frame));
+    const bool are_pages = frames.front()->kind == v1::Frame::PAGE;
+    if (are_pages) CopyPages(frames);
     absl::Status written = writer_.Append(entries_, [&] {
-      return frames.front().intact()
+      return are_pages || frames.front().intact()
                  ? absl::OkStatus()
                  : absl::AbortedError(
                        "the reader was deleted, or another client has taken it over");
     });
     next_ = frames.back()->sequence + 1;
 
-    for (FrameHandle& frame : frames) {
+    for (size_t i = 0; i < frames.size(); ++i) {
+      FrameHandle& frame = frames[i];
       if (frame->sequence >= writer_.end_sequence()) break;
       if (frame->sequence >= end_before) {
         ++frames_;
-        bytes_ += frame->length;
+        bytes_ += frame.payload().size();
+        damaged_ += entries_[i].record.integrity == v1::Frame::DAMAGED;
       }
       frame.Release();
     }
@@ -119,6 +128,16 @@ class Recorder {
           end_before, first - 1);
     }
     return written;
+  }
+
+  // The peer may write a page at any time, and the checksum must be that of the bytes on disk.
+  void CopyPages(std::span<const FrameHandle> frames) {
+    copies_.resize(frames.size());
+    for (size_t i = 0; i < frames.size(); ++i) {
+      copies_[i].assign(frames[i].payload().begin(), frames[i].payload().end());
+      entries_[i].payload = copies_[i];
+      if (!frames[i].intact()) entries_[i].record.integrity = v1::Frame::DAMAGED;
+    }
   }
 
   void ShowProgress(Clock::time_point now) {
@@ -135,13 +154,17 @@ class Recorder {
   const RecordFlags& flags_;
   Subscription& subscription_;
   Writer& writer_;
+  const uint64_t page_bytes_ = subscription_.attachment().region().page_bytes();
+  const uint64_t most_frames_ = page_bytes_ == 0 ? UINT64_MAX : kPageCopyBytes / page_bytes_ + 1;
   std::vector<recording::Entry> entries_;
+  std::vector<std::vector<std::byte>> copies_;
   uint64_t next_ = subscription_.attachment().first_sequence();
 
   const Clock::time_point start_ = Clock::now();
   uint64_t frames_ = 0;
   uint64_t bytes_ = 0;
   uint64_t missing_ = 0;
+  uint64_t damaged_ = 0;
 
   const bool is_terminal_ = isatty(STDERR_FILENO) == 1;
   Clock::time_point shown_at_ = start_;
@@ -177,7 +200,7 @@ absl::Status Run(const Session& session, const RecordFlags& flags) {
   RDMAD_ASSIGN_OR_RETURN(const v1::Endpoint endpoint, session.client.GetEndpoint(name));
   options.endpoint_id = endpoint.id();
   options.reader = flags.subscribe.reader;
-  options.longest_frame = endpoint.slot_bytes();
+  options.longest_frame = std::max(endpoint.slot_bytes(), endpoint.region().page_bytes());
   for (const v1::Reader& reader : endpoint.readers()) {
     if (reader.kind() != v1::Reader::NAMED) continue;
     options.kept_from[reader.name()] = endpoint.stats().frame_count() - reader.pending_count();

@@ -1,73 +1,68 @@
 #include <memory>
 
-#include "absl/strings/str_format.h"
+#include "absl/strings/ascii.h"
 #include "client/cli/flags.h"
+#include "client/cli/pattern_sources.h"
 #include "client/cli/peer.h"
-#include "client/pattern.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
 
 namespace rdmad::cli {
 namespace {
 
-constexpr uint32_t kDefaultFrameBytes = 4096;
-
 struct SendFlags {
   std::string name;
-  uint64_t count = 1000;
-  std::optional<uint32_t> frame_bytes;
-  uint8_t channel = 0;
-  std::optional<uint64_t> rate;
+  PatternPlan plan;
+  std::optional<std::string> profile;
+  bool write = false;
   PeerFlags peer;
 };
 
-class PatternSource final : public FrameSource {
- public:
-  PatternSource(const SendFlags& flags, uint32_t frame_bytes)
-      : flags_(flags), frame_bytes_(frame_bytes) {}
-
-  absl::StatusOr<std::optional<Planned>> Next() override {
-    if (number_ == flags_.count) return std::nullopt;
-    immediate_ = PatternImmediate(number_, flags_.channel);
-    return Planned{frame_bytes_, immediate_, DueAt(number_++, flags_.rate)};
+absl::StatusOr<PatternStream> ChooseStream(const SendFlags& flags, const std::string& profile,
+                                           const v1::Endpoint& target) {
+  if (profile.empty() || profile == "none") {
+    return (flags.write ? WritePattern : SendPattern)(flags.plan, target);
   }
-
-  void Fill(std::span<std::byte> payload) override { FillPattern(immediate_, payload); }
-
- private:
-  const SendFlags& flags_;
-  const uint32_t frame_bytes_;
-  uint64_t number_ = 0;
-  uint32_t immediate_ = 0;
-};
+  if (flags.write)
+    return absl::InvalidArgumentError("a profile says how to send; leave out --write");
+  if (profile == "surf") return SurfPattern(flags.plan, target);
+  if (profile == "holoscan") return HoloscanPattern(flags.plan, target);
+  return absl::InvalidArgumentError("--profile is " + Quote(profile) +
+                                    "; give surf, holoscan or none");
+}
 
 absl::Status Run(const Session& session, const SendFlags& flags) {
   RDMAD_ASSIGN_OR_RETURN(const v1::Endpoint target, session.client.GetEndpoint(flags.name));
-  const uint32_t frame_bytes =
-      flags.frame_bytes.value_or(std::min<uint64_t>(kDefaultFrameBytes, target.slot_bytes()));
-  if (frame_bytes > target.slot_bytes()) {
-    return absl::InvalidArgumentError(
-        absl::StrFormat("--size is %d bytes, but the slots of %s hold %d; send less, or create the "
-                        "endpoint with a larger --slot-bytes",
-                        frame_bytes, Quote(flags.name), target.slot_bytes()));
-  }
-  PatternSource source(flags, frame_bytes);
-  return SendAsPeer(session, flags.peer, target, source, frame_bytes);
+  const std::string profile = flags.profile.value_or(flags.write ? "" : target.profile());
+  RDMAD_ASSIGN_OR_RETURN(const PatternStream stream, ChooseStream(flags, profile, target));
+  PeerFlags peer = flags.peer;
+  peer.anonymous = profile == "holoscan";
+  return SendAsPeer(session, peer, target, *stream.source, stream.longest_message);
 }
 
 }  // namespace
 
 Command SendCommand() {
   const auto flags = std::make_shared<SendFlags>();
+  PatternPlan* const plan = &flags->plan;
   std::vector<Flag> declared = {
       NameArgument([=](auto& name) { flags->name = name; }),
       NumberFlag("--count", "Frames (default: 1000)", {0, INT64_MAX},
-                 [=](auto n) { flags->count = n; }),
-      BytesFlag("--size", "Of each frame (default: 4KiB, or the slot if that is smaller)", {},
-                [=](auto n) { flags->frame_bytes = n; }),
-      NumberFlag("--channel", "Default: 0", {0, UINT8_MAX}, [=](auto n) { flags->channel = n; }),
-      NumberFlag("--rate", "Frames per second (default: as fast as they are taken)", {.least = 1},
-                 [=](auto n) { flags->rate = n; }),
+                 [=](auto n) { plan->count = n; }),
+      BytesFlag("--size", "Of each frame (default: a page, or 4KiB if the slots hold that)", {},
+                [=](auto n) { plan->frame_bytes = n; }),
+      NumberFlag("--channel", "Default: 0", {0, UINT8_MAX}, [=](auto n) { plan->channel = n; }),
+      NumberFlag("--rate",
+                 "Frames per second (default: as fast as they are taken; on UC, 20000 packets)",
+                 {.least = 1}, [=](auto n) { plan->rate = n; }),
+      TextFlag("--profile", "surf|holoscan|none",
+               "Send as that firmware does (default: the endpoint's)",
+               [=](auto& name) { flags->profile = absl::AsciiStrToLower(name); }),
+      Switch("--write", "WRITE with an immediate, round the endpoint's region or its pages",
+             [=] { flags->write = true; }),
+      NumberFlag("--counter-modulus",
+                 "Where the immediate's counter wraps (default: the endpoint's)",
+                 {2, uint64_t{1} << 32}, [=](auto n) { plan->counter_modulus = n; }),
   };
   flags->peer.Declare(declared);
   return {"send", "Connect to an endpoint as a remote peer, send it a test pattern, and reset it",

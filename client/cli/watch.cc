@@ -59,6 +59,9 @@ v1::FrameBatch ToProto(const Subscription::Batch& batch) {
     *frame.mutable_receive_time() =
         google::protobuf::util::TimeUtil::NanosecondsToTimestamp(handle->receive_time_ns);
     frame.set_integrity(handle->integrity);
+    frame.set_kind(handle->kind);
+    frame.set_overwritten(handle->overwritten);
+    if (handle->metadata != nullptr) *frame.mutable_metadata() = *handle->metadata;
     frame.set_payload(handle.payload().data(), handle.payload().size());
   }
   return proto;
@@ -80,18 +83,24 @@ void PrintSummary(const Session& session, const WatchFlags& flags, const FrameTa
   if (session.json && flags.quiet) {
     JsonObject summary;
     summary.Add("frameCount", tally.frames).Add("byteCount", tally.bytes);
-    summary.Add("missedCount", tally.missed);
+    summary.Add("missedCount", tally.missed).Add("damagedCount", tally.damaged);
     if (flags.verify) summary.Add("wrongCount", tally.wrong);
     out << summary.ToString();
   } else {
-    out << absl::StrFormat("%d frames, %s, %d missed%s", tally.frames, FormatBytes(tally.bytes),
+    out << absl::StrFormat("%d frames, %s, %d missed%s%s", tally.frames, FormatBytes(tally.bytes),
                            tally.missed,
+                           tally.damaged > 0 ? absl::StrFormat(", %d damaged", tally.damaged) : "",
                            flags.verify ? absl::StrFormat(", %d wrong", tally.wrong) : "");
   }
   out << std::endl;
 }
 
 absl::Status Verdict(const WatchFlags& flags, const FrameTally& tally) {
+  if (tally.damaged > 0) {
+    return absl::DataLossError(absl::StrFormat(
+        "%d frames are damaged; `rdmactl get` shows the packets lost and the pages reused",
+        tally.damaged));
+  }
   if (tally.wrong > 0) {
     return absl::DataLossError(
         absl::StrFormat("%d frames are not the pattern that `rdmactl send` sends", tally.wrong));

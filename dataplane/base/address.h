@@ -15,6 +15,8 @@ inline constexpr uint16_t kRoceUdpPort = 4791;
 inline constexpr uint32_t kSmallestMtu = 256;
 inline constexpr uint32_t kLargestMtu = 4096;
 
+enum class TransportType { kReliable, kUnreliable };
+
 // What one side of a connection tells the other.
 struct Address {
   // Reads the one-line form "LID:QPN:PSN:GID" that the pingpong tools exchange.
@@ -32,6 +34,10 @@ struct Address {
   uint16_t udp_port = kRoceUdpPort;
   std::optional<uint32_t> mtu_bytes;
   std::optional<uint32_t> max_message_bytes;
+  // Of the owner's region, if it has one: its key, the address of its first byte, and its length.
+  std::optional<uint32_t> rkey;
+  uint64_t iova = 0;
+  std::optional<uint64_t> region_bytes;
 };
 
 // Whether `bytes` is one of the five MTUs of the transport; `field` names it in the error.

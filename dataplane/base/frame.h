@@ -6,19 +6,48 @@
 
 namespace rdmad {
 
+// These two have the numbers of their counterparts in the API.
+enum class Integrity : uint8_t { kVerified = 1, kDamaged = 2, kUnknown = 3 };
+
+enum class FrameKind : uint8_t {
+  // A SEND, in a slot.
+  kMessage = 1,
+  // The page of the region that a WRITE's immediate has named.
+  kPage = 2,
+  // A WRITE whose immediate names no page. Nothing tells where its bytes went.
+  kNotice = 3,
+};
+
 // Describes one received message.
 struct Frame {
-  uint32_t channel() const { return immediate & (kChannelCount - 1); }
   static constexpr uint32_t kChannelCount = 256;
 
-  // Where its bytes are, from the start of the slots.
+  uint32_t payload_length() const { return kind == FrameKind::kNotice ? 0 : length; }
+
+  // Where its bytes are, from the start of the slots, or for a page of the region.
   uint64_t offset = 0;
-  // Since the Unix epoch. The frames of one batch share a reading of the clock.
+  // Since the Unix epoch.
   int64_t receive_time_ns = 0;
   uint32_t length = 0;
   // 0 unless has_immediate.
   uint32_t immediate = 0;
+  uint16_t channel = 0;
   bool has_immediate = false;
+  FrameKind kind = FrameKind::kMessage;
+  Integrity integrity = Integrity::kVerified;
+  // Whether its page had been written again when it was read. It is then damaged too.
+  bool overwritten = false;
+};
+
+// What a sender says of a frame in a record after it.
+struct FrameMetadata {
+  uint64_t seconds = 0;
+  uint64_t written_bytes = 0;
+  uint32_t nanoseconds = 0;
+  uint32_t flags = 0;
+  uint32_t psn = 0;
+  uint32_t crc = 0;
+  uint32_t frame_number = 0;
 };
 
 // Follows the slots in their shared file. Its layout is part of the API.
@@ -33,6 +62,18 @@ struct alignas(64) SlotsTrailer {
   uint64_t endpoint_id = 0;
   // The slots of frames below this may be overwritten.
   std::atomic<uint64_t> oldest = 0;
+};
+
+// One for each page of the region follows the trailer. Its layout is part of the API too.
+struct PageMark {
+  // Whether the page was not known to have changed by the end of the reads before this call.
+  bool IsLatest(uint64_t sequence) const {
+    std::atomic_thread_fence(std::memory_order_acquire);
+    return end.load(std::memory_order_acquire) == sequence + 1;
+  }
+
+  // One more than the sequence number of the frame that the page holds, or 0 for none.
+  std::atomic<uint64_t> end = 0;
 };
 
 }  // namespace rdmad

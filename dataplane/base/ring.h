@@ -29,6 +29,7 @@ class Ring {
 
   // Counts from the front.
   T& operator[](size_t index) { return items_[(front_ + index) & (items_.size() - 1)]; }
+  const T& operator[](size_t index) const { return items_[(front_ + index) & (items_.size() - 1)]; }
   T& front() { return (*this)[0]; }
 
   void Push(T item) {

@@ -18,7 +18,7 @@ class BareReceiver final : private CompletionSink {
         lease_(Need(pool_.Acquire(placement_, {}))),
         domain_(Need(lease_->device().CreateDomain())),
         slots_(Need(Mapping::Anonymous(size_t{kDepth} * kSlotBytes))),
-        registration_(Need(domain_->Register(slots_.bytes()))),
+        registration_(Need(domain_->Register(slots_.bytes(), {}))),
         queue_pair_(Need(lease_->source().CreateQueuePair(
             *domain_, {.port = placement_.port,
                        .receive_depth = kDepth,

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "absl/strings/str_split.h"
+#include "dataplane/one_sided.h"
 #include "dataplane/verbs/discovery.h"
 
 namespace rdmad {
@@ -27,8 +28,13 @@ std::vector<Sides> SidesUnderTest() {
   const char* given = std::getenv("RDMAD_TEST_SIDES");
   const std::pair<std::string, std::string> parts =
       absl::StrSplit(given != nullptr ? given : "soft@127.0.0.2,soft@127.0.0.3", ',');
-  const Side a = ParseSide(parts.first);
-  const Side b = ParseSide(parts.second);
+  Side a = ParseSide(parts.first);
+  Side b = ParseSide(parts.second);
+  if (const char* ipv6 = given != nullptr ? std::getenv("RDMAD_TEST_IPV6") : "::1,::1") {
+    const std::pair<std::string, std::string> addresses = absl::StrSplit(ipv6, ',');
+    a.ipv6 = Need(Gid::Parse(addresses.first));
+    b.ipv6 = Need(Gid::Parse(addresses.second));
+  }
   if (a.engine == b.engine) return {{a, b}};
   return {{a, b}, {b, a}};
 }
@@ -58,6 +64,11 @@ std::vector<Content> RandomContents(size_t count, uint32_t longest, uint32_t see
   return contents;
 }
 
+void FillRandomly(std::span<std::byte> bytes, uint32_t seed) {
+  std::minstd_rand random(seed + 1);
+  for (std::byte& byte : bytes) byte = static_cast<std::byte>(random() >> 8);
+}
+
 Party::Party(Dataplane& dataplane, const EndpointConfig& config) {
   endpoint_ = Need(dataplane.CreateEndpoint(
       config, {.frames = {.on_frame = std::bind_front(&Party::Record, this)},
@@ -70,6 +81,11 @@ Party::Party(Dataplane& dataplane, const EndpointConfig& config) {
 Party::~Party() { endpoint_->Close().IgnoreError(); }
 
 void Party::Record(uint64_t sequence, const Frame& frame, std::span<const std::byte> payload) {
+  if (frame.kind != FrameKind::kMessage) {
+    const std::lock_guard lock(mutex_);
+    writes_.push_back(frame);
+    return;
+  }
   Content content{.length = frame.length};
   if (frame.has_immediate) content.immediate = frame.immediate;
   if (!payload.empty()) content.seed = static_cast<uint8_t>(payload[0]);
@@ -78,7 +94,7 @@ void Party::Record(uint64_t sequence, const Frame& frame, std::span<const std::b
   EXPECT_EQ(right, frame.length) << "in frame " << sequence;
 
   const std::lock_guard lock(mutex_);
-  EXPECT_EQ(sequence, frames_.size());
+  EXPECT_EQ(sequence, frames_.size() + writes_.size());
   frames_.push_back(content);
 }
 
@@ -113,6 +129,34 @@ absl::Status Party::Send(std::span<const Content> contents) {
     contents = contents.subspan(count);
   }
   return absl::OkStatus();
+}
+
+absl::Status Party::Run(std::span<const Message> messages) {
+  const auto done = std::make_shared<std::promise<absl::Status>>();
+  std::future<absl::Status> outcome = done->get_future();
+  RDMAD_RETURN_IF_ERROR(endpoint_->Send(
+      messages, [done](absl::Status status) { done->set_value(std::move(status)); }));
+  return outcome.get();
+}
+
+absl::Status Party::Post(const Message& message) { return Run({&message, 1}); }
+
+absl::Status Party::Move(Operation operation, uint64_t local_offset, uint64_t remote_offset,
+                         uint64_t length, std::optional<uint32_t> immediate) {
+  RDMAD_ASSIGN_OR_RETURN(const LocalRange local, endpoint_->RegionRange(local_offset, length));
+  RDMAD_ASSIGN_OR_RETURN(
+      const auto messages,
+      PlanOneSided(endpoint_->status(), {local, immediate, operation}, remote_offset));
+  return Run(messages);
+}
+
+std::vector<Frame> Party::AwaitWrites(size_t count) const {
+  EXPECT_TRUE(Eventually([&] {
+    const std::lock_guard lock(mutex_);
+    return writes_.size() >= count;
+  }));
+  const std::lock_guard lock(mutex_);
+  return writes_;
 }
 
 std::vector<Content> Party::AwaitFrames(size_t count) const {
@@ -154,6 +198,18 @@ EndpointConfig EngineTest::ConfigFor(const Side& side) const {
   // side.
   if (GetParam().sender.engine == GetParam().receiver.engine) config.udp_port = 0;
   return config;
+}
+
+std::pair<Party&, Party&> EngineTest::ConnectedPair(
+    const std::function<void(EndpointConfig&)>& edit) {
+  EndpointConfig near = SenderConfig();
+  EndpointConfig far = ReceiverConfig();
+  edit(near);
+  edit(far);
+  Party& sender = AddSender(near);
+  Party& receiver = AddReceiver(far);
+  EXPECT_OK(Connect(sender, receiver));
+  return {sender, receiver};
 }
 
 absl::Status EngineTest::Connect(Party& a, Party& b) {

@@ -1,5 +1,6 @@
 // The fixture of the behavioural suite. RDMAD_TEST_SIDES, like "verbs@192.0.2.1,soft@192.0.2.2",
 // names two engines and addresses; if the engines differ, every test runs both ways round.
+// RDMAD_TEST_IPV6 has an IPv6 address for each side, like "::1,::1".
 #pragma once
 
 #include <future>
@@ -18,6 +19,7 @@ namespace rdmad {
 struct Side {
   Engine engine = Engine::kSoft;
   Gid address;
+  std::optional<Gid> ipv6;
 };
 
 struct Sides {
@@ -48,6 +50,8 @@ inline constexpr Content kHello{.length = 5, .immediate = 1, .seed = 1};
 // `count` messages of seeded random lengths, each with its number as the immediate.
 std::vector<Content> RandomContents(size_t count, uint32_t longest, uint32_t seed);
 
+void FillRandomly(std::span<std::byte> bytes, uint32_t seed);
+
 // An endpoint that keeps a record of all that it is told.
 class Party {
  public:
@@ -62,7 +66,15 @@ class Party {
   absl::Status Send(std::span<const Content> contents);
   absl::Status Send(const Content& content) { return Send({&content, 1}); }
 
-  // Waits until `count` frames have come. Bytes that no seed explains fail the test.
+  // Carries out one WRITE or READ whose rkey and address nobody has checked.
+  absl::Status Post(const Message& message);
+  // A WRITE or READ between `length` bytes of this one's region and the peer's.
+  absl::Status Move(Operation operation, uint64_t local_offset, uint64_t remote_offset,
+                    uint64_t length, std::optional<uint32_t> immediate = {});
+
+  // Waits until `count` WRITEs have made a frame.
+  std::vector<Frame> AwaitWrites(size_t count) const;
+  // Waits until `count` SENDs have come. Bytes that no seed explains fail the test.
   std::vector<Content> AwaitFrames(size_t count) const;
   absl::Status AwaitError() const;
   std::vector<EndpointState> states() const;
@@ -73,10 +85,12 @@ class Party {
     std::vector<Message> messages;
   };
 
+  absl::Status Run(std::span<const Message> messages);
   void Record(uint64_t sequence, const Frame& frame, std::span<const std::byte> payload);
 
   mutable std::mutex mutex_;
   std::vector<Content> frames_;
+  std::vector<Frame> writes_;
   std::vector<EndpointState> states_;
   std::unique_ptr<Endpoint> endpoint_;
   std::list<Batch> batches_;
@@ -98,6 +112,9 @@ class EngineTest : public ::testing::TestWithParam<Sides> {
 
   Dataplane& near() { return *near_; }
   Dataplane& far() { return *far_; }
+
+  // `edit` is applied to the sender's config, and then to the receiver's.
+  std::pair<Party&, Party&> ConnectedPair(const std::function<void(EndpointConfig&)>& edit);
 
   static absl::Status Connect(Party& a, Party& b);
 

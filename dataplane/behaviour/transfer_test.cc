@@ -6,19 +6,7 @@ namespace {
 
 using ::testing::ElementsAre;
 
-class Transfer : public EngineTest {
- protected:
-  std::pair<Party&, Party&> ConnectedPair(const std::function<void(EndpointConfig&)>& edit) {
-    EndpointConfig near = SenderConfig();
-    EndpointConfig far = ReceiverConfig();
-    edit(near);
-    edit(far);
-    Party& sender = AddSender(near);
-    Party& receiver = AddReceiver(far);
-    EXPECT_OK(Connect(sender, receiver));
-    return {sender, receiver};
-  }
-};
+using Transfer = EngineTest;
 INSTANTIATE_FOR_ENGINES(Transfer);
 
 std::vector<Content> SizesAround(uint32_t mtu) {

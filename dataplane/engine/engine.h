@@ -19,6 +19,7 @@
 #include "absl/status/statusor.h"
 #include "dataplane/base/address.h"
 #include "dataplane/base/clock.h"
+#include "dataplane/engine/settings.h"
 #include "dataplane/engine/work.h"
 
 namespace rdmad {
@@ -28,46 +29,19 @@ enum class Engine { kVerbs, kSoft };
 // The most requests in one Post call, and the most completions asked of one Poll.
 inline constexpr size_t kBatchSize = 64;
 
-// As an RNR retry count, 7 means that the requester never gives up.
-inline constexpr uint8_t kRetryForever = 7;
-
-// Where a queue pair is on the network.
-struct LocalPort {
-  Gid gid;
-  uint16_t lid = 0;
-  uint16_t udp_port = kRoceUdpPort;
-  uint32_t mtu_bytes = 0;
-  uint32_t max_message_bytes = 0;
-  // The rest is for the verbs engine alone.
-  std::string device;
-  uint8_t port_number = 0;
-  uint32_t gid_index = 0;
-};
-
-// How a connection recovers. See timer_codes.h.
-struct RetryPolicy {
-  uint8_t rnr_timer_code = 0;
-  uint8_t ack_timeout_code = 0;
-  uint8_t retry_count = 0;
-  uint8_t rnr_retry_count = 0;
-};
-
-struct QueuePairConfig {
-  LocalPort port;
-  uint32_t receive_depth = 0;
-  uint32_t send_depth = 0;
-  RetryPolicy retries;
-  // Tells why the queue pair entered the error state, where no completion does. Called on
-  // any thread, never after ToError or ToReset has returned, and must not call the queue pair.
-  std::function<void(absl::Status)> on_failure;
-};
-
 // What an engine has seen of a queue pair's traffic. What it cannot observe is absent.
 struct EngineCounters {
   std::map<std::string, uint64_t> drops;
   std::optional<uint64_t> retransmitted_packets;
   std::optional<uint64_t> rnr_naks_sent;
   std::optional<uint64_t> rnr_naks_received;
+  // By the peer, in the region.
+  std::optional<uint64_t> bytes_written;
+  std::optional<uint64_t> bytes_read;
+  // While an RC peer's packets are all out of sequence: the PSN that is due, and the last seen.
+  std::optional<std::pair<Psn, Psn>> psn_mismatch;
+  // Packets that Impairments have hit, by kind of fault.
+  std::map<std::string, uint64_t> impaired;
 };
 
 // Memory that a device may read and write for as long as this lives.
@@ -75,22 +49,26 @@ class Registration {
  public:
   virtual ~Registration() = default;
   virtual uint32_t lkey() const = 0;
+  virtual uint32_t rkey() const = 0;
+  // How a SendRequest names this byte of it.
+  virtual uint64_t AddressOf(const std::byte* byte) const = 0;
 };
 
 class ProtectionDomain {
  public:
   virtual ~ProtectionDomain() = default;
-  // For local access only. Thread-safe.
-  virtual absl::StatusOr<std::unique_ptr<Registration>> Register(std::span<std::byte> memory) = 0;
+  // Thread-safe.
+  virtual absl::StatusOr<std::unique_ptr<Registration>> Register(std::span<std::byte> memory,
+                                                                 const MemoryAccess& access) = 0;
 };
 
-// A reliable-connected queue pair. It starts in RESET. Each queue completes in order.
+// An RC or UC queue pair. It starts in RESET. Each queue completes in order.
 class QueuePair {
  public:
   virtual ~QueuePair() = default;
 
   virtual Qpn qpn() const = 0;
-  // The GID index in it may change when the queue pair connects.
+  // The GID index and hop limit in it may change when the queue pair connects.
   virtual LocalPort port() const = 0;
   // Thread-safe, and never waits for the worker.
   virtual EngineCounters counters() const = 0;
@@ -154,6 +132,11 @@ class WorkerContext {
 class Device {
  public:
   virtual ~Device() = default;
+  // Whether its completions carry the time.
+  virtual bool has_clock() const = 0;
+  // Whether such a queue pair can use memory that is registered on demand.
+  virtual absl::Status CheckOnDemandPaging(TransportType transport, bool one_sided) const = 0;
+  // A soft domain suits every soft device, and outlives the one that made it.
   virtual absl::StatusOr<std::unique_ptr<ProtectionDomain>> CreateDomain() = 0;
   virtual absl::StatusOr<std::unique_ptr<CompletionSource>> CreateSource(WorkerContext& worker) = 0;
 };

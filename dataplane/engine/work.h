@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "dataplane/base/frame.h"
+
 namespace rdmad {
 
 // Requests have no default values, so that an array of them costs nothing until it is filled.
@@ -14,13 +16,21 @@ struct ReceiveRequest {
   uint32_t lkey;
 };
 
+enum class Operation : uint8_t { kSend, kWrite, kRead };
+
+// Whatever goes on the send queue.
 struct SendRequest {
   uint64_t id;
-  const std::byte* data;
+  // From Registration::AddressOf.
+  uint64_t address;
   uint32_t length;
   uint32_t lkey;
+  // These two are for a WRITE or READ.
+  uint64_t remote_address;
+  uint32_t rkey;
   // In host byte order.
   uint32_t immediate;
+  Operation operation;
   bool has_immediate;
   // An unsignalled send makes a completion only if it fails. It keeps its place in the send queue
   // until a later signalled one completes.
@@ -36,6 +46,8 @@ enum class CompletionStatus : uint8_t {
   kMessageTooLarge,
   // The responder refused the request, most often for its size.
   kRefusedByPeer,
+  // The responder refused the rkey, range or kind of a WRITE or READ. Either side may report it.
+  kAccessRefused,
   // The responder could not carry the request out.
   kFailedAtPeer,
   kRetriesExceeded,
@@ -50,7 +62,13 @@ struct Completion {
   uint32_t length = 0;
   uint32_t immediate = 0;
   bool has_immediate = false;
+  // A WRITE with an immediate uses up a receive, and leaves its buffer untouched.
+  bool is_write = false;
+  // As far as the engine can see. A device cannot see that earlier UC WRITEs were lost.
+  Integrity integrity = Integrity::kVerified;
   CompletionStatus status = CompletionStatus::kSuccess;
+  // By the device's clock, since the Unix epoch. 0 if it has none.
+  int64_t time_ns = 0;
   // The engine's own words on a failure: a string that is never freed, or null.
   const char* detail = nullptr;
 };

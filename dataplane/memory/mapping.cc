@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <bit>
 #include <fstream>
 #include <limits>
 
@@ -11,9 +12,19 @@
 
 namespace rdmad {
 
-absl::StatusOr<Mapping> Mapping::Anonymous(size_t bytes) {
-  RDMAD_RETURN_IF_ERROR(CheckMemoryAvailable(bytes));
-  return Map(MAP_PRIVATE | MAP_ANONYMOUS, -1, bytes);
+absl::StatusOr<Mapping> Mapping::Anonymous(size_t bytes, uint64_t huge_page_bytes) {
+  if (huge_page_bytes == 0) {
+    RDMAD_RETURN_IF_ERROR(CheckMemoryAvailable(bytes));
+    return Map(MAP_PRIVATE | MAP_ANONYMOUS, -1, bytes);
+  }
+  const int size_flag = std::countr_zero(huge_page_bytes) << MAP_HUGE_SHIFT;
+  RDMAD_ASSIGN_OR_RETURN(Mapping mapping,
+                         Map(MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB | size_flag, -1, bytes));
+  // mmap reserves from the pages of all nodes, and keeps quiet if the bound one has too few.
+  if (madvise(mapping.bytes().data(), bytes, MADV_POPULATE_WRITE) != 0 && errno != EINVAL) {
+    return SystemError(ENOMEM, "cannot fault in the huge pages");
+  }
+  return mapping;
 }
 
 absl::StatusOr<Mapping> Mapping::OfFile(int fd, size_t bytes) { return Map(MAP_SHARED, fd, bytes); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <utility>
 
@@ -11,12 +12,19 @@ namespace rdmad {
 // Readable, writable memory: pre-faulted and owned, or borrowed.
 class Mapping {
  public:
-  static absl::StatusOr<Mapping> Anonymous(size_t bytes);
+  // With huge pages, `bytes` is a multiple of their size.
+  static absl::StatusOr<Mapping> Anonymous(size_t bytes, uint64_t huge_page_bytes = 0);
   // Shares the first `bytes` of the file `fd`, which may be closed afterwards.
   static absl::StatusOr<Mapping> OfFile(int fd, size_t bytes);
   // `bytes` must outlive it, and stay the caller's to free.
   static Mapping Borrowed(std::span<std::byte> bytes) { return {bytes, false}; }
 
+  Mapping() = default;
+  Mapping& operator=(Mapping other) noexcept {
+    std::swap(bytes_, other.bytes_);
+    std::swap(owned_, other.owned_);
+    return *this;
+  }
   Mapping(Mapping&& other) noexcept
       : bytes_(other.bytes_), owned_(std::exchange(other.owned_, false)) {}
   ~Mapping();
@@ -28,7 +36,7 @@ class Mapping {
   static absl::StatusOr<Mapping> Map(int flags, int fd, size_t bytes);
 
   std::span<std::byte> bytes_;
-  bool owned_;
+  bool owned_ = false;
 };
 
 // Refuses to take more memory than the host has available. Faulting it in would not fail, but wake

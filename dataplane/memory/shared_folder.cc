@@ -1,9 +1,10 @@
 #include "dataplane/memory/shared_folder.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
+#include <sys/vfs.h>
 
 #include "absl/strings/str_format.h"
 #include "dataplane/base/status.h"
@@ -17,7 +18,8 @@ namespace fs = std::filesystem;
 // mkdtemp replaces the Xs. The prefix is long so that it matches no folder that a person named.
 constexpr std::string_view kFolderPrefix = "rdmad-memory-";
 constexpr std::string_view kFolderSuffix = "XXXXXX";
-constexpr std::string_view kFileExtension = ".slots";
+constexpr std::string_view kSlotsExtension = ".slots";
+constexpr std::string_view kRegionExtension = ".region";
 
 // Invalid if another process holds the lock, or the folder is not this user's or has been removed.
 UniqueFd TryLock(const fs::path& folder) {
@@ -41,12 +43,26 @@ void ForEachEntry(const fs::path& folder, Visit visit) {
 // Leaves anything that it did not make, and then the folder too.
 void RemoveFolder(const fs::path& folder) {
   ForEachEntry(folder, [](const fs::path& file) {
-    if (file.extension() == kFileExtension) unlink(file.c_str());
+    if (file.extension() == kSlotsExtension || file.extension() == kRegionExtension) {
+      unlink(file.c_str());
+    }
   });
   rmdir(folder.c_str());
 }
 
-void SweepAbandoned(const fs::path& parent) {
+absl::Status NoRoom(const fs::path& parent, size_t bytes, uint64_t free_bytes) {
+  return absl::ResourceExhaustedError(absl::StrFormat(
+      "%s of shared memory is needed, but %s has %s free, %s too little; ask for less, enlarge it "
+      "(mount -o remount,size=...; Docker: --shm-size), or give rdmad another --shm-dir",
+      FormatBytes(bytes), Quote(parent.native()), FormatBytes(free_bytes),
+      FormatBytes(bytes - free_bytes)));
+}
+
+}  // namespace
+
+SharedFile::~SharedFile() { unlink(path_.c_str()); }
+
+void SharedFolder::Sweep(const fs::path& parent) {
   ForEachEntry(parent, [](const fs::path& folder) {
     const std::string name = folder.filename();
     if (!name.starts_with(kFolderPrefix) ||
@@ -57,21 +73,8 @@ void SweepAbandoned(const fs::path& parent) {
   });
 }
 
-absl::Status NoRoom(const fs::path& parent, size_t bytes, uint64_t free_bytes) {
-  return absl::ResourceExhaustedError(absl::StrFormat(
-      "%s of shared memory is needed, but %s has %s free, %s too little; use fewer or smaller "
-      "slots, enlarge it "
-      "(mount -o remount,size=...; Docker: --shm-size), or give rdmad another --shm-dir",
-      FormatBytes(bytes), Quote(parent.native()), FormatBytes(free_bytes),
-      FormatBytes(bytes - free_bytes)));
-}
-
-}  // namespace
-
-SharedFile::~SharedFile() { unlink(path_.c_str()); }
-
 absl::StatusOr<std::unique_ptr<SharedFolder>> SharedFolder::Create(const fs::path& parent) {
-  SweepAbandoned(parent);
+  Sweep(parent);
   const std::string what = "cannot make a shared-memory folder in " + Quote(parent.native());
   // Another process's sweep can take the folder before it is locked.
   for (int attempts_left = 10; attempts_left > 0; --attempts_left) {
@@ -92,26 +95,36 @@ absl::StatusOr<std::unique_ptr<SharedFolder>> SharedFolder::Create(const fs::pat
 
 SharedFolder::~SharedFolder() { RemoveFolder(path_); }
 
-absl::StatusOr<SharedFolder::Allocation> SharedFolder::Allocate(size_t bytes) {
-  const std::lock_guard lock(mutex_);
-  struct statvfs space {};
+absl::Status SharedFolder::CheckRoom(size_t bytes) const {
+  struct statfs space {};
+  fstatfs(lock_.get(), &space);
+  // Huge pages are set aside, and taking too many simply fails.
+  if (space.f_type == HUGETLBFS_MAGIC) return absl::OkStatus();
   // A tmpfs without a limit reports no blocks at all.
-  if (fstatvfs(lock_.get(), &space) == 0 && space.f_blocks > 0 &&
-      bytes > space.f_bavail * space.f_frsize) {
-    return NoRoom(path_.parent_path(), bytes, space.f_bavail * space.f_frsize);
-  }
-  RDMAD_RETURN_IF_ERROR(CheckMemoryAvailable(bytes));
+  const uint64_t free_bytes = space.f_bavail * space.f_bsize;
+  if (space.f_blocks > 0 && bytes > free_bytes)
+    return NoRoom(path_.parent_path(), bytes, free_bytes);
+  return CheckMemoryAvailable(bytes);
+}
 
-  const fs::path path = path_ / absl::StrFormat("%d%s", files_made_++, kFileExtension);
+absl::StatusOr<SharedFolder::Allocation> SharedFolder::Allocate(size_t bytes, Use use) {
+  std::unique_lock lock(mutex_);
+  RDMAD_RETURN_IF_ERROR(CheckRoom(bytes));
+
+  const fs::path path =
+      path_ / absl::StrFormat("%d%s", files_made_++,
+                              use == Use::kSlots ? kSlotsExtension : kRegionExtension);
   const std::string what =
       absl::StrFormat("cannot allocate %s in %s", FormatBytes(bytes), Quote(path_.native()));
   const UniqueFd fd(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (!fd.valid()) return SystemError(errno, what, "if the folder was removed, restart rdmad");
   auto file = std::make_unique<SharedFile>(path);
-  if (fchmod(fd.get(), 0640) != 0) return SystemError(errno, what);
+  const mode_t mode = use == Use::kRegionThatClientsWrite ? 0660 : 0640;
+  if (fchmod(fd.get(), mode) != 0) return SystemError(errno, what);
   if (const int error = posix_fallocate(fd.get(), 0, static_cast<off_t>(bytes))) {
-    return SystemError(error, what, "use fewer or smaller slots, or free some shared memory");
+    return SystemError(error, what, "ask for less, or free some shared memory");
   }
+  lock.unlock();
   RDMAD_ASSIGN_OR_RETURN(Mapping mapping, Mapping::OfFile(fd.get(), bytes));
   return Allocation{std::move(file), std::move(mapping)};
 }

@@ -27,12 +27,17 @@ class SharedFile {
 // Thread-safe.
 class SharedFolder {
  public:
+  // It decides the file's extension and mode.
+  enum class Use { kSlots, kRegion, kRegionThatClientsWrite };
+
   struct Allocation {
     std::unique_ptr<SharedFile> file;
     Mapping mapping;
   };
 
-  // Removes the folders under `parent` that nobody holds, then makes one.
+  // Removes the folders under `parent` that nobody holds.
+  static void Sweep(const std::filesystem::path& parent);
+  // Sweeps, then makes one. `parent` is on tmpfs or hugetlbfs.
   static absl::StatusOr<std::unique_ptr<SharedFolder>> Create(const std::filesystem::path& parent);
   ~SharedFolder();
 
@@ -40,11 +45,13 @@ class SharedFolder {
 
   // A group-readable file under a name that is never used again. All of its pages are allocated
   // now, so that a full file system is an error here and not SIGBUS later.
-  absl::StatusOr<Allocation> Allocate(size_t bytes);
+  absl::StatusOr<Allocation> Allocate(size_t bytes, Use use = Use::kSlots);
 
  private:
   SharedFolder(std::filesystem::path path, UniqueFd lock)
       : path_(std::move(path)), lock_(std::move(lock)) {}
+
+  absl::Status CheckRoom(size_t bytes) const;
 
   const std::filesystem::path path_;
   const UniqueFd lock_;

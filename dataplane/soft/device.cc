@@ -1,7 +1,10 @@
 #include "dataplane/soft/device.h"
 
+#include <net/if.h>
+
 #include <bit>
 
+#include "absl/random/random.h"
 #include "absl/strings/str_format.h"
 #include "dataplane/base/interfaces.h"
 #include "dataplane/base/status.h"
@@ -14,16 +17,28 @@ namespace {
 // The transport's own limit.
 constexpr uint32_t kLargestMessageBytes = 1U << 31;
 
-// The engine copies with the CPU, so memory needs no pinning and no key.
+// The engine copies with the CPU, so memory needs no pinning, and only a peer needs a key.
 class SoftRegistration final : public Registration {
  public:
+  explicit SoftRegistration(uint32_t rkey) : rkey_(rkey) {}
+
   uint32_t lkey() const override { return 0; }
+  uint32_t rkey() const override { return rkey_; }
+  uint64_t AddressOf(const std::byte* byte) const override {
+    return reinterpret_cast<uintptr_t>(byte);
+  }
+
+ private:
+  const uint32_t rkey_;
 };
 
 class SoftDomain final : public ProtectionDomain {
  public:
-  absl::StatusOr<std::unique_ptr<Registration>> Register(std::span<std::byte> /*memory*/) override {
-    return std::make_unique<SoftRegistration>();
+  absl::StatusOr<std::unique_ptr<Registration>> Register(std::span<std::byte> /*memory*/,
+                                                         const MemoryAccess& access) override {
+    // Never 0, which is what a peer that has not been told sends.
+    return std::make_unique<SoftRegistration>(
+        access.rkey ? *access.rkey : absl::Uniform(absl::BitGen(), 1U, UINT32_MAX));
   }
 };
 
@@ -55,6 +70,11 @@ class SoftDevice final : public Device {
  public:
   explicit SoftDevice(std::unique_ptr<UdpSocket> socket) : socket_(std::move(socket)) {}
 
+  bool has_clock() const override { return false; }
+  absl::Status CheckOnDemandPaging(TransportType /*transport*/, bool /*one_sided*/) const override {
+    return absl::OkStatus();
+  }
+
   absl::StatusOr<std::unique_ptr<ProtectionDomain>> CreateDomain() override {
     return std::make_unique<SoftDomain>();
   }
@@ -70,11 +90,6 @@ class SoftDevice final : public Device {
 }  // namespace
 
 absl::StatusOr<LocalPort> DescribePort(const Gid& address, uint16_t udp_port) {
-  if (!address.IsIpv4()) {
-    return absl::UnimplementedError(absl::StrFormat(
-        "the soft engine speaks IPv4 only, and no RDMA device serves %s; give an IPv4 address",
-        address.ToString()));
-  }
   RDMAD_ASSIGN_OR_RETURN(const std::optional<NetworkInterface> link, FindInterface(address));
   if (!link) {
     return absl::InvalidArgumentError(
@@ -82,21 +97,24 @@ absl::StatusOr<LocalPort> DescribePort(const Gid& address, uint16_t udp_port) {
                         "one in 127.0.0.0/8",
                         address.ToIpString()));
   }
-  if (link->mtu_bytes < kSmallestMtu + kLinkOverheadBytes) {
+  const uint32_t overhead = LinkOverheadBytes(address);
+  if (link->mtu_bytes < kSmallestMtu + overhead) {
     return absl::FailedPreconditionError(
         absl::StrFormat("the interface of %s has MTU %d, and RoCE needs at least %d; raise it",
-                        address.ToIpString(), link->mtu_bytes, kSmallestMtu + kLinkOverheadBytes));
+                        address.ToIpString(), link->mtu_bytes, kSmallestMtu + overhead));
   }
-  const uint32_t room = link->mtu_bytes - kLinkOverheadBytes;
+  const uint32_t room = link->mtu_bytes - overhead;
   return LocalPort{.gid = address,
                    .udp_port = udp_port,
                    .mtu_bytes = std::min(std::bit_floor(room), kLargestMtu),
-                   .max_message_bytes = kLargestMessageBytes};
+                   .max_message_bytes = kLargestMessageBytes,
+                   .interface = link->name};
 }
 
 absl::StatusOr<std::unique_ptr<Device>> OpenDevice(LocalPort& port) {
-  RDMAD_ASSIGN_OR_RETURN(auto socket, UdpSocket::Bind(port.gid, port.udp_port));
-  port.udp_port = ntohs(socket->address().sin_port);
+  RDMAD_ASSIGN_OR_RETURN(auto socket, UdpSocket::Bind({port.gid, port.udp_port,
+                                                       if_nametoindex(port.interface.c_str())}));
+  port.udp_port = socket->address().port();
   return std::make_unique<SoftDevice>(std::move(socket));
 }
 

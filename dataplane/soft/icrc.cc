@@ -2,6 +2,7 @@
 
 #include <endian.h>
 #include <netinet/ip.h>
+#include <netinet/ip6.h>
 #include <netinet/udp.h>
 
 #include <array>
@@ -14,36 +15,59 @@ namespace rdmad::soft {
 namespace {
 
 // The headers as the ICRC sees them: whatever a router may change is all ones.
+template <typename Ip>
 struct MaskedHeaders {
   std::array<uint8_t, 8> local_route_header;
-  iphdr ip;
+  Ip ip;
   udphdr udp;
   std::array<uint8_t, kBthBytes> bth;
 };
-static_assert(sizeof(MaskedHeaders) == 8 + kIpv4HeaderBytes + kUdpHeaderBytes + kBthBytes);
+using MaskedIpv4 = MaskedHeaders<iphdr>;
+using MaskedIpv6 = MaskedHeaders<ip6_hdr>;
+static_assert(sizeof(MaskedIpv4) == 8 + kIpv4HeaderBytes + kUdpHeaderBytes + kBthBytes);
+static_assert(sizeof(MaskedIpv6) == 8 + kIpv6HeaderBytes + kUdpHeaderBytes + kBthBytes);
 
 constexpr size_t kBthCongestionByte = 4;
 
-uint32_t Compute(const sockaddr_in& from, const sockaddr_in& to,
-                 std::span<const std::byte> datagram) {
-  MaskedHeaders headers;
+void Unmask(iphdr& ip, const SocketAddress& from, const SocketAddress& to, size_t udp_bytes) {
+  ip.version = IPVERSION;
+  ip.ihl = kIpv4HeaderBytes / 4;
+  ip.tot_len = htons(kIpv4HeaderBytes + udp_bytes);
+  ip.id = 0;
+  ip.frag_off = htons(IP_DF);
+  ip.protocol = IPPROTO_UDP;
+  ip.saddr = from.ipv4.sin_addr.s_addr;
+  ip.daddr = to.ipv4.sin_addr.s_addr;
+}
+
+void Unmask(ip6_hdr& ip, const SocketAddress& from, const SocketAddress& to, size_t udp_bytes) {
+  // Of the first word only the version counts.
+  ip.ip6_flow = htonl(0x6fffffff);
+  ip.ip6_plen = htons(udp_bytes);
+  ip.ip6_nxt = IPPROTO_UDP;
+  ip.ip6_src = from.ipv6.sin6_addr;
+  ip.ip6_dst = to.ipv6.sin6_addr;
+}
+
+template <typename Headers>
+uint32_t CrcOfHeaders(const SocketAddress& from, const SocketAddress& to,
+                      std::span<const std::byte> datagram) {
+  Headers headers;
   std::memset(&headers, 0xff, sizeof(headers));
-  headers.ip.version = IPVERSION;
-  headers.ip.ihl = kIpv4HeaderBytes / 4;
-  headers.ip.tot_len = htons(kIpv4HeaderBytes + kUdpHeaderBytes + datagram.size());
-  headers.ip.id = 0;
-  headers.ip.frag_off = htons(IP_DF);
-  headers.ip.protocol = IPPROTO_UDP;
-  headers.ip.saddr = from.sin_addr.s_addr;
-  headers.ip.daddr = to.sin_addr.s_addr;
-  headers.udp.source = from.sin_port;
-  headers.udp.dest = to.sin_port;
+  Unmask(headers.ip, from, to, kUdpHeaderBytes + datagram.size());
+  headers.udp.source = htons(from.port());
+  headers.udp.dest = htons(to.port());
   headers.udp.len = htons(kUdpHeaderBytes + datagram.size());
   std::memcpy(headers.bth.data(), datagram.data(), kBthBytes);
   headers.bth[kBthCongestionByte] = 0xff;
+  return Crc32(std::as_bytes(std::span(&headers, 1)));
+}
 
+uint32_t Compute(const SocketAddress& from, const SocketAddress& to,
+                 std::span<const std::byte> datagram) {
   return Crc32(datagram.subspan(kBthBytes, datagram.size() - kBthBytes - kIcrcBytes),
-               Crc32(std::as_bytes(std::span(&headers, 1))));
+               to.is_ipv4() ? CrcOfHeaders<MaskedIpv4>(from, to, datagram)
+                            : CrcOfHeaders<MaskedIpv6>(from, to, datagram));
 }
 
 // A CRC is linear: an ID other than 0 changes it by that ID times x^n modulo the CRC polynomial,
@@ -65,8 +89,8 @@ constexpr uint32_t Multiply(uint32_t a, uint32_t b) {
   return product;
 }
 
-constexpr size_t kIdOffset = offsetof(MaskedHeaders, ip) + offsetof(iphdr, id);
-constexpr size_t kIdToUdpPayloadBytes = offsetof(MaskedHeaders, bth) - kIdOffset;
+constexpr size_t kIdOffset = offsetof(MaskedIpv4, ip) + offsetof(iphdr, id);
+constexpr size_t kIdToUdpPayloadBytes = offsetof(MaskedIpv4, bth) - kIdOffset;
 
 // x^-n for every whole number of 32-bit words.
 constexpr auto kInversePowers = [] {
@@ -81,16 +105,17 @@ constexpr auto kInversePowers = [] {
 
 }  // namespace
 
-void WriteIcrc(const sockaddr_in& from, const sockaddr_in& to, std::span<std::byte> datagram) {
+void WriteIcrc(const SocketAddress& from, const SocketAddress& to, std::span<std::byte> datagram) {
   const uint32_t icrc = htole32(Compute(from, to, datagram));
   std::memcpy(datagram.last<kIcrcBytes>().data(), &icrc, kIcrcBytes);
 }
 
-bool IcrcMatches(const sockaddr_in& from, const sockaddr_in& to,
+bool IcrcMatches(const SocketAddress& from, const SocketAddress& to,
                  std::span<const std::byte> datagram) {
   uint32_t received = 0;
   std::memcpy(&received, datagram.last<kIcrcBytes>().data(), kIcrcBytes);
   const uint32_t mismatch = le32toh(received) ^ Compute(from, to, datagram);
+  if (mismatch == 0 || !to.is_ipv4()) return mismatch == 0;
   const size_t words = (kIdToUdpPayloadBytes + datagram.size() - kIcrcBytes) / 4;
   return Multiply(mismatch, kInversePowers[words]) <= 0xffff;
 }

@@ -15,23 +15,32 @@ uint32_t RandomQpn() { return absl::Uniform(absl::BitGen(), kFirstQpn, uint32_t{
 
 }  // namespace
 
-Multiplexer::Member::Member(Qpn qpn, const QueuePairConfig& config, Ring<Completion>& completions)
-    : qpn(qpn), depth(config.receive_depth + config.send_depth), transport(config, completions) {}
+Multiplexer::Member::Member(Qpn qpn, const QueuePairConfig& config, const SocketAddress& local,
+                            Ring<Completion>& completions)
+    : qpn(qpn),
+      depth(config.receive_depth + config.send_depth),
+      transport(config, local, completions) {}
 
 Multiplexer::Multiplexer(UdpSocket& socket) : socket_(socket), last_qpn_(RandomQpn()) {}
 
-Multiplexer::Member& Multiplexer::Add(const QueuePairConfig& config) {
+uint32_t Multiplexer::NextFreeQpn() {
   do {
     last_qpn_ = last_qpn_ == kLastQpn ? kFirstQpn : last_qpn_ + 1;
   } while (members_.contains(last_qpn_));
-  auto& member = members_[last_qpn_];
-  member = std::make_unique<Member>(Qpn::Truncate(last_qpn_), config, completions_);
+  return last_qpn_;
+}
+
+Multiplexer::Member* Multiplexer::Add(const QueuePairConfig& config) {
+  const Qpn qpn = config.qpn ? *config.qpn : Qpn::Truncate(NextFreeQpn());
+  auto& member = members_[qpn.value()];
+  if (member != nullptr) return nullptr;
+  member = std::make_unique<Member>(qpn, config, socket_.address(), completions_);
 
   total_depth_ += member->depth;
   // Completions of a queue pair that is gone may still be waiting.
   completions_.Reserve(total_depth_ + completions_.size());
   for (Ring<Member*>* list : {&replying_, &transmitting_, &timed_}) list->Reserve(members_.size());
-  return *member;
+  return member.get();
 }
 
 void Multiplexer::Remove(Member& member) {
@@ -57,8 +66,7 @@ void Multiplexer::Schedule(Member& member) {
 }
 
 void Multiplexer::SettleReply(Member& member) {
-  if (!member.transport.owes_reply(now_ + Responder::kAckDelay) || !socket_.can_queue()) return;
-  member.transport.QueueReply(socket_);
+  member.transport.QueueReplies(socket_, now_ + Responder::kAckDelay);
   socket_.Send();
 }
 
@@ -92,9 +100,8 @@ void Multiplexer::HandleDatagrams() {
       }
       member = found->second.get();
     }
-    // Handing out completions brings new receives, which is cheaper than an RNR NAK.
-    if (member->transport.out_of_receives() && !completions_.empty()) return;
-    member->transport.Handle(*packet, datagram, socket_.address(), now_);
+    if (!completions_.empty() && member->transport.should_wait(*packet)) return;
+    member->transport.Handle(*packet, datagram, now_);
     Schedule(*member);
   }
 }
@@ -110,25 +117,33 @@ void Multiplexer::HandleTimers() {
 }
 
 void Multiplexer::Flush() {
-  // One batch a turn, replies first, so that sending cannot starve receiving.
+  // One batch a turn, so that sending cannot starve receiving. Replies go first, unless they took
+  // all of the last batch, as a long READ's do.
+  if (requests_starved_) QueueRequests();
   while (!replying_.empty() && socket_.can_queue()) {
     Member& member = *replying_.Pop();
     member.replying = false;
-    if (member.transport.owes_reply(now_)) member.transport.QueueReply(socket_);
+    member.transport.QueueReplies(socket_, now_);
     Schedule(member);
   }
+  requests_starved_ = !requests_starved_ && !socket_.can_queue();
+  QueueRequests();
+  socket_.Send();
+}
+
+void Multiplexer::QueueRequests() {
   while (!transmitting_.empty() && socket_.can_queue()) {
     Member& member = *transmitting_.Pop();
     member.transmitting = false;
     member.transport.QueueRequests(socket_, now_);
     Schedule(member);
   }
-  socket_.Send();
 }
 
 CompletionSource::Sleep Multiplexer::NextSleep() const {
   const bool blocked = socket_.has_unsent();
-  const bool ready = !blocked && !(replying_.empty() && transmitting_.empty());
+  const bool ready =
+      !completions_.empty() || (!blocked && !(replying_.empty() && transmitting_.empty()));
   const auto events = static_cast<int16_t>(blocked ? POLLIN | POLLOUT : POLLIN);
   return {.descriptor = {.fd = socket_.fd(), .events = events},
           .until = ready ? now_ : next_deadline_};

@@ -17,7 +17,8 @@ class Multiplexer {
  public:
   // A queue pair, and which of the multiplexer's lists it is on.
   struct Member {
-    Member(Qpn qpn, const QueuePairConfig& config, Ring<Completion>& completions);
+    Member(Qpn qpn, const QueuePairConfig& config, const SocketAddress& local,
+           Ring<Completion>& completions);
 
     const Qpn qpn;
     const size_t depth;
@@ -29,7 +30,8 @@ class Multiplexer {
 
   explicit Multiplexer(UdpSocket& socket);
 
-  Member& Add(const QueuePairConfig& config);
+  // Null if the QPN that `config` asks for is taken.
+  Member* Add(const QueuePairConfig& config);
   void Remove(Member& member);
   // Call after anything that may have given `member` something to send or to wait for.
   void Schedule(Member& member);
@@ -44,8 +46,10 @@ class Multiplexer {
   uint64_t unknown_qpn() const { return unknown_qpn_.value(); }
 
  private:
+  uint32_t NextFreeQpn();
   void HandleDatagrams();
   void HandleTimers();
+  void QueueRequests();
 
   UdpSocket& socket_;
   std::unordered_map<uint32_t, std::unique_ptr<Member>> members_;
@@ -55,6 +59,7 @@ class Multiplexer {
   Ring<Member*> replying_;
   Ring<Member*> transmitting_;
   Ring<Member*> timed_;
+  bool requests_starved_ = false;
   // No later than the first deadline in timed_. Deadlines that move back are found out lazily.
   Clock::time_point next_deadline_ = Clock::time_point::max();
   // As of this turn's Poll.

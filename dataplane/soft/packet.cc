@@ -12,7 +12,9 @@ namespace {
 constexpr size_t kWordBytes = 4;
 
 // The BTH's first word. The migration bit is set on a queue pair that has no alternate path.
+constexpr int kServiceShift = 29;
 constexpr int kOpcodeShift = 24;
+constexpr uint32_t kOpcodeMask = 0x1f;
 constexpr uint32_t kMigratedBit = 1U << 22;
 constexpr int kPadShift = 20;
 constexpr uint32_t kVersionMask = 0xfU << 16;
@@ -34,6 +36,39 @@ std::byte* PutWord(std::byte* out, uint32_t word) {
   return out + kWordBytes;
 }
 
+bool TakeExtensions(std::span<const std::byte>& rest, Packet& packet) {
+  const Opcode op = packet.opcode;
+  if (rest.size() < (4 * HasReth(op) + HasImmediate(op) + HasAeth(op)) * kWordBytes) return false;
+  if (HasReth(op)) {
+    packet.reth.address = uint64_t{TakeWord(rest)} << 32;
+    packet.reth.address |= TakeWord(rest);
+    packet.reth.rkey = TakeWord(rest);
+    packet.reth.length = TakeWord(rest);
+  }
+  if (HasImmediate(op)) packet.immediate = TakeWord(rest);
+  if (HasAeth(op)) {
+    const uint32_t word = TakeWord(rest);
+    packet.syndrome = word >> kSyndromeShift;
+    packet.message_sequence = word & Psn::kMax;
+  }
+  return true;
+}
+
+std::byte* PutExtensions(std::byte* out, const Packet& packet) {
+  if (HasReth(packet.opcode)) {
+    out = PutWord(out, packet.reth.address >> 32);
+    out = PutWord(out, packet.reth.address);
+    out = PutWord(out, packet.reth.rkey);
+    out = PutWord(out, packet.reth.length);
+  }
+  if (HasImmediate(packet.opcode)) out = PutWord(out, packet.immediate);
+  if (HasAeth(packet.opcode)) {
+    out = PutWord(
+        out, uint32_t{packet.syndrome} << kSyndromeShift | (packet.message_sequence & Psn::kMax));
+  }
+  return out;
+}
+
 }  // namespace
 
 std::optional<Packet> Decode(std::span<const std::byte> datagram) {
@@ -46,22 +81,15 @@ std::optional<Packet> Decode(std::span<const std::byte> datagram) {
   Packet packet;
   const uint32_t first = TakeWord(rest);
   if ((first & kVersionMask) != 0) return std::nullopt;
-  packet.opcode = static_cast<Opcode>(first >> kOpcodeShift);
+  packet.service = static_cast<Service>(first >> kServiceShift);
+  packet.opcode = static_cast<Opcode>(first >> kOpcodeShift & kOpcodeMask);
   packet.partition_key = static_cast<uint16_t>(first);
   packet.destination = Qpn::Truncate(TakeWord(rest));
   const uint32_t third = TakeWord(rest);
   packet.ack_requested = (third & kAckRequestBit) != 0;
   packet.psn = Psn::Truncate(third);
 
-  if (HasImmediate(packet.opcode)) {
-    if (rest.empty()) return std::nullopt;
-    packet.immediate = TakeWord(rest);
-  } else if (packet.opcode == Opcode::kAcknowledge) {
-    if (rest.empty()) return std::nullopt;
-    const uint32_t word = TakeWord(rest);
-    packet.syndrome = word >> kSyndromeShift;
-    packet.message_sequence = word & Psn::kMax;
-  }
+  if (packet.service <= Service::kUnreliable && !TakeExtensions(rest, packet)) return std::nullopt;
 
   const size_t padding = (first >> kPadShift) & 3;
   if (padding > rest.size()) return std::nullopt;
@@ -72,16 +100,12 @@ std::optional<Packet> Decode(std::span<const std::byte> datagram) {
 std::span<std::byte> Encode(const Packet& packet, std::span<std::byte, kLargestDatagram> buffer) {
   const uint32_t padding = -packet.payload.size() % kWordBytes;
   std::byte* out = buffer.data();
-  out = PutWord(out, static_cast<uint32_t>(packet.opcode) << kOpcodeShift | kMigratedBit |
+  out = PutWord(out, static_cast<uint32_t>(packet.service) << kServiceShift |
+                         static_cast<uint32_t>(packet.opcode) << kOpcodeShift | kMigratedBit |
                          padding << kPadShift | packet.partition_key);
   out = PutWord(out, packet.destination.value());
   out = PutWord(out, (packet.ack_requested ? kAckRequestBit : 0) | packet.psn.value());
-  if (HasImmediate(packet.opcode)) {
-    out = PutWord(out, packet.immediate);
-  } else if (packet.opcode == Opcode::kAcknowledge) {
-    out = PutWord(
-        out, uint32_t{packet.syndrome} << kSyndromeShift | (packet.message_sequence & Psn::kMax));
-  }
+  out = PutExtensions(out, packet);
   out = std::copy(packet.payload.begin(), packet.payload.end(), out);
   out = std::fill_n(out, padding, std::byte{0});
   return {buffer.data(), out + kIcrcBytes};

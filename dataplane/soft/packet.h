@@ -6,11 +6,13 @@
 #include <optional>
 #include <span>
 
-#include "dataplane/base/address.h"
+#include "dataplane/engine/settings.h"
+#include "dataplane/engine/work.h"
 
 namespace rdmad::soft {
 
 inline constexpr size_t kIpv4HeaderBytes = 20;
+inline constexpr size_t kIpv6HeaderBytes = 40;
 inline constexpr size_t kUdpHeaderBytes = 8;
 // The base transport header (BTH).
 inline constexpr size_t kBthBytes = 12;
@@ -19,13 +21,22 @@ inline constexpr size_t kIcrcBytes = 4;
 inline constexpr size_t kLongestExtensionBytes = 20;
 inline constexpr size_t kLargestDatagram =
     kBthBytes + kLongestExtensionBytes + kLargestMtu + kIcrcBytes;
-// What a link must carry besides an MTU of payload.
-inline constexpr size_t kLinkOverheadBytes =
-    kIpv4HeaderBytes + kUdpHeaderBytes + kLargestDatagram - kLargestMtu;
 
-inline constexpr uint16_t kDefaultPartitionKey = 0xffff;
+// What a link must carry besides the payload, in a packet from `address`.
+inline uint32_t LinkOverheadBytes(const Gid& address) {
+  return (address.IsIpv4() ? kIpv4HeaderBytes : kIpv6HeaderBytes) + kUdpHeaderBytes +
+         kLargestDatagram - kLargestMtu;
+}
 
-// A packet may carry any value; these are the ones that the engine acts on.
+// How many packets a message takes.
+constexpr uint32_t PacketCount(uint32_t length, uint32_t mtu_bytes) {
+  return length == 0 ? 1 : (length - 1) / mtu_bytes + 1;
+}
+
+// The top three bits of the wire's opcode. A packet may carry any value.
+enum class Service : uint8_t { kReliable = 0, kUnreliable = 1 };
+
+// The low five. A packet may carry any value; these are the ones that the engine acts on.
 enum class Opcode : uint8_t {
   kSendFirst = 0x00,
   kSendMiddle = 0x01,
@@ -33,28 +44,74 @@ enum class Opcode : uint8_t {
   kSendLastWithImmediate = 0x03,
   kSendOnly = 0x04,
   kSendOnlyWithImmediate = 0x05,
+  kWriteFirst = 0x06,
+  kWriteMiddle = 0x07,
+  kWriteLast = 0x08,
+  kWriteLastWithImmediate = 0x09,
+  kWriteOnly = 0x0a,
+  kWriteOnlyWithImmediate = 0x0b,
+  kReadRequest = 0x0c,
   kReadResponseFirst = 0x0d,
+  kReadResponseMiddle = 0x0e,
+  kReadResponseLast = 0x0f,
+  kReadResponseOnly = 0x10,
   kAcknowledge = 0x11,
   kAtomicAcknowledge = 0x12,
 };
 
-constexpr bool IsReliableConnected(Opcode op) { return static_cast<uint8_t>(op) < 0x20; }
+template <typename... Opcodes>
+constexpr bool IsOneOf(Opcode op, Opcodes... set) {
+  return (((1U << static_cast<int>(set)) | ...) >> static_cast<int>(op) & 1) != 0;
+}
+
+constexpr bool IsSend(Opcode op) { return op <= Opcode::kSendOnlyWithImmediate; }
+constexpr bool IsWrite(Opcode op) {
+  return op >= Opcode::kWriteFirst && op <= Opcode::kWriteOnlyWithImmediate;
+}
+constexpr bool IsReadResponse(Opcode op) {
+  return op >= Opcode::kReadResponseFirst && op <= Opcode::kReadResponseOnly;
+}
 constexpr bool IsResponse(Opcode op) {
   return op >= Opcode::kReadResponseFirst && op <= Opcode::kAtomicAcknowledge;
 }
-constexpr bool IsSend(Opcode op) { return op <= Opcode::kSendOnlyWithImmediate; }
-constexpr bool StartsMessage(Opcode op) {
-  return op == Opcode::kSendFirst || op == Opcode::kSendOnly ||
-         op == Opcode::kSendOnlyWithImmediate;
+// The RDMA extended transport header (RETH) names remote memory.
+constexpr bool HasReth(Opcode op) {
+  using enum Opcode;
+  return IsOneOf(op, kWriteFirst, kWriteOnly, kWriteOnlyWithImmediate, kReadRequest);
 }
-constexpr bool EndsMessage(Opcode op) { return IsSend(op) && op >= Opcode::kSendLast; }
+// The acknowledgement extended transport header (AETH).
+constexpr bool HasAeth(Opcode op) {
+  using enum Opcode;
+  return IsOneOf(op, kReadResponseFirst, kReadResponseLast, kReadResponseOnly, kAcknowledge);
+}
 constexpr bool HasImmediate(Opcode op) {
-  return op == Opcode::kSendLastWithImmediate || op == Opcode::kSendOnlyWithImmediate;
+  using enum Opcode;
+  return IsOneOf(op, kSendLastWithImmediate, kSendOnlyWithImmediate, kWriteLastWithImmediate,
+                 kWriteOnlyWithImmediate);
 }
-constexpr Opcode SendOpcode(bool first, bool last, bool immediate) {
-  if (!last) return first ? Opcode::kSendFirst : Opcode::kSendMiddle;
-  if (first) return immediate ? Opcode::kSendOnlyWithImmediate : Opcode::kSendOnly;
-  return immediate ? Opcode::kSendLastWithImmediate : Opcode::kSendLast;
+// These two are for requests.
+constexpr bool StartsMessage(Opcode op) {
+  using enum Opcode;
+  return HasReth(op) || IsOneOf(op, kSendFirst, kSendOnly, kSendOnlyWithImmediate);
+}
+constexpr bool EndsMessage(Opcode op) {
+  using enum Opcode;
+  return !IsOneOf(op, kSendFirst, kSendMiddle, kWriteFirst, kWriteMiddle);
+}
+
+// For a SEND or WRITE, whose opcodes come in the same order.
+constexpr Opcode RequestOpcode(Operation operation, bool first, bool last, bool immediate) {
+  using enum Opcode;
+  const Opcode send = !last   ? (first ? kSendFirst : kSendMiddle)
+                      : first ? (immediate ? kSendOnlyWithImmediate : kSendOnly)
+                              : (immediate ? kSendLastWithImmediate : kSendLast);
+  const Opcode base = operation == Operation::kWrite ? kWriteFirst : kSendFirst;
+  return static_cast<Opcode>(static_cast<int>(base) + static_cast<int>(send));
+}
+constexpr Opcode ReadResponseOpcode(bool first, bool last) {
+  using enum Opcode;
+  if (first) return last ? kReadResponseOnly : kReadResponseFirst;
+  return last ? kReadResponseLast : kReadResponseMiddle;
 }
 
 // The first byte of an acknowledgement: three bits of kind, five of value.
@@ -74,15 +131,25 @@ inline constexpr uint8_t kRemoteAccessError = kNak | 2;
 inline constexpr uint8_t kRemoteOperationError = kNak | 3;
 }  // namespace syndrome
 
+struct Reth {
+  uint64_t address = 0;
+  uint32_t rkey = 0;
+  // Of the whole message.
+  uint32_t length = 0;
+};
+
 struct Packet {
+  Service service = Service::kReliable;
   Opcode opcode = Opcode::kSendOnly;
-  uint16_t partition_key = kDefaultPartitionKey;
+  uint16_t partition_key = Marking::kDefaultPartitionKey;
   Qpn destination;
   Psn psn;
   bool ack_requested = false;
+  // If HasReth(opcode).
+  Reth reth;
   // If HasImmediate(opcode).
   uint32_t immediate = 0;
-  // For kAcknowledge. The message sequence number has 24 bits.
+  // If HasAeth(opcode). The message sequence number has 24 bits.
   uint8_t syndrome = 0;
   uint32_t message_sequence = 0;
   // Without padding. For an opcode that the engine does not know, all that follows the BTH.

@@ -21,8 +21,8 @@ std::vector<std::byte> FromHex(const char* hex) {
 constexpr const char* kWithIpIdZero = "0570ffff0012345680abcdef0102030468656c6c6f0000007747f6d1";
 constexpr const char* kWithIpIdBeef = "0570ffff0012345680abcdef0102030468656c6c6f0000000dd11829";
 
-sockaddr_in From() { return SocketAddress(Need(Gid::Parse("192.0.2.1")), 49152); }
-sockaddr_in To() { return SocketAddress(Need(Gid::Parse("192.0.2.2")), kRoceUdpPort); }
+SocketAddress From() { return {Need(Gid::Parse("192.0.2.1")), 49152}; }
+SocketAddress To() { return {Need(Gid::Parse("192.0.2.2")), kRoceUdpPort}; }
 
 TEST(Packet, DecodesAndEncodesAsScapyDoes) {
   const std::vector<std::byte> wire = FromHex(kWithIpIdZero);
@@ -44,12 +44,13 @@ TEST(Packet, DecodesAndEncodesAsScapyDoes) {
 TEST(Packet, RefusesWhatIsCutShortOrMisshapen) {
   for (const char* hex : {
            "",
-           "0400ffff0000001100000000",            // No ICRC.
-           "0400ffff000000110000000000000000aa",  // Not whole words.
-           "0401ffff000000110000000000000000",    // Version 1.
-           "0430ffff000000110000000000000000",    // Padding, but no payload.
-           "0500ffff000000110000000000000000",    // No immediate.
-           "1100ffff000000110000000000000000",    // No acknowledgement header.
+           "0400ffff0000001100000000",                                  // No ICRC.
+           "0400ffff000000110000000000000000aa",                        // Not whole words.
+           "0401ffff000000110000000000000000",                          // Version 1.
+           "0430ffff000000110000000000000000",                          // Padding, but no payload.
+           "0500ffff000000110000000000000000",                          // No immediate.
+           "2a00ffff000000110000000000000000000000000000000000000000",  // A short RETH.
+           "1100ffff000000110000000000000000",  // No acknowledgement header.
        }) {
     EXPECT_FALSE(Decode(FromHex(hex))) << hex;
   }

@@ -9,14 +9,13 @@ namespace {
 class SoftQueuePair final : public QueuePair {
  public:
   SoftQueuePair(const UdpSocket& socket, Multiplexer& multiplexer, WorkerContext& worker,
-                const QueuePairConfig& config)
+                const LocalPort& port, Multiplexer::Member& member)
       : socket_(socket),
         multiplexer_(multiplexer),
         worker_(worker),
-        port_(config.port),
-        socket_drops_before_(SocketDrops()) {
-    worker_.Run([&] { member_ = &multiplexer_.Add(config); });
-  }
+        port_(port),
+        socket_drops_before_(SocketDrops()),
+        member_(&member) {}
 
   ~SoftQueuePair() override {
     worker_.Run([&] { multiplexer_.Remove(*member_); });
@@ -27,19 +26,32 @@ class SoftQueuePair final : public QueuePair {
 
   EngineCounters counters() const override {
     const QueuePairCounters& own = member_->transport.counters();
-    EngineCounters result{.drops = {{"bad_icrc", own.bad_icrc.value()},
+    EngineCounters result{.drops = {{"access_denied", own.access_denied.value()},
+                                    {"bad_icrc", own.bad_icrc.value()},
                                     {"duplicate", own.duplicate.value()},
                                     {"invalid_request", own.invalid_request.value()},
+                                    {"missing_packet", own.missing_packet.value()},
                                     {"no_receive_posted", own.no_receive_posted.value()},
                                     {"not_connected", own.not_connected.value()},
+                                    {"out_of_range", own.out_of_range.value()},
                                     {"out_of_sequence", own.out_of_sequence.value()},
+                                    {"too_large", own.too_large.value()},
                                     {"unexpected_response", own.unexpected_response.value()},
                                     {"unsupported_opcode", own.unsupported_opcode.value()},
                                     {"wrong_partition_key", own.wrong_partition_key.value()},
+                                    {"wrong_rkey", own.wrong_rkey.value()},
                                     {"wrong_source", own.wrong_source.value()}},
                           .retransmitted_packets = own.retransmitted_packets.value(),
                           .rnr_naks_sent = own.rnr_naks_sent.value(),
-                          .rnr_naks_received = own.rnr_naks_received.value()};
+                          .rnr_naks_received = own.rnr_naks_received.value(),
+                          .bytes_written = own.bytes_written.value(),
+                          .bytes_read = own.bytes_read.value()};
+    if (const uint64_t psns = own.psn_mismatch; psns != 0) {
+      result.psn_mismatch = {Psn::Truncate(psns >> 32), Psn::Truncate(psns)};
+    }
+    if (const Impairer* impairer = member_->transport.impairer()) {
+      result.impaired = impairer->counts();
+    }
     for (const auto& [reason, count] : SocketDrops()) {
       result.drops[reason] = count - socket_drops_before_.at(reason);
     }
@@ -47,19 +59,25 @@ class SoftQueuePair final : public QueuePair {
   }
 
   absl::Status CheckPath(const Address& remote, uint32_t mtu_bytes) const override {
-    if (!remote.gid.IsIpv4()) {
-      return absl::InvalidArgumentError(
-          absl::StrFormat("the remote GID is %s, but the soft engine speaks IPv4 only; give the "
-                          "peer's IPv4 address",
-                          remote.gid.ToString()));
+    if (remote.gid.IsZero() || remote.gid.IsIpv4() != port_.gid.IsIpv4()) {
+      return absl::InvalidArgumentError(absl::StrFormat(
+          "the remote GID is %s, but an endpoint on %s needs the peer's %s address there",
+          remote.gid.ToString(), port_.gid.ToIpString(), port_.gid.IsIpv4() ? "IPv4" : "IPv6"));
     }
+    if (remote.gid.IsLinkLocal() && !port_.gid.IsLinkLocal()) {
+      return absl::InvalidArgumentError(absl::StrFormat(
+          "the remote GID %s is link-local, and %s is not; use addresses of the same scope",
+          remote.gid.ToIpString(), port_.gid.ToIpString()));
+    }
+    const SocketAddress& local = socket_.address();
     RDMAD_ASSIGN_OR_RETURN(const uint32_t route_mtu,
-                           RouteMtu(port_.gid, SocketAddress(remote.gid, remote.udp_port)));
-    if (mtu_bytes + kLinkOverheadBytes > route_mtu) {
+                           RouteMtu(local, {remote.gid, remote.udp_port, local.interface()}));
+    const uint32_t needed = port_.LargestPayload(mtu_bytes) + LinkOverheadBytes(port_.gid);
+    if (needed > route_mtu) {
       return absl::FailedPreconditionError(absl::StrFormat(
           "MTU %d needs packets of %d bytes, but the route to %s carries %d; use a smaller MTU on "
           "both sides",
-          mtu_bytes, mtu_bytes + kLinkOverheadBytes, remote.gid.ToIpString(), route_mtu));
+          mtu_bytes, needed, remote.gid.ToIpString(), route_mtu));
     }
     return absl::OkStatus();
   }
@@ -122,14 +140,25 @@ class SoftQueuePair final : public QueuePair {
   WorkerContext& worker_;
   const LocalPort port_;
   const std::map<std::string, uint64_t> socket_drops_before_;
-  Multiplexer::Member* member_ = nullptr;
+  Multiplexer::Member* const member_;
 };
 
 }  // namespace
 
-std::unique_ptr<QueuePair> CreateQueuePair(const UdpSocket& socket, Multiplexer& multiplexer,
-                                           WorkerContext& worker, const QueuePairConfig& config) {
-  return std::make_unique<SoftQueuePair>(socket, multiplexer, worker, config);
+absl::StatusOr<std::unique_ptr<QueuePair>> CreateQueuePair(const UdpSocket& socket,
+                                                           Multiplexer& multiplexer,
+                                                           WorkerContext& worker,
+                                                           const QueuePairConfig& config) {
+  Multiplexer::Member* member = nullptr;
+  worker.Run([&] { member = multiplexer.Add(config); });
+  if (member == nullptr) {
+    return absl::FailedPreconditionError(
+        absl::StrFormat("options.qpn is %d, which another endpoint on %s, UDP port %d, has; delete "
+                        "that one, or use "
+                        "another QPN, address or port",
+                        config.qpn->value(), config.port.gid.ToIpString(), config.port.udp_port));
+  }
+  return std::make_unique<SoftQueuePair>(socket, multiplexer, worker, config.port, *member);
 }
 
 }  // namespace rdmad::soft

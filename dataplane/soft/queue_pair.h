@@ -9,7 +9,9 @@
 namespace rdmad::soft {
 
 // A new member of `multiplexer` behind the engine seam. Its control methods hop to `worker`.
-std::unique_ptr<QueuePair> CreateQueuePair(const UdpSocket& socket, Multiplexer& multiplexer,
-                                           WorkerContext& worker, const QueuePairConfig& config);
+absl::StatusOr<std::unique_ptr<QueuePair>> CreateQueuePair(const UdpSocket& socket,
+                                                           Multiplexer& multiplexer,
+                                                           WorkerContext& worker,
+                                                           const QueuePairConfig& config);
 
 }  // namespace rdmad::soft

@@ -20,6 +20,13 @@ constexpr RetryPolicy kRetries{.rnr_timer_code = 12,
                                .retry_count = 7,
                                .rnr_retry_count = kRetryForever};
 
+constexpr uint64_t kIova = uint64_t{1} << 44;
+constexpr uint32_t kRkey = 8;
+
+uint64_t AddressOf(std::span<const std::byte> bytes) {
+  return reinterpret_cast<uintptr_t>(bytes.data());
+}
+
 // One direction. It loses, repeats and delays packets at random.
 class Link {
  public:
@@ -47,14 +54,17 @@ class Recovery : public ::testing::Test {
  protected:
   void Start(Psn first) {
     requester_.Reset();
+    assembler_.Reset();
     responder_.Reset();
+    assembler_.Start(kMtu);
     requester_.Start(first, kMtu);
     responder_.Start(first, kMtu);
   }
 
   void PostSends(size_t count, uint32_t length) {
     for (size_t i = 0; i < count; ++i) {
-      requester_.Post({.id = i, .data = source_.data(), .length = length, .signalled = true});
+      requester_.Post(
+          {.id = i, .address = AddressOf(source_), .length = length, .signalled = true});
     }
   }
 
@@ -65,19 +75,35 @@ class Recovery : public ::testing::Test {
   }
 
   bool Answer(uint8_t syndrome, int64_t psn) {
-    return requester_.HandleAcknowledgement(
+    return requester_.HandleResponse(
         {.opcode = Opcode::kAcknowledge, .psn = Psn() + psn, .syndrome = syndrome}, now_);
   }
 
+  // Moves the packets of one moment.
+  void Step(Link& forward, Link& back) {
+    for (const Packet& packet : TransmitAll()) forward.Send(packet, now_);
+    now_ = std::max(now_, std::min({forward.next_arrival(), back.next_arrival(),
+                                    requester_.deadline(), responder_.reply_due()}));
+    ASSERT_NE(now_, Clock::time_point::max()) << "stalled";
+    while (forward.next_arrival() <= now_) ASSERT_TRUE(responder_.Handle(forward.Take(), now_));
+    while (responder_.reply_due() <= now_) back.Send(responder_.TakeReply(), now_);
+    while (back.next_arrival() <= now_) ASSERT_TRUE(requester_.HandleResponse(back.Take(), now_));
+    ASSERT_TRUE(requester_.deadline() > now_ || requester_.HandleTimeout());
+  }
+
   void RunSeed(uint32_t seed);
+  void RunOneSidedSeed(uint32_t seed);
 
   Clock::time_point now_;
   std::vector<std::byte> source_ = std::vector<std::byte>(size_t{2} * kLongest);
   QueuePairCounters counters_;
   Ring<Completion> sent_{kDepth};
   Ring<Completion> received_{kDepth};
-  Requester requester_{kDepth, kRetries, sent_, counters_};
-  Responder responder_{kDepth, kRetries.rnr_timer_code, received_, counters_};
+  Requester requester_{TransportType::kReliable, kDepth, kRetries, sent_, counters_};
+  std::vector<std::byte> region_ = std::vector<std::byte>(size_t{100} * kMtu);
+  Assembler assembler_{kDepth, RemoteWindow{region_, kIova, kRkey, true, true}, received_,
+                       counters_};
+  Responder responder_{assembler_, kRetries.rnr_timer_code, counters_};
 };
 
 void Recovery::RunSeed(uint32_t seed) {
@@ -90,7 +116,7 @@ void Recovery::RunSeed(uint32_t seed) {
     messages.emplace_back(
         std::span(source_).subspan(random() % kLongest, random() % (kLongest + 1)));
     requester_.Post({.id = i,
-                     .data = messages[i].data(),
+                     .address = AddressOf(messages[i]),
                      .length = static_cast<uint32_t>(messages[i].size()),
                      .immediate = i,
                      .has_immediate = true,
@@ -106,17 +132,9 @@ void Recovery::RunSeed(uint32_t seed) {
   while (acknowledged < kMessages) {
     // Slow enough to run out now and then.
     for (uint32_t n = random() % 8; n > 0 && posted < kMessages; --n, ++posted) {
-      responder_.Post({posted, &slots[size_t{posted} * kLongest], kLongest, 0});
+      assembler_.Post({posted, &slots[size_t{posted} * kLongest], kLongest, 0});
     }
-    for (const Packet& packet : TransmitAll()) forward.Send(packet, now_);
-    now_ = std::min({forward.next_arrival(), back.next_arrival(), requester_.deadline(),
-                     responder_.reply_due()});
-    ASSERT_NE(now_, Clock::time_point::max()) << "stalled";
-    while (forward.next_arrival() <= now_) ASSERT_TRUE(responder_.Handle(forward.Take(), now_));
-    if (responder_.reply_due() <= now_) back.Send(responder_.TakeReply(), now_);
-    while (back.next_arrival() <= now_)
-      ASSERT_TRUE(requester_.HandleAcknowledgement(back.Take(), now_));
-    ASSERT_TRUE(requester_.deadline() > now_ || requester_.HandleTimeout());
+    ASSERT_NO_FATAL_FAILURE(Step(forward, back));
 
     for (; !received_.empty(); ++delivered) {
       const Completion frame = received_.Pop();
@@ -139,6 +157,61 @@ TEST_F(Recovery, DeliversEachMessageOnceInOrderOverAFaultyLink) {
   EXPECT_GT(counters_.duplicate.value(), 0);
   EXPECT_GT(counters_.out_of_sequence.value(), 0);
   EXPECT_GT(counters_.rnr_naks_received.value(), 0);
+}
+
+// Each READ must see exactly the WRITEs that were posted before it.
+void Recovery::RunOneSidedSeed(uint32_t seed) {
+  constexpr uint32_t kOperations = 40;
+  std::mt19937 random(seed);
+  Start(Psn() + -static_cast<int64_t>(random() % 600));
+  std::vector<std::byte> model = region_;
+  std::vector<std::vector<std::byte>> buffers(kOperations);
+  std::vector<std::vector<std::byte>> expected(kOperations);
+  for (uint32_t i = 0; i < kOperations; ++i) {
+    const bool read = random() % 2 == 0;
+    const size_t offset = random() % region_.size();
+    const auto part = std::span(model).subspan(offset, random() % (region_.size() - offset + 1));
+    if (!read) std::ranges::generate(part, [&] { return static_cast<std::byte>(random()); });
+    expected[i].assign(part.begin(), part.end());
+    buffers[i] = read ? std::vector<std::byte>(part.size()) : expected[i];
+    requester_.Post({.id = i,
+                     .address = AddressOf(buffers[i]),
+                     .length = static_cast<uint32_t>(part.size()),
+                     .remote_address = kIova + offset,
+                     .rkey = kRkey,
+                     .operation = read ? Operation::kRead : Operation::kWrite,
+                     .signalled = i % 8 == 7});
+  }
+
+  Link forward(random, 0.03);
+  Link back(random, 0.03);
+  while (requester_.posted() > 0) ASSERT_NO_FATAL_FAILURE(Step(forward, back));
+  ASSERT_EQ(sent_.size(), kOperations / 8);
+  sent_.Clear();
+  ASSERT_TRUE(buffers == expected);
+  ASSERT_TRUE(region_ == model);
+  ASSERT_TRUE(received_.empty());
+}
+
+TEST_F(Recovery, WritesAndReadsInOrderOverAFaultyLink) {
+  for (uint32_t seed = 0; seed < Count(100, 5000); ++seed) {
+    ASSERT_NO_FATAL_FAILURE(RunOneSidedSeed(seed)) << "seed " << seed;
+  }
+  EXPECT_GT(counters_.retransmitted_packets.value(), 0);
+}
+
+TEST_F(Recovery, AnAckDoesNotStandInForTheDataOfARead) {
+  Start(Psn());
+  requester_.Post({.address = AddressOf(source_),
+                   .length = 2 * kMtu,
+                   .operation = Operation::kRead,
+                   .signalled = true});
+  ASSERT_EQ(TransmitAll().size(), 1);
+  ASSERT_TRUE(Answer(syndrome::kAck, 1));
+  EXPECT_TRUE(sent_.empty());
+  const std::vector<Packet> again = TransmitAll();
+  ASSERT_EQ(again.size(), 1);
+  EXPECT_EQ(again[0].reth.length, 2 * kMtu);
 }
 
 TEST_F(Recovery, TheWindowDoublesUntilALossThenHalvesAndGrowsSlowly) {
@@ -211,7 +284,7 @@ TEST_F(Recovery, OneAckCoversABatch) {
   Start(Psn());
   PostSends(5, 0);
   for (const Packet& packet : TransmitAll()) {
-    responder_.Post({.data = source_.data()});
+    assembler_.Post({.data = source_.data()});
     ASSERT_TRUE(responder_.Handle(packet, now_));
   }
   const Packet reply = responder_.TakeReply();

@@ -5,10 +5,22 @@
 #include "dataplane/engine/timer_codes.h"
 
 namespace rdmad::soft {
+namespace {
 
-Requester::Requester(uint32_t depth, const RetryPolicy& retries, Ring<Completion>& completions,
-                     QueuePairCounters& counters)
-    : retries_(retries), completions_(completions), counters_(counters), sends_(depth) {}
+// A soft registration's addresses are those of this process.
+std::byte* BytesAt(uint64_t address) {
+  return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace
+
+Requester::Requester(TransportType transport, uint32_t depth, const RetryPolicy& retries,
+                     Ring<Completion>& completions, QueuePairCounters& counters)
+    : transport_(transport),
+      retries_(retries),
+      completions_(completions),
+      counters_(counters),
+      sends_(depth) {}
 
 void Requester::Start(Psn first_psn, uint32_t mtu_bytes) {
   state_ = {.first_psn = first_psn, .mtu_bytes = mtu_bytes};
@@ -28,34 +40,85 @@ void Requester::Reset() {
 
 void Requester::Post(const SendRequest& request) {
   const uint64_t first = state_.posted;
-  state_.posted += request.length == 0 ? 1 : (request.length - 1) / state_.mtu_bytes + 1;
+  state_.posted += PacketCount(request.length, state_.mtu_bytes);
   sends_.Push({.request = request, .first_packet = first, .end_packet = state_.posted});
 }
 
 Packet Requester::Transmit(Clock::time_point now) {
   const Send& send = sends_[state_.cursor];
-  const uint64_t number = state_.next++;
+  const uint64_t number = state_.next;
+  const bool reads = IsRead(state_.cursor);
+  Packet packet = reads ? AskForData(send, number) : CutData(send, number);
+  state_.next += reads ? PacketCount(packet.reth.length, state_.mtu_bytes) : 1;
   const bool last = state_.next == send.end_packet;
   if (last) ++state_.cursor;
   if (number < state_.transmitted) counters_.retransmitted_packets.Add();
   state_.transmitted = std::max(state_.transmitted, state_.next);
+  if (transport_ == TransportType::kUnreliable) {
+    Acknowledge(1, now);
+    return packet;
+  }
   if (state_.deadline == Clock::time_point::max()) {
     state_.deadline = now + AckTimeout(retries_.ack_timeout_code);
   }
 
   // Asking twice per window keeps it sliding. Whatever ends a burst asks too, since a responder
   // need not acknowledge anything unasked.
-  const bool ask = ++state_.packets_since_ack_request >= state_.window / 2 ||
-                   (last && send.request.signalled) || !can_transmit();
-  if (ask) state_.packets_since_ack_request = 0;
+  packet.ack_requested = ++state_.packets_since_ack_request >= state_.window / 2 ||
+                         (last && send.request.signalled) || !can_transmit();
+  if (packet.ack_requested) state_.packets_since_ack_request = 0;
+  return packet;
+}
 
+Packet Requester::CutData(const Send& send, uint64_t number) const {
+  const SendRequest& request = send.request;
   const size_t offset = (number - send.first_packet) * state_.mtu_bytes;
-  return {.opcode = SendOpcode(number == send.first_packet, last, send.request.has_immediate),
+  return {.opcode = RequestOpcode(request.operation, number == send.first_packet,
+                                  number + 1 == send.end_packet, request.has_immediate),
           .psn = PsnOf(number),
-          .ack_requested = ask,
-          .immediate = send.request.immediate,
-          .payload = {send.request.data + offset,
-                      std::min<size_t>(state_.mtu_bytes, send.request.length - offset)}};
+          .reth = {request.remote_address, request.rkey, request.length},
+          .immediate = request.immediate,
+          .payload = {BytesAt(request.address + offset),
+                      std::min<size_t>(state_.mtu_bytes, request.length - offset)}};
+}
+
+Packet Requester::AskForData(const Send& send, uint64_t number) const {
+  // A repeat ends where the part did: the responder may or may not have seen that.
+  const uint64_t packets = number < state_.transmitted ? state_.transmitted - number
+                                                       : std::min(state_.window, kLargestReadPart);
+  const SendRequest& request = send.request;
+  const uint64_t offset = (number - send.first_packet) * state_.mtu_bytes;
+  const uint64_t length = std::min(packets * state_.mtu_bytes, request.length - offset);
+  return {.opcode = Opcode::kReadRequest,
+          .psn = PsnOf(number),
+          .reth = {request.remote_address + offset, request.rkey, static_cast<uint32_t>(length)}};
+}
+
+bool Requester::HandleResponse(const Packet& response, Clock::time_point now) {
+  return IsReadResponse(response.opcode) ? HandleReadResponse(response, now)
+                                         : HandleAcknowledgement(response, now);
+}
+
+bool Requester::HandleReadResponse(const Packet& response, Clock::time_point now) {
+  const int64_t lead = Distance(PsnOf(state_.acknowledged), response.psn);
+  if (lead < 0 || state_.acknowledged + lead >= state_.transmitted || !IsRead(0)) {
+    counters_.unexpected_response.Add();
+    return true;
+  }
+  if (lead > 0) {
+    counters_.out_of_sequence.Add();
+    if (!std::exchange(state_.gap_reported, true)) GoBack();
+    return true;
+  }
+  const Send& read = sends_.front();
+  const uint64_t offset = (state_.acknowledged - read.first_packet) * state_.mtu_bytes;
+  if (response.payload.size() !=
+      std::min<uint64_t>(state_.mtu_bytes, read.request.length - offset)) {
+    return Fail(CompletionStatus::kOtherFault, "READ response of the wrong size");
+  }
+  std::ranges::copy(response.payload, BytesAt(read.request.address + offset));
+  Acknowledge(1, now);
+  return true;
 }
 
 bool Requester::HandleAcknowledgement(const Packet& response, Clock::time_point now) {
@@ -68,6 +131,11 @@ bool Requester::HandleAcknowledgement(const Packet& response, Clock::time_point 
       Distance(PsnOf(state_.acknowledged), response.psn) + (kind == syndrome::kAck ? 1 : 0);
   if (!known || covered < 0 || state_.acknowledged + covered > state_.transmitted) {
     counters_.unexpected_response.Add();
+    return true;
+  }
+  // Only its data completes a READ. An answer that passes over some means that it was lost.
+  if (covered > 0 && IsRead(0)) {
+    if (!std::exchange(state_.gap_reported, true)) GoBack();
     return true;
   }
   if (covered > 0) Acknowledge(covered, now);
@@ -84,7 +152,7 @@ bool Requester::HandleAcknowledgement(const Packet& response, Clock::time_point 
     case syndrome::kRemoteOperationError:
       return Fail(CompletionStatus::kFailedAtPeer);
     case syndrome::kRemoteAccessError:
-      return Fail(CompletionStatus::kOtherFault, "remote access error");
+      return Fail(CompletionStatus::kAccessRefused);
     default:
       return Fail(CompletionStatus::kOtherFault, "NAK with a reserved code");
   }
@@ -103,7 +171,7 @@ void Requester::Acknowledge(uint32_t packets, Clock::time_point now) {
 
   GrowWindow(packets);
   state_.timeouts = state_.rnr_naks = 0;
-  state_.waiting_after_rnr = false;
+  state_.waiting_after_rnr = state_.gap_reported = false;
   state_.deadline = state_.acknowledged == state_.next
                         ? Clock::time_point::max()
                         : now + AckTimeout(retries_.ack_timeout_code);

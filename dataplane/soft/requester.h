@@ -7,7 +7,7 @@
 
 namespace rdmad::soft {
 
-// The sending half of an RC queue pair: cuts messages into packets, and goes back to the first
+// The sending half of a queue pair: cuts messages into packets, and on RC goes back to the first
 // unacknowledged one after a loss. It does no I/O and reads no clock. For one thread.
 class Requester {
  public:
@@ -18,8 +18,12 @@ class Requester {
   static constexpr uint32_t kFirstWindow = 16;
   static constexpr uint32_t kLargestWindow = 512;
 
-  Requester(uint32_t depth, const RetryPolicy& retries, Ring<Completion>& completions,
-            QueuePairCounters& counters);
+  // A responder sends a READ's data as fast as it can, so a long one is asked for in parts, one at
+  // a time and with nothing else in flight. A part fits the window, and a stock socket buffer.
+  static constexpr uint32_t kLargestReadPart = 32;
+
+  Requester(TransportType transport, uint32_t depth, const RetryPolicy& retries,
+            Ring<Completion>& completions, QueuePairCounters& counters);
 
   void Start(Psn first_psn, uint32_t mtu_bytes);
   // Completes every posted send as flushed.
@@ -30,8 +34,10 @@ class Requester {
   void Post(const SendRequest& request);
 
   bool can_transmit() const {
-    return state_.cursor < sends_.size() && state_.next < state_.acknowledged + state_.window &&
-           !state_.waiting_after_rnr;
+    if (state_.cursor == sends_.size() || state_.waiting_after_rnr) return false;
+    if (state_.next == state_.acknowledged) return true;
+    return state_.next < state_.acknowledged + state_.window && !IsRead(0) &&
+           !IsRead(state_.cursor);
   }
   // The next packet, without its destination.
   Packet Transmit(Clock::time_point now);
@@ -40,7 +46,7 @@ class Requester {
   Clock::time_point deadline() const { return state_.deadline; }
 
   // These return false if the connection is broken. Then the oldest send has completed with why.
-  bool HandleAcknowledgement(const Packet& response, Clock::time_point now);
+  bool HandleResponse(const Packet& response, Clock::time_point now);
   bool HandleTimeout();
 
  private:
@@ -70,18 +76,26 @@ class Requester {
 
     Clock::time_point deadline = Clock::time_point::max();
     bool waiting_after_rnr = false;
+    // Asking again once for each packet behind a gap in a READ's data would be a storm.
+    bool gap_reported = false;
     // Both count from the last progress.
     uint8_t timeouts = 0;
     uint8_t rnr_naks = 0;
   };
 
   Psn PsnOf(uint64_t packet) const { return state_.first_psn + static_cast<int64_t>(packet); }
+  bool IsRead(size_t index) const { return sends_[index].request.operation == Operation::kRead; }
+  Packet CutData(const Send& send, uint64_t number) const;
+  Packet AskForData(const Send& send, uint64_t number) const;
+  bool HandleAcknowledgement(const Packet& response, Clock::time_point now);
+  bool HandleReadResponse(const Packet& response, Clock::time_point now);
   void Acknowledge(uint32_t packets, Clock::time_point now);
   bool HandleRnrNak(uint8_t timer_code, Clock::time_point now);
   void GrowWindow(uint32_t packets);
   void GoBack();
   bool Fail(CompletionStatus status, const char* detail = nullptr);
 
+  const TransportType transport_;
   const RetryPolicy retries_;
   Ring<Completion>& completions_;
   QueuePairCounters& counters_;

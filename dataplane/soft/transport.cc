@@ -6,16 +6,25 @@
 namespace rdmad::soft {
 namespace {
 
-// The top bit only tells a full member of a partition from a limited one, and this end is full.
+// The top bit tells a full member of a partition from a limited one. Two limited ones should not
+// talk, but FPGA cores use such keys at both ends.
 constexpr uint16_t kPartitionMask = 0x7fff;
 
 }  // namespace
 
-Transport::Transport(const QueuePairConfig& config, Ring<Completion>& completions)
+Transport::Transport(const QueuePairConfig& config, const SocketAddress& local,
+                     Ring<Completion>& completions)
     : config_(config),
+      local_(local),
+      service_(config.transport == TransportType::kReliable ? Service::kReliable
+                                                            : Service::kUnreliable),
       completions_(completions),
-      requester_(config.send_depth, config.retries, completions, counters_),
-      responder_(config.receive_depth, config.retries.rnr_timer_code, completions, counters_) {}
+      requester_(config.transport, config.send_depth, config.retries, completions, counters_),
+      assembler_(config.receive_depth, config.window, completions, counters_),
+      responder_(assembler_, config.retries.rnr_timer_code, counters_),
+      unreliable_responder_(assembler_, config.window, counters_),
+      impairer_(config.impairments.any() ? std::make_unique<Impairer>(config.impairments)
+                                         : nullptr) {}
 
 absl::Status Transport::Advance(State from, State to) {
   if (state_ != from) {
@@ -30,9 +39,11 @@ absl::Status Transport::ToInit() { return Advance(State::kReset, State::kInit); 
 absl::Status Transport::ToReadyToReceive(const Address& remote, uint32_t mtu_bytes) {
   RDMAD_RETURN_IF_ERROR(Advance(State::kInit, State::kReadyToReceive));
   peer_qpn_ = remote.qpn;
-  peer_ = SocketAddress(remote.gid, remote.udp_port);
+  peer_ = SocketAddress(remote.gid, remote.udp_port, local_.interface());
   mtu_bytes_ = mtu_bytes;
+  assembler_.Start(mtu_bytes);
   responder_.Start(remote.psn, mtu_bytes);
+  unreliable_responder_.Start(remote.psn);
   return absl::OkStatus();
 }
 
@@ -44,14 +55,20 @@ absl::Status Transport::ToReadyToSend(Psn first_psn) {
 
 // A reply that is owed still goes out: it tells the peer what arrived, or why the rest did not.
 void Transport::ToError() {
+  responder_.StopReading();
+  Break();
+}
+
+void Transport::Break() {
   state_ = State::kError;
   requester_.FlushAll();
-  responder_.FlushAll();
+  assembler_.FlushAll();
 }
 
 void Transport::ToReset() {
   state_ = State::kReset;
   requester_.Reset();
+  assembler_.Reset();
   responder_.Reset();
 }
 
@@ -63,13 +80,13 @@ void Transport::CompleteAsFlushed(std::span<const Request> requests) {
 }
 
 absl::Status Transport::PostReceives(std::span<const ReceiveRequest> requests) {
-  if (state_ == State::kReset || responder_.posted() + requests.size() > config_.receive_depth) {
+  if (state_ == State::kReset || assembler_.posted() + requests.size() > config_.receive_depth) {
     return absl::InternalError("receives were posted in RESET, or past the queue's depth");
   }
   if (state_ == State::kError) {
     CompleteAsFlushed(requests);
   } else {
-    for (const ReceiveRequest& request : requests) responder_.Post(request);
+    for (const ReceiveRequest& request : requests) assembler_.Post(request);
   }
   return absl::OkStatus();
 }
@@ -87,37 +104,87 @@ absl::Status Transport::PostSends(std::span<const SendRequest> requests) {
 }
 
 void Transport::Handle(const Packet& packet, const UdpSocket::Datagram& datagram,
-                       const sockaddr_in& local, Clock::time_point now) {
+                       Clock::time_point now) {
+  const bool reliable = service_ == Service::kReliable;
   if (state_ != State::kReadyToReceive && state_ != State::kReadyToSend) {
     counters_.not_connected.Add();
-  } else if (datagram.from.sin_addr.s_addr != peer_.sin_addr.s_addr) {
+  } else if (!datagram.from.IsSameHost(peer_)) {
     // The source port says nothing: peers vary it to spread their traffic over links.
     counters_.wrong_source.Add();
-  } else if (!IcrcMatches(datagram.from, local, datagram.bytes)) {
-    counters_.bad_icrc.Add();
-  } else if ((packet.partition_key & kPartitionMask) != (kDefaultPartitionKey & kPartitionMask)) {
+  } else if (!PassesIcrc(packet, datagram)) {
+    return;
+  } else if (!IsInPartition(packet)) {
     counters_.wrong_partition_key.Add();
-  } else if (!IsReliableConnected(packet.opcode)) {
+  } else if (packet.service != service_ || (!reliable && packet.opcode >= Opcode::kReadRequest)) {
     counters_.unsupported_opcode.Add();
+  } else if (!reliable) {
+    unreliable_responder_.Handle(packet);
   } else if (IsResponse(packet.opcode)) {
-    if (!requester_.HandleAcknowledgement(packet, now)) ToError();
+    if (!requester_.HandleResponse(packet, now)) ToError();
   } else if (!responder_.Handle(packet, now)) {
     if (!responder_.failure().ok()) config_.on_failure(responder_.failure());
-    ToError();
+    Break();
   }
+}
+
+bool Transport::PassesIcrc(const Packet& packet, const UdpSocket::Datagram& datagram) {
+  if (config_.icrc != IcrcPolicy::kIgnore) {
+    if (IcrcMatches(datagram.from, local_, datagram.bytes)) return true;
+    counters_.bad_icrc.Add();
+    if (config_.icrc == IcrcPolicy::kCheck) return false;
+  }
+  if (!IsResponse(packet.opcode)) assembler_.Doubt(packet);
+  return true;
+}
+
+bool Transport::IsInPartition(const Packet& packet) const {
+  return ((packet.partition_key ^ config_.marking.partition_key) & kPartitionMask) == 0;
 }
 
 void Transport::HandleTimers(Clock::time_point now) {
   if (requester_.deadline() <= now && !requester_.HandleTimeout()) ToError();
 }
 
-void Transport::QueueRequests(UdpSocket& socket, Clock::time_point now) {
-  while (requester_.can_transmit() && socket.can_queue()) Queue(requester_.Transmit(now), socket);
+void Transport::QueueReplies(UdpSocket& socket, Clock::time_point now) {
+  while (owes_reply(now) && socket.can_queue()) Queue(responder_.TakeReply(), socket);
 }
 
-void Transport::Queue(Packet packet, UdpSocket& socket) const {
+void Transport::QueueRequests(UdpSocket& socket, Clock::time_point now) {
+  while (requester_.can_transmit() && socket.can_queue()) {
+    if (impairer_ == nullptr) {
+      Queue(requester_.Transmit(now), socket);
+    } else {
+      QueueImpaired(socket, now);
+    }
+  }
+}
+
+std::span<std::byte> Transport::Queue(Packet packet, UdpSocket& socket) const {
+  packet.service = service_;
+  packet.partition_key = config_.marking.partition_key;
   packet.destination = peer_qpn_;
-  socket.Queue(packet, peer_);
+  return socket.Queue(packet, peer_, config_.marking);
+}
+
+void Transport::QueueImpaired(UdpSocket& socket, Clock::time_point now) {
+  const Packet packet = requester_.Transmit(now);
+  const Impairer::Fate fate = impairer_->Draw(requester_.can_transmit());
+  if (fate.overtaken) QueueWithFate(requester_.Transmit(now), impairer_->Draw(false), socket);
+  QueueWithFate(packet, fate, socket);
+}
+
+void Transport::QueueWithFate(const Packet& packet, const Impairer::Fate& fate,
+                              UdpSocket& socket) const {
+  for (int copy = 0; copy < fate.copies; ++copy) {
+    const std::span<std::byte> datagram = Queue(packet, socket);
+    if (!fate.flipped_bit) continue;
+    // In the payload, or without one in the ICRC, so that the packet still finds its way.
+    const size_t size = packet.payload.size();
+    const std::span<std::byte> part =
+        size == 0 ? datagram.last(kIcrcBytes)
+                  : datagram.last(size + -size % 4 + kIcrcBytes).first(size);
+    part[*fate.flipped_bit / 8 % part.size()] ^= std::byte{1} << *fate.flipped_bit % 8;
+  }
 }
 
 }  // namespace rdmad::soft

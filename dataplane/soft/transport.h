@@ -3,19 +3,24 @@
 #include "dataplane/base/ring.h"
 #include "dataplane/engine/engine.h"
 #include "dataplane/soft/counters.h"
+#include "dataplane/soft/impairer.h"
 #include "dataplane/soft/requester.h"
 #include "dataplane/soft/responder.h"
 #include "dataplane/soft/udp_socket.h"
+#include "dataplane/soft/unreliable_responder.h"
 
 namespace rdmad::soft {
 
-// One RC queue pair as its worker sees it: the state machine over a requester and a responder, and
-// the checks that a packet passes to reach them. For that thread alone, but for counters().
+// One queue pair as its worker sees it: the state machine over a requester and a responder, and
+// the checks that a packet passes to reach them. For that thread alone, but for the counts.
 class Transport {
  public:
-  Transport(const QueuePairConfig& config, Ring<Completion>& completions);
+  Transport(const QueuePairConfig& config, const SocketAddress& local,
+            Ring<Completion>& completions);
 
   const QueuePairCounters& counters() const { return counters_; }
+  // Null unless it has impairments.
+  const Impairer* impairer() const { return impairer_.get(); }
 
   absl::Status ToInit();
   absl::Status ToReadyToReceive(const Address& remote, uint32_t mtu_bytes);
@@ -26,19 +31,24 @@ class Transport {
   absl::Status PostReceives(std::span<const ReceiveRequest> requests);
   absl::Status PostSends(std::span<const SendRequest> requests);
 
-  bool out_of_receives() const { return state_ != State::kError && responder_.posted() == 0; }
-  // `packet` was decoded from `datagram`, which arrived at `local`.
-  void Handle(const Packet& packet, const UdpSocket::Datagram& datagram, const sockaddr_in& local,
-              Clock::time_point now);
+  // Whether completions should be handed out before `packet` is handled. That brings new receives,
+  // which is cheaper than an RNR NAK, and enters a page's frame before the page changes.
+  bool should_wait(const Packet& packet) const {
+    return state_ != State::kError &&
+           (assembler_.posted() == 0 || assembler_.MayChangePage(packet));
+  }
+  // `packet` was decoded from `datagram`.
+  void Handle(const Packet& packet, const UdpSocket::Datagram& datagram, Clock::time_point now);
 
-  // The next time that HandleTimers or QueueReply has something to do; max() if never.
+  // The next time that HandleTimers or QueueReplies has something to do; max() if never.
   Clock::time_point deadline() const {
     return std::min(requester_.deadline(), responder_.reply_due());
   }
   void HandleTimers(Clock::time_point now);
 
   bool owes_reply(Clock::time_point now) const { return responder_.reply_due() <= now; }
-  void QueueReply(UdpSocket& socket) { Queue(responder_.TakeReply(), socket); }
+  // Queues replies until none is due by `now`, or the socket's batch is full.
+  void QueueReplies(UdpSocket& socket, Clock::time_point now);
 
   bool can_transmit() const { return requester_.can_transmit(); }
   // Queues requests until the window or the socket's batch is full.
@@ -48,18 +58,30 @@ class Transport {
   enum class State { kReset, kInit, kReadyToReceive, kReadyToSend, kError };
 
   absl::Status Advance(State from, State to);
-  void Queue(Packet packet, UdpSocket& socket) const;
+  // Enters the error state, but still answers the READs that came before the fault.
+  void Break();
+  bool PassesIcrc(const Packet& packet, const UdpSocket::Datagram& datagram);
+  bool IsInPartition(const Packet& packet) const;
+  std::span<std::byte> Queue(Packet packet, UdpSocket& socket) const;
+  void QueueImpaired(UdpSocket& socket, Clock::time_point now);
+  void QueueWithFate(const Packet& packet, const Impairer::Fate& fate, UdpSocket& socket) const;
   template <typename Request>
   void CompleteAsFlushed(std::span<const Request> requests);
 
   const QueuePairConfig config_;
+  const SocketAddress local_;
+  const Service service_;
   Ring<Completion>& completions_;
   QueuePairCounters counters_;
   Requester requester_;
+  Assembler assembler_;
+  // One of these two is used.
   Responder responder_;
+  UnreliableResponder unreliable_responder_;
+  const std::unique_ptr<Impairer> impairer_;
   State state_ = State::kReset;
   Qpn peer_qpn_;
-  sockaddr_in peer_{};
+  SocketAddress peer_;
   uint32_t mtu_bytes_ = 0;
 };
 

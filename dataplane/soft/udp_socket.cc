@@ -1,6 +1,9 @@
 #include "dataplane/soft/udp_socket.h"
 
 #include <linux/sock_diag.h>
+#include <netinet/udp.h>
+
+#include <cstring>
 
 #include "absl/strings/str_format.h"
 #include "dataplane/base/status.h"
@@ -12,21 +15,39 @@ namespace {
 // Room for several senders' full windows. The kernel cuts it to net.core.rmem_max and wmem_max.
 constexpr int kSocketBufferBytes = 8 << 20;
 
-sockaddr* Generic(sockaddr_in& address) { return reinterpret_cast<sockaddr*>(&address); }
+// The options that the two families have under different names.
+struct IpOptions {
+  int level;
+  int traffic_class;
+  int hop_limit;
+  int default_hop_limit;
+  int mtu;
+  int mtu_discovery;
+};
+constexpr IpOptions kIpv4Options{IPPROTO_IP, IP_TOS, IP_TTL, IP_TTL, IP_MTU, IP_MTU_DISCOVER};
+constexpr IpOptions kIpv6Options{IPPROTO_IPV6,      IPV6_TCLASS, IPV6_HOPLIMIT,
+                                 IPV6_UNICAST_HOPS, IPV6_MTU,    IPV6_MTU_DISCOVER};
+static_assert(IP_PMTUDISC_DO == IPV6_PMTUDISC_DO);
 
-absl::StatusOr<UniqueFd> OpenBound(const Gid& address, uint16_t port) {
-  UniqueFd fd(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+const IpOptions& OptionsFor(const SocketAddress& address) {
+  return address.is_ipv4() ? kIpv4Options : kIpv6Options;
+}
+
+absl::StatusOr<UniqueFd> OpenBound(const SocketAddress& local) {
+  UniqueFd fd(socket(local.generic.sa_family, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   if (!fd.valid()) return SystemError(errno, "cannot open a UDP socket");
-  sockaddr_in local = SocketAddress(address, port);
-  if (bind(fd.get(), Generic(local), sizeof(local)) == 0) return fd;
+  if (bind(fd.get(), &local.generic, local.size()) == 0) return fd;
 
   const int error = errno;
+  const std::string host = local.host().ToIpString();
   return SystemError(
-      error, absl::StrFormat("cannot bind UDP %s:%d", address.ToIpString(), port),
+      error,
+      absl::StrFormat("cannot bind UDP %s:%d", local.is_ipv4() ? host : "[" + host + "]",
+                      local.port()),
       error == EADDRINUSE
           ? "another program holds it (see `ss -uanp`; a loaded rdma_rxe module holds 4791 on "
             "every address), so stop that, use another address, or set options.udp_port"
-          : "use an address of this host, and a port above 1023");
+          : "use an address of this host that is not tentative, and a port above 1023");
 }
 
 absl::Status SetOption(const UniqueFd& fd, int level, int option, int value) {
@@ -34,32 +55,33 @@ absl::Status SetOption(const UniqueFd& fd, int level, int option, int value) {
   return SystemError(errno, "cannot set up the UDP socket");
 }
 
-}  // namespace
-
-sockaddr_in SocketAddress(const Gid& ipv4, uint16_t port) {
-  return {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {ipv4.ipv4()}};
+void PutControl(cmsghdr* control, int level, int type, int value) {
+  control->cmsg_len = CMSG_LEN(sizeof(value));
+  control->cmsg_level = level;
+  control->cmsg_type = type;
+  std::memcpy(CMSG_DATA(control), &value, sizeof(value));
 }
 
-absl::StatusOr<uint32_t> RouteMtu(const Gid& from, const sockaddr_in& to) {
-  RDMAD_ASSIGN_OR_RETURN(const UniqueFd probe, OpenBound(from, 0));
-  sockaddr_in peer = to;
+}  // namespace
+
+absl::StatusOr<uint32_t> RouteMtu(const SocketAddress& from, const SocketAddress& to) {
+  RDMAD_ASSIGN_OR_RETURN(const UniqueFd probe, OpenBound({from.host(), 0, from.interface()}));
   int mtu = 0;
   socklen_t size = sizeof(mtu);
-  if (connect(probe.get(), Generic(peer), sizeof(peer)) != 0 ||
-      getsockopt(probe.get(), IPPROTO_IP, IP_MTU, &mtu, &size) != 0) {
+  if (connect(probe.get(), &to.generic, to.size()) != 0 ||
+      getsockopt(probe.get(), OptionsFor(to).level, OptionsFor(to).mtu, &mtu, &size) != 0) {
     const int error = errno;
     return SystemError(
         // The kernel says EINVAL when a loopback source would leave the host.
         error == EINVAL ? ENETUNREACH : error,
-        absl::StrFormat("no route from %s to %s", from.ToIpString(),
-                        Gid::FromIpv4(to.sin_addr.s_addr).ToIpString()),
+        absl::StrFormat("no route from %s to %s", from.host().ToIpString(), to.host().ToIpString()),
         "check the remote GID, or create the endpoint on an address that reaches it");
   }
   return mtu;
 }
 
 UdpSocket::Batch::Batch() {
-  for (size_t i = 0; i < kBatchDatagrams; ++i) {
+  for (size_t i = 0; i < kCapacity; ++i) {
     vectors[i] = {.iov_base = buffers[i].bytes.data(), .iov_len = buffers[i].bytes.size()};
     headers[i].msg_hdr = {.msg_name = &peers[i],
                           .msg_namelen = sizeof(peers[i]),
@@ -68,15 +90,19 @@ UdpSocket::Batch::Batch() {
   }
 }
 
-absl::StatusOr<std::unique_ptr<UdpSocket>> UdpSocket::Bind(const Gid& address, uint16_t port) {
-  RDMAD_ASSIGN_OR_RETURN(UniqueFd fd, OpenBound(address, port));
+absl::StatusOr<std::unique_ptr<UdpSocket>> UdpSocket::Bind(const SocketAddress& address) {
+  RDMAD_ASSIGN_OR_RETURN(UniqueFd fd, OpenBound(address));
+  const IpOptions& ip = OptionsFor(address);
   // The ICRC covers the IPv4 ID, which this option fixes at 0 as long as the socket is unconnected.
-  RDMAD_RETURN_IF_ERROR(SetOption(fd, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_DO));
+  RDMAD_RETURN_IF_ERROR(SetOption(fd, ip.level, ip.mtu_discovery, IP_PMTUDISC_DO));
+  RDMAD_RETURN_IF_ERROR(SetOption(fd, ip.level, ip.default_hop_limit, Marking::kDefaultHopLimit));
+  // RoCE leaves the UDP checksum out, which IPv6 otherwise forbids.
+  if (!address.is_ipv4()) RDMAD_RETURN_IF_ERROR(SetOption(fd, IPPROTO_UDP, UDP_NO_CHECK6_RX, 1));
   RDMAD_RETURN_IF_ERROR(SetOption(fd, SOL_SOCKET, SO_RCVBUF, kSocketBufferBytes));
   RDMAD_RETURN_IF_ERROR(SetOption(fd, SOL_SOCKET, SO_SNDBUF, kSocketBufferBytes));
-  sockaddr_in bound{};
+  SocketAddress bound;
   socklen_t size = sizeof(bound);
-  if (getsockname(fd.get(), Generic(bound), &size) != 0) {
+  if (getsockname(fd.get(), &bound.generic, &size) != 0) {
     return SystemError(errno, "cannot read the UDP socket's port");
   }
   return std::unique_ptr<UdpSocket>(new UdpSocket(std::move(fd), bound));
@@ -94,13 +120,26 @@ UdpSocket::Datagram UdpSocket::Peek() const {
   return {inbox_.peers[i], std::span(inbox_.buffers[i].bytes).first(inbox_.headers[i].msg_len)};
 }
 
-void UdpSocket::Queue(const Packet& packet, const sockaddr_in& to) {
+std::span<std::byte> UdpSocket::Queue(const Packet& packet, const SocketAddress& to,
+                                      const Marking& marking) {
   const size_t i = outbox_.end++;
   const std::span<std::byte> datagram =
       Encode(packet, std::span(outbox_.buffers[i].bytes).first<kLargestDatagram>());
   WriteIcrc(address_, to, datagram);
   outbox_.peers[i] = to;
   outbox_.vectors[i].iov_len = datagram.size();
+
+  msghdr& header = outbox_.headers[i].msg_hdr;
+  header.msg_controllen = 0;
+  if (marking.traffic_class != 0 || marking.hop_limit != Marking::kDefaultHopLimit) {
+    header.msg_control = controls_[i].bytes.data();
+    header.msg_controllen = controls_[i].bytes.size();
+    const IpOptions& ip = OptionsFor(to);
+    cmsghdr* first = CMSG_FIRSTHDR(&header);
+    PutControl(first, ip.level, ip.traffic_class, marking.traffic_class);
+    PutControl(CMSG_NXTHDR(&header, first), ip.level, ip.hop_limit, marking.hop_limit);
+  }
+  return datagram;
 }
 
 void UdpSocket::Send() {

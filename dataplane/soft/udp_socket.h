@@ -1,6 +1,5 @@
 #pragma once
 
-#include <netinet/in.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -11,29 +10,28 @@
 #include "dataplane/base/gid.h"
 #include "dataplane/base/unique_fd.h"
 #include "dataplane/soft/packet.h"
+#include "dataplane/soft/socket_address.h"
 
 namespace rdmad::soft {
 
-sockaddr_in SocketAddress(const Gid& ipv4, uint16_t port);
-
 // The largest IP packet that the route from `from` to `to` carries. Sends nothing.
-absl::StatusOr<uint32_t> RouteMtu(const Gid& from, const sockaddr_in& to);
+absl::StatusOr<uint32_t> RouteMtu(const SocketAddress& from, const SocketAddress& to);
 
 // A bound UDP socket that moves RoCE datagrams a batch per system call, and never blocks. For one
 // thread, but for the const methods that return counts and addresses.
 class UdpSocket {
  public:
   struct Datagram {
-    const sockaddr_in& from;
+    const SocketAddress& from;
     // Longer than kLargestDatagram if the datagram was, though cut short.
     std::span<const std::byte> bytes;
   };
 
   // Port 0 picks a free one.
-  static absl::StatusOr<std::unique_ptr<UdpSocket>> Bind(const Gid& address, uint16_t port);
+  static absl::StatusOr<std::unique_ptr<UdpSocket>> Bind(const SocketAddress& address);
 
   int fd() const { return fd_.get(); }
-  const sockaddr_in& address() const { return address_; }
+  const SocketAddress& address() const { return address_; }
 
   // Reads another batch, if the last one has been used up.
   void Receive();
@@ -42,9 +40,11 @@ class UdpSocket {
   Datagram Peek() const;
   void Pop() { ++inbox_.begin; }
 
+  // Whether there is room for kBurstDatagrams more.
   bool can_queue() const { return outbox_.end < kBatchDatagrams; }
-  // Copies the packet, with its ICRC, into the next batch.
-  void Queue(const Packet& packet, const sockaddr_in& to);
+  static constexpr size_t kBurstDatagrams = 4;
+  // Copies the packet, with its ICRC, into the next batch, and returns the copy.
+  std::span<std::byte> Queue(const Packet& packet, const SocketAddress& to, const Marking& marking);
   // Sends as much of the batch as the kernel has room for.
   void Send();
   bool has_unsent() const { return !outbox_.empty(); }
@@ -56,6 +56,7 @@ class UdpSocket {
 
  private:
   static constexpr size_t kBatchDatagrams = 32;
+  static constexpr size_t kCapacity = kBatchDatagrams + kBurstDatagrams - 1;
 
   struct Batch {
     Batch();
@@ -65,20 +66,26 @@ class UdpSocket {
       // One word more than is valid, so that a longer datagram shows as too long.
       std::array<std::byte, kLargestDatagram + 4> bytes;
     };
-    std::array<Buffer, kBatchDatagrams> buffers;
-    std::array<sockaddr_in, kBatchDatagrams> peers{};
-    std::array<iovec, kBatchDatagrams> vectors{};
-    std::array<mmsghdr, kBatchDatagrams> headers{};
+    std::array<Buffer, kCapacity> buffers;
+    std::array<SocketAddress, kCapacity> peers;
+    std::array<iovec, kCapacity> vectors{};
+    std::array<mmsghdr, kCapacity> headers{};
     size_t begin = 0;
     size_t end = 0;
   };
 
-  UdpSocket(UniqueFd fd, const sockaddr_in& address) : fd_(std::move(fd)), address_(address) {}
+  // The control messages that set one datagram's traffic class and hop limit.
+  struct alignas(cmsghdr) Controls {
+    std::array<std::byte, 2 * CMSG_SPACE(sizeof(int))> bytes{};
+  };
+
+  UdpSocket(UniqueFd fd, const SocketAddress& address) : fd_(std::move(fd)), address_(address) {}
 
   const UniqueFd fd_;
-  const sockaddr_in address_;
+  const SocketAddress address_;
   Batch inbox_;
   Batch outbox_;
+  std::array<Controls, kCapacity> controls_;
   Counter send_failures_;
 };
 

@@ -88,7 +88,7 @@ TEST(GidIndex, FollowsAnAddressAndKeepsItsType) {
 }
 
 ibv_ah_attr RouteTo(const PortInfo& port, const Address& remote) {
-  return ToReadyToReceive(port, port.gids.back(), remote, 1024, {}).attributes.ah_attr;
+  return ToReadyToReceive({}, port, port.gids.back(), remote, 1024, 1).attributes.ah_attr;
 }
 
 TEST(Route, InfinibandUsesTheLidAloneWithinASubnet) {

@@ -1,13 +1,11 @@
 #include "dataplane/verbs/completion_queues.h"
 
-#include <endian.h>
-
 #include <algorithm>
-#include <array>
 
 #include "absl/strings/str_format.h"
 #include "dataplane/base/status.h"
 #include "dataplane/verbs/errors.h"
+#include "dataplane/verbs/polling.h"
 
 namespace rdmad::verbs {
 namespace {
@@ -19,50 +17,17 @@ constexpr size_t kEntryBytes = 64;
 // How often to poll a CQ that cannot wake the worker.
 constexpr std::chrono::milliseconds kUnarmedPollInterval{10};
 
-CompletionStatus StatusOf(ibv_wc_status status) {
-  switch (status) {
-    case IBV_WC_WR_FLUSH_ERR:
-      return CompletionStatus::kFlushed;
-    case IBV_WC_LOC_LEN_ERR:
-    // How rxe reports it. Otherwise this means a malformed request, and we post none.
-    case IBV_WC_LOC_QP_OP_ERR:
-      return CompletionStatus::kMessageTooLarge;
-    case IBV_WC_REM_INV_REQ_ERR:
-      return CompletionStatus::kRefusedByPeer;
-    case IBV_WC_REM_OP_ERR:
-      return CompletionStatus::kFailedAtPeer;
-    case IBV_WC_RETRY_EXC_ERR:
-      return CompletionStatus::kRetriesExceeded;
-    case IBV_WC_RNR_RETRY_EXC_ERR:
-      return CompletionStatus::kRnrRetriesExceeded;
-    default:
-      return CompletionStatus::kOtherFault;
-  }
-}
-
-Completion CompletionOf(const ibv_wc& raw) {
-  // Of a failed completion only the ID and the status mean anything.
-  if (raw.status != IBV_WC_SUCCESS) [[unlikely]] {
-    return {
-        .id = raw.wr_id, .status = StatusOf(raw.status), .detail = ibv_wc_status_str(raw.status)};
-  }
-  const bool has_immediate = (raw.wc_flags & IBV_WC_WITH_IMM) != 0;
-  return {.id = raw.wr_id,
-          .length = raw.byte_len,
-          .immediate = has_immediate ? be32toh(raw.imm_data) : 0,
-          .has_immediate = has_immediate};
-}
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<CompletionQueues>> CompletionQueues::Create(ibv_context* context,
                                                                            uint32_t max_entries,
+                                                                           bool timed,
                                                                            WorkerContext& worker) {
   ChannelHandle channel(ibv_create_comp_channel(context));
   if (channel == nullptr) return SystemError(errno, "cannot create a completion channel");
   RDMAD_RETURN_IF_ERROR(MakeNonBlocking(channel->fd));
   return std::unique_ptr<CompletionQueues>(
-      new CompletionQueues(std::move(channel), max_entries, worker));
+      new CompletionQueues(std::move(channel), max_entries, timed, worker));
 }
 
 absl::StatusOr<std::unique_ptr<CompletionQueues::Reservation>> CompletionQueues::Reserve(
@@ -87,8 +52,10 @@ absl::Status CompletionQueues::Open(uint32_t at_least) {
   }
   const uint32_t wanted = queues_.empty() ? kFirstCapacity : 2 * queues_.back().capacity + 1;
   const uint32_t capacity = std::clamp(wanted, at_least, max_entries_);
-  CompletionQueueHandle handle(
-      ibv_create_cq(channel_->context, static_cast<int>(capacity), nullptr, channel_.get(), 0));
+  CompletionQueueHandle handle(timed_
+                                   ? CreateTimedQueue(channel_->context, capacity, channel_.get())
+                                   : ibv_create_cq(channel_->context, static_cast<int>(capacity),
+                                                   nullptr, channel_.get(), 0));
   if (handle == nullptr) {
     return PinningError(errno, "cannot create a completion queue", capacity * kEntryBytes);
   }
@@ -109,16 +76,16 @@ void CompletionQueues::Release(ibv_cq* queue, uint32_t entries) {
 }
 
 size_t CompletionQueues::Poll(std::span<Completion> out) {
-  std::array<ibv_wc, kBatchSize> raw;
-  const size_t room = std::min(out.size(), raw.size());
+  const size_t room = std::min(out.size(), kBatchSize);
   size_t count = 0;
   // The first to be polled takes turns, so that one busy CQ cannot starve the rest.
   for (size_t left = polled_.size(); left > 0 && count < room; --left) {
     if (++next_to_poll_ >= polled_.size()) next_to_poll_ = 0;
-    // A CQ that cannot be polled also raises an asynchronous event, which fails its queue pairs.
-    count += std::max(0, ibv_poll_cq(polled_[next_to_poll_], room - count, &raw[count]));
+    ibv_cq* const queue = polled_[next_to_poll_];
+    const std::span<Completion> rest = out.subspan(count, room - count);
+    // The extended struct begins with the plain one.
+    count += timed_ ? PollTimed(reinterpret_cast<ibv_cq_ex*>(queue), rest) : PollPlain(queue, rest);
   }
-  std::transform(raw.begin(), raw.begin() + count, out.begin(), CompletionOf);
   return count;
 }
 

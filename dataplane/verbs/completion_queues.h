@@ -32,7 +32,7 @@ class CompletionQueues {
   };
 
   static absl::StatusOr<std::unique_ptr<CompletionQueues>> Create(ibv_context* context,
-                                                                  uint32_t max_entries,
+                                                                  uint32_t max_entries, bool timed,
                                                                   WorkerContext& worker);
 
   // A control method, and thread-safe.
@@ -51,14 +51,16 @@ class CompletionQueues {
     uint32_t reserved = 0;
   };
 
-  CompletionQueues(ChannelHandle channel, uint32_t max_entries, WorkerContext& worker)
-      : channel_(std::move(channel)), max_entries_(max_entries), worker_(worker) {}
+  CompletionQueues(ChannelHandle channel, uint32_t max_entries, bool timed, WorkerContext& worker)
+      : channel_(std::move(channel)), max_entries_(max_entries), timed_(timed), worker_(worker) {}
 
   absl::Status Open(uint32_t at_least);
   void Release(ibv_cq* queue, uint32_t entries);
 
   const ChannelHandle channel_;
   const uint32_t max_entries_;
+  // Whether completions carry the device's time.
+  const bool timed_;
   WorkerContext& worker_;
 
   // The control side. The worker never takes this lock.

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_format.h"
 #include "dataplane/base/status.h"
+#include "dataplane/verbs/capabilities.h"
 #include "dataplane/verbs/completion_queues.h"
 #include "dataplane/verbs/discovery.h"
 #include "dataplane/verbs/errors.h"
@@ -13,11 +14,18 @@ namespace {
 
 class VerbsRegistration final : public Registration {
  public:
-  explicit VerbsRegistration(MemoryRegionHandle handle) : handle_(std::move(handle)) {}
+  VerbsRegistration(MemoryRegionHandle handle, const std::byte* start, uint64_t iova)
+      : handle_(std::move(handle)), start_(start), iova_(iova) {}
+
   uint32_t lkey() const override { return handle_->lkey; }
+  uint32_t rkey() const override { return handle_->rkey; }
+  // A chosen address holds for local requests too.
+  uint64_t AddressOf(const std::byte* byte) const override { return iova_ + (byte - start_); }
 
  private:
   const MemoryRegionHandle handle_;
+  const std::byte* const start_;
+  const uint64_t iova_;
 };
 
 class VerbsDomain final : public ProtectionDomain {
@@ -25,11 +33,17 @@ class VerbsDomain final : public ProtectionDomain {
   explicit VerbsDomain(DomainHandle handle) : handle_(std::move(handle)) {}
   ibv_pd* get() const { return handle_.get(); }
 
-  absl::StatusOr<std::unique_ptr<Registration>> Register(std::span<std::byte> memory) override {
+  absl::StatusOr<std::unique_ptr<Registration>> Register(std::span<std::byte> memory,
+                                                         const MemoryAccess& access) override {
+    unsigned flags = IBV_ACCESS_LOCAL_WRITE;
+    if (access.remote_write) flags |= IBV_ACCESS_REMOTE_WRITE;
+    if (access.remote_read) flags |= IBV_ACCESS_REMOTE_READ;
+    if (access.on_demand) flags |= IBV_ACCESS_ON_DEMAND;
+    const uint64_t iova = access.iova.value_or(reinterpret_cast<uintptr_t>(memory.data()));
     MemoryRegionHandle region(
-        ibv_reg_mr(handle_.get(), memory.data(), memory.size(), IBV_ACCESS_LOCAL_WRITE));
+        ibv_reg_mr_iova2(handle_.get(), memory.data(), memory.size(), iova, flags));
     if (region == nullptr) return PinningError(errno, "cannot register memory", memory.size());
-    return std::make_unique<VerbsRegistration>(std::move(region));
+    return std::make_unique<VerbsRegistration>(std::move(region), memory.data(), iova);
   }
 
  private:
@@ -38,8 +52,12 @@ class VerbsDomain final : public ProtectionDomain {
 
 class VerbsSource final : public CompletionSource {
  public:
-  VerbsSource(std::unique_ptr<CompletionQueues> queues, EventMonitor& events, uint32_t max_depth)
-      : queues_(std::move(queues)), events_(events), max_depth_(max_depth) {}
+  VerbsSource(std::unique_ptr<CompletionQueues> queues, EventMonitor& events, uint32_t max_depth,
+              uint8_t peer_reads)
+      : queues_(std::move(queues)),
+        events_(events),
+        max_depth_(max_depth),
+        peer_reads_(peer_reads) {}
 
   absl::StatusOr<std::unique_ptr<QueuePair>> CreateQueuePair(ProtectionDomain& domain,
                                                              QueuePairConfig config) override {
@@ -50,7 +68,7 @@ class VerbsSource final : public CompletionSource {
                           config.receive_depth, config.send_depth, max_depth_));
     }
     return VerbsQueuePair::Create(static_cast<VerbsDomain&>(domain).get(), *queues_, events_,
-                                  std::move(config));
+                                  peer_reads_, std::move(config));
   }
 
   Polled Poll(std::span<Completion> out) override {
@@ -69,13 +87,22 @@ class VerbsSource final : public CompletionSource {
   const std::unique_ptr<CompletionQueues> queues_;
   EventMonitor& events_;
   const uint32_t max_depth_;
+  const uint8_t peer_reads_;
 };
 
 class VerbsDevice final : public Device {
  public:
   VerbsDevice(ContextHandle context, const DeviceLimits& limits,
               std::unique_ptr<EventMonitor> events)
-      : context_(std::move(context)), limits_(limits), events_(std::move(events)) {}
+      : context_(std::move(context)),
+        limits_(limits),
+        capabilities_(QueryCapabilities(context_.get())),
+        events_(std::move(events)) {}
+
+  bool has_clock() const override { return capabilities_.has_clock; }
+  absl::Status CheckOnDemandPaging(TransportType transport, bool one_sided) const override {
+    return verbs::CheckOnDemandPaging(capabilities_, transport, one_sided);
+  }
 
   absl::StatusOr<std::unique_ptr<ProtectionDomain>> CreateDomain() override {
     DomainHandle domain(ibv_alloc_pd(context_.get()));
@@ -85,14 +112,16 @@ class VerbsDevice final : public Device {
 
   absl::StatusOr<std::unique_ptr<CompletionSource>> CreateSource(WorkerContext& worker) override {
     RDMAD_ASSIGN_OR_RETURN(
-        auto queues,
-        CompletionQueues::Create(context_.get(), limits_.completion_queue_entries, worker));
-    return std::make_unique<VerbsSource>(std::move(queues), *events_, limits_.queue_depth);
+        auto queues, CompletionQueues::Create(context_.get(), limits_.completion_queue_entries,
+                                              has_clock(), worker));
+    return std::make_unique<VerbsSource>(std::move(queues), *events_, limits_.queue_depth,
+                                         capabilities_.peer_reads);
   }
 
  private:
   const ContextHandle context_;
   const DeviceLimits limits_;
+  const Capabilities capabilities_;
   const std::unique_ptr<EventMonitor> events_;
 };
 

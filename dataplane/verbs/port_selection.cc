@@ -108,6 +108,7 @@ absl::StatusOr<std::optional<LocalPort>> SelectPort(std::span<const DeviceInfo> 
                    .lid = best->port->lid,
                    .mtu_bytes = best->port->mtu_bytes,
                    .max_message_bytes = best->port->max_message_bytes,
+                   .interface = best->entry->interface,
                    .device = best->device->name,
                    .port_number = best->port->number,
                    .gid_index = best->entry->index};

@@ -1,6 +1,9 @@
 #include "dataplane/verbs/queue_pair.h"
 
+#include <endian.h>
+
 #include <algorithm>
+#include <bit>
 
 #include "absl/strings/str_format.h"
 #include "dataplane/base/status.h"
@@ -22,6 +25,28 @@ absl::StatusOr<GidEntry> ReadGid(ibv_context* context, const LocalPort& local) {
   return absl::UnavailableError("the device's GID table changed just now; try again");
 }
 
+absl::StatusOr<uint16_t> FindPartition(ibv_context* context, const QueuePairConfig& config) {
+  const uint16_t key = config.marking.partition_key;
+  const int index = ibv_get_pkey_index(context, config.port.port_number, htobe16(key));
+  if (index >= 0) return index;
+  // A subnet manager may leave a port only a limited member of the default partition.
+  if (key == Marking::kDefaultPartitionKey) return 0;
+  return absl::InvalidArgumentError(absl::StrFormat(
+      "options.partition_key is %#x, which port %d of RDMA device %s does not have; on RoCE only "
+      "the soft engine can adopt one",
+      key, config.port.port_number, Quote(config.port.device)));
+}
+
+std::optional<uint8_t> QueryHopLimit(ibv_qp* queue_pair) {
+  ibv_qp_attr attributes{};
+  ibv_qp_init_attr unused{};
+  if (ibv_query_qp(queue_pair, &attributes, IBV_QP_AV, &unused) != 0 ||
+      attributes.ah_attr.is_global == 0) {
+    return std::nullopt;
+  }
+  return attributes.ah_attr.grh.hop_limit;
+}
+
 bool IsInErrorState(ibv_qp* queue_pair) {
   ibv_qp_attr attributes{};
   ibv_qp_init_attr unused{};
@@ -32,32 +57,39 @@ bool IsInErrorState(ibv_qp* queue_pair) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<QueuePair>> VerbsQueuePair::Create(
-    ibv_pd* domain, CompletionQueues& completion_queues, EventMonitor& events,
+    ibv_pd* domain, CompletionQueues& completion_queues, EventMonitor& events, uint8_t peer_reads,
     QueuePairConfig config) {
   RDMAD_ASSIGN_OR_RETURN(GidEntry gid, ReadGid(domain->context, config.port));
   const uint32_t depth = config.receive_depth + config.send_depth;
   RDMAD_ASSIGN_OR_RETURN(auto reservation, completion_queues.Reserve(depth));
+  const bool reliable = config.transport == TransportType::kReliable;
   ibv_qp_init_attr attributes{.send_cq = reservation->queue(),
                               .recv_cq = reservation->queue(),
                               .cap = {.max_send_wr = config.send_depth,
                                       .max_recv_wr = config.receive_depth,
                                       .max_send_sge = 1,
                                       .max_recv_sge = 1},
-                              .qp_type = IBV_QPT_RC};
+                              .qp_type = reliable ? IBV_QPT_RC : IBV_QPT_UC};
   QueuePairHandle handle(ibv_create_qp(domain, &attributes));
+  if (handle == nullptr && !reliable && (errno == EOPNOTSUPP || errno == EINVAL)) {
+    return SystemError(errno, "cannot create a UC queue pair",
+                       "many devices have none, so use RC or the soft engine");
+  }
   if (handle == nullptr) {
     return PinningError(errno, "cannot create a queue pair", depth * kRequestBytes);
   }
   return std::unique_ptr<QueuePair>(new VerbsQueuePair(std::move(reservation), std::move(handle),
-                                                       events, std::move(config), std::move(gid)));
+                                                       events, peer_reads, std::move(config),
+                                                       std::move(gid)));
 }
 
 VerbsQueuePair::VerbsQueuePair(std::unique_ptr<CompletionQueues::Reservation> reservation,
-                               QueuePairHandle handle, EventMonitor& events, QueuePairConfig config,
-                               GidEntry gid)
+                               QueuePairHandle handle, EventMonitor& events, uint8_t peer_reads,
+                               QueuePairConfig config, GidEntry gid)
     : reservation_(std::move(reservation)),
       handle_(std::move(handle)),
       events_(events),
+      peer_reads_(peer_reads),
       config_(std::move(config)),
       gid_(std::move(gid)) {
   events_.Add(*this);
@@ -68,6 +100,7 @@ VerbsQueuePair::~VerbsQueuePair() { events_.Remove(*this); }
 LocalPort VerbsQueuePair::port() const {
   LocalPort port = config_.port;
   port.gid_index = gid_.index;
+  port.hop_limit = hop_limit_;
   return port;
 }
 
@@ -75,7 +108,8 @@ absl::StatusOr<VerbsQueuePair::Path> VerbsQueuePair::FindPath(const Address& rem
                                                               uint32_t mtu_bytes) const {
   Path path{.gid = gid_};
   RDMAD_ASSIGN_OR_RETURN(path.port, QueryPort(handle_->context, config_.port.port_number));
-  RDMAD_RETURN_IF_ERROR(CheckAddressable(path.port, gid_.gid, remote, mtu_bytes));
+  RDMAD_RETURN_IF_ERROR(CheckAddressable(path.port, gid_.gid, remote,
+                                         std::bit_floor(config_.port.LargestPayload(mtu_bytes))));
   RDMAD_ASSIGN_OR_RETURN(path.gid.index, FindGidIndex(path.port, gid_));
   return path;
 }
@@ -85,7 +119,8 @@ absl::Status VerbsQueuePair::CheckPath(const Address& remote, uint32_t mtu_bytes
 }
 
 absl::Status VerbsQueuePair::ToInit() {
-  RDMAD_RETURN_IF_ERROR(Modify(verbs::ToInit(config_.port.port_number), "INIT"));
+  RDMAD_ASSIGN_OR_RETURN(const uint16_t partition_index, FindPartition(handle_->context, config_));
+  RDMAD_RETURN_IF_ERROR(Modify(verbs::ToInit(config_, partition_index), "INIT"));
   SetPhase(Phase::kUnconnected);
   return absl::OkStatus();
 }
@@ -94,19 +129,20 @@ absl::Status VerbsQueuePair::ToReadyToReceive(const Address& remote, uint32_t mt
   RDMAD_ASSIGN_OR_RETURN(const Path path, FindPath(remote, mtu_bytes));
   // On RoCE the kernel looks up the peer's MAC address in this step, which can take seconds.
   if (const int error = Modify(
-          verbs::ToReadyToReceive(path.port, path.gid, remote, mtu_bytes, config_.retries))) {
+          verbs::ToReadyToReceive(config_, path.port, path.gid, remote, mtu_bytes, peer_reads_))) {
     return SystemError(error,
                        absl::StrFormat("cannot connect from %s to %s", gid_.gid.ToIpString(),
                                        remote.gid.ToIpString()),
                        "check the remote GID, and that its host answers on this link");
   }
   gid_ = path.gid;
+  hop_limit_ = QueryHopLimit(handle_.get());
   SetPhase(Phase::kConnected);
   return absl::OkStatus();
 }
 
 absl::Status VerbsQueuePair::ToReadyToSend(Psn first_psn) {
-  return Modify(verbs::ToReadyToSend(first_psn, config_.retries), "RTS");
+  return Modify(verbs::ToReadyToSend(config_, first_psn), "RTS");
 }
 
 absl::Status VerbsQueuePair::ToError() {
@@ -164,7 +200,9 @@ absl::Status VerbsQueuePair::FailureOf(const ibv_async_event& event) const {
     case IBV_EVENT_QP_REQ_ERR:
       // An event can be older than the last reset.
       if (event.element.qp != handle_.get() || !IsInErrorState(handle_.get())) break;
-      return failure("check that the peer uses only SEND, and the same MTU");
+      return failure(config_.window
+                         ? "check the peer's rkey, address and MTU, and the region's access"
+                         : "check that the peer uses only SEND, and the same MTU");
     case IBV_EVENT_CQ_ERR:
       if (event.element.cq != reservation_->queue()) break;
       return failure("delete the device's endpoints and create them again");

@@ -12,13 +12,13 @@
 
 namespace rdmad::verbs {
 
-// An RC queue pair on a device. Its control methods call the kernel directly, so that resolving a
+// A queue pair on a device. Its control methods call the kernel directly, so that resolving a
 // route never holds up the worker.
 class VerbsQueuePair final : public QueuePair, private EventMonitor::Listener {
  public:
   static absl::StatusOr<std::unique_ptr<QueuePair>> Create(ibv_pd* domain,
                                                            CompletionQueues& completion_queues,
-                                                           EventMonitor& events,
+                                                           EventMonitor& events, uint8_t peer_reads,
                                                            QueuePairConfig config);
   ~VerbsQueuePair() override;
 
@@ -47,7 +47,7 @@ class VerbsQueuePair final : public QueuePair, private EventMonitor::Listener {
   };
 
   VerbsQueuePair(std::unique_ptr<CompletionQueues::Reservation> reservation, QueuePairHandle handle,
-                 EventMonitor& events, QueuePairConfig config, GidEntry gid);
+                 EventMonitor& events, uint8_t peer_reads, QueuePairConfig config, GidEntry gid);
 
   absl::StatusOr<Path> FindPath(const Address& remote, uint32_t mtu_bytes) const;
   // Returns an errno value.
@@ -63,8 +63,10 @@ class VerbsQueuePair final : public QueuePair, private EventMonitor::Listener {
   const std::unique_ptr<CompletionQueues::Reservation> reservation_;
   const QueuePairHandle handle_;
   EventMonitor& events_;
+  const uint8_t peer_reads_;
   const QueuePairConfig config_;
   GidEntry gid_;
+  std::optional<uint8_t> hop_limit_;
 
   // Orders events against control methods. Never held across a call that may be slow.
   std::mutex phase_mutex_;

@@ -9,11 +9,15 @@
 namespace rdmad::verbs {
 namespace {
 
-template <typename Request>
-ibv_sge ScatterEntry(const Request& request) {
-  return {.addr = reinterpret_cast<uintptr_t>(request.data),
-          .length = request.length,
-          .lkey = request.lkey};
+ibv_wr_opcode OpcodeOf(const SendRequest& request) {
+  switch (request.operation) {
+    case Operation::kSend:
+      return request.has_immediate ? IBV_WR_SEND_WITH_IMM : IBV_WR_SEND;
+    case Operation::kWrite:
+      return request.has_immediate ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_RDMA_WRITE;
+    default:
+      return IBV_WR_RDMA_READ;
+  }
 }
 
 }  // namespace
@@ -23,7 +27,8 @@ absl::Status VerbsQueuePair::PostReceives(std::span<const ReceiveRequest> reques
   std::array<ibv_sge, kBatchSize> entries;
   std::array<ibv_recv_wr, kBatchSize> chain;
   for (size_t i = 0; i < requests.size(); ++i) {
-    entries[i] = ScatterEntry(requests[i]);
+    entries[i] = {reinterpret_cast<uintptr_t>(requests[i].data), requests[i].length,
+                  requests[i].lkey};
     chain[i] = {
         .wr_id = requests[i].id, .next = &chain[i] + 1, .sg_list = &entries[i], .num_sge = 1};
   }
@@ -39,15 +44,16 @@ absl::Status VerbsQueuePair::PostSends(std::span<const SendRequest> requests) {
   std::array<ibv_send_wr, kBatchSize> chain;
   for (size_t i = 0; i < requests.size(); ++i) {
     const SendRequest& request = requests[i];
-    entries[i] = ScatterEntry(request);
+    entries[i] = {request.address, request.length, request.lkey};
     chain[i] = {.wr_id = request.id,
                 .next = &chain[i] + 1,
                 .sg_list = &entries[i],
                 // To some hardware a scatter entry of length 0 means 2 GiB.
                 .num_sge = request.length > 0 ? 1 : 0,
-                .opcode = request.has_immediate ? IBV_WR_SEND_WITH_IMM : IBV_WR_SEND,
+                .opcode = OpcodeOf(request),
                 .send_flags = request.signalled ? unsigned{IBV_SEND_SIGNALED} : 0,
-                .imm_data = htobe32(request.immediate)};
+                .imm_data = htobe32(request.immediate),
+                .wr = {.rdma = {request.remote_address, request.rkey}}};
   }
   chain[requests.size() - 1].next = nullptr;
   ibv_send_wr* refused = nullptr;

@@ -1,4 +1,4 @@
-// The arguments of ibv_modify_qp for each step of an RC queue pair. No device is touched here.
+// The arguments of ibv_modify_qp for each step of a queue pair. No device is touched here.
 #pragma once
 
 #include <infiniband/verbs.h>
@@ -19,9 +19,10 @@ absl::Status CheckAddressable(const PortInfo& port, const Gid& own, const Addres
 
 // For RESET and ERR, which need no attributes.
 Transition ToState(ibv_qp_state state);
-Transition ToInit(uint8_t port_number);
-Transition ToReadyToReceive(const PortInfo& port, const GidEntry& own, const Address& remote,
-                            uint32_t mtu_bytes, const RetryPolicy& retries);
-Transition ToReadyToSend(Psn first_psn, const RetryPolicy& retries);
+Transition ToInit(const QueuePairConfig& config, uint16_t partition_index);
+Transition ToReadyToReceive(const QueuePairConfig& config, const PortInfo& port,
+                            const GidEntry& own, const Address& remote, uint32_t mtu_bytes,
+                            uint8_t peer_reads);
+Transition ToReadyToSend(const QueuePairConfig& config, Psn first_psn);
 
 }  // namespace rdmad::verbs

@@ -11,6 +11,7 @@ const protoLoader = require("@grpc/proto-loader");
 const api = protoLoader.loadSync("rdmad/v1/data.proto", {
   includeDirs: [path.join(__dirname, "../../proto")],
   longs: String,
+  enums: String,
   defaults: true,
 });
 const { Data } = grpc.loadPackageDefinition(api).rdmad.v1;
@@ -30,7 +31,8 @@ async function readFrames(server, name, reader) {
     // A large frame's payload goes on in the responses that follow.
     batch ??= response;
     pieces.push(Buffer.from(response.payloads));
-    if (total(pieces.map((piece) => piece.length)) < total(batch.lengthsBytes)) continue;
+    const expected = batch.kind === "NOTICE" ? 0 : total(batch.lengthsBytes);
+    if (total(pieces.map((piece) => piece.length)) < expected) continue;
 
     let rest = Buffer.concat(pieces);
     batch.lengthsBytes.forEach((length, i) => {

@@ -26,7 +26,7 @@ def unchanged(daemon):
     ({"address": "239.1.1.1"}, INVALID, "multicast"),
     ({"address": "203.0.113.9"}, INVALID, "not an address of this host"),
     ({"address": "127.0.0.9", "engine": "VERBS"}, Code.FAILED_PRECONDITION, "no RDMA device"),
-    ({"address": "::1"}, Code.UNIMPLEMENTED, "IPv4"),
+    ({"address": "2001:db8:9::9"}, Code.INVALID_ARGUMENT, "not an address of this host"),
     ({"engine": 9}, INVALID, "VERBS or SOFT"),
     ({"transport": 9}, INVALID, "give RC"),
     ({"slot_bytes": 2**63}, INVALID, "slot_bytes is 9223372036854775808"),

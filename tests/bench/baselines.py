@@ -20,9 +20,13 @@ def bare_udp(programs: Path, frames: int) -> float:
 
 
 def ib_send_bw(_programs: Path, frames: int) -> float:
+    return perftest("ib_send_bw", frames, FRAME_BYTES)
+
+
+def perftest(program: str, frames: int, size: int) -> float:
     def command(cpu: int) -> list[str]:
-        return ["taskset", "-c", str(cpu), "ib_send_bw", "--CPU-freq", "--gid-index=1",
-                f"--size={FRAME_BYTES}", f"--iters={frames}", f"--port={PERFTEST_PORT}", "--noPeak",
+        return ["taskset", "-c", str(cpu), program, "--CPU-freq", "--gid-index=1",
+                f"--size={size}", f"--iters={frames}", f"--port={PERFTEST_PORT}", "--noPeak",
                 "--output=message_rate"]
 
     # It reports 0 when it fails to calibrate its clock, which happens under emulation.
@@ -30,13 +34,13 @@ def ib_send_bw(_programs: Path, frames: int) -> float:
         with running(*command(RECEIVER_CPU)) as server:
             while not output_of("ss", "-Hltn", f"sport = {PERFTEST_PORT}"):
                 if server.poll() is not None:
-                    raise SystemExit(f"ib_send_bw did not start: {server.communicate()[0]}")
+                    raise SystemExit(f"{program} did not start: {server.communicate()[0]}")
                 time.sleep(0.1)
             millions_per_second = float(output_of(*command(SENDER_CPU), "127.0.0.1").split()[-1])
             server.wait(TIMEOUT_SECONDS)
         if millions_per_second > 0:
             return millions_per_second * 1e6
-    raise SystemExit("ib_send_bw could not time itself; try again on a quieter machine")
+    raise SystemExit(f"{program} could not time itself; try again on a quieter machine")
 
 
 def plain_writes(frames: int) -> float:

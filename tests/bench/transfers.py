@@ -31,14 +31,15 @@ class Result:
 
 
 class Transfer:
-    def __init__(self, link: Link, frames: int, target: str) -> None:
+    def __init__(self, link: Link, frames: int, target: str, *create_flags: str) -> None:
         self._link, self._frames, self._target = link, frames, target
         self._rdmactl = [str(link.programs / "client/rdmactl"), f"--server={target}"]
         output_of(*self._rdmactl, "create", "bench", f"--engine={link.engine}",
-                  f"--address={link.receiver_address}", "--udp-port=0")
+                  f"--address={link.receiver_address}", f"--slot-bytes={FRAME_BYTES}",
+                  "--udp-port=0", *create_flags)
 
-    def alone(self) -> Result:
-        sent = json.loads(output_of(*self._send(), "--json"))
+    def alone(self, *send_flags: str) -> Result:
+        sent = json.loads(output_of(*self._send(), "--json", *send_flags))
         self._check(sent["frameCount"])
         return Result(self._frames / sent["seconds"])
 
@@ -63,7 +64,7 @@ class Transfer:
 
     def _send(self) -> list[str]:
         return [*self._rdmactl, "send", "bench", f"--from={self._link.sender_address}",
-                f"--count={self._frames}", f"--size={FRAME_BYTES}", f"--cpu={SENDER_CPU}"]
+                f"--count={self._frames}", f"--cpu={SENDER_CPU}"]
 
     def _watch(self) -> list[str]:
         return [*self._rdmactl, "--json", "watch", "bench", f"--count={self._frames}", "--quiet"]
@@ -92,7 +93,7 @@ class Transfer:
 
 
 @contextlib.contextmanager
-def transfer(link: Link, frames: int) -> Iterator[Transfer]:
+def transfer(link: Link, frames: int, *create_flags: str) -> Iterator[Transfer]:
     with running(str(link.programs / "server/rdmad"), "--listen=127.0.0.1:0",
                  f"--cpus={RECEIVER_CPU}") as daemon:
-        yield Transfer(link, frames, await_line(daemon, "rdmad is listening on "))
+        yield Transfer(link, frames, await_line(daemon, "rdmad is listening on "), *create_flags)

@@ -20,6 +20,7 @@ def test_columns_describe_frames_in_shared_memory(daemon):
         daemon.send("out", payload=payload, immediate=immediate)
         batch, frame = next(reader.stream), next(watch).frames[0]
         assert batch == data_pb2.SubscribeResponse(
+            kind="MESSAGE",
             sequences=[frame.sequence], offsets_bytes=[frame.offset_bytes],
             lengths_bytes=[len(payload)], immediates=[immediate or 0],
             has_immediates=[immediate is not None], channels=[frame.channel],
@@ -48,7 +49,8 @@ def test_a_stalled_lossless_reader_is_named_and_its_death_frees_the_sender(daemo
     stalled.kill()
     finish(sender)
     assert json.loads(finish(other)[0]) == {
-        "frameCount": 200, "byteCount": 200_000, "missedCount": 0, "wrongCount": 0}
+        "frameCount": 200, "byteCount": 200_000, "missedCount": 0, "damagedCount": 0,
+        "wrongCount": 0}
     assert (daemon.reader("cam").delivered_count, daemon.reader("cam").attached) == (200, False)
 
 

@@ -5,6 +5,7 @@ import json
 import os
 import pathlib
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -65,8 +66,9 @@ def take_frames(stream, wanted):
     return frames, missed
 
 
-def run(*command):
-    return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+def run(*command, **options):
+    options = {"capture_output": True, "text": True, "timeout": PATIENCE, **options}
+    return subprocess.run(command, **options)
 
 
 def start(*command, **options):
@@ -118,6 +120,16 @@ class Daemon:
         self._log.seek(0)
         return self._log.read()
 
+    @contextlib.contextmanager
+    def paused(self):
+        """What is sent meanwhile waits in its socket."""
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            os.waitpid(self.process.pid, os.WUNTRACED)
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
     def slot_files(self):
         return sorted(self.shm_dir.glob("*/*.slots"))
 
@@ -125,7 +137,8 @@ class Daemon:
         """What a refused call must leave as it was. TCP connections come and go by themselves."""
         proc = pathlib.Path(f"/proc/{self.process.pid}")
         udp = {f"socket:[{line.split()[9]}]"
-               for line in (proc / "net/udp").read_text().splitlines()[1:]}
+               for table in ("net/udp", "net/udp6")
+               for line in (proc / table).read_text().splitlines()[1:]}
         files = []
         for entry in (proc / "fd").iterdir():
             with contextlib.suppress(FileNotFoundError):
@@ -134,6 +147,7 @@ class Daemon:
             "files": sorted(f for f in files if f in udp or "infiniband" in f or "shm" in f),
             "mappings": (proc / "maps").read_text().count(".slots"),
             "slots": self.slot_files(),
+            "regions": sorted(self.shm_dir.glob("*/*.region")),
             "endpoints": self.list(),
         }
 
@@ -148,10 +162,10 @@ class Daemon:
         request = control_pb2.ConnectEndpointRequest(name=name, **fields)
         return self.control.ConnectEndpoint(request, timeout=PATIENCE)
 
-    def pair(self, receiver="in", sender="out", **fields):
+    def pair(self, receiver="in", sender="out", sender_region=None, **fields):
         """Two connected endpoints; `fields` are the receiver's."""
         self.create(receiver, **fields)
-        self.create(sender, FAR)
+        self.create(sender, FAR, transport=fields.get("transport"), region=sender_region)
         self.connect(sender, peer={"target": self.target, "name": receiver})
 
     def get(self, name, **fields):
@@ -202,8 +216,8 @@ class Daemon:
     def await_error(self, name):
         return eventually(lambda: self.get(name).error)
 
-    def ctl(self, *arguments):
-        return run(RDMACTL, f"--server={self.target}", *arguments)
+    def ctl(self, *arguments, **options):
+        return run(RDMACTL, f"--server={self.target}", *arguments, **options)
 
     def start_ctl(self, *arguments):
         # A suite that was started in the background inherits an ignored SIGINT.

@@ -70,7 +70,7 @@ def test_repeats_after_each_timeout_and_then_gives_up(connect):
 
 
 @pytest.mark.parametrize("syndrome, words", [
-    (0x61, "the peer refused"), (0x62, "remote access error"), (0x63, "the peer refused")])
+    (0x61, "the peer refused"), (0x62, "refused access to its memory"), (0x63, "the peer refused")])
 def test_a_fatal_nak_fails_the_send(connect, syndrome, words):
     peer = connect()
     call = peer.daemon.start_send("cam")

@@ -1,8 +1,6 @@
 """The soft engine as responder, against packets that scapy builds."""
 
-import os
 import random
-import signal
 import socket
 
 import pytest
@@ -11,6 +9,7 @@ from scapy.contrib.roce import AETH
 from tests.support.harness import Endpoint, count, eventually, take_frames
 
 FIRST, MIDDLE, LAST, LAST_IMMEDIATE, ONLY, ONLY_IMMEDIATE, WRITE_ONLY = 0, 1, 2, 3, 4, 5, 0x0A
+COMPARE_AND_SWAP = 0x13
 ACK, SEQUENCE_NAK, INVALID_REQUEST_NAK = 0x1F, 0x60, 0x61
 MTU = 256
 
@@ -89,7 +88,7 @@ def test_counts_and_ignores_what_is_not_from_its_peer_or_not_whole(connect):
     flipped[-5] ^= 1
     peer.inject(flipped)
     peer.send(ONLY, 100, b"evil", icrc=0xDEADBEEF)
-    peer.send(ONLY, 100, b"evil", source="127.0.0.9")
+    peer.send(ONLY, 100, b"evil", source="203.0.113.9")
     peer.send(ONLY, 100, b"evil", dqpn=peer.local.qpn + 1)
     peer.send(ONLY, 100, b"evil", pkey=0x1234)
     peer.send(ONLY, 100, b"evil", version=1)
@@ -114,7 +113,8 @@ def test_counts_packets_that_come_before_a_connect(connect):
 
 
 @pytest.mark.parametrize("packets, words", [
-    ([(WRITE_ONLY, bytes(20))], "opcode 0x0a, but this endpoint takes only SEND"),
+    ([(WRITE_ONLY, bytes(20))], "a WRITE, but this endpoint has no region"),
+    ([(COMPARE_AND_SWAP, bytes(28))], "opcode 0x13, but rdmad takes only SEND, WRITE and READ"),
     ([(LAST, b"x")], "with no message begun"),
     ([(FIRST, bytes(MTU)), (ONLY, b"x")], "in the middle of a message"),
     ([(FIRST, bytes(128))], "128 bytes before the end of a message, but the path MTU is 256"),
@@ -135,15 +135,9 @@ def test_every_datagram_of_a_flood_is_counted(connect):
     rng = random.Random(1)
     # More than any socket buffer that the engine asks for, while the daemon cannot read.
     total = count(8000, 50_000)
-    peer.daemon.process.send_signal(signal.SIGSTOP)
-    try:
-        os.waitpid(peer.daemon.process.pid, os.WUNTRACED)
-        with socket.socket(type=socket.SOCK_DGRAM) as flood:
-            flood.bind(("127.0.0.9", 0))
-            for _ in range(total):
-                flood.sendto(rng.randbytes(rng.randrange(5000)), ("127.0.0.2", 4791))
-    finally:
-        peer.daemon.process.send_signal(signal.SIGCONT)
+    with peer.daemon.paused(), socket.socket(type=socket.SOCK_DGRAM) as flood:
+        for _ in range(total):
+            flood.sendto(rng.randbytes(rng.randrange(5000)), (peer.cable.ENDPOINT, 4791))
     eventually(lambda: sum(peer.daemon.get("cam").stats.drops.values()) == total)
     endpoint = peer.daemon.get("cam")
     assert endpoint.stats.drops["socket_overflow"] > 0

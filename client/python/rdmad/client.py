@@ -5,15 +5,19 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 import grpc
+import numpy as np
 
-from .errors import from_grpc
-from .frames import Batch, Frame
+from .errors import FailedPreconditionError, from_grpc
+from .frames import Batch, Bytes, Frame
+from .memory import map_region, why_not_mapped
 from .subscription import Payloads, Subscription, whole_count
 from .v1 import control_pb2 as control
 from .v1 import control_pb2_grpc, data_pb2, data_pb2_grpc
 from .v1.device_pb2 import Device
-from .v1.endpoint_pb2 import Address, Endpoint, Options
+from .v1.endpoint_pb2 import Address, Endpoint
+from .v1.options_pb2 import Options
 from .v1.reader_pb2 import Reader
+from .v1.region_pb2 import Region
 
 DEFAULT_TARGET = "127.0.0.1:14791"
 
@@ -106,14 +110,15 @@ class Client:
 
     def create_endpoint(self, name: str, *, address: str = "", engine: str | None = None,
                         transport: str | None = None, slot_bytes: int = 0, slot_count: int = 0,
-                        readers: Iterable[str] = (),
+                        readers: Iterable[str] = (), profile: str = "",
+                        region: Region | Mapping[str, Any] | None = None,
                         options: Options | Mapping[str, Any] | None = None) -> Endpoint:
         """`engine` is "VERBS" or "SOFT". `readers` hold every frame from the first."""
         return self._endpoint_from(self._control.CreateEndpoint, control.CreateEndpointRequest(
             name=name, address=address, engine=engine and engine.upper(),
             transport=transport and transport.upper(), slot_bytes=slot_bytes,
             slot_count=slot_count, readers=[readers] if isinstance(readers, str) else readers,
-            options=options))
+            profile=profile, region=region, options=options))
 
     def connect_endpoint(self, name: str, *, remote: Address | Mapping[str, Any] | None = None,
                          peer: str = "", peer_name: str = "", replace: bool = False,
@@ -167,12 +172,42 @@ class Client:
             name=name, reader=reader, force=force, generation=generation))
         return last
 
+    def map_region(self, name: str) -> Bytes:
+        """The endpoint's region itself, on this host. It is writable if that has `local_write`."""
+        endpoint = self.get_endpoint(name)
+        if not endpoint.HasField("region"):
+            raise FailedPreconditionError(f"{name!r} has no region; create it with one")
+        try:
+            return np.frombuffer(map_region(endpoint.region, endpoint.region.local_write), np.uint8)
+        except OSError as error:
+            raise FailedPreconditionError(why_not_mapped(error)) from None
+
     def send(self, name: str, payload: Any = b"", *, immediate: int | None = None,
-             generation: int = 0) -> None:
-        """Sends bytes or an array as one message, and returns when the peer has acknowledged it."""
+             local_offset: int | None = None, length: int = 0, generation: int = 0) -> None:
+        """Sends one message, and returns when the peer has acknowledged it.
+
+        It is bytes or an array, or else `length` bytes at `local_offset` in the endpoint's region.
+        """
         self._call(self._data.Send, data_pb2.SendRequest(
             name=name, payload=memoryview(payload).tobytes(), immediate=immediate,
-            generation=generation))
+            local_offset_bytes=local_offset, length_bytes=length, generation=generation))
+
+    def write(self, name: str, payload: Any = b"", *, remote_offset: int = 0,
+              immediate: int | None = None, local_offset: int | None = None, length: int = 0,
+              generation: int = 0) -> None:
+        """Writes into the peer's region what `send` would send. `immediate` makes a frame there."""
+        self._call(self._data.Write, data_pb2.WriteRequest(
+            name=name, payload=memoryview(payload).tobytes(), immediate=immediate,
+            local_offset_bytes=local_offset, length_bytes=length,
+            remote_offset_bytes=remote_offset, generation=generation))
+
+    def read(self, name: str, length: int, *, remote_offset: int = 0,
+             local_offset: int | None = None, generation: int = 0) -> bytes:
+        """Reads from the peer's region: up to 3 MiB to return, or any amount to `local_offset`."""
+        payload: bytes = self._call(self._data.Read, data_pb2.ReadRequest(
+            name=name, length_bytes=length, remote_offset_bytes=remote_offset,
+            local_offset_bytes=local_offset, generation=generation)).payload
+        return payload
 
     def watch_frames(self, name: str, *, include_payload: bool = False,
                      channels: Iterable[int] = (),

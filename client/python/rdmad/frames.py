@@ -1,5 +1,6 @@
 """A frame, and a batch of them."""
 
+import enum
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -9,8 +10,22 @@ from numpy.typing import DTypeLike, NDArray
 
 from .errors import InvalidArgumentError, ReleasedError
 from .memory import Memory
+from .v1.data_pb2 import FrameMetadata
 
 Bytes = NDArray[np.uint8]
+
+
+class Integrity(enum.IntEnum):
+    VERIFIED = 1
+    DAMAGED = 2
+    UNKNOWN = 3
+
+
+class Kind(enum.IntEnum):
+    MESSAGE = 1
+    PAGE = 2
+    #: A WRITE that names no page. It has a length, and no data.
+    NOTICE = 3
 
 
 class Columns(NamedTuple):
@@ -23,14 +38,22 @@ class Columns(NamedTuple):
     channels: NDArray[np.uint32]
     receive_times_ns: NDArray[np.int64]
     integrities: NDArray[np.uint8]
+    overwritten: NDArray[np.bool_]
+    # A FrameMetadata or None.
+    metadata: NDArray[np.object_]
 
     @classmethod
     def of(cls, response: Any) -> "Columns":
         read = np.frombuffer
+        size = len(response.has_immediates)
+        metadata = np.empty(size, np.object_)
+        if response.metadata:
+            metadata[:] = list(response.metadata)
         return cls(read(response.sequences, "<u8"), read(response.offsets_bytes, "<u8"),
                    read(response.lengths_bytes, "<u4"), read(response.immediates, "<u4"),
                    read(response.has_immediates, "?"), read(response.channels, "<u4"),
-                   read(response.receive_times_ns, "<i8"), read(response.integrities, "u1"))
+                   read(response.receive_times_ns, "<i8"), read(response.integrities, "u1"),
+                   read(response.overwritten or bytes(size), "?"), metadata)
 
     def part(self, start: int, stop: int | None = None) -> "Columns":
         columns: Iterable[Any] = self
@@ -39,6 +62,10 @@ class Columns(NamedTuple):
     def packed(self) -> "Columns":
         """With the offsets of payloads that follow one another."""
         return self._replace(offsets=self.lengths.cumsum(dtype=np.uint64) - self.lengths)
+
+    def where(self, wanted: NDArray[np.bool_]) -> "Columns":
+        columns: Iterable[Any] = self
+        return Columns._make(column[wanted] for column in columns)
 
     def spans(self) -> list[tuple[int, int]]:
         return list(zip(self.offsets.tolist(), self.lengths.tolist()))
@@ -51,10 +78,11 @@ class Held:
     still in use.
     """
 
-    __slots__ = ("_memory", "_root", "_on_release", "_frozen", "_first", "_last")
+    __slots__ = ("kind", "_memory", "_root", "_on_release", "_frozen", "_first", "_last")
 
-    def __init__(self, memory: Memory | None, first: int, last: int,
+    def __init__(self, kind: Kind, memory: Memory | None, first: int, last: int,
                  on_release: Callable[["Held"], None] | None) -> None:
+        self.kind = kind
         self._memory = memory
         self._root: Bytes | None = None
         self._on_release = on_release
@@ -101,20 +129,28 @@ class Frame(Held):
     """One received message. `missed` frames were skipped just before it, by a lossy reader."""
 
     __slots__ = ("sequence", "_offset", "length", "immediate", "channel", "receive_time_ns",
-                 "integrity", "missed")
+                 "integrity", "_overwritten", "metadata", "missed")
 
-    def __init__(self, row: tuple[int, ...], missed: int, memory: Memory | None,
+    metadata: FrameMetadata | None
+
+    def __init__(self, row: tuple[Any, ...], kind: Kind, missed: int, memory: Memory | None,
                  on_release: Callable[[Held], None] | None) -> None:
         (self.sequence, self._offset, self.length, immediate, has_immediate, self.channel,
-         self.receive_time_ns, self.integrity) = row
+         self.receive_time_ns, self.integrity, self._overwritten, self.metadata) = row
         self.immediate = immediate if has_immediate else None
         self.missed = missed
-        super().__init__(memory, self.sequence, self.sequence, on_release)
+        super().__init__(kind, memory, self.sequence, self.sequence, on_release)
 
     @property
     def data(self) -> Bytes:
-        """A read-only view of the slot. It may be kept, unless the reader is thrown out."""
-        return self._bytes(self._offset, self.length)
+        """A read-only view. That of a slot may be kept, but a page is the peer's to write again."""
+        return self._bytes(self._offset, 0 if self.kind is Kind.NOTICE else self.length)
+
+    @property
+    def overwritten(self) -> bool:
+        """Whether its page has been written again. Ask after using `data`, in the loop."""
+        return bool(self._overwritten or self._memory and self._memory.reused(
+            np.array([self._offset], np.uint64), np.array([self.sequence], np.uint64))[0])
 
     def _spans(self) -> list[tuple[int, int]]:
         return [(self._offset, self.length)]
@@ -124,14 +160,22 @@ class Frame(Held):
 
 
 class Batch(Held):
-    """Frames as columns, which outlive it. Indexing and iterating give each frame's `data`."""
+    """Frames of one kind as columns, which outlive it. Indexing and iterating give their `data`."""
 
-    def __init__(self, columns: Columns, missed: int, memory: Memory | None,
+    def __init__(self, columns: Columns, kind: Kind, missed: int, memory: Memory | None,
                  on_release: Callable[[Held], None] | None) -> None:
         (self.sequences, self._offsets, self.lengths, self.immediates, self.has_immediates,
-         self.channels, self.receive_times_ns, self.integrities) = self._columns = columns
+         self.channels, self.receive_times_ns, self.integrities, _,
+         self.metadata) = self._columns = columns
         self.missed = missed
-        super().__init__(memory, int(self.sequences[0]), int(self.sequences[-1]), on_release)
+        super().__init__(kind, memory, int(self.sequences[0]), int(self.sequences[-1]), on_release)
+
+    @property
+    def overwritten(self) -> NDArray[np.bool_]:
+        """As a frame's."""
+        if self._memory is None:
+            return self._columns.overwritten
+        return self._columns.overwritten | self._memory.reused(self._offsets, self.sequences)
 
     def __len__(self) -> int:
         return len(self.sequences)
@@ -145,6 +189,8 @@ class Batch(Held):
 
     def array(self, dtype: DTypeLike = np.uint8) -> NDArray[Any]:
         """A row for each frame. It is a view if they are evenly spaced, and otherwise a copy."""
+        if self.kind is Kind.NOTICE:
+            return np.empty((len(self), 0), dtype)
         length = int(self.lengths[0])
         if (self.lengths != length).any():
             raise InvalidArgumentError(

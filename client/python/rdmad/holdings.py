@@ -7,7 +7,7 @@ import weakref
 from typing import NamedTuple
 
 from .frames import Bytes, Held
-from .memory import Memory, SlotsFile
+from .memory import Memory, Slots, SlotsFile
 from .stream import Stream
 
 # A reader that takes this long over a batch tells of its progress on the way, so that little is
@@ -42,7 +42,7 @@ class Holdings:
 
     def move_past(self, held: Held, tell_now: bool = True) -> None:
         memory, root = held._memory, held._let_go()
-        if root and memory and self._slots:
+        if root and isinstance(memory, Slots):
             self._kept.append(_Kept(held._first, root, memory, held._spans()))
         self.current = None
         self._passed = held._last + 1

@@ -18,7 +18,7 @@ _INTERRUPTED_CLOSE_SECONDS = 0.5
 
 
 def _response_with_raw_columns() -> Any:
-    """SubscribeResponse with `bytes` for each column, which is the same on the wire.
+    """SubscribeResponse with `bytes` for each column of numbers, which is the same on the wire.
 
     NumPy can then take a column as it is, with no Python object for each number.
     """
@@ -27,7 +27,7 @@ def _response_with_raw_columns() -> Any:
                                               syntax="proto3", dependency=["rdmad/v1/data.proto"])
     data_pb2.SubscribeResponse.DESCRIPTOR.CopyToProto(file.message_type.add())
     for field in file.message_type[0].field:
-        if field.label == field_type.LABEL_REPEATED:
+        if field.label == field_type.LABEL_REPEATED and field.type != field_type.TYPE_MESSAGE:
             field.label, field.type = field_type.LABEL_OPTIONAL, field_type.TYPE_BYTES
             field.ClearField("type_name")
     classes: dict[str, Any] = {}

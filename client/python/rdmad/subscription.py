@@ -8,11 +8,12 @@ from typing import Any, Literal, get_args
 
 import grpc
 import numpy as np
+from numpy.typing import NDArray
 
 from .errors import FailedPreconditionError, FallbackWarning, InvalidArgumentError
-from .frames import Batch, Columns, Frame
+from .frames import Batch, Columns, Frame, Kind
 from .holdings import Holdings
-from .memory import Memory, SlotsFile
+from .memory import Memory, SlotsFile, why_not_mapped
 from .stream import Stream
 from .v1.data_pb2 import Attachment, SubscribeRequest
 
@@ -53,7 +54,8 @@ class Subscription:
         self._on_release = self._holdings.move_past if request.lossless else None
         # The frames that have come, of which the first `_taken` have been given out.
         self._columns: Columns
-        self._rows: list[tuple[int, ...]] = []
+        self._rows: list[tuple[Any, ...]] = []
+        self._kind = Kind.MESSAGE
         self._memory: Memory | None = None
         self._size = self._taken = self._missed_told = self._end_sequence = 0
         self._saw_last = False
@@ -68,7 +70,8 @@ class Subscription:
         while self._await_frames(count):
             if not self._rows:
                 self._rows = list(zip(*(np.asarray(column).tolist() for column in self._columns)))
-            frame = Frame(self._rows[self._taken], self._take(1), self._memory, self._on_release)
+            frame = Frame(self._rows[self._taken], self._kind, self._take(1), self._memory,
+                          self._on_release)
             self._holdings.current = frame if self._on_release else None
             count = count and count - 1
             yield frame
@@ -79,7 +82,7 @@ class Subscription:
         while self._await_frames(count):
             columns = self._columns.part(self._taken, count and self._taken + count)
             size = len(columns.sequences)
-            batch = Batch(columns, self._take(size), self._memory, self._on_release)
+            batch = Batch(columns, self._kind, self._take(size), self._memory, self._on_release)
             self._holdings.current = batch if self._on_release else None
             count = count and count - size
             yield batch
@@ -113,8 +116,7 @@ class Subscription:
             self._slots = SlotsFile(self.attachment)
         except OSError as error:
             self._stream.close()
-            why = (f"cannot map {self.attachment.slots_path!r}: {error.strerror or error}; that "
-                   "takes the daemon's host and --shm-dir, and its user or group")
+            why = why_not_mapped(error)
             if payloads == "shared":
                 raise FailedPreconditionError(why) from None
             warnings.warn(f"payloads come inside the stream, which is slower: {why}",
@@ -153,12 +155,17 @@ class Subscription:
         self._saw_last, self._end_sequence = response.last, response.end_sequence
         self.missed_count += response.missed_count
         self._columns = Columns.of(response)
-        if self._request.include_payload:
+        self._kind = Kind(response.kind or Kind.MESSAGE)
+        if self._kind is Kind.NOTICE:
+            self._memory = Memory(b"")
+        elif self._request.include_payload:
             self._columns, self._memory = self._columns.packed(), self._read_payloads(response)
-        elif self._slots and self._request.lossless:
-            self._memory = self._slots.mapping
         elif self._slots:
-            self._copy_from(self._slots.mapping)
+            shared = self._kind is Kind.PAGE and self._slots.pages or self._slots.mapping
+            if self._request.lossless:
+                self._memory = shared
+            else:
+                self._copy_from(shared)
         self._size, self._taken, self._rows = len(self._columns.sequences), 0, []
         return True
 
@@ -171,15 +178,16 @@ class Subscription:
         return Memory(b"".join(pieces))
 
     def _copy_from(self, slots: Memory) -> None:
-        def intact(columns: Columns) -> Columns:
-            return columns.part(int(columns.sequences.searchsorted(np.uint64(slots.oldest()))))
+        def intact(columns: Columns) -> NDArray[np.bool_]:
+            return ((columns.sequences >= np.uint64(slots.oldest()))
+                    & ~slots.reused(columns.offsets, columns.sequences))
 
         # Asked before the copy too, so that a reader that is far behind catches up quickly.
-        copied = intact(self._columns)
+        copied = self._columns.where(intact(self._columns))
         self._memory = Memory(b"".join(slots.view[at:at + size] for at, size in copied.spans()))
         # The nearest thing to a memory fence, for processors that reorder reads.
         with threading.Lock():
-            whole = intact(copied.packed())
+            whole = copied.packed().where(intact(copied))
         if overwritten := len(self._columns.sequences) - len(whole.sequences):
             self.missed_count += overwritten
             self._stream.tell(overwritten_count=overwritten)

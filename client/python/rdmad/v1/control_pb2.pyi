@@ -1,6 +1,8 @@
 from rdmad.v1 import device_pb2 as _device_pb2
 from rdmad.v1 import endpoint_pb2 as _endpoint_pb2
+from rdmad.v1 import options_pb2 as _options_pb2
 from rdmad.v1 import reader_pb2 as _reader_pb2
+from rdmad.v1 import region_pb2 as _region_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -30,24 +32,28 @@ class ConnectEndpointRequest(_message.Message):
     def __init__(self, name: _Optional[str] = ..., remote: _Optional[_Union[_endpoint_pb2.Address, _Mapping]] = ..., peer: _Optional[_Union[ConnectEndpointRequest.Peer, _Mapping]] = ..., replace: bool = ..., generation: _Optional[int] = ...) -> None: ...
 
 class CreateEndpointRequest(_message.Message):
-    __slots__ = ["address", "engine", "name", "options", "readers", "slot_bytes", "slot_count", "transport"]
+    __slots__ = ["address", "engine", "name", "options", "profile", "readers", "region", "slot_bytes", "slot_count", "transport"]
     ADDRESS_FIELD_NUMBER: _ClassVar[int]
     ENGINE_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    PROFILE_FIELD_NUMBER: _ClassVar[int]
     READERS_FIELD_NUMBER: _ClassVar[int]
+    REGION_FIELD_NUMBER: _ClassVar[int]
     SLOT_BYTES_FIELD_NUMBER: _ClassVar[int]
     SLOT_COUNT_FIELD_NUMBER: _ClassVar[int]
     TRANSPORT_FIELD_NUMBER: _ClassVar[int]
     address: str
     engine: _endpoint_pb2.Endpoint.Engine
     name: str
-    options: _endpoint_pb2.Options
+    options: _options_pb2.Options
+    profile: str
     readers: _containers.RepeatedScalarFieldContainer[str]
+    region: _region_pb2.Region
     slot_bytes: int
     slot_count: int
     transport: _endpoint_pb2.Endpoint.Transport
-    def __init__(self, name: _Optional[str] = ..., address: _Optional[str] = ..., engine: _Optional[_Union[_endpoint_pb2.Endpoint.Engine, str]] = ..., transport: _Optional[_Union[_endpoint_pb2.Endpoint.Transport, str]] = ..., slot_bytes: _Optional[int] = ..., slot_count: _Optional[int] = ..., options: _Optional[_Union[_endpoint_pb2.Options, _Mapping]] = ..., readers: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., address: _Optional[str] = ..., engine: _Optional[_Union[_endpoint_pb2.Endpoint.Engine, str]] = ..., transport: _Optional[_Union[_endpoint_pb2.Endpoint.Transport, str]] = ..., slot_bytes: _Optional[int] = ..., slot_count: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., readers: _Optional[_Iterable[str]] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ..., profile: _Optional[str] = ...) -> None: ...
 
 class DeleteEndpointRequest(_message.Message):
     __slots__ = ["force", "generation", "name"]

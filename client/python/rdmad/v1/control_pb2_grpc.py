@@ -119,8 +119,8 @@ class ControlServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ResetEndpoint(self, request, context):
-        """Goes back to INIT with a new PSN and generation. The QPN, the slots, the frames, the counts
-        and the readers stay. Sends in flight fail with ABORTED.
+        """Goes back to INIT with a new PSN and generation. The QPN, the memory, the rkey, the frames,
+        the counts and the readers stay. Sends in flight fail with ABORTED.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -1,5 +1,6 @@
 from google.protobuf import duration_pb2 as _duration_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from rdmad.v1 import region_pb2 as _region_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
@@ -9,11 +10,12 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Attachment(_message.Message):
-    __slots__ = ["endpoint_id", "first_sequence", "reader", "reader_is_new", "slot_count", "slots_path", "trailer_offset_bytes"]
+    __slots__ = ["endpoint_id", "first_sequence", "reader", "reader_is_new", "region", "slot_count", "slots_path", "trailer_offset_bytes"]
     ENDPOINT_ID_FIELD_NUMBER: _ClassVar[int]
     FIRST_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     READER_FIELD_NUMBER: _ClassVar[int]
     READER_IS_NEW_FIELD_NUMBER: _ClassVar[int]
+    REGION_FIELD_NUMBER: _ClassVar[int]
     SLOTS_PATH_FIELD_NUMBER: _ClassVar[int]
     SLOT_COUNT_FIELD_NUMBER: _ClassVar[int]
     TRAILER_OFFSET_BYTES_FIELD_NUMBER: _ClassVar[int]
@@ -21,36 +23,51 @@ class Attachment(_message.Message):
     first_sequence: int
     reader: str
     reader_is_new: bool
+    region: _region_pb2.Region
     slot_count: int
     slots_path: str
     trailer_offset_bytes: int
-    def __init__(self, reader: _Optional[str] = ..., reader_is_new: bool = ..., endpoint_id: _Optional[int] = ..., first_sequence: _Optional[int] = ..., slot_count: _Optional[int] = ..., slots_path: _Optional[str] = ..., trailer_offset_bytes: _Optional[int] = ...) -> None: ...
+    def __init__(self, reader: _Optional[str] = ..., reader_is_new: bool = ..., endpoint_id: _Optional[int] = ..., first_sequence: _Optional[int] = ..., slot_count: _Optional[int] = ..., slots_path: _Optional[str] = ..., trailer_offset_bytes: _Optional[int] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ...) -> None: ...
 
 class Frame(_message.Message):
-    __slots__ = ["channel", "immediate", "integrity", "length_bytes", "offset_bytes", "payload", "payload_offset_bytes", "receive_time", "sequence"]
+    __slots__ = ["channel", "immediate", "integrity", "kind", "length_bytes", "metadata", "offset_bytes", "overwritten", "payload", "payload_offset_bytes", "receive_time", "sequence"]
     class Integrity(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
+    class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = []
     CHANNEL_FIELD_NUMBER: _ClassVar[int]
+    DAMAGED: Frame.Integrity
     IMMEDIATE_FIELD_NUMBER: _ClassVar[int]
     INTEGRITY_FIELD_NUMBER: _ClassVar[int]
     INTEGRITY_UNSPECIFIED: Frame.Integrity
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    KIND_UNSPECIFIED: Frame.Kind
     LENGTH_BYTES_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE: Frame.Kind
+    METADATA_FIELD_NUMBER: _ClassVar[int]
+    NOTICE: Frame.Kind
     OFFSET_BYTES_FIELD_NUMBER: _ClassVar[int]
+    OVERWRITTEN_FIELD_NUMBER: _ClassVar[int]
+    PAGE: Frame.Kind
     PAYLOAD_FIELD_NUMBER: _ClassVar[int]
     PAYLOAD_OFFSET_BYTES_FIELD_NUMBER: _ClassVar[int]
     RECEIVE_TIME_FIELD_NUMBER: _ClassVar[int]
     SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    UNKNOWN: Frame.Integrity
     VERIFIED: Frame.Integrity
     channel: int
     immediate: int
     integrity: Frame.Integrity
+    kind: Frame.Kind
     length_bytes: int
+    metadata: FrameMetadata
     offset_bytes: int
+    overwritten: bool
     payload: bytes
     payload_offset_bytes: int
     receive_time: _timestamp_pb2.Timestamp
     sequence: int
-    def __init__(self, sequence: _Optional[int] = ..., immediate: _Optional[int] = ..., channel: _Optional[int] = ..., length_bytes: _Optional[int] = ..., offset_bytes: _Optional[int] = ..., receive_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., integrity: _Optional[_Union[Frame.Integrity, str]] = ..., payload: _Optional[bytes] = ..., payload_offset_bytes: _Optional[int] = ...) -> None: ...
+    def __init__(self, sequence: _Optional[int] = ..., immediate: _Optional[int] = ..., channel: _Optional[int] = ..., length_bytes: _Optional[int] = ..., offset_bytes: _Optional[int] = ..., receive_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., integrity: _Optional[_Union[Frame.Integrity, str]] = ..., payload: _Optional[bytes] = ..., payload_offset_bytes: _Optional[int] = ..., kind: _Optional[_Union[Frame.Kind, str]] = ..., overwritten: bool = ..., metadata: _Optional[_Union[FrameMetadata, _Mapping]] = ...) -> None: ...
 
 class FrameBatch(_message.Message):
     __slots__ = ["frames", "missed_count"]
@@ -60,17 +77,61 @@ class FrameBatch(_message.Message):
     missed_count: int
     def __init__(self, frames: _Optional[_Iterable[_Union[Frame, _Mapping]]] = ..., missed_count: _Optional[int] = ...) -> None: ...
 
+class FrameMetadata(_message.Message):
+    __slots__ = ["crc", "flags", "frame_number", "nanoseconds", "psn", "seconds", "written_bytes"]
+    CRC_FIELD_NUMBER: _ClassVar[int]
+    FLAGS_FIELD_NUMBER: _ClassVar[int]
+    FRAME_NUMBER_FIELD_NUMBER: _ClassVar[int]
+    NANOSECONDS_FIELD_NUMBER: _ClassVar[int]
+    PSN_FIELD_NUMBER: _ClassVar[int]
+    SECONDS_FIELD_NUMBER: _ClassVar[int]
+    WRITTEN_BYTES_FIELD_NUMBER: _ClassVar[int]
+    crc: int
+    flags: int
+    frame_number: int
+    nanoseconds: int
+    psn: int
+    seconds: int
+    written_bytes: int
+    def __init__(self, flags: _Optional[int] = ..., psn: _Optional[int] = ..., crc: _Optional[int] = ..., seconds: _Optional[int] = ..., nanoseconds: _Optional[int] = ..., written_bytes: _Optional[int] = ..., frame_number: _Optional[int] = ...) -> None: ...
+
+class ReadRequest(_message.Message):
+    __slots__ = ["generation", "length_bytes", "local_offset_bytes", "name", "remote_offset_bytes"]
+    GENERATION_FIELD_NUMBER: _ClassVar[int]
+    LENGTH_BYTES_FIELD_NUMBER: _ClassVar[int]
+    LOCAL_OFFSET_BYTES_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    REMOTE_OFFSET_BYTES_FIELD_NUMBER: _ClassVar[int]
+    generation: int
+    length_bytes: int
+    local_offset_bytes: int
+    name: str
+    remote_offset_bytes: int
+    def __init__(self, name: _Optional[str] = ..., remote_offset_bytes: _Optional[int] = ..., length_bytes: _Optional[int] = ..., local_offset_bytes: _Optional[int] = ..., generation: _Optional[int] = ...) -> None: ...
+
+class ReadResponse(_message.Message):
+    __slots__ = ["length_bytes", "payload"]
+    LENGTH_BYTES_FIELD_NUMBER: _ClassVar[int]
+    PAYLOAD_FIELD_NUMBER: _ClassVar[int]
+    length_bytes: int
+    payload: bytes
+    def __init__(self, length_bytes: _Optional[int] = ..., payload: _Optional[bytes] = ...) -> None: ...
+
 class SendRequest(_message.Message):
-    __slots__ = ["generation", "immediate", "name", "payload"]
+    __slots__ = ["generation", "immediate", "length_bytes", "local_offset_bytes", "name", "payload"]
     GENERATION_FIELD_NUMBER: _ClassVar[int]
     IMMEDIATE_FIELD_NUMBER: _ClassVar[int]
+    LENGTH_BYTES_FIELD_NUMBER: _ClassVar[int]
+    LOCAL_OFFSET_BYTES_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     PAYLOAD_FIELD_NUMBER: _ClassVar[int]
     generation: int
     immediate: int
+    length_bytes: int
+    local_offset_bytes: int
     name: str
     payload: bytes
-    def __init__(self, name: _Optional[str] = ..., payload: _Optional[bytes] = ..., immediate: _Optional[int] = ..., generation: _Optional[int] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., payload: _Optional[bytes] = ..., immediate: _Optional[int] = ..., generation: _Optional[int] = ..., local_offset_bytes: _Optional[int] = ..., length_bytes: _Optional[int] = ...) -> None: ...
 
 class SendResponse(_message.Message):
     __slots__ = ["length_bytes"]
@@ -101,17 +162,20 @@ class SubscribeRequest(_message.Message):
     def __init__(self, name: _Optional[str] = ..., lossless: bool = ..., reader: _Optional[str] = ..., channels: _Optional[_Iterable[int]] = ..., include_payload: bool = ..., generation: _Optional[int] = ..., gather_time: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., release_before: _Optional[int] = ..., overwritten_count: _Optional[int] = ...) -> None: ...
 
 class SubscribeResponse(_message.Message):
-    __slots__ = ["attachment", "channels", "end_sequence", "has_immediates", "immediates", "integrities", "last", "lengths_bytes", "missed_count", "offsets_bytes", "payloads", "receive_times_ns", "sequences"]
+    __slots__ = ["attachment", "channels", "end_sequence", "has_immediates", "immediates", "integrities", "kind", "last", "lengths_bytes", "metadata", "missed_count", "offsets_bytes", "overwritten", "payloads", "receive_times_ns", "sequences"]
     ATTACHMENT_FIELD_NUMBER: _ClassVar[int]
     CHANNELS_FIELD_NUMBER: _ClassVar[int]
     END_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     HAS_IMMEDIATES_FIELD_NUMBER: _ClassVar[int]
     IMMEDIATES_FIELD_NUMBER: _ClassVar[int]
     INTEGRITIES_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
     LAST_FIELD_NUMBER: _ClassVar[int]
     LENGTHS_BYTES_FIELD_NUMBER: _ClassVar[int]
+    METADATA_FIELD_NUMBER: _ClassVar[int]
     MISSED_COUNT_FIELD_NUMBER: _ClassVar[int]
     OFFSETS_BYTES_FIELD_NUMBER: _ClassVar[int]
+    OVERWRITTEN_FIELD_NUMBER: _ClassVar[int]
     PAYLOADS_FIELD_NUMBER: _ClassVar[int]
     RECEIVE_TIMES_NS_FIELD_NUMBER: _ClassVar[int]
     SEQUENCES_FIELD_NUMBER: _ClassVar[int]
@@ -121,14 +185,17 @@ class SubscribeResponse(_message.Message):
     has_immediates: _containers.RepeatedScalarFieldContainer[bool]
     immediates: _containers.RepeatedScalarFieldContainer[int]
     integrities: _containers.RepeatedScalarFieldContainer[Frame.Integrity]
+    kind: Frame.Kind
     last: bool
     lengths_bytes: _containers.RepeatedScalarFieldContainer[int]
+    metadata: _containers.RepeatedCompositeFieldContainer[FrameMetadata]
     missed_count: int
     offsets_bytes: _containers.RepeatedScalarFieldContainer[int]
+    overwritten: _containers.RepeatedScalarFieldContainer[bool]
     payloads: bytes
     receive_times_ns: _containers.RepeatedScalarFieldContainer[int]
     sequences: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, attachment: _Optional[_Union[Attachment, _Mapping]] = ..., sequences: _Optional[_Iterable[int]] = ..., offsets_bytes: _Optional[_Iterable[int]] = ..., lengths_bytes: _Optional[_Iterable[int]] = ..., immediates: _Optional[_Iterable[int]] = ..., has_immediates: _Optional[_Iterable[bool]] = ..., channels: _Optional[_Iterable[int]] = ..., receive_times_ns: _Optional[_Iterable[int]] = ..., integrities: _Optional[_Iterable[_Union[Frame.Integrity, str]]] = ..., payloads: _Optional[bytes] = ..., missed_count: _Optional[int] = ..., end_sequence: _Optional[int] = ..., last: bool = ...) -> None: ...
+    def __init__(self, attachment: _Optional[_Union[Attachment, _Mapping]] = ..., sequences: _Optional[_Iterable[int]] = ..., offsets_bytes: _Optional[_Iterable[int]] = ..., lengths_bytes: _Optional[_Iterable[int]] = ..., immediates: _Optional[_Iterable[int]] = ..., has_immediates: _Optional[_Iterable[bool]] = ..., channels: _Optional[_Iterable[int]] = ..., receive_times_ns: _Optional[_Iterable[int]] = ..., integrities: _Optional[_Iterable[_Union[Frame.Integrity, str]]] = ..., payloads: _Optional[bytes] = ..., missed_count: _Optional[int] = ..., end_sequence: _Optional[int] = ..., last: bool = ..., kind: _Optional[_Union[Frame.Kind, str]] = ..., overwritten: _Optional[_Iterable[bool]] = ..., metadata: _Optional[_Iterable[_Union[FrameMetadata, _Mapping]]] = ...) -> None: ...
 
 class WatchFramesRequest(_message.Message):
     __slots__ = ["channels", "generation", "include_payload", "name"]
@@ -141,3 +208,27 @@ class WatchFramesRequest(_message.Message):
     include_payload: bool
     name: str
     def __init__(self, name: _Optional[str] = ..., include_payload: bool = ..., channels: _Optional[_Iterable[int]] = ..., generation: _Optional[int] = ...) -> None: ...
+
+class WriteRequest(_message.Message):
+    __slots__ = ["generation", "immediate", "length_bytes", "local_offset_bytes", "name", "payload", "remote_offset_bytes"]
+    GENERATION_FIELD_NUMBER: _ClassVar[int]
+    IMMEDIATE_FIELD_NUMBER: _ClassVar[int]
+    LENGTH_BYTES_FIELD_NUMBER: _ClassVar[int]
+    LOCAL_OFFSET_BYTES_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    PAYLOAD_FIELD_NUMBER: _ClassVar[int]
+    REMOTE_OFFSET_BYTES_FIELD_NUMBER: _ClassVar[int]
+    generation: int
+    immediate: int
+    length_bytes: int
+    local_offset_bytes: int
+    name: str
+    payload: bytes
+    remote_offset_bytes: int
+    def __init__(self, name: _Optional[str] = ..., payload: _Optional[bytes] = ..., immediate: _Optional[int] = ..., generation: _Optional[int] = ..., local_offset_bytes: _Optional[int] = ..., length_bytes: _Optional[int] = ..., remote_offset_bytes: _Optional[int] = ...) -> None: ...
+
+class WriteResponse(_message.Message):
+    __slots__ = ["length_bytes"]
+    LENGTH_BYTES_FIELD_NUMBER: _ClassVar[int]
+    length_bytes: int
+    def __init__(self, length_bytes: _Optional[int] = ...) -> None: ...

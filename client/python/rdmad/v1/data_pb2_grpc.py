@@ -30,6 +30,16 @@ class DataStub(object):
                 request_serializer=rdmad_dot_v1_dot_data__pb2.SendRequest.SerializeToString,
                 response_deserializer=rdmad_dot_v1_dot_data__pb2.SendResponse.FromString,
                 )
+        self.Write = channel.unary_unary(
+                '/rdmad.v1.Data/Write',
+                request_serializer=rdmad_dot_v1_dot_data__pb2.WriteRequest.SerializeToString,
+                response_deserializer=rdmad_dot_v1_dot_data__pb2.WriteResponse.FromString,
+                )
+        self.Read = channel.unary_unary(
+                '/rdmad.v1.Data/Read',
+                request_serializer=rdmad_dot_v1_dot_data__pb2.ReadRequest.SerializeToString,
+                response_deserializer=rdmad_dot_v1_dot_data__pb2.ReadResponse.FromString,
+                )
 
 
 class DataServicer(object):
@@ -58,9 +68,24 @@ class DataServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Send(self, request, context):
-        """Sends one message, and returns when the peer has acknowledged it. An error that starts with
-        "not acknowledged" leaves open whether the message arrived, and so does giving up on the call.
-        After any other error it was not sent.
+        """Sends one message, and returns when the peer has acknowledged it, or on UC when it has left. An
+        error that starts with "not acknowledged" leaves open whether the message arrived, and so does
+        giving up on the call. After any other error it was not sent.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Write(self, request, context):
+        """Writes into the peer's region, and returns as Send does. If the peer refuses, an RC connection
+        breaks on both sides.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Read(self, request, context):
+        """Reads from the peer's region, on RC. It fails as Write does.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -83,6 +108,16 @@ def add_DataServicer_to_server(servicer, server):
                     servicer.Send,
                     request_deserializer=rdmad_dot_v1_dot_data__pb2.SendRequest.FromString,
                     response_serializer=rdmad_dot_v1_dot_data__pb2.SendResponse.SerializeToString,
+            ),
+            'Write': grpc.unary_unary_rpc_method_handler(
+                    servicer.Write,
+                    request_deserializer=rdmad_dot_v1_dot_data__pb2.WriteRequest.FromString,
+                    response_serializer=rdmad_dot_v1_dot_data__pb2.WriteResponse.SerializeToString,
+            ),
+            'Read': grpc.unary_unary_rpc_method_handler(
+                    servicer.Read,
+                    request_deserializer=rdmad_dot_v1_dot_data__pb2.ReadRequest.FromString,
+                    response_serializer=rdmad_dot_v1_dot_data__pb2.ReadResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -143,5 +178,39 @@ class Data(object):
         return grpc.experimental.unary_unary(request, target, '/rdmad.v1.Data/Send',
             rdmad_dot_v1_dot_data__pb2.SendRequest.SerializeToString,
             rdmad_dot_v1_dot_data__pb2.SendResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Write(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/rdmad.v1.Data/Write',
+            rdmad_dot_v1_dot_data__pb2.WriteRequest.SerializeToString,
+            rdmad_dot_v1_dot_data__pb2.WriteResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Read(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/rdmad.v1.Data/Read',
+            rdmad_dot_v1_dot_data__pb2.ReadRequest.SerializeToString,
+            rdmad_dot_v1_dot_data__pb2.ReadResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

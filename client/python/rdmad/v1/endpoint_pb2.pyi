@@ -1,5 +1,6 @@
-from google.protobuf import duration_pb2 as _duration_pb2
+from rdmad.v1 import options_pb2 as _options_pb2
 from rdmad.v1 import reader_pb2 as _reader_pb2
+from rdmad.v1 import region_pb2 as _region_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
@@ -9,40 +10,52 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Address(_message.Message):
-    __slots__ = ["gid", "lid", "max_message_bytes", "mtu_bytes", "psn", "qpn", "text", "udp_port"]
+    __slots__ = ["gid", "iova", "lid", "max_message_bytes", "mtu_bytes", "psn", "qpn", "region_bytes", "rkey", "text", "udp_port"]
     GID_FIELD_NUMBER: _ClassVar[int]
+    IOVA_FIELD_NUMBER: _ClassVar[int]
     LID_FIELD_NUMBER: _ClassVar[int]
     MAX_MESSAGE_BYTES_FIELD_NUMBER: _ClassVar[int]
     MTU_BYTES_FIELD_NUMBER: _ClassVar[int]
     PSN_FIELD_NUMBER: _ClassVar[int]
     QPN_FIELD_NUMBER: _ClassVar[int]
+    REGION_BYTES_FIELD_NUMBER: _ClassVar[int]
+    RKEY_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     UDP_PORT_FIELD_NUMBER: _ClassVar[int]
     gid: str
+    iova: int
     lid: int
     max_message_bytes: int
     mtu_bytes: int
     psn: int
     qpn: int
+    region_bytes: int
+    rkey: int
     text: str
     udp_port: int
-    def __init__(self, qpn: _Optional[int] = ..., psn: _Optional[int] = ..., gid: _Optional[str] = ..., lid: _Optional[int] = ..., mtu_bytes: _Optional[int] = ..., text: _Optional[str] = ..., max_message_bytes: _Optional[int] = ..., udp_port: _Optional[int] = ...) -> None: ...
+    def __init__(self, qpn: _Optional[int] = ..., psn: _Optional[int] = ..., gid: _Optional[str] = ..., lid: _Optional[int] = ..., mtu_bytes: _Optional[int] = ..., text: _Optional[str] = ..., max_message_bytes: _Optional[int] = ..., udp_port: _Optional[int] = ..., rkey: _Optional[int] = ..., iova: _Optional[int] = ..., region_bytes: _Optional[int] = ...) -> None: ...
 
 class Endpoint(_message.Message):
-    __slots__ = ["engine", "engine_reason", "error", "generation", "id", "local", "name", "notes", "options", "path_mtu_bytes", "readers", "remote", "slot_bytes", "slot_count", "state", "stats", "transport"]
+    __slots__ = ["clock", "engine", "engine_reason", "error", "generation", "id", "local", "name", "notes", "options", "path_mtu_bytes", "profile", "readers", "region", "remote", "slot_bytes", "slot_count", "state", "stats", "transport"]
+    class Clock(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = []
     class Engine(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     class Transport(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
+    CLOCK_FIELD_NUMBER: _ClassVar[int]
+    CLOCK_UNSPECIFIED: Endpoint.Clock
     DELETED: Endpoint.State
+    DEVICE: Endpoint.Clock
     ENGINE_FIELD_NUMBER: _ClassVar[int]
     ENGINE_REASON_FIELD_NUMBER: _ClassVar[int]
     ENGINE_UNSPECIFIED: Endpoint.Engine
     ERROR: Endpoint.State
     ERROR_FIELD_NUMBER: _ClassVar[int]
     GENERATION_FIELD_NUMBER: _ClassVar[int]
+    HOST: Endpoint.Clock
     ID_FIELD_NUMBER: _ClassVar[int]
     INIT: Endpoint.State
     LOCAL_FIELD_NUMBER: _ClassVar[int]
@@ -50,8 +63,10 @@ class Endpoint(_message.Message):
     NOTES_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     PATH_MTU_BYTES_FIELD_NUMBER: _ClassVar[int]
+    PROFILE_FIELD_NUMBER: _ClassVar[int]
     RC: Endpoint.Transport
     READERS_FIELD_NUMBER: _ClassVar[int]
+    REGION_FIELD_NUMBER: _ClassVar[int]
     REMOTE_FIELD_NUMBER: _ClassVar[int]
     RESET: Endpoint.State
     RTR: Endpoint.State
@@ -65,7 +80,9 @@ class Endpoint(_message.Message):
     STOPPED: Endpoint.State
     TRANSPORT_FIELD_NUMBER: _ClassVar[int]
     TRANSPORT_UNSPECIFIED: Endpoint.Transport
+    UC: Endpoint.Transport
     VERBS: Endpoint.Engine
+    clock: Endpoint.Clock
     engine: Endpoint.Engine
     engine_reason: str
     error: str
@@ -74,47 +91,21 @@ class Endpoint(_message.Message):
     local: Address
     name: str
     notes: _containers.RepeatedScalarFieldContainer[str]
-    options: Options
+    options: _options_pb2.Options
     path_mtu_bytes: int
+    profile: str
     readers: _containers.RepeatedCompositeFieldContainer[_reader_pb2.Reader]
+    region: _region_pb2.Region
     remote: Address
     slot_bytes: int
     slot_count: int
     state: Endpoint.State
     stats: Stats
     transport: Endpoint.Transport
-    def __init__(self, name: _Optional[str] = ..., state: _Optional[_Union[Endpoint.State, str]] = ..., engine: _Optional[_Union[Endpoint.Engine, str]] = ..., engine_reason: _Optional[str] = ..., transport: _Optional[_Union[Endpoint.Transport, str]] = ..., generation: _Optional[int] = ..., local: _Optional[_Union[Address, _Mapping]] = ..., remote: _Optional[_Union[Address, _Mapping]] = ..., path_mtu_bytes: _Optional[int] = ..., error: _Optional[str] = ..., notes: _Optional[_Iterable[str]] = ..., slot_bytes: _Optional[int] = ..., slot_count: _Optional[int] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., stats: _Optional[_Union[Stats, _Mapping]] = ..., readers: _Optional[_Iterable[_Union[_reader_pb2.Reader, _Mapping]]] = ..., id: _Optional[int] = ...) -> None: ...
-
-class Options(_message.Message):
-    __slots__ = ["ack_timeout", "device", "gid_index", "mtu_bytes", "port", "receive_depth", "retry_count", "rnr_retry_count", "rnr_timer", "send_depth", "udp_port", "worker"]
-    ACK_TIMEOUT_FIELD_NUMBER: _ClassVar[int]
-    DEVICE_FIELD_NUMBER: _ClassVar[int]
-    GID_INDEX_FIELD_NUMBER: _ClassVar[int]
-    MTU_BYTES_FIELD_NUMBER: _ClassVar[int]
-    PORT_FIELD_NUMBER: _ClassVar[int]
-    RECEIVE_DEPTH_FIELD_NUMBER: _ClassVar[int]
-    RETRY_COUNT_FIELD_NUMBER: _ClassVar[int]
-    RNR_RETRY_COUNT_FIELD_NUMBER: _ClassVar[int]
-    RNR_TIMER_FIELD_NUMBER: _ClassVar[int]
-    SEND_DEPTH_FIELD_NUMBER: _ClassVar[int]
-    UDP_PORT_FIELD_NUMBER: _ClassVar[int]
-    WORKER_FIELD_NUMBER: _ClassVar[int]
-    ack_timeout: _duration_pb2.Duration
-    device: str
-    gid_index: int
-    mtu_bytes: int
-    port: int
-    receive_depth: int
-    retry_count: int
-    rnr_retry_count: int
-    rnr_timer: _duration_pb2.Duration
-    send_depth: int
-    udp_port: int
-    worker: int
-    def __init__(self, device: _Optional[str] = ..., port: _Optional[int] = ..., gid_index: _Optional[int] = ..., udp_port: _Optional[int] = ..., mtu_bytes: _Optional[int] = ..., receive_depth: _Optional[int] = ..., send_depth: _Optional[int] = ..., worker: _Optional[int] = ..., rnr_timer: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., ack_timeout: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., retry_count: _Optional[int] = ..., rnr_retry_count: _Optional[int] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., state: _Optional[_Union[Endpoint.State, str]] = ..., engine: _Optional[_Union[Endpoint.Engine, str]] = ..., engine_reason: _Optional[str] = ..., transport: _Optional[_Union[Endpoint.Transport, str]] = ..., generation: _Optional[int] = ..., local: _Optional[_Union[Address, _Mapping]] = ..., remote: _Optional[_Union[Address, _Mapping]] = ..., path_mtu_bytes: _Optional[int] = ..., error: _Optional[str] = ..., notes: _Optional[_Iterable[str]] = ..., slot_bytes: _Optional[int] = ..., slot_count: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., stats: _Optional[_Union[Stats, _Mapping]] = ..., readers: _Optional[_Iterable[_Union[_reader_pb2.Reader, _Mapping]]] = ..., id: _Optional[int] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ..., profile: _Optional[str] = ..., clock: _Optional[_Union[Endpoint.Clock, str]] = ...) -> None: ...
 
 class Stats(_message.Message):
-    __slots__ = ["byte_count", "drops", "frame_count", "retransmitted_packet_count", "rnr_nak_received_count", "rnr_nak_sent_count", "sent_byte_count", "sent_count", "unread_count"]
+    __slots__ = ["byte_count", "counter_backward_count", "counter_gap_count", "counter_missing_count", "damaged_count", "drops", "expected_psn", "frame_count", "peer_read_byte_count", "peer_written_byte_count", "read_byte_count", "retransmitted_packet_count", "reused_page_count", "rnr_nak_received_count", "rnr_nak_sent_count", "seen_psn", "sent_byte_count", "sent_count", "unread_count"]
     class DropsEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -123,21 +114,41 @@ class Stats(_message.Message):
         value: int
         def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
     BYTE_COUNT_FIELD_NUMBER: _ClassVar[int]
+    COUNTER_BACKWARD_COUNT_FIELD_NUMBER: _ClassVar[int]
+    COUNTER_GAP_COUNT_FIELD_NUMBER: _ClassVar[int]
+    COUNTER_MISSING_COUNT_FIELD_NUMBER: _ClassVar[int]
+    DAMAGED_COUNT_FIELD_NUMBER: _ClassVar[int]
     DROPS_FIELD_NUMBER: _ClassVar[int]
+    EXPECTED_PSN_FIELD_NUMBER: _ClassVar[int]
     FRAME_COUNT_FIELD_NUMBER: _ClassVar[int]
+    PEER_READ_BYTE_COUNT_FIELD_NUMBER: _ClassVar[int]
+    PEER_WRITTEN_BYTE_COUNT_FIELD_NUMBER: _ClassVar[int]
+    READ_BYTE_COUNT_FIELD_NUMBER: _ClassVar[int]
     RETRANSMITTED_PACKET_COUNT_FIELD_NUMBER: _ClassVar[int]
+    REUSED_PAGE_COUNT_FIELD_NUMBER: _ClassVar[int]
     RNR_NAK_RECEIVED_COUNT_FIELD_NUMBER: _ClassVar[int]
     RNR_NAK_SENT_COUNT_FIELD_NUMBER: _ClassVar[int]
+    SEEN_PSN_FIELD_NUMBER: _ClassVar[int]
     SENT_BYTE_COUNT_FIELD_NUMBER: _ClassVar[int]
     SENT_COUNT_FIELD_NUMBER: _ClassVar[int]
     UNREAD_COUNT_FIELD_NUMBER: _ClassVar[int]
     byte_count: int
+    counter_backward_count: int
+    counter_gap_count: int
+    counter_missing_count: int
+    damaged_count: int
     drops: _containers.ScalarMap[str, int]
+    expected_psn: int
     frame_count: int
+    peer_read_byte_count: int
+    peer_written_byte_count: int
+    read_byte_count: int
     retransmitted_packet_count: int
+    reused_page_count: int
     rnr_nak_received_count: int
     rnr_nak_sent_count: int
+    seen_psn: int
     sent_byte_count: int
     sent_count: int
     unread_count: int
-    def __init__(self, frame_count: _Optional[int] = ..., byte_count: _Optional[int] = ..., drops: _Optional[_Mapping[str, int]] = ..., unread_count: _Optional[int] = ..., sent_count: _Optional[int] = ..., sent_byte_count: _Optional[int] = ..., retransmitted_packet_count: _Optional[int] = ..., rnr_nak_sent_count: _Optional[int] = ..., rnr_nak_received_count: _Optional[int] = ...) -> None: ...
+    def __init__(self, frame_count: _Optional[int] = ..., byte_count: _Optional[int] = ..., drops: _Optional[_Mapping[str, int]] = ..., unread_count: _Optional[int] = ..., sent_count: _Optional[int] = ..., sent_byte_count: _Optional[int] = ..., retransmitted_packet_count: _Optional[int] = ..., rnr_nak_sent_count: _Optional[int] = ..., rnr_nak_received_count: _Optional[int] = ..., read_byte_count: _Optional[int] = ..., peer_written_byte_count: _Optional[int] = ..., peer_read_byte_count: _Optional[int] = ..., damaged_count: _Optional[int] = ..., reused_page_count: _Optional[int] = ..., counter_gap_count: _Optional[int] = ..., counter_missing_count: _Optional[int] = ..., counter_backward_count: _Optional[int] = ..., expected_psn: _Optional[int] = ..., seen_psn: _Optional[int] = ...) -> None: ...

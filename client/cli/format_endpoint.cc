@@ -1,0 +1,189 @@
+// All that `rdmactl get` shows of one endpoint.
+#include <google/protobuf/util/time_util.h>
+
+#include <map>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "client/cli/format.h"
+#include "dataplane/base/text.h"
+#include "dataplane/engine/settings.h"
+
+namespace rdmad::cli {
+namespace {
+
+using google::protobuf::util::TimeUtil;
+
+std::string FormatTimer(const google::protobuf::Duration& duration) {
+  return absl::StrFormat("%.3g ms",
+                         static_cast<double>(TimeUtil::DurationToNanoseconds(duration)) / 1e6);
+}
+
+std::string FormatOptions(const v1::Options& options) {
+  return absl::StrFormat("%sworker %d, depths %d in and %d out, RNR timer %s, ACK timeout %s",
+                         options.device().empty()
+                             ? ""
+                             : absl::StrFormat("%s port %d GID %d, ", options.device(),
+                                               options.port(), options.gid_index()),
+                         options.worker(), options.receive_depth(), options.send_depth(),
+                         FormatTimer(options.rnr_timer()), FormatTimer(options.ack_timeout()));
+}
+
+// Only what is out of the ordinary.
+std::string FormatHeaders(const v1::Options& options) {
+  const Marking usual;
+  std::vector<std::string> parts;
+  const auto add = [&](bool shown, std::string text) {
+    if (shown) parts.push_back(std::move(text));
+  };
+  add(options.packet_bytes() != 0, absl::StrFormat("packets of %d bytes", options.packet_bytes()));
+  add(options.traffic_class() != usual.traffic_class,
+      absl::StrFormat("traffic class %d", options.traffic_class()));
+  add(options.hop_limit() != usual.hop_limit, absl::StrFormat("hop limit %d", options.hop_limit()));
+  add(options.partition_key() != usual.partition_key,
+      absl::StrFormat("P_Key %#x", options.partition_key()));
+  add(options.icrc() != v1::Options::CHECK,
+      "ICRC policy " + v1::Options::Icrc_Name(options.icrc()));
+  return absl::StrJoin(parts, ", ");
+}
+
+std::string FormatMemory(const v1::Options& options) {
+  return absl::StrFormat(
+      "%s pages%s%s",
+      options.huge_page_bytes() != 0 ? FormatBytes(options.huge_page_bytes()) : "ordinary",
+      options.has_numa_node() ? absl::StrFormat(" on NUMA node %d", options.numa_node()) : "",
+      options.on_demand_paging() ? ", paged on demand" : "");
+}
+
+std::string FormatImmediate(const v1::Options& options) {
+  std::string text = "channel " + options.channel_bits();
+  if (options.counter_modulus() != 0) {
+    absl::StrAppendFormat(&text, ", counter %s modulo %d", options.counter_bits(),
+                          options.counter_modulus());
+  }
+  if (options.page_bits() != "none") text += ", page " + options.page_bits();
+  return text;
+}
+
+void AddRegion(const v1::Region& region, const v1::Options& options, Rows& rows) {
+  std::vector<std::string> parts = {FormatBytes(region.size_bytes())};
+  if (!region.name().empty()) parts.insert(parts.begin(), region.name());
+  if (region.page_bytes() != 0) {
+    parts.push_back(
+        absl::StrFormat("%d pages of %d bytes", region.page_count(), region.page_bytes()));
+  }
+  if (region.remote_write()) parts.emplace_back("remote write");
+  if (region.remote_read()) parts.emplace_back("remote read");
+  if (region.local_write()) parts.emplace_back("local write");
+  rows.push_back({"region", absl::StrJoin(parts, ", ")});
+  rows.push_back({"", region.path()});
+  if (options.frame_bytes() == 0) return;
+  rows.push_back(
+      {"metadata",
+       absl::StrFormat("%s, after frames of %d bytes, whose CRC is %s",
+                       v1::Options::Metadata_Name(options.metadata()), options.frame_bytes(),
+                       options.check_frame_crc() ? "checked" : "not checked")});
+}
+
+void AddOneSidedStats(const v1::Stats& stats, Rows& rows) {
+  if (stats.read_byte_count() > 0) rows.push_back({"read", FormatBytes(stats.read_byte_count())});
+  if (stats.peer_written_byte_count() + stats.peer_read_byte_count() > 0) {
+    rows.push_back(
+        {"peer", absl::StrFormat("wrote %s, read %s", FormatBytes(stats.peer_written_byte_count()),
+                                 FormatBytes(stats.peer_read_byte_count()))});
+  }
+  if (stats.has_reused_page_count() || stats.damaged_count() > 0) {
+    rows.push_back(
+        {"damage", absl::StrFormat("%d frames arrived damaged; %d pages reused while held",
+                                   stats.damaged_count(), stats.reused_page_count())});
+  }
+}
+
+std::string FormatDrops(const v1::Stats& stats) {
+  std::map<std::string, uint64_t> drops(stats.drops().begin(), stats.drops().end());
+  std::erase_if(drops, [](const auto& entry) { return entry.second == 0; });
+  return drops.empty() ? "none counted" : absl::StrJoin(drops, ", ", absl::PairFormatter(" "));
+}
+
+void AddStats(const v1::Stats& stats, Rows& rows) {
+  rows.push_back(
+      {"received", absl::StrFormat("%d frames, %s; %d recycled unread", stats.frame_count(),
+                                   FormatBytes(stats.byte_count()), stats.unread_count())});
+  rows.push_back({"sent", absl::StrFormat("%d messages, %s", stats.sent_count(),
+                                          FormatBytes(stats.sent_byte_count()))});
+  AddOneSidedStats(stats, rows);
+  if (stats.has_counter_gap_count()) {
+    rows.push_back(
+        {"counter", absl::StrFormat("%d gaps, with %d frames missing; %d steps back",
+                                    stats.counter_gap_count(), stats.counter_missing_count(),
+                                    stats.counter_backward_count())});
+  }
+  rows.push_back({"drops", FormatDrops(stats)});
+  if (stats.has_retransmitted_packet_count()) {
+    rows.push_back(
+        {"recovery", absl::StrFormat("%d packets sent again; RNR NAKs: %d sent, %d received",
+                                     stats.retransmitted_packet_count(), stats.rnr_nak_sent_count(),
+                                     stats.rnr_nak_received_count())});
+  }
+}
+
+void AddReader(const v1::Reader& reader, Rows& rows) {
+  rows.push_back(
+      {"reader",
+       absl::StrFormat("%s (%s, %s)%s", reader.name(),
+                       absl::AsciiStrToLower(v1::Reader::Kind_Name(reader.kind())),
+                       reader.attached() ? "from " + reader.client() : "not attached",
+                       reader.blocking() ? " HOLDS EVERY SLOT, so the sender waits for it" : "")});
+  std::string counts =
+      absl::StrFormat("since frame %d: %d delivered, %d filtered, %d missed, %d pending",
+                      reader.start_sequence(), reader.delivered_count(), reader.filtered_count(),
+                      reader.missed_count(), reader.pending_count());
+  if (reader.ignored_release_count() > 0) {
+    absl::StrAppendFormat(&counts, "; %d releases of frames that it never had",
+                          reader.ignored_release_count());
+  }
+  rows.push_back({"", counts});
+}
+
+}  // namespace
+
+std::string Format(const v1::Reader& reader) {
+  Rows rows;
+  AddReader(reader, rows);
+  return FormatTable(rows);
+}
+
+std::string Format(const v1::Endpoint& endpoint) {
+  Rows rows = {{"name", endpoint.name()}, {"state", v1::Endpoint::State_Name(endpoint.state())}};
+  if (!endpoint.error().empty()) rows.push_back({"error", endpoint.error()});
+  rows.push_back({"engine", absl::StrFormat("%s: %s", v1::Endpoint::Engine_Name(endpoint.engine()),
+                                            endpoint.engine_reason())});
+  rows.push_back(
+      {"transport", v1::Endpoint::Transport_Name(endpoint.transport()) +
+                        (endpoint.profile().empty() ? "" : ", profile " + endpoint.profile())});
+  rows.push_back({"generation", std::to_string(endpoint.generation())});
+  rows.push_back({"local", FormatAddress(endpoint.local())});
+  rows.push_back({"", endpoint.local().text()});
+  if (endpoint.has_remote()) {
+    rows.push_back({"remote", FormatAddress(endpoint.remote())});
+    rows.push_back({"path MTU", std::to_string(endpoint.path_mtu_bytes())});
+  }
+  for (const std::string& note : endpoint.notes()) rows.push_back({"note", note});
+  rows.push_back({"slots", absl::StrFormat("%d of %s", endpoint.slot_count(),
+                                           FormatBytes(endpoint.slot_bytes()))});
+  const v1::Options& options = endpoint.options();
+  if (endpoint.has_region()) AddRegion(endpoint.region(), options, rows);
+  rows.push_back({"memory", FormatMemory(options)});
+  rows.push_back({"immediate", FormatImmediate(options)});
+  rows.push_back({"clock", endpoint.clock() == v1::Endpoint::DEVICE ? "the device's"
+                                                                    : "the host's, once a batch"});
+  rows.push_back({"options", FormatOptions(options)});
+  if (const std::string headers = FormatHeaders(options); !headers.empty())
+    rows.push_back({"", headers});
+  AddStats(endpoint.stats(), rows);
+  for (const v1::Reader& reader : endpoint.readers()) AddReader(reader, rows);
+  return FormatTable(rows);
+}
+
+}  // namespace rdmad::cli

@@ -1,0 +1,90 @@
+from google.protobuf import duration_pb2 as _duration_pb2
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Options(_message.Message):
+    __slots__ = ["ack_timeout", "channel_bits", "check_frame_crc", "counter_bits", "counter_modulus", "device", "frame_bytes", "gid_index", "hop_limit", "huge_page_bytes", "huge_pages", "icrc", "metadata", "mtu_bytes", "numa_node", "on_demand_paging", "packet_bytes", "page_bits", "partition_key", "port", "psn", "qpn", "receive_depth", "retry_count", "rkey", "rnr_retry_count", "rnr_timer", "send_depth", "traffic_class", "udp_port", "worker"]
+    class HugePages(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = []
+    class Icrc(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = []
+    class Metadata(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = []
+    ACK_TIMEOUT_FIELD_NUMBER: _ClassVar[int]
+    CHANNEL_BITS_FIELD_NUMBER: _ClassVar[int]
+    CHECK: Options.Icrc
+    CHECK_FRAME_CRC_FIELD_NUMBER: _ClassVar[int]
+    COUNT: Options.Icrc
+    COUNTER_BITS_FIELD_NUMBER: _ClassVar[int]
+    COUNTER_MODULUS_FIELD_NUMBER: _ClassVar[int]
+    DEVICE_FIELD_NUMBER: _ClassVar[int]
+    FRAME_BYTES_FIELD_NUMBER: _ClassVar[int]
+    GID_INDEX_FIELD_NUMBER: _ClassVar[int]
+    HOLOSCAN: Options.Metadata
+    HOP_LIMIT_FIELD_NUMBER: _ClassVar[int]
+    HUGE_PAGES_FIELD_NUMBER: _ClassVar[int]
+    HUGE_PAGES_UNSPECIFIED: Options.HugePages
+    HUGE_PAGE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    ICRC_FIELD_NUMBER: _ClassVar[int]
+    ICRC_UNSPECIFIED: Options.Icrc
+    IGNORE: Options.Icrc
+    METADATA_FIELD_NUMBER: _ClassVar[int]
+    METADATA_UNSPECIFIED: Options.Metadata
+    MTU_BYTES_FIELD_NUMBER: _ClassVar[int]
+    NONE: Options.Metadata
+    NUMA_NODE_FIELD_NUMBER: _ClassVar[int]
+    OFF: Options.HugePages
+    ON_DEMAND_PAGING_FIELD_NUMBER: _ClassVar[int]
+    PACKET_BYTES_FIELD_NUMBER: _ClassVar[int]
+    PAGE_BITS_FIELD_NUMBER: _ClassVar[int]
+    PARTITION_KEY_FIELD_NUMBER: _ClassVar[int]
+    PORT_FIELD_NUMBER: _ClassVar[int]
+    PREFERRED: Options.HugePages
+    PSN_FIELD_NUMBER: _ClassVar[int]
+    QPN_FIELD_NUMBER: _ClassVar[int]
+    RECEIVE_DEPTH_FIELD_NUMBER: _ClassVar[int]
+    REQUIRED: Options.HugePages
+    RETRY_COUNT_FIELD_NUMBER: _ClassVar[int]
+    RKEY_FIELD_NUMBER: _ClassVar[int]
+    RNR_RETRY_COUNT_FIELD_NUMBER: _ClassVar[int]
+    RNR_TIMER_FIELD_NUMBER: _ClassVar[int]
+    SEND_DEPTH_FIELD_NUMBER: _ClassVar[int]
+    TRAFFIC_CLASS_FIELD_NUMBER: _ClassVar[int]
+    UDP_PORT_FIELD_NUMBER: _ClassVar[int]
+    WORKER_FIELD_NUMBER: _ClassVar[int]
+    ack_timeout: _duration_pb2.Duration
+    channel_bits: str
+    check_frame_crc: bool
+    counter_bits: str
+    counter_modulus: int
+    device: str
+    frame_bytes: int
+    gid_index: int
+    hop_limit: int
+    huge_page_bytes: int
+    huge_pages: Options.HugePages
+    icrc: Options.Icrc
+    metadata: Options.Metadata
+    mtu_bytes: int
+    numa_node: int
+    on_demand_paging: bool
+    packet_bytes: int
+    page_bits: str
+    partition_key: int
+    port: int
+    psn: int
+    qpn: int
+    receive_depth: int
+    retry_count: int
+    rkey: int
+    rnr_retry_count: int
+    rnr_timer: _duration_pb2.Duration
+    send_depth: int
+    traffic_class: int
+    udp_port: int
+    worker: int
+    def __init__(self, device: _Optional[str] = ..., port: _Optional[int] = ..., gid_index: _Optional[int] = ..., udp_port: _Optional[int] = ..., mtu_bytes: _Optional[int] = ..., receive_depth: _Optional[int] = ..., send_depth: _Optional[int] = ..., worker: _Optional[int] = ..., rnr_timer: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., ack_timeout: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., retry_count: _Optional[int] = ..., rnr_retry_count: _Optional[int] = ..., psn: _Optional[int] = ..., packet_bytes: _Optional[int] = ..., traffic_class: _Optional[int] = ..., hop_limit: _Optional[int] = ..., partition_key: _Optional[int] = ..., huge_pages: _Optional[_Union[Options.HugePages, str]] = ..., huge_page_bytes: _Optional[int] = ..., numa_node: _Optional[int] = ..., on_demand_paging: bool = ..., channel_bits: _Optional[str] = ..., counter_bits: _Optional[str] = ..., counter_modulus: _Optional[int] = ..., page_bits: _Optional[str] = ..., metadata: _Optional[_Union[Options.Metadata, str]] = ..., frame_bytes: _Optional[int] = ..., check_frame_crc: bool = ..., qpn: _Optional[int] = ..., rkey: _Optional[int] = ..., icrc: _Optional[_Union[Options.Icrc, str]] = ...) -> None: ...

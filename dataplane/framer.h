@@ -1,0 +1,73 @@
+#pragma once
+
+#include <optional>
+
+#include "dataplane/engine/settings.h"
+#include "dataplane/engine/work.h"
+#include "dataplane/frame_log.h"
+#include "dataplane/framing.h"
+#include "dataplane/gap_counter.h"
+
+namespace rdmad {
+
+// Enters receive completions into the frame log, as a Framing says to read them. For the worker
+// alone, but for counts().
+class Framer final : public PageObserver {
+ public:
+  struct Counts {
+    uint64_t damaged = 0;
+    // WRITEs whose immediate named a page that the region lacks.
+    uint64_t unknown_pages = 0;
+    // Pages that were written again before a lossless reader had released them.
+    std::optional<uint64_t> reused_pages;
+    std::optional<GapCounter::Counts> counter;
+  };
+
+  // `framing` is resolved. With `losses_hidden`, the engine's word on a WRITE counts for nothing.
+  Framer(FrameLog& log, const Framing& framing, bool losses_hidden);
+
+  // Returns the frame's length.
+  uint32_t Enter(uint64_t sequence, const Completion& completion, uint64_t slot_offset,
+                 int64_t time_ns) {
+    Frame& frame = log_.entry(sequence) = {
+        .offset = slot_offset,
+        .receive_time_ns = completion.time_ns != 0 ? completion.time_ns : time_ns,
+        .length = completion.length,
+        .immediate = completion.immediate,
+        .channel = static_cast<uint16_t>(framing_.channel_bits.Extract(completion.immediate)),
+        .has_immediate = completion.has_immediate,
+        .integrity = completion.integrity};
+    if (framing_.counter_modulus && frame.has_immediate) {
+      gaps_->Note(framing_.counter_bits.Extract(frame.immediate));
+    }
+    if (completion.is_write) EnterWrite(sequence, frame);
+    return frame.length;
+  }
+  // The next peer's counter may start anywhere.
+  void Restart() {
+    if (gaps_) gaps_->Forget();
+  }
+
+  // No receive is posted, so a UC peer's next frames will land unannounced.
+  void RunDry();
+  void BeforeWrite(uint64_t page) override;
+
+  Counts counts() const;
+
+ private:
+  void EnterWrite(uint64_t sequence, Frame& frame);
+  void EnterPage(uint64_t sequence, uint32_t page, Frame& frame);
+  Integrity Check(std::span<const std::byte> page, const FrameMetadata& metadata) const;
+
+  FrameLog& log_;
+  const Framing framing_;
+  const bool losses_hidden_;
+  std::optional<GapCounter> gaps_;
+  // RunDry has dealt with the frames below this.
+  uint64_t given_up_before_ = 0;
+  Counter damaged_;
+  Counter unknown_pages_;
+  Counter reused_pages_;
+};
+
+}  // namespace rdmad

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dataplane/memory/shared_folder.h"
+
+namespace rdmad {
+
+enum class HugePages { kOff, kPreferred, kRequired };
+
+// Which pages to take.
+struct PagePolicy {
+  bool operator==(const PagePolicy&) const = default;
+
+  // Preferred pages of 1 GiB give way to those of 2 MiB, and those to ordinary ones.
+  HugePages huge_pages = HugePages::kOff;
+  uint64_t huge_page_bytes = 0;
+  std::optional<uint32_t> numa_node;
+  // Whether to take pages from anywhere if the node cannot give them.
+  bool may_leave_node = false;
+};
+
+// Which pages were taken.
+struct PageReport {
+  // 0 for ordinary pages.
+  uint64_t huge_page_bytes = 0;
+  std::optional<uint32_t> numa_node;
+  // Why they are not the ones that were preferred.
+  std::vector<std::string> notes;
+};
+
+// Makes pre-faulted memory for slots and regions, shared or private. Thread-safe.
+class Allocator {
+ public:
+  struct Allocation {
+    // Null if it is private.
+    std::unique_ptr<SharedFile> file;
+    // With huge pages it may be longer than was asked for.
+    Mapping mapping;
+    PageReport pages;
+  };
+
+  // Without `shm_dir`, memory is private.
+  static absl::StatusOr<std::unique_ptr<Allocator>> Create(
+      const std::optional<std::filesystem::path>& shm_dir);
+
+  absl::StatusOr<Allocation> Allocate(size_t bytes, const PagePolicy& policy,
+                                      SharedFolder::Use use);
+
+ private:
+  Allocator() = default;
+
+  // `choice` has no notes.
+  absl::StatusOr<Allocation> AllocateExactly(size_t bytes, const PageReport& choice,
+                                             SharedFolder::Use use);
+  absl::StatusOr<SharedFolder*> FolderFor(uint64_t huge_page_bytes);
+
+  std::mutex mutex_;
+  // By the size of their huge pages, and made when first needed. Empty if memory is private.
+  std::map<uint64_t, std::unique_ptr<SharedFolder>> folders_;
+};
+
+}  // namespace rdmad

@@ -1,0 +1,18 @@
+// An endpoint's settings, between the API's messages and the data plane's terms.
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "dataplane/endpoint_status.h"
+#include "rdmad/v1/control.pb.h"
+
+namespace rdmad {
+
+// The result is normalized, so two requests that mean the same compare equal.
+absl::StatusOr<EndpointConfig> ParseConfig(const v1::CreateEndpointRequest& request);
+
+// Sets the fields of `proto` that a request has too, to the values in force.
+void DescribeSettings(const EndpointStatus& status, v1::Endpoint& proto);
+// Of an endpoint that has one.
+v1::Region DescribeRegion(const EndpointStatus& status);
+
+}  // namespace rdmad

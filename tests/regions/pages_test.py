@@ -1,0 +1,88 @@
+"""Pages as frames for each kind of reader, and the emulators."""
+
+import json
+
+import rdmad
+from rdmad import Integrity, Kind
+
+from tests.support.harness import FAR, eventually, finish, pattern
+
+PAGES = {"page_bytes": 1000, "page_count": 4, "remote_write": True}
+
+
+def test_every_way_of_reading_gives_pages_notices_and_messages_in_order(daemon):
+    client = daemon.client
+    daemon.pair(region=PAGES)
+    ways = [client.frames("in", count=4, payloads=payloads, lossy=lossy)
+            for payloads in ("shared", "stream") for lossy in (False, True)]
+    batches = client.batches("in", count=4)
+    watch = daemon.start_ctl("--json", "watch", "in", "--count=4", "--payload")
+    watch.stdout.readline()
+    client.write("out", b"c" * 1000, remote_offset=2000, immediate=2 << 8 | 5)
+    client.send("out", b"message")
+    client.write("out", b"d" * 1000, remote_offset=3000, immediate=3 << 8)
+    client.write("out", b"lost", immediate=4 << 8)
+    expected = [(Kind.PAGE, b"c" * 1000), (Kind.MESSAGE, b"message"), (Kind.PAGE, b"d" * 1000),
+                (Kind.NOTICE, b"")]
+    for frames in ways:
+        assert [(frame.kind, bytes(frame.data)) for frame in frames] == expected
+    assert [(batch.kind, bytes(row)) for batch in batches for row in batch.array()] == expected
+    shown = [frame for line in finish(watch)[0].splitlines() for frame in json.loads(line)["frames"]]
+    assert [(f["kind"], f["offsetBytes"], len(f["payload"])) for f in shown] == [
+        ("PAGE", "2000", 1336), ("MESSAGE", "4096", 12), ("PAGE", "3000", 1336), ("NOTICE", "0", 0)]
+    assert daemon.get("in").stats.drops["unknown_page"] == 1
+
+
+def test_a_lossy_reader_misses_the_pages_that_were_written_again(daemon):
+    daemon.pair(region=PAGES)
+    with daemon.client.subscribe("in", lossy=True, payloads="shared") as reader:
+        for number in range(6):
+            daemon.client.write("out", pattern(number << 8, 1000), remote_offset=number % 4 * 1000,
+                                immediate=number % 4 << 8)
+        daemon.client.stop_endpoint("in")
+        assert [(f.sequence, bytes(f.data)) for f in reader] == [
+            (n, pattern(n << 8, 1000)) for n in range(2, 6)]
+        assert reader.missed_count == 2
+
+
+def test_a_recording_marks_the_pages_that_were_overwritten_before_it_had_them(daemon, tmp_path):
+    daemon.create("cam", region=PAGES, readers=["disk"])
+    finish(daemon.start_pattern("cam", 6, 1000, "--write"))
+    path = str(tmp_path / "run.dat")
+    assert daemon.ctl_json("record", "cam", path, "--reader=disk", "--count=6")["damagedCount"] == 2
+    recorded = [(frame.integrity, bytes(frame.data)) for frame in rdmad.open_recording(path)]
+    assert recorded == [(Integrity.DAMAGED if n < 2 else Integrity.VERIFIED,
+                         pattern(n % 4 << 8, 1000)) for n in range(6)]
+    assert daemon.ctl_json("inspect", path)["damagedFrameCount"] == 2
+
+
+def test_on_rc_fewer_slots_than_pages_keep_a_held_page_from_the_sender(daemon):
+    daemon.create("cam", region=PAGES, slot_count=3, readers=["r"])
+    sender = daemon.start_pattern("cam", 40, 1000, "--write")
+    eventually(lambda: daemon.reader("cam").blocking)
+    assert daemon.ctl_json("watch", "cam", "--reader=r", "--count=40", "--verify",
+                           "--quiet")["damagedCount"] == 0
+    finish(sender)
+    assert daemon.get("cam").stats.reused_page_count == 0
+
+
+def test_the_surf_emulator_wraps_its_counter(daemon):
+    daemon.create("cam", profile="surf", readers=["r"], options={"counter_modulus": 7})
+    daemon.ctl_json("send", "cam", f"--from={FAR}", "--count=20", "--channel=3")
+    assert [(f.immediate, bytes(f.data)) for f in daemon.client.frames("cam", reader="r", count=20)
+            ] == [(n % 7 << 8 | 3, pattern(n % 7 << 8, 4096)) for n in range(20)]
+    stats = daemon.get("cam").stats
+    assert (stats.counter_gap_count, stats.counter_backward_count) == (0, 0)
+
+
+def test_the_holoscan_emulator_fills_pages_that_pass_their_crc(daemon):
+    daemon.create("cam", profile="holoscan", region={"page_count": 8}, readers=["r", "ctl"],
+                  options={"frame_bytes": 3000, "check_frame_crc": True})
+    assert daemon.ctl_json("send", "cam", f"--from={FAR}", "--count=8", "--size=2900",
+                           "--rate=200")["frameCount"] == 8
+    for number, frame in enumerate(daemon.client.frames("cam", reader="r", count=8)):
+        metadata = frame.metadata
+        assert (frame.integrity, metadata.frame_number) == (Integrity.VERIFIED, number)
+        assert frame.immediate == metadata.psn % 2**20 << 12 | number
+        assert bytes(frame.data[:metadata.written_bytes]) == pattern(number << 8, 2900)
+    daemon.ctl_json("watch", "cam", "--reader=ctl", "--count=8", "--verify", "--quiet")
