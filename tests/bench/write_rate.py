@@ -12,7 +12,7 @@ from transfers import Link, transfer
 
 ADDRESS = "192.0.2.1"
 WRITE_BYTES = 64 << 10
-WRITES = 2000
+WRITES = 4000
 PAGES = 16
 DEFAULT_RUNS = 9
 

@@ -1,4 +1,4 @@
-"""Huge pages, NUMA and large regions, in a guest with two nodes. The kernel says where pages are."""
+"""Huge pages, NUMA and large regions, in a guest with two nodes. The kernel says where they are."""
 
 import os
 import pathlib

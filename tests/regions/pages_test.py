@@ -27,7 +27,8 @@ def test_every_way_of_reading_gives_pages_notices_and_messages_in_order(daemon):
     for frames in ways:
         assert [(frame.kind, bytes(frame.data)) for frame in frames] == expected
     assert [(batch.kind, bytes(row)) for batch in batches for row in batch.array()] == expected
-    shown = [frame for line in finish(watch)[0].splitlines() for frame in json.loads(line)["frames"]]
+    lines = finish(watch)[0].splitlines()
+    shown = [frame for line in lines for frame in json.loads(line)["frames"]]
     assert [(f["kind"], f["offsetBytes"], len(f["payload"])) for f in shown] == [
         ("PAGE", "2000", 1336), ("MESSAGE", "4096", 12), ("PAGE", "3000", 1336), ("NOTICE", "0", 0)]
     assert daemon.get("in").stats.drops["unknown_page"] == 1

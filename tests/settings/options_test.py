@@ -58,12 +58,13 @@ def test_every_flag_reaches_its_option_and_what_comes_back_can_be_sent_again(dae
              "partition_key": 0x1234, "rkey": 0, "channel_bits": "15:12", "counter_bits": "31:16",
              "counter_modulus": "100", "page_bits": "3:0", "frame_bytes": "1000", "icrc": "COUNT",
              "metadata": "HOLOSCAN", "huge_pages": "OFF"}
-    daemon.ctl_json("create", "cam", "--udp-port=0", "--transport=uc", "--region=r", "--iova=0x1000",
-                    "--page-count=3", "--remote-write", "--check-frame-crc", "--on-demand-paging",
+    daemon.ctl_json("create", "cam", "--udp-port=0", "--transport=uc", "--region=r",
+                    "--iova=0x1000", "--page-count=3", "--remote-write", "--check-frame-crc",
+                    "--on-demand-paging",
                     *(f"--{key.replace('_', '-')}={value}" for key, value in given.items()))
     made = daemon.delete("cam")
     in_force = json_format.MessageToDict(made.options, preserving_proto_field_name=True)
-    assert given.items() | {("check_frame_crc", True), ("on_demand_paging", True)} <= in_force.items()
+    assert dict(given, check_frame_crc=True, on_demand_paging=True).items() <= in_force.items()
     assert (made.transport, made.clock, made.region.size_bytes) == (made.UC, made.HOST, 3 * 1152)
     assert (made.local.qpn, made.local.psn, made.local.rkey, made.local.iova) == (
         0x800000, 1, 0, 0x1000)
