@@ -102,8 +102,13 @@ absl::Status CheckHeaders(const EndpointConfig& config) {
   if (config.qpn)
     RDMAD_RETURN_IF_ERROR(CheckRange("options.qpn", config.qpn->value(), 0, Qpn::kMax - 1));
   if (!config.packet_bytes) return absl::OkStatus();
-  return CheckRange("options.packet_bytes", *config.packet_bytes, 1,
-                    config.mtu_bytes.value_or(kLargestMtu));
+  if (config.mtu_bytes && *config.packet_bytes > *config.mtu_bytes) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "options.packet_bytes, which a profile may set, is %d, more than options.mtu_bytes of %d; "
+        "leave the MTU out, or give a smaller packet size",
+        *config.packet_bytes, *config.mtu_bytes));
+  }
+  return CheckRange("options.packet_bytes", *config.packet_bytes, 1, kLargestMtu);
 }
 
 }  // namespace

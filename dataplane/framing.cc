@@ -24,8 +24,8 @@ absl::Status ResolvePages(Framing& framing, uint64_t page_count) {
   if (page_count == 0) {
     return absl::InvalidArgumentError(
         "options.page_bits and options.metadata, which a profile may set, need a region with "
-        "pages; "
-        "give region.page_bytes, or with metadata options.frame_bytes");
+        "pages; give region.page_count, and region.page_bytes or with metadata "
+        "options.frame_bytes");
   }
   if (bits.empty() || page_count > bits.value_count()) {
     return absl::InvalidArgumentError(absl::StrFormat(

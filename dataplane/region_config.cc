@@ -14,7 +14,9 @@ absl::Status NormalizePages(RegionConfig& config) {
       CheckRange("region.page_count", config.page_count, 0, config.kMaxPageCount));
   if (config.page_bytes == 0) {
     if (config.page_count == 0) return absl::OkStatus();
-    return absl::InvalidArgumentError("region.page_count needs region.page_bytes; give that too");
+    return absl::InvalidArgumentError(
+        "region.page_count needs region.page_bytes; give that too, or with metadata "
+        "options.frame_bytes");
   }
   if (config.size_bytes == 0) config.size_bytes = config.page_count * config.page_bytes;
   if (config.size_bytes == 0) return absl::OkStatus();

@@ -1,5 +1,6 @@
 #include "server/peer_handshake.h"
 
+#include "absl/strings/str_format.h"
 #include "dataplane/base/status.h"
 #include "proto/conversions.h"
 #include "server/requests.h"
@@ -30,6 +31,12 @@ absl::StatusOr<EndpointStatus> Prepare(NamedEndpoint& named, const v1::Endpoint&
         (own.config.transport == TransportType::kUnreliable)) {
       return absl::FailedPreconditionError(
           "one endpoint is RC and the other UC; create both with the same transport");
+    }
+    // The top bit is the kind of membership.
+    if (((peer.options().partition_key() ^ own.config.partition_key) & 0x7fff) != 0) {
+      return absl::FailedPreconditionError(absl::StrFormat(
+          "options.partition_key is %#x here and %#x at the peer; create both in one partition",
+          own.config.partition_key, peer.options().partition_key()));
     }
     // RTR counts, since the peer may be connecting this endpoint at this moment.
     const bool same_peer = own.error.ok() && own.remote && own.remote->ToText() == remote.ToText();

@@ -128,13 +128,12 @@ void AddStats(const v1::Stats& stats, Rows& rows) {
   }
 }
 
-void AddReader(const v1::Reader& reader, Rows& rows) {
+void AddReader(const v1::Reader& reader, const std::string& if_blocking, Rows& rows) {
   rows.push_back(
-      {"reader",
-       absl::StrFormat("%s (%s, %s)%s", reader.name(),
-                       absl::AsciiStrToLower(v1::Reader::Kind_Name(reader.kind())),
-                       reader.attached() ? "from " + reader.client() : "not attached",
-                       reader.blocking() ? " HOLDS EVERY SLOT, so the sender waits for it" : "")});
+      {"reader", absl::StrFormat("%s (%s, %s)%s", reader.name(),
+                                 absl::AsciiStrToLower(v1::Reader::Kind_Name(reader.kind())),
+                                 reader.attached() ? "from " + reader.client() : "not attached",
+                                 reader.blocking() ? " HOLDS EVERY SLOT" + if_blocking : "")});
   std::string counts =
       absl::StrFormat("since frame %d: %d delivered, %d filtered, %d missed, %d pending",
                       reader.start_sequence(), reader.delivered_count(), reader.filtered_count(),
@@ -150,7 +149,7 @@ void AddReader(const v1::Reader& reader, Rows& rows) {
 
 std::string Format(const v1::Reader& reader) {
   Rows rows;
-  AddReader(reader, rows);
+  AddReader(reader, "", rows);
   return FormatTable(rows);
 }
 
@@ -182,7 +181,10 @@ std::string Format(const v1::Endpoint& endpoint) {
   if (const std::string headers = FormatHeaders(options); !headers.empty())
     rows.push_back({"", headers});
   AddStats(endpoint.stats(), rows);
-  for (const v1::Reader& reader : endpoint.readers()) AddReader(reader, rows);
+  const std::string if_blocking = endpoint.transport() == v1::Endpoint::RC
+                                      ? ", so the sender waits for it"
+                                      : ", so new frames are dropped";
+  for (const v1::Reader& reader : endpoint.readers()) AddReader(reader, if_blocking, rows);
   return FormatTable(rows);
 }
 

@@ -60,8 +60,9 @@ std::optional<double> FrameRate(const PatternPlan& plan, const v1::Endpoint& tar
 
 absl::Status NotCreatedFor(const v1::Endpoint& target, std::string_view need,
                            std::string_view flag) {
-  return absl::FailedPreconditionError(absl::StrFormat(
-      "that takes %s, which %s lacks; create it with %s", need, Quote(target.name()), flag));
+  return absl::FailedPreconditionError(
+      absl::StrFormat("this kind of sender needs %s, which %s lacks; create it with %s", need,
+                      Quote(target.name()), flag));
 }
 
 // One message for each frame. With places, they are WRITEs to those in turn.

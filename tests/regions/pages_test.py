@@ -57,6 +57,25 @@ def test_a_recording_marks_the_pages_that_were_overwritten_before_it_had_them(da
     assert daemon.ctl_json("inspect", path)["damagedFrameCount"] == 2
 
 
+def test_recorded_pages_are_replayed_as_pages(daemon, tmp_path):
+    for name in ("cam", "again"):
+        daemon.create(name, profile="holoscan", region={"page_count": 4}, readers=["r"],
+                      options={"frame_bytes": 9000, "check_frame_crc": True})
+    daemon.ctl_json("send", "cam", f"--from={FAR}", "--count=3", "--rate=200")
+    path = str(tmp_path / "run.dat")
+    daemon.ctl_json("record", "cam", path, "--reader=r", "--count=3")
+    assert daemon.ctl_json("replay", path, "again", f"--from={FAR}")["frameCount"] == 3
+    replayed = [(frame.kind, frame.integrity, frame.metadata.frame_number, bytes(frame.data[:9000]))
+                for frame in daemon.client.frames("again", reader="r", count=3)]
+    assert replayed == [(Kind.PAGE, Integrity.VERIFIED, n, pattern(n << 8, 9000)) for n in range(3)]
+
+
+def test_on_uc_a_reader_that_holds_every_slot_is_said_to_cost_frames(daemon):
+    daemon.create("cam", transport="UC", slot_count=4, readers=["r"])
+    daemon.ctl_json("send", "cam", f"--from={FAR}", "--count=40", "--size=8", "--rate=200")
+    eventually(lambda: "SLOT, so new frames are dropped" in daemon.ctl("get", "cam").stdout)
+
+
 def test_on_rc_fewer_slots_than_pages_keep_a_held_page_from_the_sender(daemon):
     daemon.create("cam", region=PAGES, slot_count=3, readers=["r"])
     sender = daemon.start_pattern("cam", 40, 1000, "--write")

@@ -46,6 +46,12 @@ def test_bytes_go_through_grpc_or_stay_in_the_regions(daemon):
     assert client.get_endpoint("out").state == Endpoint.RTS
 
 
+def test_a_payload_that_is_too_long_for_grpc_is_pointed_to_a_region(daemon):
+    daemon.pair(region={"size_bytes": 4096, **OPEN})
+    with pytest.raises(rdmad.ResourceExhaustedError, match="local_offset"):
+        daemon.client.write("out", bytes(5 << 20))
+
+
 def test_a_refused_write_says_why_and_a_reset_keeps_the_rkey_and_the_bytes(daemon):
     client = daemon.client
     target = daemon.create("in", region={"size_bytes": 4096, **OPEN})

@@ -32,7 +32,9 @@ PAGED = {"page_bytes": 4096, "page_count": 4}
     ({"options": {"traffic_class": 256}}, "options.traffic_class"),
     ({"options": {"hop_limit": 256}}, "options.hop_limit"),
     ({"options": {"partition_key": 0x8000}}, "not all 0"),
-    ({"options": {"packet_bytes": 1408, "mtu_bytes": 1024}}, "options.packet_bytes"),
+    ({"options": {"packet_bytes": 1408, "mtu_bytes": 1024}}, "more than options.mtu_bytes"),
+    ({"options": {"packet_bytes": 4097}}, "options.packet_bytes"),
+    ({"profile": "holoscan", "region": {"page_count": 2}}, "options.frame_bytes"),
     ({"options": {"qpn": 0xFFFFFF}}, "options.qpn"),
     ({"options": {"psn": 1 << 24}}, "options.psn"),
     ({"options": {"rkey": 8}}, "is a region's"),
@@ -92,7 +94,10 @@ def test_sides_that_do_not_match_are_refused_before_either_changes(daemon):
     daemon.create("uc", transport="UC")
     daemon.create("rc", FAR)
     daemon.create("six", "::1")
+    daemon.create("apart", options={"partition_key": 0x1234})
     before = daemon.list()
+    with refused(Code.FAILED_PRECONDITION, "0xffff here and 0x1234 at the peer"):
+        daemon.connect("rc", peer={"target": daemon.target, "name": "apart"})
     with refused(Code.FAILED_PRECONDITION, "the same transport"):
         daemon.connect("rc", peer={"target": daemon.target, "name": "uc"})
     with refused(Code.INVALID_ARGUMENT, "needs the peer's IPv6 address"):

@@ -41,8 +41,13 @@ def test_surf_gives_channels_counts_and_gaps_and_reconnects(connect):
     assert after.local.qpn == before.local.qpn
     surf_send(peer, 5, 400, 0, b"again")
     assert take_frames(peer.frames, 1)[0][0].payload == b"again"
+
+    peer.daemon.reset("cam")
+    peer.daemon.connect("cam", remote=after.remote)
+    surf_send(peer, 5, 401, 0, b"same PSN")
+    assert take_frames(peer.frames, 1)[0][0].payload == b"same PSN"
     stats = peer.daemon.get("cam").stats
-    assert (stats.frame_count, stats.byte_count) == (6, 5 * 4096 + 5)
+    assert (stats.frame_count, stats.byte_count) == (7, 5 * 4096 + 5 + 8)
     assert (stats.counter_gap_count, stats.counter_missing_count) == (1, 2)
 
 
