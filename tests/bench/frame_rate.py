@@ -28,7 +28,7 @@ class Setting:
 SETTINGS = {
     "soft": Setting("soft engine, loopback", 100_000, 21, "127.0.0.2", "127.0.0.3",
                     "bare sendmmsg/recvmmsg loop", bare_udp),
-    "verbs": Setting("verbs engine on rxe, emulated", 15_000, 5, "192.0.2.1", "192.0.2.1",
+    "verbs": Setting("verbs engine on rxe, emulated", 15_000, 9, "192.0.2.1", "192.0.2.1",
                      "ib_send_bw", ib_send_bw),
 }
 
