@@ -24,6 +24,8 @@ std::vector<std::byte> CopyOf(std::span<const std::byte> bytes) {
 void CheckEachLength(Party& near, Party& far, Operation operation) {
   FillRandomly(near->region(), 1);
   FillRandomly(far->region(), 2);
+  // Orders that before all that far's worker does next. TSan cannot follow it through a device.
+  ASSERT_OK(far.Move(kWrite, 0, 0, 0));
   const bool write = operation == kWrite;
   const std::span<std::byte> source = (write ? near : far)->region();
   const std::span<std::byte> target = (write ? far : near)->region();
