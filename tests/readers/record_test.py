@@ -23,7 +23,8 @@ def test_a_recorder_killed_20_times_leaves_what_was_sent(daemon, tmp_path, flags
     rng = random.Random(3)
     slots, size, path = 32, 1000, tmp_path / "run.dat"
     per_life = count(100, 2000)
-    daemon.create("cam", slot_count=slots, readers=["r"])
+    # The sender's retries would otherwise take most of a guest's processor from each new recorder.
+    daemon.create("cam", slot_count=slots, readers=["r"], options={"rnr_timer": {"nanos": 10**7}})
     # It cannot run out: it is interrupted only after the last kill.
     sender = daemon.start_pattern("cam", 10**9, size)
     for _ in range(20):

@@ -35,9 +35,11 @@ def count(small, full):
 
 def eventually(condition):
     limit = time.monotonic() + PATIENCE
+    pause = 0.002
     while not (result := condition()):
         assert time.monotonic() < limit, "the condition never held"
-        time.sleep(0.01)
+        # In a guest, asking takes the processor from whoever is to make it true.
+        time.sleep(pause := min(2 * pause, 0.1))
     return result
 
 

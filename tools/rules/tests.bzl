@@ -10,13 +10,14 @@ def gtest_suite(name, deps, srcs = None, **kwargs):
         **kwargs
     )
 
-def rxe_suite(name, suite, network = "any", args = [], tags = []):
+def rxe_suite(name, suite, network = "any", one_cpu = False, args = [], tags = []):
     """Runs the test program `suite` on Soft-RoCE, booting the guest once if it needs it.
 
     Args:
       name: has "rxe" in it.
       suite: a test that reads RDMAD_TEST_SIDES.
       network: see tools/with-rxe.
+      one_cpu: whether a guest with one CPU will do. Two guests with two each hold each other up.
       args: for `suite`.
       tags: added to "rxe". "unsanitized" leaves it out of `tools/test --asan`.
     """
@@ -26,6 +27,7 @@ def rxe_suite(name, suite, network = "any", args = [], tags = []):
         srcs = ["//tools:with-rxe"],
         args = [network, "%s/%s" % (native.package_name(), suite)] + args,
         data = [suite, "//tools:rig"],
+        env = {"RDMAD_TEST_ONE_CPU": "1"} if one_cpu else {},
         tags = ["rxe"] + tags,
     )
 
