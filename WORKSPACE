@@ -32,6 +32,7 @@ system_libraries(
         "isal": ["libisal"],
         "numa": ["numa"],
         "protobuf": ["protobuf"],
+        "rdmacm": ["librdmacm"],
         "spdlog": ["spdlog"],
         "zlib": ["zlib"],
     },

@@ -3,6 +3,7 @@
 #include <grpcpp/channel.h>
 
 #include "absl/strings/str_format.h"
+#include "client/grpc_message_stream.h"
 #include "client/grpc_subscribe_call.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
@@ -98,6 +99,13 @@ struct Client::Connection {
     return response;
   }
 
+  // For calls that outlive the client.
+  auto Explainer() const {
+    return [target = target, channel = channel](const grpc::Status& status) {
+      return Explain(status, target, *channel);
+    };
+  }
+
   const Target target;
   const std::shared_ptr<grpc::Channel> channel;
   ControlStub control;
@@ -177,6 +185,12 @@ absl::StatusOr<v1::ReadResponse> Client::Read(const v1::ReadRequest& request) co
   return connection_->Transfer(&v1::Data::Stub::Read, request);
 }
 
+std::unique_ptr<MessageStream> Client::SendStream(const std::string& name,
+                                                  uint64_t generation) const {
+  return std::make_unique<GrpcMessageStream>(connection_->data, name, generation,
+                                             connection_->Explainer());
+}
+
 absl::StatusOr<std::unique_ptr<MappedFile>> Client::MapRegion(const std::string& name,
                                                               bool writable) const {
   RDMAD_ASSIGN_OR_RETURN(const v1::Endpoint endpoint, GetEndpoint(name));
@@ -194,12 +208,8 @@ absl::StatusOr<std::unique_ptr<MappedFile>> Client::MapRegion(const std::string&
 
 absl::StatusOr<std::unique_ptr<Subscription>> Client::Subscribe(
     const std::string& name, const SubscribeOptions& options) const {
-  const auto explain = [target = connection_->target,
-                        channel = connection_->channel](const grpc::Status& status) {
-    return Explain(status, target, *channel);
-  };
   const auto open = [&](const v1::SubscribeRequest& first) {
-    return std::make_unique<GrpcSubscribeCall>(connection_->data, first, explain);
+    return std::make_unique<GrpcSubscribeCall>(connection_->data, first, connection_->Explainer());
   };
   return Subscription::Open(open, name, options);
 }

@@ -5,6 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "client/mapped_file.h"
+#include "client/message_stream.h"
 #include "client/subscription.h"
 #include "rdmad/v1/control.pb.h"
 #include "rdmad/v1/data.pb.h"
@@ -47,6 +48,8 @@ class Client {
   absl::StatusOr<v1::SendResponse> Send(const v1::SendRequest& request) const;
   absl::StatusOr<v1::WriteResponse> Write(const v1::WriteRequest& request) const;
   absl::StatusOr<v1::ReadResponse> Read(const v1::ReadRequest& request) const;
+  // Many Sends, with no wait between them. It may outlive the client.
+  std::unique_ptr<MessageStream> SendStream(const std::string& name, uint64_t generation = 0) const;
 
   // The endpoint's region, in place. Writing takes a region with local_write.
   absl::StatusOr<std::unique_ptr<MappedFile>> MapRegion(const std::string& name,

@@ -79,7 +79,7 @@ absl::Status FrameSender::SendBatch(size_t place, std::chrono::nanoseconds due) 
   }
   if (count == 0) return absl::AbortedError("the frames to send changed while they were read");
   return endpoint_.Send(messages.first(count),
-                        [this](absl::Status outcome) { Finish(std::move(outcome)); });
+                        [this](const SendOutcome& outcome) { Finish(outcome.status); });
 }
 
 void FrameSender::Finish(absl::Status outcome) {

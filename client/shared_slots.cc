@@ -1,5 +1,6 @@
 #include "client/shared_slots.h"
 
+#include "dataplane/base/range.h"
 #include "dataplane/base/status.h"
 
 namespace rdmad {
@@ -33,7 +34,7 @@ absl::StatusOr<std::unique_ptr<SharedSlots>> SharedSlots::Map(const v1::Attachme
 std::optional<std::span<const std::byte>> SharedSlots::PayloadOf(const FrameInfo& frame) const {
   if (frame.kind == v1::Frame::NOTICE) return std::span<const std::byte>();
   const std::span<const std::byte> all = frame.kind == v1::Frame::PAGE ? pages_ : slots_;
-  if (frame.offset >= all.size() || frame.length > all.size() - frame.offset) return std::nullopt;
+  if (!RangeFits(frame.offset, frame.length, all.size())) return std::nullopt;
   return all.subspan(frame.offset, frame.length);
 }
 

@@ -13,7 +13,8 @@ absl::StatusOr<std::unique_ptr<Dataplane>> Dataplane::Start(const Config& config
                            Worker::Start({.cpu = cpu, .spin = config.spin}));
   }
   RDMAD_ASSIGN_OR_RETURN(auto allocator, Allocator::Create(config.shm_dir));
-  return std::unique_ptr<Dataplane>(new Dataplane(std::move(workers), std::move(allocator)));
+  return std::unique_ptr<Dataplane>(
+      new Dataplane(std::move(workers), std::move(allocator), config.socket_buffer_bytes));
 }
 
 }  // namespace rdmad

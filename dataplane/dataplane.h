@@ -24,6 +24,9 @@ class Dataplane {
     std::chrono::nanoseconds spin = std::chrono::microseconds(50);
     // The folder on tmpfs that slots and regions go under. Without one they are private memory.
     std::optional<std::filesystem::path> shm_dir;
+    // For each direction of the soft engine's sockets: room for several senders' full windows. The
+    // kernel cuts it to net.core.rmem_max and wmem_max.
+    int socket_buffer_bytes = 8 << 20;
   };
 
   static absl::StatusOr<std::unique_ptr<Dataplane>> Start(const Config& config);
@@ -39,8 +42,11 @@ class Dataplane {
   }
 
  private:
-  Dataplane(std::vector<std::unique_ptr<Worker>> workers, std::unique_ptr<Allocator> allocator)
-      : pool_(std::move(workers)), allocator_(std::move(allocator)), regions_(*allocator_) {}
+  Dataplane(std::vector<std::unique_ptr<Worker>> workers, std::unique_ptr<Allocator> allocator,
+            int socket_buffer_bytes)
+      : pool_(std::move(workers), socket_buffer_bytes),
+        allocator_(std::move(allocator)),
+        regions_(*allocator_) {}
 
   DevicePool pool_;
   const std::unique_ptr<Allocator> allocator_;

@@ -60,9 +60,10 @@ absl::StatusOr<std::unique_ptr<DevicePool::Lease>> DevicePool::Acquire(
   const auto known = entries_.find(KeyOf(placement));
   Entry& entry = known != entries_.end() ? known->second : opened;
   if (entry.device == nullptr) {
-    RDMAD_ASSIGN_OR_RETURN(entry.device, placement.engine == Engine::kVerbs
-                                             ? verbs::OpenDevice(placement.port.device)
-                                             : soft::OpenDevice(placement.port));
+    RDMAD_ASSIGN_OR_RETURN(entry.device,
+                           placement.engine == Engine::kVerbs
+                               ? verbs::OpenDevice(placement.port.device)
+                               : soft::OpenDevice(placement.port, socket_buffer_bytes_));
   }
   if (!entry.shares.contains(index)) {
     RDMAD_ASSIGN_OR_RETURN(auto source, entry.device->CreateSource(worker));

@@ -46,8 +46,10 @@ class DevicePool {
     CompletionSource& source_;
   };
 
-  explicit DevicePool(std::vector<std::unique_ptr<Worker>> workers)
-      : workers_(std::move(workers)), lease_counts_(workers_.size()) {}
+  DevicePool(std::vector<std::unique_ptr<Worker>> workers, int socket_buffer_bytes)
+      : workers_(std::move(workers)),
+        socket_buffer_bytes_(socket_buffer_bytes),
+        lease_counts_(workers_.size()) {}
 
   // Fills in the UDP port of `placement` if that was 0.
   absl::StatusOr<std::unique_ptr<Lease>> Acquire(Placement& placement,
@@ -70,6 +72,7 @@ class DevicePool {
   void Release(const std::string& key, uint32_t worker_index);
 
   const std::vector<std::unique_ptr<Worker>> workers_;
+  const int socket_buffer_bytes_;
   // Held while a device opens.
   std::mutex mutex_;
   std::vector<size_t> lease_counts_;

@@ -5,6 +5,7 @@
 
 #include "absl/random/random.h"
 #include "absl/strings/str_format.h"
+#include "dataplane/base/range.h"
 #include "dataplane/base/status.h"
 
 namespace rdmad {
@@ -26,9 +27,16 @@ absl::Status CheckCanStart(const EndpointStatus& status, std::span<const Message
   uint64_t longest = 0;
   uint64_t longest_send = 0;
   for (const Message& message : messages) {
-    longest = std::max(longest, message.local.length);
+    if (message.gather.size() >
+        (message.operation == Operation::kSend ? status.config.gather_ranges : 0)) {
+      return absl::InvalidArgumentError(absl::StrFormat(
+          "the message has %d ranges, but only a SEND gathers, and this endpoint's at most %d; "
+          "give fewer, or create it with a larger options.gather_ranges",
+          message.gather.size(), status.config.gather_ranges));
+    }
+    longest = std::max(longest, message.length());
     if (message.operation == Operation::kSend) {
-      longest_send = std::max(longest_send, message.local.length);
+      longest_send = std::max(longest_send, message.length());
     } else if (message.operation == Operation::kRead) {
       RDMAD_RETURN_IF_ERROR(CheckCanPost(status, Operation::kRead));
     }
@@ -54,7 +62,7 @@ Generation Endpoint::NextGeneration() {
 }
 
 Endpoint::~Endpoint() {
-  if (queues_ != nullptr) Close().IgnoreError();
+  if (seat_ != nullptr) Close().IgnoreError();
 }
 
 EndpointStatus Endpoint::status() const {
@@ -62,36 +70,49 @@ EndpointStatus Endpoint::status() const {
   return status_;
 }
 
+std::shared_ptr<const Endpoint::Seat> Endpoint::seat() const {
+  const std::lock_guard lock(status_mutex_);
+  return seat_;
+}
+
+std::shared_ptr<const Endpoint::Seat> Endpoint::Settle() {
+  if (can_move_) {
+    const std::lock_guard lock(control_mutex_);
+    can_move_ = false;
+  }
+  return seat();
+}
+
 EndpointStats Endpoint::stats() const {
+  const std::shared_ptr<const Seat> now = seat();
   ReaderLedger::Counts counts = readers_->Count();
   EndpointStats stats{.frame_count = counts.frames,
-                      .byte_count = receives_->byte_count(),
+                      .byte_count = now->receives->byte_count(),
                       .unread_count = counts.unread,
-                      .sent_count = queues_->sends().message_count(),
-                      .sent_byte_count = queues_->sends().byte_count(),
-                      .read_byte_count = queues_->sends().read_byte_count(),
-                      .framing = framer_->counts(),
-                      .engine = queue_pair_->counters(),
+                      .sent_count = now->queues->sends().message_count(),
+                      .sent_byte_count = now->queues->sends().byte_count(),
+                      .read_byte_count = now->queues->sends().read_byte_count(),
+                      .framing = now->framer->counts(),
+                      .engine = now->queue_pair->counters(),
                       .readers = std::move(counts.readers)};
-  stats.engine.drops["too_large"] += queues_->oversized_messages();
+  stats.engine.drops["too_large"] += now->queues->oversized_messages();
   if (stats.framing.reused_pages) stats.engine.drops["unknown_page"] = stats.framing.unknown_pages;
   return stats;
 }
 
-absl::StatusOr<LocalRange> Endpoint::RegionRange(uint64_t offset, uint64_t length) const {
+absl::StatusOr<LocalRange> Endpoint::RegionRange(uint64_t offset, uint64_t length) {
   if (region_ == nullptr) {
     return absl::FailedPreconditionError(
         "a local offset is into the endpoint's region, and it has none; create it with one");
   }
   const std::span<std::byte> bytes = region_->bytes();
-  if (offset > bytes.size() || length > bytes.size() - offset) {
+  if (!RangeFits(offset, length, bytes.size())) {
     return absl::InvalidArgumentError(
         absl::StrFormat("%d bytes at local offset %d go past the end of the region of %d bytes; "
-                        "give a range within "
-                        "it",
+                        "give a range within it",
                         length, offset, bytes.size()));
   }
-  return LocalRange::Of(*binding_->registration, bytes.subspan(offset, length));
+  return Settle()->binding->registration->RangeOf(bytes.subspan(offset, length));
 }
 
 absl::Status Endpoint::CheckRemote(const Address& remote) {
@@ -113,11 +134,11 @@ absl::Status Endpoint::CheckRemoteLocked(const Address& remote) const {
         "leave remote.mtu_bytes out, or give the peer the same options.packet_bytes",
         mtu_bytes, *config_.packet_bytes));
   }
-  return queue_pair_->CheckPath(remote, mtu_bytes);
+  return seat_->queue_pair->CheckPath(remote, mtu_bytes);
 }
 
 absl::Status Endpoint::Connect(const Address& remote, bool replace,
-                               std::optional<Generation> generation) {
+                               std::optional<Generation> generation, std::optional<Psn> own_psn) {
   const std::lock_guard lock(control_mutex_);
   const EndpointStatus before =
       closing_ ? EndpointStatus{.state = EndpointState::kClosed} : status();
@@ -129,27 +150,38 @@ absl::Status Endpoint::Connect(const Address& remote, bool replace,
     RDMAD_RETURN_IF_ERROR(ResetLocked());
   }
 
-  const Address local = status().local;
+  Address local = status().local;
+  local.psn = own_psn.value_or(local.psn);
   const uint32_t mtu_bytes = PathMtu(local, remote);
-  RDMAD_RETURN_IF_ERROR(queue_pair_->ToReadyToReceive(remote, mtu_bytes));
+  RDMAD_RETURN_IF_ERROR(seat_->queue_pair->ToReadyToReceive(remote, mtu_bytes));
+  can_move_ = false;
   // From here on packets arrive, and the first may already have broken the connection.
   Change([&](EndpointStatus& status) {
     if (status.error.ok()) status.state = EndpointState::kReadyToReceive;
+    status.local = local;
     status.remote = remote;
     status.path_mtu_bytes = mtu_bytes;
-    const LocalPort port = queue_pair_->port();
+    const LocalPort port = seat_->queue_pair->port();
     if (status.config.place.gid_index) status.config.place.gid_index = port.gid_index;
     status.config.hop_limit = port.hop_limit.value_or(config_.hop_limit);
   });
-  if (absl::Status ready = queue_pair_->ToReadyToSend(local.psn); !ready.ok()) {
+  if (absl::Status ready = seat_->queue_pair->ToReadyToSend(local.psn); !ready.ok()) {
     // Only a symptom, if it was the peer that moved the queue pair to the error state.
     absl::Status error = RecordFailure(std::move(ready), false);
-    queue_pair_->ToError().IgnoreError();
+    seat_->queue_pair->ToError().IgnoreError();
     return error;
   }
   Change([](EndpointStatus& status) {
     if (status.error.ok()) status.state = EndpointState::kReadyToSend;
   });
+  return absl::OkStatus();
+}
+
+absl::Status Endpoint::Fail(const absl::Status& cause, std::optional<Generation> generation) {
+  const std::lock_guard lock(control_mutex_);
+  RDMAD_RETURN_IF_ERROR(CheckRunning(status(), generation));
+  Drain(cause);
+  RecordFailure(cause, true).IgnoreError();
   return absl::OkStatus();
 }
 
@@ -162,15 +194,19 @@ absl::Status Endpoint::Reset(std::optional<Generation> generation) {
 absl::Status Endpoint::ResetLocked() {
   Drain(absl::AbortedError("the endpoint was reset; connect it again"));
   Change([this](EndpointStatus& status) { BeginGeneration(status); });
-  absl::Status reset = queue_pair_->ToReset();
+  absl::Status reset = seat_->queue_pair->ToReset();
   if (reset.ok()) reset = EnterInit();
   return reset.ok() ? reset : RecordFailure(reset, true);
 }
 
 absl::Status Endpoint::EnterInit() {
-  RDMAD_RETURN_IF_ERROR(queue_pair_->ToInit());
+  if (seat_->slots_registration == nullptr) {
+    return absl::FailedPreconditionError(
+        "the endpoint lost its registration in a move; delete it, and create it again");
+  }
+  RDMAD_RETURN_IF_ERROR(seat_->queue_pair->ToInit());
   absl::Status started;
-  lease_->worker().Run([&] { started = queues_->Start(); });
+  seat_->worker().Run([&] { started = seat_->queues->Start(); });
   RDMAD_RETURN_IF_ERROR(started);
   Change([](EndpointStatus& status) {
     if (status.error.ok()) status.state = EndpointState::kInit;
@@ -216,35 +252,35 @@ void Endpoint::End(absl::Status why, EndpointState state) {
   readers_->End(std::move(why));
   Change([state](EndpointStatus& status) { status.state = state; });
   // Whatever a send or a release has queued for the worker meanwhile is over when this returns.
-  lease_->worker().Run([] {});
+  seat_->worker().Run([] {});
 }
 
 // Frames that completed before the error state are published: the sender was told that they
 // arrived.
 void Endpoint::Drain(absl::Status cause) {
-  Worker& worker = lease_->worker();
+  Worker& worker = seat_->worker();
   std::future<void> drained;
-  worker.Run([&] { drained = queues_->BeginDrain(std::move(cause)); });
+  worker.Run([&] { drained = seat_->queues->BeginDrain(std::move(cause)); });
   // Even a device that refuses this may have completions waiting.
-  queue_pair_->ToError().IgnoreError();
+  seat_->queue_pair->ToError().IgnoreError();
   uint64_t outstanding = UINT64_MAX;
   while (drained.wait_for(kDrainPatience) == std::future_status::timeout) {
     const uint64_t before = outstanding;
-    worker.Run([&] { outstanding = queues_->outstanding(); });
+    worker.Run([&] { outstanding = seat_->queues->outstanding(); });
     if (outstanding == before) break;
   }
-  worker.Run([&] { queues_->Stop(); });
+  worker.Run([&] { seat_->queues->Stop(); });
 }
 
 absl::StatusOr<std::unique_ptr<SendBuffer>> Endpoint::AllocateSendBuffer(size_t bytes) {
   RDMAD_ASSIGN_OR_RETURN(Mapping memory, Mapping::Anonymous(std::max<size_t>(bytes, 1)));
-  return MakeSendBuffer(domain(), std::move(memory));
+  return MakeSendBuffer(Settle()->domain(), std::move(memory));
 }
 
 absl::StatusOr<std::unique_ptr<SendBuffer>> Endpoint::RegisterSendBuffer(
     std::span<std::byte> memory) {
   if (memory.empty()) return absl::InvalidArgumentError("there is no memory to register");
-  return MakeSendBuffer(domain(), Mapping::Borrowed(memory));
+  return MakeSendBuffer(Settle()->domain(), Mapping::Borrowed(memory));
 }
 
 absl::Status Endpoint::Send(std::span<const Message> messages, SendDone done,
@@ -254,8 +290,8 @@ absl::Status Endpoint::Send(std::span<const Message> messages, SendDone done,
   const std::lock_guard lock(status_mutex_);
   RDMAD_RETURN_IF_ERROR(CheckCurrent(status_, generation));
   RDMAD_RETURN_IF_ERROR(CheckCanStart(status_, messages));
-  lease_->worker().Post([this, messages, done = std::move(done)]() mutable {
-    queues_->Send(messages, std::move(done));
+  seat_->worker().Post([this, messages, done = std::move(done)]() mutable {
+    seat_->queues->Send(messages, std::move(done));
   });
   return absl::OkStatus();
 }

@@ -9,6 +9,7 @@
 #include "dataplane/device_pool.h"
 #include "dataplane/endpoint_queues.h"
 #include "dataplane/endpoint_status.h"
+#include "dataplane/placement.h"
 #include "dataplane/reader.h"
 #include "dataplane/region.h"
 #include "dataplane/send_buffer.h"
@@ -22,8 +23,8 @@ struct EndpointCallbacks {
   std::function<void(const EndpointStatus&)> on_change;
 };
 
-// A queue pair with its slots and frame log, on either engine. Thread-safe. Connect, Reset, Stop,
-// Close and the destructor block, and must not be called from a callback.
+// A queue pair with its slots and frame log, on either engine. Thread-safe. The methods that change
+// its state, and the destructor, block, and must not be called from a callback.
 //
 // Methods that take a generation refuse to act if it is given and not current.
 class Endpoint {
@@ -55,16 +56,26 @@ class Endpoint {
     return region_ != nullptr ? region_->bytes() : std::span<std::byte>();
   }
   // Part of the region, for a message.
-  absl::StatusOr<LocalRange> RegionRange(uint64_t offset, uint64_t length) const;
+  absl::StatusOr<LocalRange> RegionRange(uint64_t offset, uint64_t length);
 
   // Whether `remote` is an address that this endpoint could reach. Changes nothing.
   absl::Status CheckRemote(const Address& remote);
 
-  // INIT to RTR to RTS. Connecting again to the same peer changes nothing. With another peer, or in
-  // ERROR, it is refused, unless `replace` allows a reset first.
-  absl::Status Connect(const Address& remote, bool replace = false,
-                       std::optional<Generation> generation = {});
+  // Whether it may yet move: it was given no address, and has had no peer and nothing to send.
+  bool can_move() const { return can_move_; }
+  // If it can, moves to the address that `chosen` gives, with a new QPN and generation. The slots,
+  // the region and the readers stay.
+  absl::Status Move(const AddressChoice::Chosen& chosen, std::optional<Generation> generation = {});
+  // The same, to the best address for a peer that has any of `peers`, if there is a route to one.
+  absl::Status MoveTowards(std::span<const Gid> peers, std::optional<Generation> generation = {});
 
+  // INIT to RTR to RTS. Connecting again to the same peer changes nothing. With another peer, or in
+  // ERROR, it is refused, unless `replace` allows a reset first. `own_psn` is for a peer that
+  // dictates it, as rdma_cm does.
+  absl::Status Connect(const Address& remote, bool replace = false,
+                       std::optional<Generation> generation = {}, std::optional<Psn> own_psn = {});
+  // Enters ERROR, for a cause that the queue pair cannot see, like the peer having gone.
+  absl::Status Fail(const absl::Status& cause, std::optional<Generation> generation = {});
   // Back to INIT, with a new PSN and generation. The QPN, slots and frame log stay.
   absl::Status Reset(std::optional<Generation> generation = {});
 
@@ -88,23 +99,45 @@ class Endpoint {
                     std::optional<Generation> generation = {});
 
  private:
-  Endpoint() = default;
+  // The parts that belong to one device and address. They are destroyed from the bottom up: the
+  // queue pair, then the registration.
+  struct Seat {
+    ProtectionDomain& domain() const { return binding != nullptr ? *binding->domain : *own_domain; }
+    Worker& worker() const { return lease->worker(); }
 
-  absl::Status Build(const Supplies& supplies, FrameCallbacks callbacks);
-  absl::Status BuildRegion(RegionPool& regions, const Placement& placement);
+    Placement placement;
+    std::unique_ptr<DevicePool::Lease> lease;
+    // One of these two is set.
+    std::shared_ptr<Region::Binding> binding;
+    std::unique_ptr<ProtectionDomain> own_domain;
+    std::unique_ptr<Framer> framer;
+    std::unique_ptr<Registration> slots_registration;
+    std::unique_ptr<QueuePair> queue_pair;
+    std::unique_ptr<ReceiveQueue> receives;
+    std::unique_ptr<EndpointQueues> queues;
+  };
+
+  Endpoint(DevicePool& devices, FrameCallbacks callbacks)
+      : devices_(devices), frame_callbacks_(std::move(callbacks)) {}
+
+  absl::Status Build(const Supplies& supplies);
   absl::StatusOr<Mapping> MapSlots(const Supplies& supplies, const Placement& placement,
                                    const SlotLayout& layout, const PageLayout& pages);
-  absl::Status BuildSlots(const Supplies& supplies, const Placement& placement,
-                          FrameCallbacks callbacks);
-  absl::Status BuildQueuePair(const LocalPort& port);
-  void DescribeSelf(const Placement& placement);
-  void DescribeMemory(const Placement& placement);
-  ProtectionDomain& domain() const {
-    return binding_ != nullptr ? *binding_->domain : *own_domain_;
-  }
+  absl::Status BuildSlots(const Supplies& supplies, const Placement& placement);
+  absl::StatusOr<std::shared_ptr<Seat>> BuildSeat(Placement placement);
+  absl::Status BindRegion(Seat& seat);
+  absl::Status BuildQueuePair(Seat& seat);
+  void Describe(const Seat& seat, EndpointStatus& status) const;
+  void DescribeMemory(const Seat& seat, EndpointStatus& status) const;
+  // For those who hold neither lock.
+  std::shared_ptr<const Seat> seat() const;
+  // The same, for memory that is to be registered with its device.
+  std::shared_ptr<const Seat> Settle();
 
   // These need control_mutex_.
   absl::Status CheckRemoteLocked(const Address& remote) const;
+  // Leaves any seat that it had, and enters INIT in a new generation.
+  absl::Status TakeSeat(std::shared_ptr<Seat> seat);
   absl::Status ResetLocked();
   absl::Status EnterInit();
   void Drain(absl::Status cause);
@@ -117,6 +150,8 @@ class Endpoint {
   void BeginGeneration(EndpointStatus& status);
   absl::Status RecordFailure(absl::Status error, bool is_cause);
 
+  DevicePool& devices_;
+  const FrameCallbacks frame_callbacks_;
   EndpointConfig config_;
   // Of the region, or without one of the slots.
   PageReport pages_;
@@ -125,6 +160,8 @@ class Endpoint {
   std::mutex control_mutex_;
   // Connects that queue for that lock, and may take a second each, give way to a Close.
   std::atomic<bool> closing_ = false;
+  // Changes under control_mutex_.
+  std::atomic<bool> can_move_ = false;
 
   // Held briefly. The worker takes it only on a failure, or if a callback sends.
   mutable std::mutex status_mutex_;
@@ -132,19 +169,11 @@ class Endpoint {
   bool error_is_cause_ = false;
   std::function<void(const EndpointStatus&)> on_change_;
 
-  // Destroyed from the bottom up: the queue pair, then the registration, then the memory.
-  std::unique_ptr<DevicePool::Lease> lease_;
   std::shared_ptr<Region> region_;
-  // One of these two is set.
-  std::shared_ptr<Region::Binding> binding_;
-  std::unique_ptr<ProtectionDomain> own_domain_;
   std::unique_ptr<SharedFile> slots_file_;
   std::shared_ptr<ReaderLedger> readers_;
-  std::unique_ptr<Framer> framer_;
-  std::unique_ptr<Registration> slots_registration_;
-  std::unique_ptr<QueuePair> queue_pair_;
-  std::unique_ptr<ReceiveQueue> receives_;
-  std::unique_ptr<EndpointQueues> queues_;
+  // Replaced under both locks. It is destroyed before the memory.
+  std::shared_ptr<Seat> seat_;
 };
 
 }  // namespace rdmad

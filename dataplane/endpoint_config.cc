@@ -31,6 +31,12 @@ absl::Status CheckPlace(const EndpointConfig& config) {
         "the soft engine has no device, port or GID index; leave those options out, or use the "
         "verbs engine");
   }
+  if ((config.route_to || !config.networks.empty()) &&
+      (config.place.address || config.place.names_device())) {
+    return absl::InvalidArgumentError(
+        "networks and route_to choose an address, and an address or device is given too; leave one "
+        "out");
+  }
   if (config.place.address && config.place.address->IsMulticastOrBroadcast()) {
     return absl::InvalidArgumentError(
         absl::StrFormat("address %s is multicast or broadcast; give one of this host's own",
@@ -93,7 +99,7 @@ absl::Status NormalizeHugePages(EndpointConfig& config) {
 absl::Status CheckHeaders(const EndpointConfig& config) {
   RDMAD_RETURN_IF_ERROR(CheckRange("options.traffic_class", config.traffic_class, 0, UINT8_MAX));
   RDMAD_RETURN_IF_ERROR(CheckRange("options.hop_limit", config.hop_limit, 1, UINT8_MAX));
-  if (config.partition_key > UINT16_MAX || (config.partition_key & 0x7fff) == 0) {
+  if (config.partition_key > UINT16_MAX || Marking::PartitionOf(config.partition_key) == 0) {
     return absl::InvalidArgumentError(absl::StrFormat(
         "options.partition_key is %#x; give 16 bits, of which the low 15 are not all 0",
         config.partition_key));
@@ -124,6 +130,10 @@ absl::StatusOr<EndpointConfig> Normalize(EndpointConfig config) {
   RDMAD_RETURN_IF_ERROR(CheckPlace(config));
   RDMAD_RETURN_IF_ERROR(NormalizeSlots(config));
   RDMAD_RETURN_IF_ERROR(CheckRange("options.send_depth", config.send_depth, 1, config.kMaxDepth));
+  RDMAD_RETURN_IF_ERROR(
+      CheckRange("options.gather_ranges", config.gather_ranges, 1, kMostGatherRanges));
+  RDMAD_RETURN_IF_ERROR(
+      CheckRange("options.inline_bytes", config.inline_bytes, 0, config.kMaxInlineBytes));
   if (config.mtu_bytes) RDMAD_RETURN_IF_ERROR(CheckMtu("options.mtu_bytes", *config.mtu_bytes));
   RDMAD_RETURN_IF_ERROR(NormalizeRegion(config));
   RDMAD_RETURN_IF_ERROR(NormalizeHugePages(config));

@@ -4,8 +4,10 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
+#include "dataplane/base/network.h"
 #include "dataplane/engine/engine.h"
 #include "dataplane/framing.h"
 #include "dataplane/memory/allocator.h"
@@ -20,11 +22,19 @@ struct EndpointConfig {
   static constexpr uint64_t kMaxSlotCount = 1 << 24;
   static constexpr uint32_t kMaxDepth = 1 << 15;
 
+  static constexpr uint32_t kMaxInlineBytes = 1024;
+
+  // Whether the choice of an address is left until the peer is known.
+  bool leaves_address_open() const { return !place.address && !place.names_device() && !route_to; }
   bool operator==(const EndpointConfig&) const = default;
 
   // By default the verbs device that has the address, or else the soft engine.
   std::optional<Engine> engine;
   verbs::PortRequest place;
+  // Without an address: the networks to take one from, best first, and a peer to be on the route
+  // to.
+  std::vector<Network> networks;
+  std::optional<Gid> route_to;
   // For the soft engine. 0 picks a free port.
   std::optional<uint32_t> udp_port;
   // By default the one with the fewest endpoints, on the memory's NUMA node if there is one.
@@ -38,7 +48,11 @@ struct EndpointConfig {
   std::optional<uint64_t> slot_count;
   // By default a quarter of the slots. The other slots hold frames for readers.
   std::optional<uint32_t> receive_depth;
-  uint32_t send_depth = 128;
+  // One less than a power of two, which is what rxe rounds up to after adding one.
+  uint32_t send_depth = 127;
+  // These two take the same room in a send queue.
+  uint32_t gather_ranges = 4;
+  uint32_t inline_bytes = 64;
   // Named readers that hold every frame from the first, until somebody attaches and releases it.
   std::set<std::string> readers;
 

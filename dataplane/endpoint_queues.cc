@@ -22,7 +22,7 @@ absl::Status EndpointQueues::Start() {
 
 void EndpointQueues::Send(std::span<const Message> messages, SendDone done) {
   if (!halted_.ok()) {
-    done(WithContext("not sent", halted_));
+    done({.status = WithContext("not sent", halted_)});
     return;
   }
   sends_.Add(messages, std::move(done));

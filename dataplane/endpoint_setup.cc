@@ -2,7 +2,6 @@
 #include "absl/strings/str_format.h"
 #include "dataplane/base/status.h"
 #include "dataplane/endpoint.h"
-#include "dataplane/engine/timer_codes.h"
 #include "dataplane/placement.h"
 
 namespace rdmad {
@@ -39,50 +38,29 @@ absl::StatusOr<Mapping> BorrowSlots(std::span<std::byte> own, const SlotLayout& 
 absl::StatusOr<std::unique_ptr<Endpoint>> Endpoint::Create(const Supplies& supplies,
                                                            const EndpointConfig& config,
                                                            EndpointCallbacks callbacks) {
-  std::unique_ptr<Endpoint> endpoint(new Endpoint());
+  std::unique_ptr<Endpoint> endpoint(new Endpoint(supplies.devices, std::move(callbacks.frames)));
   RDMAD_ASSIGN_OR_RETURN(endpoint->config_, Normalize(FitTo(supplies.own_slots, config)));
-  RDMAD_RETURN_IF_ERROR(endpoint->Build(supplies, std::move(callbacks.frames)));
+  RDMAD_RETURN_IF_ERROR(endpoint->Build(supplies));
   // Only now, so that nobody hears of an endpoint that never came to be.
   endpoint->Change([&](EndpointStatus&) { endpoint->on_change_ = std::move(callbacks.on_change); });
   return endpoint;
 }
 
-absl::Status Endpoint::Build(const Supplies& supplies, FrameCallbacks callbacks) {
-  RDMAD_ASSIGN_OR_RETURN(Placement placement, ChoosePlacement(config_));
-  RDMAD_ASSIGN_OR_RETURN(lease_, supplies.devices.Acquire(placement, config_.worker));
-  Device& device = lease_->device();
-  if (config_.on_demand_paging) {
-    RDMAD_RETURN_IF_ERROR(
-        device.CheckOnDemandPaging(config_.transport, config_.region.has_value()));
-  }
+absl::Status Endpoint::Build(const Supplies& supplies) {
+  RDMAD_ASSIGN_OR_RETURN(const auto chosen, ChooseFirstAddress(config_));
+  RDMAD_ASSIGN_OR_RETURN(const Placement placement, ChoosePlacement(config_, chosen));
   if (config_.region) {
-    RDMAD_RETURN_IF_ERROR(BuildRegion(supplies.regions, placement));
-  } else {
-    RDMAD_ASSIGN_OR_RETURN(own_domain_, device.CreateDomain());
+    RDMAD_ASSIGN_OR_RETURN(region_,
+                           supplies.regions.Acquire(*config_.region, PolicyOf(config_, placement)));
+    config_.region = region_->config();
+    pages_ = region_->pages();
   }
   RDMAD_ASSIGN_OR_RETURN(config_.framing, Resolve(config_.framing, config_.region));
-  RDMAD_RETURN_IF_ERROR(BuildSlots(supplies, placement, std::move(callbacks)));
-  RDMAD_RETURN_IF_ERROR(BuildQueuePair(placement.port));
-  DescribeSelf(placement);
+  RDMAD_RETURN_IF_ERROR(BuildSlots(supplies, placement));
+  RDMAD_ASSIGN_OR_RETURN(auto first_seat, BuildSeat(placement));
   const std::lock_guard lock(control_mutex_);
-  return EnterInit();
-}
-
-absl::Status Endpoint::BuildRegion(RegionPool& regions, const Placement& placement) {
-  RDMAD_ASSIGN_OR_RETURN(region_, regions.Acquire(*config_.region, PolicyOf(config_, placement)));
-  config_.region = region_->config();
-  pages_ = region_->pages();
-  if (config_.region->remote_read && config_.transport == TransportType::kReliable &&
-      placement.port.max_message_bytes < placement.port.mtu_bytes) {
-    return absl::InvalidArgumentError(
-        "a READ is answered in packets of a whole MTU, which options.packet_bytes has raised past "
-        "what the link carries; leave out that or region.remote_read");
-  }
-  // The soft engine has no device name, so all its endpoints share one binding.
-  RDMAD_ASSIGN_OR_RETURN(
-      binding_, region_->Bind(placement.port.device, lease_->device(),
-                              {.on_demand = config_.on_demand_paging, .rkey = config_.rkey}));
-  return absl::OkStatus();
+  can_move_ = config_.leaves_address_open();
+  return TakeSeat(std::move(first_seat));
 }
 
 absl::StatusOr<Mapping> Endpoint::MapSlots(const Supplies& supplies, const Placement& placement,
@@ -99,8 +77,7 @@ absl::StatusOr<Mapping> Endpoint::MapSlots(const Supplies& supplies, const Place
   return std::move(slots.mapping);
 }
 
-absl::Status Endpoint::BuildSlots(const Supplies& supplies, const Placement& placement,
-                                  FrameCallbacks callbacks) {
+absl::Status Endpoint::BuildSlots(const Supplies& supplies, const Placement& placement) {
   const SlotLayout layout{.slot_bytes = static_cast<uint32_t>(config_.slot_bytes),
                           .slot_count = static_cast<uint32_t>(*config_.slot_count)};
   PageLayout pages;
@@ -114,116 +91,13 @@ absl::Status Endpoint::BuildSlots(const Supplies& supplies, const Placement& pla
   status_.id = NextGeneration();
   readers_ = std::make_shared<ReaderLedger>(
       std::make_unique<FrameLog>(std::move(mapping), layout, status_.id, std::move(pages)),
-      ReaderLedger::Hooks{.wake_readers = callbacks.wake_readers, .resume_receiving = [this] {
-                            lease_->worker().Post([this] { queues_->Resume(); });
+      ReaderLedger::Hooks{.wake_readers = frame_callbacks_.wake_readers,
+                          .resume_receiving = [this] {
+                            // Only frames are held, and those come after the last move.
+                            seat_->worker().Post([this] { seat_->queues->Resume(); });
                           }});
   for (const std::string& name : config_.readers) readers_->Declare(name);
-  FrameLog& log = readers_->log();
-  RDMAD_ASSIGN_OR_RETURN(slots_registration_,
-                         domain().Register(log.slots(), {.on_demand = config_.on_demand_paging}));
-  framer_ = std::make_unique<Framer>(
-      log, config_.framing,
-      placement.engine == Engine::kVerbs && config_.transport == TransportType::kUnreliable);
-  receives_ = std::make_unique<ReceiveQueue>(log, *framer_, slots_registration_->lkey(),
-                                             *config_.receive_depth, std::move(callbacks));
   return absl::OkStatus();
-}
-
-absl::Status Endpoint::BuildQueuePair(const LocalPort& port) {
-  QueuePairConfig wanted{
-      .port = port,
-      .transport = config_.transport,
-      .receive_depth = *config_.receive_depth,
-      .send_depth = config_.send_depth,
-      .retries = {.rnr_timer_code = RnrTimerCode(config_.rnr_timer),
-                  .ack_timeout_code = AckTimeoutCode(config_.ack_timeout),
-                  .retry_count = static_cast<uint8_t>(config_.retry_count),
-                  .rnr_retry_count = static_cast<uint8_t>(config_.rnr_retry_count)},
-      .marking = {.traffic_class = static_cast<uint8_t>(config_.traffic_class),
-                  .hop_limit = static_cast<uint8_t>(config_.hop_limit),
-                  .partition_key = static_cast<uint16_t>(config_.partition_key)},
-      .qpn = config_.qpn,
-      .icrc = config_.icrc,
-      .impairments = config_.impairments,
-      .on_failure = [this](absl::Status error) {
-        RecordFailure(std::move(error), true).IgnoreError();
-      }};
-  if (region_ != nullptr) {
-    wanted.window = {.bytes = region_->bytes(),
-                     .iova = *config_.region->iova,
-                     .rkey = binding_->registration->rkey(),
-                     .writable = config_.region->remote_write,
-                     .readable = config_.region->remote_read,
-                     .page_bytes = readers_->log().pages().bytes,
-                     .page_bits = *config_.framing.page_bits,
-                     .observer = framer_.get()};
-  }
-  RDMAD_ASSIGN_OR_RETURN(queue_pair_,
-                         lease_->source().CreateQueuePair(domain(), std::move(wanted)));
-  queues_ = std::make_unique<EndpointQueues>(lease_->worker(), *queue_pair_, config_, *receives_,
-                                             [this](absl::Status error, bool is_cause) {
-                                               return RecordFailure(std::move(error), is_cause);
-                                             });
-  return absl::OkStatus();
-}
-
-void Endpoint::DescribeSelf(const Placement& placement) {
-  const LocalPort& port = placement.port;
-  status_.max_send_bytes = port.max_message_bytes;
-  status_.has_device_clock = lease_->device().has_clock();
-  status_.engine_reason = placement.reason;
-  status_.local = {.qpn = queue_pair_->qpn(),
-                   .gid = port.gid,
-                   .lid = port.lid,
-                   .udp_port = port.udp_port,
-                   .mtu_bytes = port.mtu_bytes,
-                   .max_message_bytes = config_.slot_bytes};
-
-  EndpointConfig& in_force = status_.config = config_;
-  in_force.engine = placement.engine;
-  in_force.place = {.address = port.gid};
-  if (placement.engine == Engine::kVerbs) {
-    in_force.place.device = port.device;
-    in_force.place.port_number = port.port_number;
-    in_force.place.gid_index = port.gid_index;
-  } else {
-    in_force.qpn = queue_pair_->qpn();
-  }
-  in_force.udp_port = port.udp_port;
-  in_force.worker = lease_->worker_index();
-  in_force.mtu_bytes = port.mtu_bytes;
-  DescribeMemory(placement);
-  if (placement.engine == Engine::kVerbs && !port.interface.empty() &&
-      config_.hop_limit != Marking::kDefaultHopLimit) {
-    status_.notes.emplace_back(
-        "on RoCE Linux gives a device the hop limit of the route, which options.hop_limit shows "
-        "once "
-        "connected; set it with `ip route change ... hoplimit N`");
-  }
-  BeginGeneration(status_);
-}
-
-void Endpoint::DescribeMemory(const Placement& placement) {
-  EndpointConfig& in_force = status_.config;
-  in_force.huge_page_bytes = pages_.huge_page_bytes;
-  if (pages_.huge_page_bytes != 0 && in_force.huge_pages == HugePages::kOff) {
-    in_force.huge_pages = HugePages::kPreferred;
-  }
-  in_force.numa_node = pages_.numa_node;
-  status_.notes = pages_.notes;
-  const std::optional<uint32_t> worker_node = lease_->worker().numa_node();
-  if (pages_.numa_node && worker_node && worker_node != pages_.numa_node) {
-    status_.notes.push_back(absl::StrFormat(
-        "worker %d is on NUMA node %d, and the memory on node %d; a CPU of that node in --cpus "
-        "would be faster",
-        lease_->worker_index(), *worker_node, *pages_.numa_node));
-  }
-  if (region_ == nullptr) return;
-  status_.local.rkey = binding_->registration->rkey();
-  status_.local.iova = *config_.region->iova;
-  status_.local.region_bytes = config_.region->size_bytes;
-  if (placement.engine == Engine::kSoft) in_force.rkey = status_.local.rkey;
-  if (const SharedFile* file = region_->file()) status_.region_path = file->path();
 }
 
 }  // namespace rdmad

@@ -87,4 +87,9 @@ uint32_t PathMtu(const Address& local, const Address& remote) {
   return std::min(local.mtu_bytes.value_or(kLargestMtu), remote.mtu_bytes.value_or(kLargestMtu));
 }
 
+uint32_t LongestSend(const EndpointStatus& status) {
+  if (!status.remote) return 0;
+  return std::min(status.max_send_bytes, status.remote->max_message_bytes.value_or(UINT32_MAX));
+}
+
 }  // namespace rdmad

@@ -88,6 +88,9 @@ absl::Status CheckCanPost(const EndpointStatus& status, Operation operation);
 // Whether the endpoint can SEND a message of `length` bytes now.
 absl::Status CheckCanSend(const EndpointStatus& status, uint64_t length);
 
+// The longest SEND that both sides allow.
+uint32_t LongestSend(const EndpointStatus& status);
+
 // The smaller of the two sides' MTUs.
 uint32_t PathMtu(const Address& local, const Address& remote);
 

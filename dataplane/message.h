@@ -8,21 +8,22 @@
 
 namespace rdmad {
 
-// Registered bytes: in a SendBuffer, in the endpoint's region, or none.
-struct LocalRange {
-  // `bytes` lie within the registered memory.
-  static LocalRange Of(const Registration& registration, std::span<const std::byte> bytes) {
-    return {registration.AddressOf(bytes.data()), bytes.size(), registration.lkey()};
-  }
-
-  uint64_t address = 0;
-  uint64_t length = 0;
-  uint32_t lkey = 0;
-};
-
 // One SEND, WRITE or READ.
 struct Message {
+  std::span<const LocalRange> ranges() const {
+    return gather.empty() ? std::span(&local, 1) : gather;
+  }
+
+  uint64_t length() const {
+    uint64_t sum = 0;
+    for (const LocalRange& range : ranges()) sum += range.length;
+    return sum;
+  }
+
+  // In a SendBuffer, in the endpoint's region, or empty.
   LocalRange local;
+  // For a SEND, in place of `local`: up to EndpointConfig::gather_ranges, one after the other.
+  std::span<const LocalRange> gather;
   // Not for a READ.
   std::optional<uint32_t> immediate;
   Operation operation = Operation::kSend;

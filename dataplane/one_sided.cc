@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
+#include "dataplane/base/range.h"
 #include "dataplane/base/status.h"
 
 namespace rdmad {
@@ -26,7 +27,7 @@ absl::Status CheckCanReach(const EndpointStatus& status, Operation operation,
   }
   const uint64_t size =
       std::min(remote.region_bytes.value_or(UINT64_MAX), UINT64_MAX - remote.iova);
-  if (remote_offset <= size && length <= size - remote_offset) return absl::OkStatus();
+  if (RangeFits(remote_offset, length, size)) return absl::OkStatus();
   return absl::InvalidArgumentError(absl::StrFormat(
       "%d bytes at remote offset %d go past %s; give a range within it", length, remote_offset,
       remote.region_bytes ? absl::StrFormat("the end of the peer's region of %d bytes", size)
@@ -50,6 +51,7 @@ absl::StatusOr<std::vector<Message>> PlanOneSided(const EndpointStatus& status, 
     Message& part = parts.emplace_back(whole);
     part.local.length = longest;
     part.immediate.reset();
+    whole.local.data += longest;
     whole.local.address += longest;
     whole.local.length -= longest;
     whole.remote_address += longest;

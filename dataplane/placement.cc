@@ -111,8 +111,14 @@ absl::Status FitSizes(const EndpointConfig& config, LocalPort& port) {
 
 }  // namespace
 
-absl::StatusOr<Placement> ChoosePlacement(const EndpointConfig& config) {
+absl::StatusOr<Placement> ChoosePlacement(EndpointConfig config,
+                                          const std::optional<AddressChoice::Chosen>& chosen) {
+  if (chosen) config.place.address = chosen->address;
   RDMAD_ASSIGN_OR_RETURN(Placement placement, ChooseEngine(config));
+  if (chosen) {
+    absl::StrAppendFormat(&placement.reason, "; %s is %s", chosen->address.ToIpString(),
+                          chosen->reason);
+  }
   RDMAD_RETURN_IF_ERROR(FitSizes(config, placement.port));
   if (config.numa_node) RDMAD_RETURN_IF_ERROR(CheckNumaNode(*config.numa_node, 0));
   placement.numa_node = config.numa_node

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "dataplane/address_choice.h"
 #include "dataplane/endpoint_config.h"
 
 namespace rdmad {
@@ -18,6 +19,8 @@ struct Placement {
 
 // Looks at the host's devices and interfaces. A device that is meant for the address but cannot be
 // used is an error, never a reason to fall back to the soft engine.
-absl::StatusOr<Placement> ChoosePlacement(const EndpointConfig& config);
+// `chosen` stands in for an address that the config lacks.
+absl::StatusOr<Placement> ChoosePlacement(EndpointConfig config,
+                                          const std::optional<AddressChoice::Chosen>& chosen);
 
 }  // namespace rdmad

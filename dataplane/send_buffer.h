@@ -19,10 +19,8 @@ class SendBuffer {
   std::span<std::byte> bytes() const { return memory_.bytes(); }
 
   // `part` lies within bytes().
-  LocalRange RangeOf(std::span<const std::byte> part) const {
-    return LocalRange::Of(*registration_, part);
-  }
-  Message MessageOf(std::span<const std::byte> part, std::optional<uint32_t> immediate) const {
+  LocalRange RangeOf(std::span<std::byte> part) const { return registration_->RangeOf(part); }
+  Message MessageOf(std::span<std::byte> part, std::optional<uint32_t> immediate) const {
     return {.local = RangeOf(part), .immediate = immediate};
   }
 

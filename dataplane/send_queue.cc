@@ -21,9 +21,9 @@ absl::Status SendQueue::Post(QueuePair& queue_pair, WorkTag tag) {
     for (size_t i = 0; i < count; ++i, ++posted_) {
       const Message& message = batch.messages[posted_ - batch.first];
       chain[i] = {.id = tag.SendId(posted_),
-                  .address = message.local.address,
-                  .length = static_cast<uint32_t>(message.local.length),
-                  .lkey = message.local.lkey,
+                  .ranges = message.ranges().data(),
+                  .range_count = static_cast<uint32_t>(message.ranges().size()),
+                  .length = static_cast<uint32_t>(message.length()),
                   .remote_address = message.remote_address,
                   .rkey = message.rkey,
                   .immediate = message.immediate.value_or(0),
@@ -45,15 +45,16 @@ void SendQueue::Complete(uint64_t id) {
     for (; acknowledged_ < end; ++acknowledged_) {
       const Message& message = batch.messages[acknowledged_ - batch.first];
       const bool read = message.operation == Operation::kRead;
-      (read ? read_byte_count_ : byte_count_).Add(message.local.length);
+      (read ? read_byte_count_ : byte_count_).Add(message.length());
       message_count_.Add(!read);
     }
     if (end < batch.end()) break;
 
     const SendDone done = std::move(batch.done);
+    const SendOutcome outcome{.acknowledged = batch.messages.size()};
     batches_.pop_front();
     --posting_;
-    done(absl::OkStatus());
+    done(outcome);
   }
 }
 
@@ -61,7 +62,11 @@ void SendQueue::FailAll(const absl::Status& cause) {
   posting_ = 0;
   for (const Batch& batch : std::exchange(batches_, {})) {
     // A message may have arrived although its acknowledgement did not.
-    batch.done(WithContext(batch.first < posted_ ? "not acknowledged" : "not sent", cause));
+    const uint64_t acknowledged = std::clamp(acknowledged_, batch.first, batch.end());
+    const uint64_t posted = std::clamp(posted_, batch.first, batch.end());
+    batch.done({.status = WithContext(posted > batch.first ? "outcome unknown" : "not sent", cause),
+                .acknowledged = acknowledged - batch.first,
+                .unknown = posted - acknowledged});
   }
 }
 

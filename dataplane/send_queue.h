@@ -11,9 +11,17 @@
 
 namespace rdmad {
 
-// Tells how a batch of messages ended. OK means that the peer has acknowledged them all, or on UC
-// that they have left.
-using SendDone = std::function<void(absl::Status)>;
+// How a batch of messages ended. Of its messages, in order, some were acknowledged, then some may
+// or may not have arrived, and the rest were not sent.
+struct SendOutcome {
+  // OK means that the peer has acknowledged them all, or on UC that they have left. An error starts
+  // with "outcome unknown" if any may have arrived, and otherwise with "not sent".
+  absl::Status status;
+  uint64_t acknowledged = 0;
+  uint64_t unknown = 0;
+};
+
+using SendDone = std::function<void(const SendOutcome&)>;
 
 // Feeds batches of messages to the send queue in order, asking for one completion per chain rather
 // than per message. For the worker alone, but for the counts.

@@ -10,6 +10,7 @@ class RecordingQueuePair final : public QueuePair {
  public:
   Qpn qpn() const override { return {}; }
   LocalPort port() const override { return {}; }
+  uint32_t inline_bytes() const override { return 0; }
   EngineCounters counters() const override { return {}; }
   absl::Status CheckPath(const Address& /*remote*/, uint32_t /*mtu*/) const override { return {}; }
   absl::Status ToInit() override { return {}; }
@@ -34,8 +35,10 @@ class RecordingQueuePair final : public QueuePair {
 class SendQueueTest : public ::testing::Test {
  protected:
   void Add(size_t count) {
-    queue_.Add(std::span(messages_).first(count),
-               [this](const absl::Status& outcome) { outcomes_.push_back(outcome); });
+    queue_.Add(std::span(messages_).first(count), [this](const SendOutcome& outcome) {
+      outcomes_.push_back(outcome.status);
+      fates_.emplace_back(outcome.acknowledged, outcome.unknown);
+    });
   }
   absl::Status Post() { return queue_.Post(queue_pair_, WorkTag(3, 4)); }
 
@@ -43,6 +46,7 @@ class SendQueueTest : public ::testing::Test {
   SendQueue queue_{100};
   RecordingQueuePair queue_pair_;
   std::vector<absl::Status> outcomes_;
+  std::vector<std::pair<uint64_t, uint64_t>> fates_;
 };
 
 TEST_F(SendQueueTest, SignalsOncePerChainAndKeepsWithinTheDepth) {
@@ -79,8 +83,18 @@ TEST_F(SendQueueTest, TellsWhatMayHaveLeftFromWhatCannotHave) {
   Add(1);
   queue_.FailAll(Post());
   EXPECT_THAT(outcomes_,
-              ::testing::ElementsAre(Fails(absl::StatusCode::kInternal, "not acknowledged: broken"),
+              ::testing::ElementsAre(Fails(absl::StatusCode::kInternal, "outcome unknown: broken"),
                                      Fails(absl::StatusCode::kInternal, "not sent: broken")));
+}
+
+TEST_F(SendQueueTest, CountsEachFateWithinABatch) {
+  Add(200);
+  Add(3);
+  ASSERT_OK(Post());
+  queue_.Complete(queue_pair_.signalled[0]);
+  queue_.FailAll(absl::AbortedError("reset"));
+  using ::testing::Pair;
+  EXPECT_THAT(fates_, ::testing::ElementsAre(Pair(kBatchSize, 100 - kBatchSize), Pair(0, 0)));
 }
 
 }  // namespace

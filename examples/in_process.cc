@@ -39,8 +39,8 @@ absl::Status Exchange(const char* address) {
   RDMAD_ASSIGN_OR_RETURN(const auto buffer,
                          sender->RegisterSendBuffer(std::as_writable_bytes(std::span(greeting))));
   const rdmad::Message message = buffer->MessageOf(buffer->bytes(), /*immediate=*/7);
-  RDMAD_RETURN_IF_ERROR(
-      sender->Send({&message, 1}, [&](const absl::Status& outcome) { sent.set_value(outcome); }));
+  RDMAD_RETURN_IF_ERROR(sender->Send(
+      {&message, 1}, [&](const rdmad::SendOutcome& outcome) { sent.set_value(outcome.status); }));
   RDMAD_RETURN_IF_ERROR(sent.get_future().get());
   arrived.get_future().wait();
   return absl::OkStatus();

@@ -62,13 +62,24 @@ std::string Target::ToGrpc() const {
                          absl::StrReplaceAll(path, {{"%", "%25"}, {"?", "%3F"}, {"#", "%23"}}));
 }
 
-std::shared_ptr<grpc::Channel> OpenChannel(const Target& target) {
+std::shared_ptr<grpc::Channel> OpenChannel(const Target& target, Caller caller) {
   grpc::ChannelArguments arguments;
   // A web proxy in the environment is not meant for a daemon next door.
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   // A shared connection would carry over its back-off from a time when the other side was down.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  arguments.SetMaxReceiveMessageSize(-1);
+  if (caller == Caller::kClient) {
+    arguments.SetMaxReceiveMessageSize(-1);
+  } else {
+    arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kPeerPingMs);
+    arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 3 * kPeerPingMs);
+    arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+    // Despite its name, the time that a connection gets to come about. TCP's own pauses double.
+    arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 3 * kPeerPingMs);
+    arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, kPeerPingMs / 10);
+    arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, kPeerPingMs / 2);
+    arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, kPeerPingMs);
+  }
   // The scheme keeps a host called "ipv4" or "xds" from being taken for one.
   return grpc::CreateCustomChannel((target.is_unix() ? "" : "dns:///") + target.ToGrpc(),
                                    grpc::InsecureChannelCredentials(), arguments);

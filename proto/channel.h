@@ -32,8 +32,13 @@ struct Target {
   std::string path;
 };
 
-// Does not connect yet.
-std::shared_ptr<grpc::Channel> OpenChannel(const Target& target);
+// How often a daemon that waits on another asks whether that is still there.
+inline constexpr int kPeerPingMs = 1000;
+
+enum class Caller { kClient, kDaemon };
+
+// Does not connect yet. A daemon's notices a dead connection, and makes a new one, within seconds.
+std::shared_ptr<grpc::Channel> OpenChannel(const Target& target, Caller caller = Caller::kClient);
 
 grpc::Status ToGrpc(const absl::Status& status);
 // The message comes from another process, so it is made safe to print.

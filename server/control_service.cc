@@ -2,7 +2,8 @@
 #include "dataplane/verbs/discovery.h"
 #include "proto/conversions.h"
 #include "rdmad/v1/control.grpc.pb.h"
-#include "server/grpc_peer.h"
+#include "server/cm_link.h"
+#include "server/kept_link.h"
 #include "server/reactors.h"
 #include "server/requests.h"
 #include "server/responses.h"
@@ -20,8 +21,9 @@ constexpr uint32_t kLargestPage = 2000;
 
 class ControlService final : public v1::Control::CallbackService {
  public:
-  ControlService(EndpointRegistry& registry, EndpointEvents& events, StreamPump& pump)
-      : registry_(registry), events_(events), pump_(pump) {}
+  ControlService(EndpointRegistry& registry, EndpointEvents& events, StreamPump& pump,
+                 PeerDirectory& peers)
+      : registry_(registry), events_(events), pump_(pump), peers_(peers) {}
 
   grpc::ServerUnaryReactor* ListDevices(Context* context, const v1::ListDevicesRequest* /*request*/,
                                         v1::ListDevicesResponse* response) override {
@@ -45,11 +47,10 @@ class ControlService final : public v1::Control::CallbackService {
   grpc::ServerUnaryReactor* ConnectEndpoint(Context* context,
                                             const v1::ConnectEndpointRequest* request,
                                             v1::Endpoint* response) override {
-    TaskPool& pool = request->has_peer() ? handshakes_ : changes_;
+    TaskPool& pool = request->has_peer() || request->has_dial() ? handshakes_ : changes_;
     return AnswerOn(pool, context, response, [=, this]() -> EndpointResult {
       RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
-      RDMAD_RETURN_IF_ERROR(request->has_peer() ? ConnectPeer(*endpoint, *request, *context)
-                                                : ConnectRemote(*endpoint, *request));
+      RDMAD_RETURN_IF_ERROR(Connect(*endpoint, *request));
       return endpoint->Describe();
     });
   }
@@ -81,8 +82,7 @@ class ControlService final : public v1::Control::CallbackService {
                                           v1::Endpoint* response) override {
     return AnswerOn(changes_, context, response, [=, this]() -> EndpointResult {
       RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
-      RDMAD_RETURN_IF_ERROR(
-          endpoint->With({}, [&](Endpoint& self) { return self.Reset(GenerationOf(*request)); }));
+      RDMAD_RETURN_IF_ERROR(endpoint->Reset(GenerationOf(*request)));
       return endpoint->Describe();
     });
   }
@@ -91,8 +91,7 @@ class ControlService final : public v1::Control::CallbackService {
                                          v1::Endpoint* response) override {
     return AnswerOn(changes_, context, response, [=, this]() -> EndpointResult {
       RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
-      RDMAD_RETURN_IF_ERROR(
-          endpoint->With({}, [&](Endpoint& self) { return self.Stop(GenerationOf(*request)); }));
+      RDMAD_RETURN_IF_ERROR(endpoint->Stop(GenerationOf(*request)));
       return endpoint->Describe();
     });
   }
@@ -114,28 +113,23 @@ class ControlService final : public v1::Control::CallbackService {
   }
 
  private:
-  static absl::Status ConnectRemote(NamedEndpoint& endpoint,
-                                    const v1::ConnectEndpointRequest& request) {
+  absl::Status Connect(NamedEndpoint& endpoint, const v1::ConnectEndpointRequest& request) {
+    if (request.has_listen() || request.has_dial()) return ConnectThroughCm(endpoint, request);
+    if (request.has_peer()) {
+      const absl::StatusOr<Target> target = Target::Parse(request.peer().target());
+      if (!target.ok()) return WithContext("peer.target", target.status());
+      RDMAD_RETURN_IF_ERROR(CheckEndpointName("peer.name", request.peer().name()));
+      return ConnectToPeer(endpoint, peers_.Open(*target, !request.peer().in_background()), request,
+                           links_);
+    }
     if (!request.has_remote()) {
       return absl::InvalidArgumentError(
-          "there is nothing to connect to; give remote (qpn, psn and gid) or peer (target and "
-          "name)");
+          "there is nothing to connect to; give remote (qpn, psn and gid), peer (target and name), "
+          "listen or dial");
     }
     RDMAD_ASSIGN_OR_RETURN(const Address remote, ParseAddress("remote", request.remote(),
                                                               endpoint.requested().transport));
-    return endpoint.With({}, [&](Endpoint& self) {
-      return self.Connect(remote, request.replace(), GenerationOf(request));
-    });
-  }
-
-  static absl::Status ConnectPeer(NamedEndpoint& endpoint,
-                                  const v1::ConnectEndpointRequest& request,
-                                  const Context& context) {
-    const absl::StatusOr<Target> target = Target::Parse(request.peer().target());
-    if (!target.ok()) return WithContext("peer.target", target.status());
-    RDMAD_RETURN_IF_ERROR(CheckEndpointName("peer.name", request.peer().name()));
-    GrpcPeer peer(*target, context);
-    return ConnectToPeer(endpoint, peer, request);
+    return endpoint.ConnectTo(remote, request.replace(), GenerationOf(request));
   }
 
   v1::ListEndpointsResponse ListPage(const v1::ListEndpointsRequest& request) const {
@@ -159,18 +153,21 @@ class ControlService final : public v1::Control::CallbackService {
   EndpointRegistry& registry_;
   EndpointEvents& events_;
   StreamPump& pump_;
-  // Apart, so that a slow change cannot hide the daemon's state, and so that a handshake, which
-  // waits for the peer's queries and changes, can never be what those are waiting for.
+  PeerDirectory& peers_;
+  // Apart, so that a slow change cannot hide the daemon's state, and a peer that is down holds up
+  // nothing but other handshakes.
+  TaskPool links_{"rdmad-link", 8};
   TaskPool queries_{"rdmad-query", 2};
   TaskPool changes_{"rdmad-change", 8};
-  TaskPool handshakes_{"rdmad-peer", 8};
+  TaskPool handshakes_{"rdmad-dial", 8};
 };
 
 }  // namespace
 
 std::unique_ptr<grpc::Service> MakeControlService(EndpointRegistry& registry,
-                                                  EndpointEvents& events, StreamPump& pump) {
-  return std::make_unique<ControlService>(registry, events, pump);
+                                                  EndpointEvents& events, StreamPump& pump,
+                                                  PeerDirectory& peers) {
+  return std::make_unique<ControlService>(registry, events, pump, peers);
 }
 
 }  // namespace rdmad

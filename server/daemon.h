@@ -14,6 +14,8 @@ class Daemon {
  public:
   struct Config {
     Target listen;
+    // For the Peer service alone.
+    std::optional<Target> peer_listen;
     bool insecure = false;
     Dataplane::Config dataplane;
   };
@@ -23,6 +25,8 @@ class Daemon {
 
   // With the port that was picked, if 0 was asked for.
   virtual const Target& address() const = 0;
+  // The same, if there is no listener for peers alone.
+  virtual const Target& peer_address() const = 0;
 };
 
 }  // namespace rdmad

@@ -38,6 +38,12 @@ void Log(const v1::Endpoint& endpoint) {
   }
 }
 
+void Log(const std::string& name, const v1::Link& link) {
+  spdlog::log(link.error().empty() ? spdlog::level::info : spdlog::level::warn,
+              "{}: link {} is {}{}{}", name, link.target(), v1::Link::State_Name(link.state()),
+              link.error().empty() ? "" : ": ", link.error());
+}
+
 }  // namespace
 
 class EndpointEvents::Watcher final : public StreamSource<v1::WatchEndpointsResponse> {
@@ -77,12 +83,32 @@ class EndpointEvents::Watcher final : public StreamSource<v1::WatchEndpointsResp
 
 void EndpointEvents::Publish(StreamPump& pump, const std::string& name,
                              const EndpointStatus& status) {
-  pump.Post(
-      [this, name, status] { Deliver(std::make_shared<v1::Endpoint>(ToProto(name, status))); });
+  pump.Post([this, name, status] {
+    const auto event = std::make_shared<v1::Endpoint>(ToProto(name, status));
+    if (const auto last = latest_.find(name); last != latest_.end() && last->second->has_link()) {
+      *event->mutable_link() = last->second->link();
+    }
+    Log(*event);
+    Deliver(event);
+  });
+}
+
+void EndpointEvents::Publish(StreamPump& pump, const std::string& name, uint64_t id,
+                             const v1::Link& link) {
+  pump.Post([this, name, id, link] {
+    const auto last = latest_.find(name);
+    if (last == latest_.end() || last->second->id() != id) return;
+    const auto event = std::make_shared<v1::Endpoint>(*last->second);
+    event->clear_link();
+    if (link.kind() != v1::Link::KIND_UNSPECIFIED) {
+      *event->mutable_link() = link;
+      Log(name, link);
+    }
+    Deliver(event);
+  });
 }
 
 void EndpointEvents::Deliver(const Event& event) {
-  Log(*event);
   if (event->state() == v1::Endpoint::DELETED) {
     latest_.erase(event->name());
   } else {

@@ -43,14 +43,25 @@ absl::StatusOr<EndpointRegistry::Handle> EndpointRegistry::Create(const std::str
   }
   if (!absl::IsNotFound(existing.status())) return existing;
 
+  // Only the pump touches what it points to.
+  const auto self = std::make_shared<std::weak_ptr<NamedEndpoint>>();
+  const auto on_change = [&events = events_, &pump = pump_, name,
+                          self](const EndpointStatus& status) {
+    events.Publish(pump, name, status);
+    pump.Post([self] {
+      if (const Handle named = self->lock()) named->pairing().OnChange();
+    });
+  };
   auto endpoint = dataplane_.CreateEndpoint(
-      config, {.frames = {.wake_readers = [&pump = pump_] { pump.Wake(); }},
-               .on_change = [&events = events_, &pump = pump_, name](const EndpointStatus& status) {
-                 events.Publish(pump, name, status);
-               }});
+      config,
+      {.frames = {.wake_readers = [&pump = pump_] { pump.Wake(); }}, .on_change = on_change});
   if (!endpoint.ok()) return WithContext("cannot create " + Quote(name), endpoint.status());
+  const auto on_link = [&events = events_, &pump = pump_, name, id = (*endpoint)->status().id](
+                           const v1::Link& link) { events.Publish(pump, name, id, link); };
+  const Handle named = std::make_shared<NamedEndpoint>(name, config, *std::move(endpoint), on_link);
+  pump_.Post([self, weak = std::weak_ptr(named)] { *self = weak; });
   const std::lock_guard lock(mutex_);
-  return endpoints_[name] = std::make_shared<NamedEndpoint>(name, config, *std::move(endpoint));
+  return endpoints_[name] = named;
 }
 
 absl::StatusOr<EndpointRegistry::Handle> EndpointRegistry::Find(const std::string& name) const {

@@ -9,21 +9,12 @@
 #include <memory>
 
 #include "absl/strings/str_format.h"
+#include "dataplane/base/socket_address.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/unique_fd.h"
 
 namespace rdmad {
 namespace {
-
-bool IsLoopback(const sockaddr& address) {
-  if (address.sa_family == AF_INET) {
-    const uint32_t ip = ntohl(reinterpret_cast<const sockaddr_in&>(address).sin_addr.s_addr);
-    return ip >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-  }
-  const in6_addr& ip = reinterpret_cast<const sockaddr_in6&>(address).sin6_addr;
-  return IN6_IS_ADDR_LOOPBACK(&ip) ||
-         (IN6_IS_ADDR_V4MAPPED(&ip) && ip.s6_addr[12] == IN_LOOPBACKNET);
-}
 
 // Returns an errno value.
 int TryBind(const addrinfo& address) {
@@ -46,7 +37,7 @@ absl::Status CheckTcp(const Target& target, bool insecure, const std::string& wh
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, freeaddrinfo);
 
   for (const addrinfo* entry = first; entry != nullptr; entry = entry->ai_next) {
-    if (!insecure && !IsLoopback(*entry->ai_addr)) {
+    if (!insecure && !SocketAddress(*entry->ai_addr).is_loopback()) {
       return absl::InvalidArgumentError(absl::StrFormat(
           "%s: it is not a loopback address, and the API has no authentication; use 127.0.0.1 or a "
           "Unix socket, or add --insecure to let everyone who can reach it control this daemon",

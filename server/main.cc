@@ -21,15 +21,20 @@ constexpr int kUsageError = 2;
 
 struct Flags {
   std::string listen{kDefaultTarget};
+  std::optional<std::string> peer_listen;
   bool insecure = false;
   std::string cpus = absl::StrJoin(DefaultCpus(), ",");
   std::string spin = FormatDuration(Dataplane::Config().spin);
   std::string shm_dir = "/dev/shm";
+  std::string socket_buffer = FormatBytes(Dataplane::Config().socket_buffer_bytes);
 };
 
 void DeclareFlags(CLI::App& app, Flags& flags) {
   app.option_defaults()->always_capture_default();
   app.add_option("--listen", flags.listen, "Where gRPC listens; port 0 picks a free one")
+      ->type_name("HOST:PORT|unix:PATH");
+  app.add_option("--peer-listen", flags.peer_listen,
+                 "Another listener, only for other daemons' handshakes")
       ->type_name("HOST:PORT|unix:PATH");
   app.add_flag("--insecure", flags.insecure,
                "Allow an address other than loopback, with no authentication");
@@ -39,6 +44,9 @@ void DeclareFlags(CLI::App& app, Flags& flags) {
       ->type_name("DURATION");
   app.add_option("--shm-dir", flags.shm_dir, "The folder on tmpfs that slots and regions go under")
       ->type_name("DIR");
+  app.add_option("--socket-buffer", flags.socket_buffer,
+                 "For the soft engine; net.core.rmem_max and wmem_max cap it")
+      ->type_name("BYTES");
 }
 
 template <typename T>
@@ -51,6 +59,14 @@ absl::StatusOr<Daemon::Config> ParseFlags(const Flags& flags) {
   RDMAD_ASSIGN_OR_RETURN(config.listen, InFlag("--listen", Target::Parse(flags.listen)));
   RDMAD_ASSIGN_OR_RETURN(config.dataplane.cpus, InFlag("--cpus", ParseCpuList(flags.cpus)));
   RDMAD_ASSIGN_OR_RETURN(config.dataplane.spin, InFlag("--spin", ParseDuration(flags.spin)));
+  if (flags.peer_listen) {
+    RDMAD_ASSIGN_OR_RETURN(config.peer_listen,
+                           InFlag("--peer-listen", Target::Parse(*flags.peer_listen)));
+  }
+  RDMAD_ASSIGN_OR_RETURN(const uint64_t buffer_bytes,
+                         InFlag("--socket-buffer", ParseBytes(flags.socket_buffer)));
+  RDMAD_RETURN_IF_ERROR(CheckRange("--socket-buffer", buffer_bytes, 16 << 10, 1 << 30));
+  config.dataplane.socket_buffer_bytes = static_cast<int>(buffer_bytes);
   if (flags.shm_dir.empty()) {
     return absl::InvalidArgumentError("--shm-dir is empty; name a folder on tmpfs");
   }
@@ -88,6 +104,9 @@ absl::Status Serve(const Daemon::Config& config) {
   spdlog::info("workers are pinned to CPUs {}", absl::StrJoin(config.dataplane.cpus, ","));
   // Scripts wait for this line, and read the port from it.
   std::cout << "rdmad is listening on " << daemon->address().ToString() << std::endl;
+  if (config.peer_listen) {
+    std::cout << "rdmad takes peers on " << daemon->peer_address().ToString() << std::endl;
+  }
 
   int signal = 0;
   sigwait(&stop_signals, &signal);

@@ -3,35 +3,16 @@
 #include "absl/strings/str_format.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
-#include "dataplane/one_sided.h"
 #include "server/responses.h"
 
 namespace rdmad {
-namespace {
-
-absl::StatusOr<std::vector<Message>> MessagesOf(const Transfer& transfer, const Endpoint& endpoint,
-                                                const EndpointStatus& status,
-                                                const SendBuffer* buffer) {
-  Message whole{.immediate = transfer.immediate, .operation = transfer.operation};
-  if (transfer.local_offset) {
-    RDMAD_ASSIGN_OR_RETURN(whole.local,
-                           endpoint.RegionRange(*transfer.local_offset, transfer.length));
-  } else if (buffer != nullptr) {
-    std::ranges::copy(std::as_bytes(std::span(transfer.payload)), buffer->bytes().begin());
-    whole.local = buffer->RangeOf(buffer->bytes().first(transfer.length));
-  }
-  if (transfer.operation == Operation::kSend) return std::vector{whole};
-  return PlanOneSided(status, whole, transfer.remote_offset);
-}
-
-}  // namespace
-
 NamedEndpoint::NamedEndpoint(std::string name, EndpointConfig requested,
-                             std::unique_ptr<Endpoint> endpoint)
+                             std::unique_ptr<Endpoint> endpoint, Pairing::OnReport on_link)
     : name_(std::move(name)),
       requested_(std::move(requested)),
       endpoint_(std::move(endpoint)),
-      staging_(std::make_unique<SendStaging>()) {}
+      staging_(std::make_unique<SendStaging>()),
+      pairing_(*this, std::move(on_link)) {}
 
 absl::Status NamedEndpoint::With(std::optional<Generation> generation,
                                  const std::function<absl::Status(Endpoint&)>& action) {
@@ -54,6 +35,9 @@ absl::StatusOr<v1::Endpoint> NamedEndpoint::Describe(std::optional<Generation> g
 
 v1::Endpoint NamedEndpoint::DescribeLocked() const {
   v1::Endpoint proto = ToProto(name_, endpoint_->status());
+  if (v1::Link link = pairing_.report(); link.kind() != v1::Link::KIND_UNSPECIFIED) {
+    *proto.mutable_link() = std::move(link);
+  }
   const EndpointStats stats = endpoint_->stats();
   *proto.mutable_stats() = ToProto(stats);
   if (proto.stats().has_seen_psn()) {
@@ -66,56 +50,33 @@ v1::Endpoint NamedEndpoint::DescribeLocked() const {
   return proto;
 }
 
-void NamedEndpoint::Start(const Transfer& transfer, TaskPool& pool, const TransferDone& done) {
-  const absl::Status queued =
-      With(transfer.generation, [&](Endpoint&) { return StartLocked(transfer, pool, done); });
-  if (!queued.ok()) done(queued);
+absl::Status NamedEndpoint::ConnectTo(const Address& remote, bool replace,
+                                      std::optional<Generation> generation) {
+  return pairing_.TakeTurn({}, [&](Pairing::Turn& turn) {
+    const Standing before = turn.standing();
+    RDMAD_RETURN_IF_ERROR(CheckRunning(before, generation));
+    if (IsConnectedTo(before, remote)) return absl::OkStatus();
+    if (!replace && CheckUnconnected(before).ok()) RDMAD_RETURN_IF_ERROR(CheckFree(before));
+    // Who gives a generation relies on the address that goes with it.
+    if (!generation) RDMAD_RETURN_IF_ERROR(turn.endpoint().MoveTowards({&remote.gid, 1}));
+    absl::Status connected = turn.endpoint().Connect(remote, replace);
+    if (connected.ok() || turn.standing().generation != before.generation) turn.EndLink();
+    return connected;
+  });
 }
 
-absl::Status NamedEndpoint::StartLocked(const Transfer& transfer, TaskPool& pool,
-                                        const TransferDone& done) {
-  const EndpointStatus status = endpoint_->status();
-  RDMAD_RETURN_IF_ERROR(CheckCurrent(status, transfer.generation));
-  // Checked here too, so that a transfer that cannot start registers no memory.
-  RDMAD_RETURN_IF_ERROR(
-      transfer.operation == Operation::kSend
-          ? CheckCanSend(status, transfer.length)
-          : CheckCanReach(status, transfer.operation, transfer.remote_offset, transfer.length));
-  const size_t staged_bytes = transfer.local_offset ? 0 : transfer.length;
-  RDMAD_ASSIGN_OR_RETURN(const auto ticket, staging_->Stage(*endpoint_, staged_bytes));
-
-  // The worker may neither free registered memory nor call gRPC. The registry keeps this object
-  // alive until every send has ended.
-  const size_t read_bytes = transfer.operation == Operation::kRead ? staged_bytes : 0;
-  const auto on_worker = [=, this, &pool](const absl::Status& outcome) {
-    pool.Post([=, self = shared_from_this()] {
-      absl::StatusOr<std::string> read = self->Finish(ticket, outcome.ok() ? read_bytes : 0);
-      done(outcome.ok() ? std::move(read) : outcome);
-    });
-  };
-  auto messages = MessagesOf(transfer, *endpoint_, status, ticket->buffer.get());
-  absl::Status queued = messages.status();
-  if (queued.ok()) {
-    ticket->messages = *std::move(messages);
-    // The generation keeps one peer's rkey from going to the next.
-    queued = endpoint_->Send(ticket->messages, on_worker, status.generation);
-  }
-  if (!queued.ok()) staging_->Release(ticket);
-  return queued;
+absl::Status NamedEndpoint::Reset(std::optional<Generation> generation) {
+  return pairing_.TakeTurn({}, [&](Pairing::Turn& turn) {
+    RDMAD_RETURN_IF_ERROR(CheckRunning(turn.standing(), generation));
+    turn.EndLink();
+    return turn.endpoint().Reset();
+  });
 }
 
-absl::StatusOr<std::string> NamedEndpoint::Finish(SendStaging::Ticket ticket, size_t read_bytes) {
-  const std::shared_lock lock(life_mutex_);
-  std::string read;
-  if (staging_ == nullptr) {
-    if (read_bytes == 0) return read;
-    return absl::AbortedError("the endpoint was deleted, and the bytes that were read with it");
-  }
-  if (read_bytes > 0) {
-    read.assign(reinterpret_cast<const char*>(ticket->buffer->bytes().data()), read_bytes);
-  }
-  staging_->Release(ticket);
-  return read;
+absl::Status NamedEndpoint::Stop(std::optional<Generation> generation) {
+  RDMAD_RETURN_IF_ERROR(With({}, [&](Endpoint& endpoint) { return endpoint.Stop(generation); }));
+  pairing_.EndForGood();
+  return absl::OkStatus();
 }
 
 absl::StatusOr<v1::Reader> NamedEndpoint::DeleteReader(const v1::DeleteReaderRequest& request) {
@@ -131,9 +92,16 @@ absl::StatusOr<v1::Reader> NamedEndpoint::DeleteReader(const v1::DeleteReaderReq
 
 absl::StatusOr<v1::Endpoint> NamedEndpoint::Destroy(std::optional<Generation> generation,
                                                     bool force) {
-  RDMAD_RETURN_IF_ERROR(With(generation, [&](Endpoint& endpoint) {
-    return force ? endpoint.Close(generation) : endpoint.CloseUnlessPending(generation);
-  }));
+  bool running = true;
+  const absl::Status closed = With(generation, [&](Endpoint& endpoint) {
+    absl::Status status =
+        force ? endpoint.Close(generation) : endpoint.CloseUnlessPending(generation);
+    // One that is refused may have been stopped.
+    running = CheckRunning(endpoint.status(), {}).ok();
+    return status;
+  });
+  if (!running) pairing_.EndForGood();
+  RDMAD_RETURN_IF_ERROR(closed);
   // Freed after the lock, buffers first: unmapping many GiB must not hold up a listing.
   std::unique_ptr<Endpoint> endpoint;
   std::unique_ptr<SendStaging> staging;

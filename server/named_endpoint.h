@@ -3,12 +3,14 @@
 #include <functional>
 #include <memory>
 #include <shared_mutex>
+#include <span>
 #include <string>
 
 #include "dataplane/endpoint.h"
 #include "rdmad/v1/control.pb.h"
 #include "rdmad/v1/data.pb.h"
 #include "rdmad/v1/endpoint.pb.h"
+#include "server/pairing.h"
 #include "server/requests.h"
 #include "server/send_staging.h"
 #include "server/task_pool.h"
@@ -19,10 +21,12 @@ namespace rdmad {
 // memory are freed by the delete itself; later calls get NOT_FOUND. Thread-safe.
 class NamedEndpoint : public std::enable_shared_from_this<NamedEndpoint> {
  public:
-  NamedEndpoint(std::string name, EndpointConfig requested, std::unique_ptr<Endpoint> endpoint);
+  NamedEndpoint(std::string name, EndpointConfig requested, std::unique_ptr<Endpoint> endpoint,
+                Pairing::OnReport on_link);
 
   const std::string& name() const { return name_; }
   const EndpointConfig& requested() const { return requested_; }
+  Pairing& pairing() { return pairing_; }
 
   // Runs `action` on the endpoint, if that still exists at `generation`. Errors get its name.
   absl::Status With(std::optional<Generation> generation,
@@ -30,10 +34,20 @@ class NamedEndpoint : public std::enable_shared_from_this<NamedEndpoint> {
 
   absl::StatusOr<v1::Endpoint> Describe(std::optional<Generation> generation = {});
 
-  // Gets the bytes of a READ that names no place in the region.
-  using TransferDone = std::function<void(absl::StatusOr<std::string>)>;
-  // `done` is called once, on `pool` or before this returns.
-  void Start(const Transfer& transfer, TaskPool& pool, const TransferDone& done);
+  // With the bytes of a READ that names no place in the region.
+  using TransferDone = std::function<void(const SendOutcome&, std::string read)>;
+  // Queues one WRITE or READ, or any number of SENDs, and returns the generation that they are in.
+  // If that is OK, `done` will be called once, on `pool`.
+  absl::StatusOr<Generation> Start(std::span<const Transfer> transfers,
+                                   std::optional<Generation> generation, TaskPool& pool,
+                                   const TransferDone& done);
+  // Counts a stream of sends in or out: while there is one, more buffers are kept.
+  void CountSendStream(int change);
+
+  // These three end its link.
+  absl::Status ConnectTo(const Address& remote, bool replace, std::optional<Generation> generation);
+  absl::Status Reset(std::optional<Generation> generation);
+  absl::Status Stop(std::optional<Generation> generation);
 
   // These two return what they have deleted as it was last.
   absl::StatusOr<v1::Reader> DeleteReader(const v1::DeleteReaderRequest& request);
@@ -41,7 +55,8 @@ class NamedEndpoint : public std::enable_shared_from_this<NamedEndpoint> {
 
  private:
   v1::Endpoint DescribeLocked() const;
-  absl::Status StartLocked(const Transfer& transfer, TaskPool& pool, const TransferDone& done);
+  absl::Status StartLocked(std::span<const Transfer> transfers, const EndpointStatus& status,
+                           TaskPool& pool, const TransferDone& done);
   // Releases `ticket`, and returns the first `read_bytes` of its buffer.
   absl::StatusOr<std::string> Finish(SendStaging::Ticket ticket, size_t read_bytes);
 
@@ -51,6 +66,8 @@ class NamedEndpoint : public std::enable_shared_from_this<NamedEndpoint> {
   std::shared_mutex life_mutex_;
   std::unique_ptr<Endpoint> endpoint_;
   std::unique_ptr<SendStaging> staging_;
+
+  Pairing pairing_;
 };
 
 }  // namespace rdmad

@@ -1,101 +1,154 @@
 #include "server/peer_handshake.h"
 
+#include <netdb.h>
+
+#include <algorithm>
+
 #include "absl/strings/str_format.h"
+#include "dataplane/base/socket_address.h"
 #include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
 #include "proto/conversions.h"
-#include "server/requests.h"
+#include "server/peer_answers.h"
 
 namespace rdmad {
 namespace {
 
-// Whether the peer keeps its address when it is asked to connect to `own`. Otherwise it refuses, or
-// resets and gets a new PSN.
-bool KeepsItsAddress(const v1::Endpoint& peer, const Address& own) {
-  const bool connecting = peer.state() == v1::Endpoint::RTR || peer.state() == v1::Endpoint::RTS;
-  return peer.state() == v1::Endpoint::INIT || (connecting && peer.remote().text() == own.ToText());
+// Nothing for a daemon on this host's loopback or a Unix socket, which says nothing of a network.
+std::optional<Gid> NetworkAddressOf(const Target& target) {
+  const addrinfo hints{.ai_socktype = SOCK_STREAM};
+  addrinfo* first = nullptr;
+  if (target.is_unix() || getaddrinfo(target.host.c_str(), nullptr, &hints, &first) != 0)
+    return std::nullopt;
+  const SocketAddress address(*first->ai_addr);
+  freeaddrinfo(first);
+  return address.is_loopback() ? std::nullopt : std::optional(address.host());
 }
 
-// Checks all that can be checked before either side changes. Returns the endpoint as the peer is
-// to know it, which is after a reset if it has to leave another connection.
-absl::StatusOr<EndpointStatus> Prepare(NamedEndpoint& named, const v1::Endpoint& peer,
-                                       const v1::ConnectEndpointRequest& request, bool& was_reset) {
+bool MayMove(const v1::PeerEndpoint& peer) {
+  return peer.takes_any_address() || !peer.other_addresses().empty();
+}
+
+// Where the peer is or could go, best first.
+std::vector<Gid> AddressesOf(const v1::PeerEndpoint& peer, const Gid& present,
+                             const Target& target) {
+  if (!MayMove(peer)) return {present};
+  std::vector<Gid> addresses;
+  for (const std::string& text : peer.other_addresses()) {
+    if (const absl::StatusOr<Gid> address = Gid::Parse(text); address.ok())
+      addresses.push_back(*address);
+  }
+  const std::optional<Gid> dialled = NetworkAddressOf(target);
+  std::ranges::stable_partition(addresses, [&](const Gid& address) { return address == dialled; });
+  if (peer.takes_any_address()) addresses.push_back(dialled.value_or(present));
+  return addresses;
+}
+
+// Whether the two can be connected in the endpoint's present generation.
+bool CanKeepGeneration(const Standing& own, const v1::PeerEndpoint& peer) {
+  if (CheckUnconnected(own).ok())
+    return peer.partner_generation() != own.generation || peer.error().empty();
+  return own.error.ok() && peer.error().empty() && own.partner &&
+         own.partner->generation == peer.generation();
+}
+
+// Checks all that can be checked before either side changes, and then readies this one.
+absl::Status Prepare(Pairing::Turn& turn, const Dialling& dialling, Standing& own,
+                     const v1::PeerEndpoint& peer, bool& was_reset) {
+  const Standing now = turn.standing();
+  RDMAD_RETURN_IF_ERROR(CheckRunning(now, {}));
+  if (now.generation != own.generation || now.remote.has_value() != own.remote.has_value()) {
+    return absl::AbortedError("it changed during the handshake; connect again");
+  }
+  own = now;
   RDMAD_ASSIGN_OR_RETURN(const Address remote, ParseAddress("the peer's local", peer.local()));
-  EndpointStatus own;
-  RDMAD_RETURN_IF_ERROR(named.With(GenerationOf(request), [&](Endpoint& endpoint) -> absl::Status {
-    RDMAD_RETURN_IF_ERROR(endpoint.CheckRemote(remote));
-    own = endpoint.status();
-    if (own.local == remote) {
-      return absl::InvalidArgumentError("the peer is this very endpoint; name another");
-    }
-    if ((peer.transport() == v1::Endpoint::UC) !=
-        (own.config.transport == TransportType::kUnreliable)) {
-      return absl::FailedPreconditionError(
-          "one endpoint is RC and the other UC; create both with the same transport");
-    }
-    // The top bit is the kind of membership.
-    if (((peer.options().partition_key() ^ own.config.partition_key) & 0x7fff) != 0) {
-      return absl::FailedPreconditionError(absl::StrFormat(
-          "options.partition_key is %#x here and %#x at the peer; create both in one partition",
-          own.config.partition_key, peer.options().partition_key()));
-    }
-    // RTR counts, since the peer may be connecting this endpoint at this moment.
-    const bool same_peer = own.error.ok() && own.remote && own.remote->ToText() == remote.ToText();
-    absl::Status unconnected = CheckUnconnected(own);
-    if (unconnected.ok() || (same_peer && KeepsItsAddress(peer, own.local)))
-      return absl::OkStatus();
-    if (!request.replace()) return unconnected;
-    RDMAD_RETURN_IF_ERROR(endpoint.Reset(own.generation));
+  RDMAD_RETURN_IF_ERROR(CheckCompatible(own, peer));
+  const bool is_partner =
+      own.partner && own.partner->name == peer.name() && own.partner->gid == remote.gid;
+  const bool is_linked = IsLinkedTo(own, dialling);
+  if (!is_partner && !is_linked && !dialling.replace) RDMAD_RETURN_IF_ERROR(CheckFree(own));
+
+  Endpoint& endpoint = turn.endpoint();
+  if (endpoint.can_move()) {
+    RDMAD_RETURN_IF_ERROR(
+        endpoint.MoveTowards(AddressesOf(peer, remote.gid, dialling.daemon->target())));
+  }
+  if (!MayMove(peer)) RDMAD_RETURN_IF_ERROR(endpoint.CheckRemote(remote));
+  if (own.link.kind() != v1::Link::KIND_UNSPECIFIED && !is_linked) own.era = turn.EndLink();
+  if (!CanKeepGeneration(own, peer)) {
+    RDMAD_RETURN_IF_ERROR(endpoint.Reset());
     was_reset = true;
-    own = endpoint.status();
-    return absl::OkStatus();
-  }));
-  return own;
+  }
+  own = turn.standing();
+  return absl::OkStatus();
 }
 
-// Resets the peer if a failed handshake has left it connected to `own`. Its Connect may have worked
-// even if the reply was lost.
-void Withdraw(PeerDaemon& peer, const v1::Endpoint& before, const Address& own) {
-  if (before.remote().text() == own.ToText()) return;
-  peer.Detach();
-  v1::GetEndpointRequest get;
-  get.set_name(before.name());
-  const absl::StatusOr<v1::Endpoint> now = peer.Get(get);
-  if (!now.ok() || now->remote().text() != own.ToText()) return;
-  v1::ResetEndpointRequest reset;
-  reset.set_name(before.name());
-  reset.set_generation(now->generation());
-  peer.Reset(reset).IgnoreError();
-}
-
-absl::Status ShakeHands(NamedEndpoint& endpoint, PeerDaemon& peer, const v1::Endpoint& before,
-                        const EndpointStatus& own, bool replace) {
-  v1::ConnectEndpointRequest connect;
-  connect.set_name(before.name());
-  *connect.mutable_remote() = ToProto(own.local);
-  connect.set_replace(replace);
-  RDMAD_ASSIGN_OR_RETURN(const v1::Endpoint after, peer.Connect(connect));
+absl::Status Exchange(NamedEndpoint& endpoint, const Dialling& dialling, const Standing& own,
+                      const v1::PeerEndpoint& peer) {
+  v1::ConnectPeerRequest request;
+  *request.mutable_seen() = peer;
+  *request.mutable_caller() = ToPeer(endpoint.name(), own);
+  request.set_first(dialling.first);
+  request.set_replace(dialling.replace);
+  RDMAD_ASSIGN_OR_RETURN(v1::PeerEndpoint after, dialling.daemon->Connect(request));
+  after.set_name(dialling.peer_name);
   RDMAD_ASSIGN_OR_RETURN(const Address remote, ParseAddress("the peer's local", after.local()));
-  // The generation keeps a reply that comes after a reset from configuring anything.
-  return endpoint.With({},
-                       [&](Endpoint& self) { return self.Connect(remote, false, own.generation); });
+  return endpoint.pairing().TakeTurn(own.era, [&](Pairing::Turn& turn) {
+    const Standing now = turn.standing();
+    // This keeps a reply that comes after a reset from configuring anything.
+    RDMAD_RETURN_IF_ERROR(CheckRunning(now, own.generation));
+    if (now.partner && now.partner->generation == after.generation()) return absl::OkStatus();
+    if (!CheckUnconnected(now).ok())
+      return absl::AbortedError("it was connected to another meanwhile");
+    return turn.Connect(remote, PartnerOf(after, remote));
+  });
 }
 
 }  // namespace
 
-absl::Status ConnectToPeer(NamedEndpoint& endpoint, PeerDaemon& peer,
-                           const v1::ConnectEndpointRequest& request) {
-  v1::GetEndpointRequest get;
-  get.set_name(request.peer().name());
-  RDMAD_ASSIGN_OR_RETURN(const v1::Endpoint before, peer.Get(get));
-  bool was_reset = false;
-  RDMAD_ASSIGN_OR_RETURN(const EndpointStatus own, Prepare(endpoint, before, request, was_reset));
+bool ArePaired(const Standing& own, const v1::PeerEndpoint& peer) {
+  return own.is_up() && own.partner && own.partner->generation == peer.generation() &&
+         peer.state() == v1::Endpoint::RTS && peer.partner_generation() == own.generation;
+}
 
-  absl::Status shaken = ShakeHands(endpoint, peer, before, own, request.replace());
+bool IsLinkedTo(const Standing& own, const Dialling& dialling) {
+  return own.link.kind() == v1::Link::PEER && own.link.peer_name() == dialling.peer_name &&
+         own.link.target() == dialling.daemon->target().ToString();
+}
+
+absl::Status ShakeHands(NamedEndpoint& endpoint, const Dialling& dialling, Standing& own,
+                        const v1::PeerEndpoint& peer) {
+  if (ArePaired(own, peer)) return absl::OkStatus();
+  const std::string whose =
+      absl::StrFormat("%s at %s", Quote(dialling.peer_name), dialling.daemon->target().ToString());
+  if (peer.state() == v1::Endpoint::STOPPED) {
+    return absl::UnavailableError(whose + " is stopped; delete it, and create it again");
+  }
+  // The peer would refuse too, but only after this side had moved or been reset.
+  if (peer.connected() && peer.partner_name() != endpoint.name() && !dialling.replace) {
+    return absl::FailedPreconditionError(
+        whose + " is already connected to another; reset it first, or connect with replace");
+  }
+  bool was_reset = false;
+  RDMAD_RETURN_IF_ERROR(endpoint.pairing().TakeTurn(
+      own.era, [&](Pairing::Turn& turn) { return Prepare(turn, dialling, own, peer, was_reset); }));
+  absl::Status shaken = Exchange(endpoint, dialling, own, peer);
   if (shaken.ok()) return shaken;
-  // The peer may have dialled this endpoint meanwhile, and that connection is as good.
-  const absl::StatusOr<v1::Endpoint> now = endpoint.Describe(own.generation);
-  if (!now.ok() || !now->has_remote()) Withdraw(peer, before, own.local);
-  return was_reset ? WithContext("the endpoint was reset for replace, and then", shaken) : shaken;
+  // The peer's side may have worked though the reply was lost. If it has dialled this endpoint
+  // meanwhile, that connection is as good.
+  const absl::StatusOr<Standing> now = endpoint.pairing().standing();
+  if (!now.ok() || now->generation != own.generation || !now->partner)
+    HangUp(dialling, own.generation);
+  return was_reset && dialling.replace
+             ? WithContext("the endpoint was reset for replace, and then", shaken)
+             : shaken;
+}
+
+void HangUp(const Dialling& dialling, Generation generation) {
+  v1::DisconnectPeerRequest request;
+  request.set_name(dialling.peer_name);
+  request.set_caller_generation(generation);
+  dialling.daemon->Disconnect(request);
 }
 
 }  // namespace rdmad

@@ -1,25 +1,34 @@
+// The side of a handshake that calls. No lock is held during a call to the peer, so two daemons may
+// do this to each other at once.
 #pragma once
 
-#include "absl/status/statusor.h"
-#include "rdmad/v1/control.pb.h"
 #include "server/named_endpoint.h"
+#include "server/peer_daemon.h"
 
 namespace rdmad {
 
-// The calls that a handshake makes to another daemon.
-class PeerDaemon {
- public:
-  virtual ~PeerDaemon() = default;
-  virtual absl::StatusOr<v1::Endpoint> Get(const v1::GetEndpointRequest& request) = 0;
-  virtual absl::StatusOr<v1::Endpoint> Connect(const v1::ConnectEndpointRequest& request) = 0;
-  virtual absl::StatusOr<v1::Endpoint> Reset(const v1::ResetEndpointRequest& request) = 0;
-  // Makes later calls brief, and go ahead even if the caller of the handshake has given up.
-  virtual void Detach() = 0;
+// An endpoint and the one that it dials.
+struct Dialling {
+  std::shared_ptr<PeerDaemon> daemon;
+  std::string peer_name;
+  // As in ConnectPeerRequest.
+  bool first = true;
+  bool replace = false;
 };
 
-// Connects `endpoint` and the one that `request.peer()` names to each other. No lock is held during
-// a call to the peer, so two daemons may do this to each other at once.
-absl::Status ConnectToPeer(NamedEndpoint& endpoint, PeerDaemon& peer,
-                           const v1::ConnectEndpointRequest& request);
+// Whether each is connected to the other's present generation, and neither has failed.
+bool ArePaired(const Standing& own, const v1::PeerEndpoint& peer);
+
+// Connects the two. `own` was read before `peer` was asked for, and its era follows if the
+// handshake ends the endpoint's link. If either has changed since, it fails with ABORTED, and may
+// be tried again. It does not leave the peer connected alone, if it can help that.
+absl::Status ShakeHands(NamedEndpoint& endpoint, const Dialling& dialling, Standing& own,
+                        const v1::PeerEndpoint& peer);
+
+// Tells the peer that the endpoint has left the connection that it had at `generation`.
+void HangUp(const Dialling& dialling, Generation generation);
+
+// Whether the endpoint's link, given up or not, is to this peer.
+bool IsLinkedTo(const Standing& own, const Dialling& dialling);
 
 }  // namespace rdmad

@@ -3,67 +3,117 @@
 
 #include "dataplane/dataplane.h"
 #include "dataplane/testing/matchers.h"
-#include "proto/conversions.h"
+#include "server/peer_answers.h"
 
 namespace rdmad {
 namespace {
 
-class PeerHandshake : public ::testing::Test, public PeerDaemon {
+using absl::StatusCode;
+
+// Calls an endpoint of this process.
+class DirectPeer final : public PeerDaemon {
+ public:
+  explicit DirectPeer(NamedEndpoint& callee) : callee_(callee) {}
+
+  const Target& target() const override { return target_; }
+  std::function<void()> StartGet(const v1::GetPeerRequest& /*request*/,
+                                 std::function<void(Answer)> done) override {
+    done(AnswerGet(callee_));
+    return [] {};
+  }
+  Answer Connect(const v1::ConnectPeerRequest& request) override {
+    last_request = request;
+    Answer answer = AnswerConnect(callee_, request);
+    if (before_reply) RDMAD_RETURN_IF_ERROR(std::exchange(before_reply, nullptr)());
+    return answer;
+  }
+  void Disconnect(const v1::DisconnectPeerRequest& request) override {
+    EXPECT_OK(AnswerDisconnect(callee_, request));
+  }
+
+  std::function<absl::Status()> before_reply;
+  v1::ConnectPeerRequest last_request;
+
+ private:
+  NamedEndpoint& callee_;
+  const Target target_ = Need(Target::Parse("127.0.0.1:1"));
+};
+
+class PeerHandshake : public ::testing::Test {
  protected:
   NamedEndpoint Make(const std::string& name) {
     const EndpointConfig config{.engine = Engine::kSoft, .udp_port = 0, .slot_count = 2};
-    return {name, config, Need(dataplane_->CreateEndpoint(config))};
+    return {name, config, Need(dataplane_->CreateEndpoint(config)), [](const v1::Link&) {}};
   }
 
-  absl::StatusOr<v1::Endpoint> Get(const v1::GetEndpointRequest& /*request*/) override {
-    return far_.Describe();
-  }
-  absl::StatusOr<v1::Endpoint> Connect(const v1::ConnectEndpointRequest& request) override {
-    RDMAD_RETURN_IF_ERROR(ConnectTo(far_, request.remote()));
-    RDMAD_RETURN_IF_ERROR(before_reply_());
-    return far_.Describe();
-  }
-  absl::StatusOr<v1::Endpoint> Reset(const v1::ResetEndpointRequest& request) override {
-    RDMAD_RETURN_IF_ERROR(
-        far_.With(request.generation(), [](Endpoint& far) { return far.Reset(); }));
-    return far_.Describe();
+  static Standing StandingOf(NamedEndpoint& endpoint) {
+    return Need(endpoint.pairing().standing());
   }
 
-  void Detach() override {}
-
-  static absl::Status ConnectTo(NamedEndpoint& named, const v1::Address& remote) {
-    return named.With({},
-                      [&](Endpoint& self) { return self.Connect(Need(ParseAddress("", remote))); });
+  static absl::Status Dial(NamedEndpoint& caller, NamedEndpoint& callee,
+                           std::shared_ptr<PeerDaemon> way, bool replace = false) {
+    Standing own = StandingOf(caller);
+    return ShakeHands(caller,
+                      {.daemon = std::move(way), .peer_name = callee.name(), .replace = replace},
+                      own, Need(AnswerGet(callee)));
   }
+
+  bool AreConnected() { return ArePaired(StandingOf(near_), Need(AnswerGet(far_))); }
 
   const std::unique_ptr<Dataplane> dataplane_ = Need(Dataplane::Start({}));
   NamedEndpoint near_ = Make("near");
   NamedEndpoint far_ = Make("far");
-  std::function<absl::Status()> before_reply_;
+  const std::shared_ptr<DirectPeer> to_far_ = std::make_shared<DirectPeer>(far_);
 };
 
 TEST_F(PeerHandshake, AReplyAfterAResetConfiguresNothingAndFreesThePeer) {
-  before_reply_ = [&] { return near_.With({}, [](Endpoint& near) { return near.Reset(); }); };
-  EXPECT_THAT(ConnectToPeer(near_, *this, {}), Fails(absl::StatusCode::kAborted, "stale"));
-  EXPECT_EQ(Need(near_.Describe()).state(), v1::Endpoint::INIT);
-  EXPECT_EQ(Need(far_.Describe()).state(), v1::Endpoint::INIT);
+  to_far_->before_reply = [&] { return near_.Reset({}); };
+  EXPECT_THAT(Dial(near_, far_, to_far_), Fails(StatusCode::kAborted, "was reset"));
+  EXPECT_EQ(StandingOf(near_).state, EndpointState::kInit);
+  EXPECT_EQ(StandingOf(far_).state, EndpointState::kInit);
 }
 
 TEST_F(PeerHandshake, ALostReplyFreesThePeerAndOwnsUpToAReset) {
-  ASSERT_OK(ConnectTo(near_, Need(Make("old").Describe()).local()));
-  before_reply_ = [] { return absl::UnavailableError("timed out"); };
-  v1::ConnectEndpointRequest request;
-  request.set_replace(true);
-  EXPECT_THAT(ConnectToPeer(near_, *this, request),
-              Fails(absl::StatusCode::kUnavailable, "was reset for replace, and then: timed out"));
-  EXPECT_EQ(Need(far_.Describe()).state(), v1::Endpoint::INIT);
+  ASSERT_OK(near_.ConnectTo(Need(Make("old").pairing().standing()).local, false, {}));
+  to_far_->before_reply = [] { return absl::UnavailableError("timed out"); };
+  EXPECT_THAT(Dial(near_, far_, to_far_, /*replace=*/true),
+              Fails(StatusCode::kUnavailable, "was reset for replace, and then: timed out"));
+  EXPECT_EQ(StandingOf(far_).state, EndpointState::kInit);
 }
 
-TEST_F(PeerHandshake, SucceedsIfThePeerDialsBackMeanwhile) {
-  before_reply_ = [&] { return ConnectTo(near_, Need(far_.Describe()).local()); };
-  EXPECT_OK(ConnectToPeer(near_, *this, {}));
-  EXPECT_EQ(Need(near_.Describe()).state(), v1::Endpoint::RTS);
-  EXPECT_EQ(Need(far_.Describe()).state(), v1::Endpoint::RTS);
+TEST_F(PeerHandshake, ConnectsOnceIfThePeerDialsBackMeanwhile) {
+  const auto generations = [&] {
+    return std::pair(StandingOf(near_).generation, StandingOf(far_).generation);
+  };
+  const auto before = generations();
+  to_far_->before_reply = [&] { return Dial(far_, near_, std::make_shared<DirectPeer>(near_)); };
+  EXPECT_OK(Dial(near_, far_, to_far_));
+  EXPECT_TRUE(AreConnected());
+  EXPECT_EQ(generations(), before);
+}
+
+TEST_F(PeerHandshake, ARequestFromAnOldHandshakeConfiguresNothing) {
+  ASSERT_OK(Dial(near_, far_, to_far_));
+  v1::ConnectPeerRequest old = to_far_->last_request;
+  ASSERT_OK(near_.Reset({}));
+  ASSERT_OK(Dial(near_, far_, to_far_));
+  old.set_replace(true);
+  EXPECT_THAT(AnswerConnect(far_, old), Fails(StatusCode::kAborted, "changed"));
+  HangUp({.daemon = to_far_, .peer_name = "far"}, old.caller().generation());
+  EXPECT_TRUE(AreConnected());
+}
+
+// Its sequence would start again, and what it repeats would arrive twice.
+TEST_F(PeerHandshake, NeitherSideIsConnectedToTwiceInOneGeneration) {
+  for (NamedEndpoint* reset : {&near_, &far_}) {
+    ASSERT_OK(Dial(near_, far_, to_far_));
+    NamedEndpoint& other = reset == &near_ ? far_ : near_;
+    const Generation before = StandingOf(other).generation;
+    ASSERT_OK(reset->Reset({}));
+    ASSERT_OK(Dial(near_, far_, to_far_));
+    EXPECT_TRUE(AreConnected());
+    EXPECT_NE(StandingOf(other).generation, before);
+  }
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "dataplane/endpoint_status.h"
@@ -17,19 +19,27 @@ inline constexpr size_t kLargestPayloadBytes = 3 << 20;
 
 // What a Send, Write or Read asks for. It points into the request.
 struct Transfer {
+  struct Range {
+    uint64_t offset = 0;
+    uint64_t length = 0;
+  };
+
   Operation operation = Operation::kSend;
-  // Without an offset into the region, the bytes go through gRPC.
-  std::optional<uint64_t> local_offset;
+  // Of the region. Without any, the bytes go through gRPC.
+  std::vector<Range> ranges;
   std::string_view payload;
   uint64_t length = 0;
   uint64_t remote_offset = 0;
   std::optional<uint32_t> immediate;
-  std::optional<Generation> generation;
 };
+
+// Those that go through gRPC.
+size_t StagedBytes(std::span<const Transfer> transfers);
 
 absl::StatusOr<Transfer> ParseTransfer(const v1::SendRequest& request);
 absl::StatusOr<Transfer> ParseTransfer(const v1::WriteRequest& request);
 absl::StatusOr<Transfer> ParseTransfer(const v1::ReadRequest& request);
+absl::StatusOr<std::vector<Transfer>> ParseTransfers(const v1::SendStreamRequest& request);
 
 // Saturates, so that an absurd value is refused rather than wrapped into a valid one.
 std::chrono::nanoseconds DurationOf(const google::protobuf::Duration& duration);

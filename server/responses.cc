@@ -107,6 +107,7 @@ v1::Endpoint ToProto(const std::string& name, const EndpointStatus& status) {
     }
   }
   proto.set_path_mtu_bytes(status.path_mtu_bytes);
+  proto.set_max_send_bytes(LongestSend(status));
   proto.set_error(std::string(status.error.message()));
   return proto;
 }

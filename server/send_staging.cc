@@ -13,6 +13,7 @@ namespace {
 constexpr size_t kSmallestBuffer = 4096;
 // Small, because it counts against the limit on locked memory.
 constexpr size_t kMostIdleBytes = 256 << 10;
+constexpr size_t kMostIdleBytesOfStreams = 2 << 20;
 
 size_t SizeOf(const SendStaging::Staged& staged) {
   return staged.buffer != nullptr ? staged.buffer->bytes().size() : 0;
@@ -21,11 +22,11 @@ size_t SizeOf(const SendStaging::Staged& staged) {
 }  // namespace
 
 absl::StatusOr<SendStaging::Ticket> SendStaging::Stage(Endpoint& endpoint, size_t bytes) {
+  const std::lock_guard lock(mutex_);
   // Rounding up makes a buffer fit the next payload too; one that will not be kept needs none.
-  const size_t size = bytes == 0 || bytes > kMostIdleBytes
+  const size_t size = bytes == 0 || bytes > most_idle_bytes()
                           ? bytes
                           : std::bit_ceil(std::max(bytes, kSmallestBuffer));
-  const std::lock_guard lock(mutex_);
   if (busy_.size() == kMostSends || busy_bytes_ + size > kMostBytes) {
     return absl::ResourceExhaustedError(absl::StrFormat(
         "%d sends with %s are waiting for the peer, and the limit is %d or %s; wait for some to "
@@ -52,10 +53,25 @@ void SendStaging::Release(Ticket ticket) {
     return;
   }
   ticket->messages = std::vector<Message>();
+  ticket->ranges = std::vector<LocalRange>();
   busy_bytes_ -= SizeOf(*ticket);
   idle_bytes_ += SizeOf(*ticket);
   idle_.splice(idle_.begin(), busy_, ticket);
-  for (; idle_bytes_ > kMostIdleBytes; idle_.pop_back()) idle_bytes_ -= SizeOf(idle_.back());
+  Trim();
+}
+
+void SendStaging::CountStream(int change) {
+  const std::lock_guard lock(mutex_);
+  stream_count_ += change;
+  Trim();
+}
+
+size_t SendStaging::most_idle_bytes() const {
+  return stream_count_ > 0 ? kMostIdleBytesOfStreams : kMostIdleBytes;
+}
+
+void SendStaging::Trim() {
+  for (; idle_bytes_ > most_idle_bytes(); idle_.pop_back()) idle_bytes_ -= SizeOf(idle_.back());
 }
 
 }  // namespace rdmad

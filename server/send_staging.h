@@ -23,19 +23,27 @@ class SendStaging {
     std::unique_ptr<SendBuffer> buffer;
     // For the caller to fill.
     std::vector<Message> messages;
+    std::vector<LocalRange> ranges;
   };
   using Ticket = std::list<Staged>::iterator;
 
   // The buffer has at least `bytes`. The ticket is good until Release, or the end of this object.
   absl::StatusOr<Ticket> Stage(Endpoint& endpoint, size_t bytes);
   void Release(Ticket ticket);
+  // While there is a stream of sends, enough is kept for all that it has in flight.
+  void CountStream(int change);
 
  private:
+  // These need mutex_.
+  size_t most_idle_bytes() const;
+  void Trim();
+
   std::mutex mutex_;
   std::list<Staged> busy_;
   std::list<Staged> idle_;
   size_t busy_bytes_ = 0;
   size_t idle_bytes_ = 0;
+  int stream_count_ = 0;
 };
 
 }  // namespace rdmad

@@ -52,6 +52,14 @@ absl::Status ParseBits(std::string_view field, const std::string& text, Target& 
   return absl::OkStatus();
 }
 
+absl::Status ParseGid(std::string_view field, const std::string& text, std::optional<Gid>& target) {
+  if (text.empty()) return absl::OkStatus();
+  const absl::StatusOr<Gid> gid = Gid::Parse(text);
+  if (!gid.ok()) return WithContext(field, gid.status());
+  target = *gid;
+  return absl::OkStatus();
+}
+
 absl::Status ParseFraming(const v1::Options& options, Framing& framing) {
   RDMAD_RETURN_IF_ERROR(
       ParseBits("options.channel_bits", options.channel_bits(), framing.channel_bits));
@@ -72,6 +80,8 @@ absl::Status ParseOptions(const v1::Options& options, EndpointConfig& config) {
   if (options.mtu_bytes() != 0) config.mtu_bytes = options.mtu_bytes();
   if (options.receive_depth() != 0) config.receive_depth = options.receive_depth();
   if (options.send_depth() != 0) config.send_depth = options.send_depth();
+  if (options.gather_ranges() != 0) config.gather_ranges = options.gather_ranges();
+  if (options.has_inline_bytes()) config.inline_bytes = options.inline_bytes();
   if (options.has_worker()) config.worker = options.worker();
   if (options.has_rnr_timer()) config.rnr_timer = DurationOf(options.rnr_timer());
   if (options.has_ack_timeout()) config.ack_timeout = DurationOf(options.ack_timeout());
@@ -129,6 +139,8 @@ void DescribeOptions(const EndpointConfig& config, v1::Options& options) {
   options.set_mtu_bytes(config.mtu_bytes.value_or(0));
   options.set_receive_depth(config.receive_depth.value_or(0));
   options.set_send_depth(config.send_depth);
+  options.set_gather_ranges(config.gather_ranges);
+  options.set_inline_bytes(config.inline_bytes);
   options.set_worker(config.worker.value_or(0));
   *options.mutable_rnr_timer() = TimeUtil::NanosecondsToDuration(config.rnr_timer.count());
   *options.mutable_ack_timeout() = TimeUtil::NanosecondsToDuration(config.ack_timeout.count());
@@ -157,10 +169,12 @@ absl::StatusOr<EndpointConfig> ParseConfig(const v1::CreateEndpointRequest& requ
   EndpointConfig config{.profile = whole.profile()};
   RDMAD_RETURN_IF_ERROR(ParseEnum("engine", whole.engine(), kEngines, config.engine));
   RDMAD_RETURN_IF_ERROR(ParseEnum("transport", whole.transport(), kTransports, config.transport));
-  if (!whole.address().empty()) {
-    const absl::StatusOr<Gid> address = Gid::Parse(whole.address());
-    if (!address.ok()) return WithContext("address", address.status());
-    config.place.address = *address;
+  RDMAD_RETURN_IF_ERROR(ParseGid("address", whole.address(), config.place.address));
+  RDMAD_RETURN_IF_ERROR(ParseGid("route_to", whole.route_to(), config.route_to));
+  for (const std::string& text : whole.networks()) {
+    const absl::StatusOr<Network> network = Network::Parse(text);
+    if (!network.ok()) return WithContext("networks", network.status());
+    config.networks.push_back(*network);
   }
   if (whole.slot_bytes() != 0) config.slot_bytes = whole.slot_bytes();
   if (whole.slot_count() != 0) config.slot_count = whole.slot_count();

@@ -47,6 +47,9 @@ Command SendCommand();
 Command RecordCommand();
 Command InspectCommand();
 Command ReplayCommand();
+Command PushCommand();
+Command CatCommand();
+Command PingpongCommand();
 Command DemoCommand();
 
 }  // namespace rdmad::cli

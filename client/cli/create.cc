@@ -13,6 +13,11 @@ google::protobuf::Duration ToProto(std::chrono::nanoseconds time) {
   return google::protobuf::util::TimeUtil::NanosecondsToDuration(time.count());
 }
 
+Flag Repeatable(Flag flag) {
+  flag.repeatable = true;
+  return flag;
+}
+
 std::vector<Flag> ConnectionFlags(v1::Options* options) {
   return {
       TextFlag("--device", "NAME", "The RDMA device (default: the one with the address)",
@@ -27,8 +32,12 @@ std::vector<Flag> ConnectionFlags(v1::Options* options) {
                 [=](auto n) { options->set_mtu_bytes(n); }),
       NumberFlag("--receive-depth", "Receives kept posted (default: a quarter of the slots)",
                  kPositive, [=](auto n) { options->set_receive_depth(n); }),
-      NumberFlag("--send-depth", "Sends in flight (default: 128)", kPositive,
+      NumberFlag("--send-depth", "Sends in flight (default: 127)", kPositive,
                  [=](auto n) { options->set_send_depth(n); }),
+      NumberFlag("--gather-ranges", "The most ranges in one send (default: 4)", kPositive,
+                 [=](auto n) { options->set_gather_ranges(n); }),
+      BytesFlag("--inline-bytes", "Sends up to this long go inline (default: 64)", {},
+                [=](auto n) { options->set_inline_bytes(n); }),
       NumberFlag("--worker", "The worker, from 0 (default: the one with the fewest endpoints)", {},
                  [=](auto n) { options->set_worker(n); }),
       DurationFlag("--rnr-timer",
@@ -117,8 +126,13 @@ Command CreateCommand() {
   const auto request = std::make_shared<v1::CreateEndpointRequest>();
   std::vector<Flag> flags = {
       NameArgument([=](auto& name) { request->set_name(name); }),
-      TextFlag("--address", "IP", "The local address (default: a device's first, or 127.0.0.1)",
+      TextFlag("--address", "IP",
+               "The local address (default: the one on the route to its first peer)",
                [=](auto& address) { request->set_address(address); }),
+      TextFlag("--route-to", "IP", "In its place: take the one on the route to this peer now",
+               [=](auto& address) { request->set_route_to(address); }),
+      Repeatable(TextFlag("--network", "IP/BITS", "Or take one from this network; may be repeated",
+                          [=](auto& network) { request->add_networks(network); })),
       EngineFlag("Default: verbs if an RDMA device has the address, else soft",
                  [=](auto engine) { request->set_engine(engine); }),
       EnumFlag<v1::Endpoint::Transport>("--transport", "Default: rc",
@@ -129,11 +143,9 @@ Command CreateCommand() {
                 {1, EndpointConfig::kMaxSlotBytes}, [=](auto n) { request->set_slot_bytes(n); }),
       NumberFlag("--slot-count", "Default: as many as fit in 4 MiB",
                  {2, EndpointConfig::kMaxSlotCount}, [=](auto n) { request->set_slot_count(n); }),
+      Repeatable(ReaderFlag("A named reader that holds every frame from the first; may be repeated",
+                            [=](auto& reader) { request->add_readers(reader); })),
   };
-  flags.push_back(
-      ReaderFlag("A named reader that holds every frame from the first; may be repeated",
-                 [=](auto& reader) { request->add_readers(reader); }));
-  flags.back().repeatable = true;
   v1::Options* const options = request->mutable_options();
   for (const auto& more :
        {MemoryFlags(request.get()), FramingFlags(options), ConnectionFlags(options)}) {

@@ -80,6 +80,7 @@ std::string FormatChange(const v1::Endpoint& endpoint) {
   if (endpoint.state() == v1::Endpoint::INIT) detail = " as " + FormatAddress(endpoint.local());
   if (endpoint.state() == v1::Endpoint::RTR) detail = " with " + FormatAddress(endpoint.remote());
   if (endpoint.state() == v1::Endpoint::ERROR) detail = ": " + endpoint.error();
+  if (endpoint.has_link()) detail += "; link " + FormatLink(endpoint.link());
   return FormatTable({{endpoint.name(), v1::Endpoint::State_Name(endpoint.state()) + detail}});
 }
 

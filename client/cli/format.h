@@ -36,6 +36,10 @@ absl::Status Print(const Session& session, const absl::StatusOr<Response>& respo
 
 // "QPN 17, PSN 5120, GID ::ffff:127.0.0.2, MTU 4096"
 std::string FormatAddress(const v1::Address& address);
+// "bad_icrc 2, duplicate 7"
+std::string FormatDrops(const v1::Stats& stats);
+// "UP, to cam at 192.0.2.7:14791, 2 connections so far"
+std::string FormatLink(const v1::Link& link);
 // "151000 frames/s, 4.95 Gbit/s"
 std::string FormatRate(uint64_t frames, uint64_t bytes, std::chrono::duration<double> elapsed);
 

@@ -100,12 +100,6 @@ void AddOneSidedStats(const v1::Stats& stats, Rows& rows) {
   }
 }
 
-std::string FormatDrops(const v1::Stats& stats) {
-  std::map<std::string, uint64_t> drops(stats.drops().begin(), stats.drops().end());
-  std::erase_if(drops, [](const auto& entry) { return entry.second == 0; });
-  return drops.empty() ? "none counted" : absl::StrJoin(drops, ", ", absl::PairFormatter(" "));
-}
-
 void AddStats(const v1::Stats& stats, Rows& rows) {
   rows.push_back(
       {"received", absl::StrFormat("%d frames, %s; %d recycled unread", stats.frame_count(),
@@ -147,6 +141,22 @@ void AddReader(const v1::Reader& reader, const std::string& if_blocking, Rows& r
 
 }  // namespace
 
+std::string FormatDrops(const v1::Stats& stats) {
+  std::map<std::string, uint64_t> drops(stats.drops().begin(), stats.drops().end());
+  std::erase_if(drops, [](const auto& entry) { return entry.second == 0; });
+  return drops.empty() ? "none counted" : absl::StrJoin(drops, ", ", absl::PairFormatter(" "));
+}
+
+std::string FormatLink(const v1::Link& link) {
+  const std::string whither = link.kind() == v1::Link::PEER
+                                  ? absl::StrFormat("to %s at", link.peer_name())
+                              : link.kind() == v1::Link::CM_DIAL ? "through rdma_cm to"
+                                                                 : "through rdma_cm on";
+  return absl::StrFormat("%s, %s %s, %d connections so far%s", v1::Link::State_Name(link.state()),
+                         whither, link.target(), link.connection_count(),
+                         link.error().empty() ? "" : ": " + link.error());
+}
+
 std::string Format(const v1::Reader& reader) {
   Rows rows;
   AddReader(reader, "", rows);
@@ -167,6 +177,11 @@ std::string Format(const v1::Endpoint& endpoint) {
   if (endpoint.has_remote()) {
     rows.push_back({"remote", FormatAddress(endpoint.remote())});
     rows.push_back({"path MTU", std::to_string(endpoint.path_mtu_bytes())});
+    rows.push_back({"max send", FormatBytes(endpoint.max_send_bytes())});
+  }
+  if (endpoint.has_link()) rows.push_back({"link", FormatLink(endpoint.link())});
+  if (const std::string& why = endpoint.link().last_break(); !why.empty()) {
+    rows.push_back({"last break", why});
   }
   for (const std::string& note : endpoint.notes()) rows.push_back({"note", note});
   rows.push_back({"slots", absl::StrFormat("%d of %s", endpoint.slot_count(),

@@ -53,8 +53,9 @@ int Run(const CLI::App& parser, const Command& command, const std::string& serve
 int Main(int argc, char** argv) {
   std::vector<Command> commands = EndpointCommands();
   std::ranges::move(RegionCommands(), std::back_inserter(commands));
-  commands.insert(commands.end(), {WatchCommand(), SendCommand(), RecordCommand(), InspectCommand(),
-                                   ReplayCommand(), DemoCommand()});
+  commands.insert(commands.end(),
+                  {WatchCommand(), SendCommand(), RecordCommand(), InspectCommand(),
+                   ReplayCommand(), PushCommand(), CatCommand(), PingpongCommand(), DemoCommand()});
 
   CLI::App app("rdmactl drives an rdmad. Numbers may be hex, and sizes may be like 4KiB.",
                "rdmactl");

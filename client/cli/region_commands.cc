@@ -9,6 +9,8 @@
 #include "absl/strings/str_format.h"
 #include "client/cli/flags.h"
 #include "client/cli/json_object.h"
+#include "client/cli/terminal.h"
+#include "dataplane/base/range.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
 
@@ -46,15 +48,8 @@ std::optional<uint64_t> InputBytes() {
   return std::max<off_t>(info.st_size - lseek(STDIN_FILENO, 0, SEEK_CUR), 0);
 }
 
-absl::Status CheckNoTerminal(int fd) {
-  if (isatty(fd) == 0) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      fd == STDIN_FILENO ? "the bytes come from standard input, which is a terminal; add < FILE"
-                         : "the bytes go to standard output, which is a terminal; add > FILE");
-}
-
 absl::Status CheckFits(uint64_t offset, uint64_t length, uint64_t size) {
-  if (offset <= size && length <= size - offset) return absl::OkStatus();
+  if (RangeFits(offset, length, size)) return absl::OkStatus();
   return absl::InvalidArgumentError(absl::StrFormat(
       "%d bytes at offset %d go past the end of the region of %d bytes; give a range within it",
       length, offset, size));

@@ -5,10 +5,13 @@
 #include <netinet/in.h>
 #include <sys/ioctl.h>
 
+#include <bit>
 #include <cstring>
 #include <fstream>
 #include <memory>
 
+#include "dataplane/base/address.h"
+#include "dataplane/base/socket_address.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/unique_fd.h"
 
@@ -53,15 +56,28 @@ absl::StatusOr<uint32_t> ReadMtu(const std::string& name) {
   return request.ifr_mtu;
 }
 
+using InterfaceList = std::unique_ptr<ifaddrs, void (*)(ifaddrs*)>;
+
+absl::StatusOr<InterfaceList> ReadInterfaces() {
+  ifaddrs* first = nullptr;
+  if (getifaddrs(&first) != 0) return SystemError(errno, "cannot list the network interfaces");
+  return InterfaceList(first, freeifaddrs);
+}
+
+uint32_t PrefixBits(const ifaddrs& entry) {
+  const Gid mask = GidOf(entry.ifa_netmask);
+  if (entry.ifa_addr->sa_family == AF_INET) return std::popcount(mask.ipv4());
+  uint32_t bits = 0;
+  for (const uint8_t byte : mask.bytes) bits += std::popcount(byte);
+  return bits;
+}
+
 }  // namespace
 
 absl::StatusOr<std::optional<NetworkInterface>> FindInterface(const Gid& address) {
-  ifaddrs* first = nullptr;
-  if (getifaddrs(&first) != 0) return SystemError(errno, "cannot list the network interfaces");
-  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, freeifaddrs);
-
+  RDMAD_ASSIGN_OR_RETURN(const InterfaceList list, ReadInterfaces());
   std::optional<NetworkInterface> found;
-  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+  for (const ifaddrs* entry = list.get(); entry != nullptr; entry = entry->ifa_next) {
     const bool exact = GidOf(entry->ifa_addr) == address;
     if (!exact && !InLoopbackNetwork(*entry, address)) continue;
     // An address may carry a label, as in "eth0:1".
@@ -74,6 +90,35 @@ absl::StatusOr<std::optional<NetworkInterface>> FindInterface(const Gid& address
     found->infiniband_gid = ReadInfinibandGid(found->name);
   }
   return found;
+}
+
+absl::StatusOr<std::vector<InterfaceAddress>> ListAddresses() {
+  RDMAD_ASSIGN_OR_RETURN(const InterfaceList list, ReadInterfaces());
+  std::vector<InterfaceAddress> addresses;
+  for (const ifaddrs* entry = list.get(); entry != nullptr; entry = entry->ifa_next) {
+    const Gid address = GidOf(entry->ifa_addr);
+    if (address.IsZero() || (entry->ifa_flags & IFF_UP) == 0) continue;
+    addresses.push_back({address, Network(address, PrefixBits(*entry))});
+  }
+  return addresses;
+}
+
+std::optional<Gid> RouteSource(const Gid& peer) {
+  if (peer.IsZero() || peer.IsMulticastOrBroadcast()) return std::nullopt;
+  const SocketAddress to(peer, kRoceUdpPort);
+  const UniqueFd probe(socket(to.generic.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  SocketAddress from;
+  socklen_t size = sizeof(from);
+  if (!probe.valid() || connect(probe.get(), &to.generic, to.size()) != 0 ||
+      getsockname(probe.get(), &from.generic, &size) != 0) {
+    return std::nullopt;
+  }
+  return from.host();
+}
+
+absl::Status AddressGone(const Gid& address) {
+  return absl::UnavailableError("this host no longer has the address " + address.ToIpString() +
+                                "; add it back to its interface, or create an endpoint on another");
 }
 
 }  // namespace rdmad

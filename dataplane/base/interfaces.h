@@ -3,8 +3,10 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "dataplane/base/gid.h"
+#include "dataplane/base/network.h"
 
 namespace rdmad {
 
@@ -19,5 +21,20 @@ struct NetworkInterface {
 
 // The interface of this host that the IP address `address` belongs to, if any.
 absl::StatusOr<std::optional<NetworkInterface>> FindInterface(const Gid& address);
+
+struct InterfaceAddress {
+  Gid address;
+  // The addresses that it reaches without a router.
+  Network link;
+};
+
+// Of the interfaces that are up.
+absl::StatusOr<std::vector<InterfaceAddress>> ListAddresses();
+
+// The address that this host would send to `peer` from, if it has a route there. Sends nothing.
+std::optional<Gid> RouteSource(const Gid& peer);
+
+// For an endpoint whose address has been removed. It may come back.
+absl::Status AddressGone(const Gid& address);
 
 }  // namespace rdmad

@@ -48,8 +48,8 @@ TEST_P(Allocation, NoneOnEitherWorkerPerFrame) {
     const std::vector<Message> messages(count);
     const auto done = std::make_shared<std::promise<uint64_t>>();
     auto allocations = done->get_future();
-    EXPECT_OK(sender->Send(messages, [done](const absl::Status& status) {
-      done->set_value(status.ok() ? allocations_on_this_thread : UINT64_MAX);
+    EXPECT_OK(sender->Send(messages, [done](const SendOutcome& outcome) {
+      done->set_value(outcome.status.ok() ? allocations_on_this_thread : UINT64_MAX);
     }));
     return allocations.get();
   };

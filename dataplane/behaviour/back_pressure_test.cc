@@ -13,8 +13,8 @@ class BareReceiver final : private CompletionSink {
   static constexpr uint32_t kSlotBytes = 8;
 
   explicit BareReceiver(const EndpointConfig& config)
-      : pool_(OneWorker()),
-        placement_(Need(ChoosePlacement(config))),
+      : pool_(OneWorker(), Dataplane::Config().socket_buffer_bytes),
+        placement_(Need(ChoosePlacement(config, {}))),
         lease_(Need(pool_.Acquire(placement_, {}))),
         domain_(Need(lease_->device().CreateDomain())),
         slots_(Need(Mapping::Anonymous(size_t{kDepth} * kSlotBytes))),

@@ -169,7 +169,7 @@ TEST_P(Lifecycle, EndsSendsInFlightAtAResetOrClose) {
     auto queued = sender.StartSending(two);
     ASSERT_OK(cause == "reset" ? sender->Reset() : sender->Close());
     EXPECT_THAT(posted.get(),
-                Fails(StatusCode::kAborted, "not acknowledged: the endpoint was " + cause));
+                Fails(StatusCode::kAborted, "outcome unknown: the endpoint was " + cause));
     EXPECT_THAT(queued.get(), Fails(StatusCode::kAborted, "not sent: the endpoint was " + cause));
   }
 }

@@ -141,7 +141,8 @@ TEST_P(Readers, FramesGoFromAndToTheCallersOwnMemory) {
   const std::vector<Message> messages(5, buffer->MessageOf(payload, {}));
   const auto done = std::make_shared<std::promise<absl::Status>>();
   auto outcome = done->get_future();
-  ASSERT_OK(sender->Send(messages, [done](const absl::Status& sent) { done->set_value(sent); }));
+  ASSERT_OK(
+      sender->Send(messages, [done](const SendOutcome& sent) { done->set_value(sent.status); }));
   ASSERT_OK(outcome.get());
   ASSERT_OK(receiver->Stop());
   for (size_t i = 1; i < slots.size(); ++i) {

@@ -112,8 +112,8 @@ std::future<absl::Status> Party::StartSending(std::span<const Content> contents)
   }
   const auto done = std::make_shared<std::promise<absl::Status>>();
   std::future<absl::Status> outcome = done->get_future();
-  const SendDone finish = [done](absl::Status status) { done->set_value(std::move(status)); };
-  if (absl::Status queued = endpoint_->Send(batch.messages, finish); !queued.ok()) finish(queued);
+  const SendDone finish = [done](const SendOutcome& ended) { done->set_value(ended.status); };
+  if (absl::Status queued = endpoint_->Send(batch.messages, finish); !queued.ok()) finish({queued});
   return outcome;
 }
 
@@ -135,7 +135,7 @@ absl::Status Party::Run(std::span<const Message> messages) {
   const auto done = std::make_shared<std::promise<absl::Status>>();
   std::future<absl::Status> outcome = done->get_future();
   RDMAD_RETURN_IF_ERROR(endpoint_->Send(
-      messages, [done](absl::Status status) { done->set_value(std::move(status)); }));
+      messages, [done](const SendOutcome& ended) { done->set_value(ended.status); }));
   return outcome.get();
 }
 
@@ -146,7 +146,9 @@ absl::Status Party::Move(Operation operation, uint64_t local_offset, uint64_t re
   RDMAD_ASSIGN_OR_RETURN(const LocalRange local, endpoint_->RegionRange(local_offset, length));
   RDMAD_ASSIGN_OR_RETURN(
       const auto messages,
-      PlanOneSided(endpoint_->status(), {local, immediate, operation}, remote_offset));
+      PlanOneSided(endpoint_->status(),
+                   {.local = local, .immediate = immediate, .operation = operation},
+                   remote_offset));
   return Run(messages);
 }
 

@@ -50,8 +50,13 @@ class Registration {
   virtual ~Registration() = default;
   virtual uint32_t lkey() const = 0;
   virtual uint32_t rkey() const = 0;
-  // How a SendRequest names this byte of it.
+  // How a device names this byte of it.
   virtual uint64_t AddressOf(const std::byte* byte) const = 0;
+
+  // `bytes` lie within it.
+  LocalRange RangeOf(std::span<std::byte> bytes) const {
+    return {bytes.data(), AddressOf(bytes.data()), bytes.size(), lkey()};
+  }
 };
 
 class ProtectionDomain {
@@ -70,6 +75,8 @@ class QueuePair {
   virtual Qpn qpn() const = 0;
   // The GID index and hop limit in it may change when the queue pair connects.
   virtual LocalPort port() const = 0;
+  // A SEND or WRITE up to this long is copied into its request, which saves the device a read.
+  virtual uint32_t inline_bytes() const = 0;
   // Thread-safe, and never waits for the worker.
   virtual EngineCounters counters() const = 0;
 

@@ -18,6 +18,9 @@ inline constexpr uint8_t kRetryForever = 7;
 // The READs that a peer may have in flight at once.
 inline constexpr uint8_t kMostPeerReads = 16;
 
+// As many scatter entries as the most generous devices allow.
+inline constexpr uint32_t kMostGatherRanges = 32;
+
 // Where a queue pair is on the network.
 struct LocalPort {
   // What the link must carry of a packet's payload on a path with this MTU.
@@ -53,6 +56,10 @@ struct Marking {
   static constexpr uint16_t kDefaultPartitionKey = 0xffff;
   // RoCE v2 uses it as the IP time to live, and this is Linux's default for that.
   static constexpr uint8_t kDefaultHopLimit = 64;
+
+  // The top bit of a P_Key tells a full member of a partition from a limited one. Two limited ones
+  // should not talk, but FPGA cores use such keys at both ends.
+  static constexpr uint32_t PartitionOf(uint32_t key) { return key & 0x7fff; }
 
   uint8_t traffic_class = 0;
   uint8_t hop_limit = kDefaultHopLimit;
@@ -111,6 +118,9 @@ struct QueuePairConfig {
   TransportType transport = TransportType::kReliable;
   uint32_t receive_depth = 0;
   uint32_t send_depth = 0;
+  // The most ranges that one send gathers, and the longest send that is to go inline.
+  uint32_t gather_ranges = 1;
+  uint32_t inline_bytes = 0;
   RetryPolicy retries;
   Marking marking;
   std::optional<RemoteWindow> window;

@@ -18,13 +18,23 @@ struct ReceiveRequest {
 
 enum class Operation : uint8_t { kSend, kWrite, kRead };
 
+// Registered bytes, from Registration::RangeOf.
+struct LocalRange {
+  std::byte* data = nullptr;
+  uint64_t address = 0;
+  uint64_t length = 0;
+  uint32_t lkey = 0;
+};
+
 // Whatever goes on the send queue.
 struct SendRequest {
   uint64_t id;
-  // From Registration::AddressOf.
-  uint64_t address;
+  // The message is these, one after the other. They stay as they are until it has completed. A READ
+  // has one.
+  const LocalRange* ranges;
+  uint32_t range_count;
+  // Of them all.
   uint32_t length;
-  uint32_t lkey;
   // These two are for a WRITE or READ.
   uint64_t remote_address;
   uint32_t rkey;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
+#include "dataplane/base/range.h"
 
 namespace rdmad::soft {
 
@@ -72,10 +73,8 @@ Refusal Assembler::Resolve(const Packet& request, std::span<std::byte>& bytes) c
   if (!(IsWrite(request.opcode) ? window_->writable : window_->readable)) {
     return Refusal::kAccessDenied;
   }
-  // No sum is formed, so none can wrap.
   const uint64_t offset = reth.address - window_->iova;
-  const uint64_t size = window_->bytes.size();
-  if (reth.address < window_->iova || offset > size || reth.length > size - offset) {
+  if (reth.address < window_->iova || !RangeFits(offset, reth.length, window_->bytes.size())) {
     return Refusal::kOutOfRange;
   }
   bytes = window_->bytes.subspan(offset, reth.length);

@@ -111,9 +111,10 @@ absl::StatusOr<LocalPort> DescribePort(const Gid& address, uint16_t udp_port) {
                    .interface = link->name};
 }
 
-absl::StatusOr<std::unique_ptr<Device>> OpenDevice(LocalPort& port) {
+absl::StatusOr<std::unique_ptr<Device>> OpenDevice(LocalPort& port, int buffer_bytes) {
   RDMAD_ASSIGN_OR_RETURN(auto socket, UdpSocket::Bind({port.gid, port.udp_port,
-                                                       if_nametoindex(port.interface.c_str())}));
+                                                       if_nametoindex(port.interface.c_str())},
+                                                      buffer_bytes));
   port.udp_port = socket->address().port();
   return std::make_unique<SoftDevice>(std::move(socket));
 }

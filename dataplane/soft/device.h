@@ -12,6 +12,6 @@ absl::StatusOr<LocalPort> DescribePort(const Gid& address, uint16_t udp_port);
 
 // Binds the socket of `port`, and fills in its UDP port if that was 0. The device serves a single
 // completion source, because one worker owns the socket.
-absl::StatusOr<std::unique_ptr<Device>> OpenDevice(LocalPort& port);
+absl::StatusOr<std::unique_ptr<Device>> OpenDevice(LocalPort& port, int buffer_bytes);
 
 }  // namespace rdmad::soft

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <span>
 
-#include "dataplane/soft/socket_address.h"
+#include "dataplane/base/socket_address.h"
 
 namespace rdmad::soft {
 

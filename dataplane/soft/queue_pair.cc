@@ -23,6 +23,8 @@ class SoftQueuePair final : public QueuePair {
 
   Qpn qpn() const override { return member_->qpn; }
   LocalPort port() const override { return port_; }
+  // It has no device to save a read.
+  uint32_t inline_bytes() const override { return 0; }
 
   EngineCounters counters() const override {
     const QueuePairCounters& own = member_->transport.counters();

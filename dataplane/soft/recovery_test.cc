@@ -1,4 +1,5 @@
 // A requester and a responder, joined by a simulated link and clock.
+#include <list>
 #include <map>
 #include <random>
 
@@ -22,10 +23,6 @@ constexpr RetryPolicy kRetries{.rnr_timer_code = 12,
 
 constexpr uint64_t kIova = uint64_t{1} << 44;
 constexpr uint32_t kRkey = 8;
-
-uint64_t AddressOf(std::span<const std::byte> bytes) {
-  return reinterpret_cast<uintptr_t>(bytes.data());
-}
 
 // One direction. It loses, repeats and delays packets at random.
 class Link {
@@ -63,14 +60,22 @@ class Recovery : public ::testing::Test {
 
   void PostSends(size_t count, uint32_t length) {
     for (size_t i = 0; i < count; ++i) {
-      requester_.Post(
-          {.id = i, .address = AddressOf(source_), .length = length, .signalled = true});
+      requester_.Post({.id = i,
+                       .ranges = RangeOver(source_),
+                       .range_count = 1,
+                       .length = length,
+                       .signalled = true});
     }
+  }
+
+  const LocalRange* RangeOver(std::span<const std::byte> bytes) {
+    return &ranges_.emplace_back(
+        LocalRange{.data = const_cast<std::byte*>(bytes.data()), .length = bytes.size()});
   }
 
   std::vector<Packet> TransmitAll() {
     std::vector<Packet> packets;
-    while (requester_.can_transmit()) packets.push_back(requester_.Transmit(now_));
+    while (requester_.can_transmit()) packets.push_back(requester_.Transmit(now_, scratch_));
     return packets;
   }
 
@@ -99,6 +104,8 @@ class Recovery : public ::testing::Test {
   QueuePairCounters counters_;
   Ring<Completion> sent_{kDepth};
   Ring<Completion> received_{kDepth};
+  std::list<LocalRange> ranges_;
+  Requester::Scratch scratch_;
   Requester requester_{TransportType::kReliable, kDepth, kRetries, sent_, counters_};
   std::vector<std::byte> region_ = std::vector<std::byte>(size_t{100} * kMtu);
   Assembler assembler_{kDepth, RemoteWindow{region_, kIova, kRkey, true, true}, received_,
@@ -116,7 +123,8 @@ void Recovery::RunSeed(uint32_t seed) {
     messages.emplace_back(
         std::span(source_).subspan(random() % kLongest, random() % (kLongest + 1)));
     requester_.Post({.id = i,
-                     .address = AddressOf(messages[i]),
+                     .ranges = RangeOver(messages[i]),
+                     .range_count = 1,
                      .length = static_cast<uint32_t>(messages[i].size()),
                      .immediate = i,
                      .has_immediate = true,
@@ -175,7 +183,8 @@ void Recovery::RunOneSidedSeed(uint32_t seed) {
     expected[i].assign(part.begin(), part.end());
     buffers[i] = read ? std::vector<std::byte>(part.size()) : expected[i];
     requester_.Post({.id = i,
-                     .address = AddressOf(buffers[i]),
+                     .ranges = RangeOver(buffers[i]),
+                     .range_count = 1,
                      .length = static_cast<uint32_t>(part.size()),
                      .remote_address = kIova + offset,
                      .rkey = kRkey,
@@ -202,7 +211,8 @@ TEST_F(Recovery, WritesAndReadsInOrderOverAFaultyLink) {
 
 TEST_F(Recovery, AnAckDoesNotStandInForTheDataOfARead) {
   Start(Psn());
-  requester_.Post({.address = AddressOf(source_),
+  requester_.Post({.ranges = RangeOver(source_),
+                   .range_count = 1,
                    .length = 2 * kMtu,
                    .operation = Operation::kRead,
                    .signalled = true});

@@ -7,9 +7,20 @@
 namespace rdmad::soft {
 namespace {
 
-// A soft registration's addresses are those of this process.
-std::byte* BytesAt(uint64_t address) {
-  return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
+// The `length` bytes at `offset` of a message: in place, or put together in `scratch` if they span
+// ranges.
+std::span<const std::byte> BytesAt(const SendRequest& request, uint64_t offset, size_t length,
+                                   std::span<std::byte> scratch) {
+  if (length == 0) return {};
+  const LocalRange* range = request.ranges;
+  for (; offset >= range->length; ++range) offset -= range->length;
+  if (length <= range->length - offset) return {range->data + offset, length};
+  for (size_t copied = 0; copied < length; ++range, offset = 0) {
+    const size_t count = std::min<size_t>(length - copied, range->length - offset);
+    std::copy_n(range->data + offset, count, &scratch[copied]);
+    copied += count;
+  }
+  return scratch.first(length);
 }
 
 }  // namespace
@@ -44,11 +55,11 @@ void Requester::Post(const SendRequest& request) {
   sends_.Push({.request = request, .first_packet = first, .end_packet = state_.posted});
 }
 
-Packet Requester::Transmit(Clock::time_point now) {
+Packet Requester::Transmit(Clock::time_point now, Scratch& scratch) {
   const Send& send = sends_[state_.cursor];
   const uint64_t number = state_.next;
   const bool reads = IsRead(state_.cursor);
-  Packet packet = reads ? AskForData(send, number) : CutData(send, number);
+  Packet packet = reads ? AskForData(send, number) : CutData(send, number, scratch);
   state_.next += reads ? PacketCount(packet.reth.length, state_.mtu_bytes) : 1;
   const bool last = state_.next == send.end_packet;
   if (last) ++state_.cursor;
@@ -70,7 +81,7 @@ Packet Requester::Transmit(Clock::time_point now) {
   return packet;
 }
 
-Packet Requester::CutData(const Send& send, uint64_t number) const {
+Packet Requester::CutData(const Send& send, uint64_t number, Scratch& scratch) const {
   const SendRequest& request = send.request;
   const size_t offset = (number - send.first_packet) * state_.mtu_bytes;
   return {.opcode = RequestOpcode(request.operation, number == send.first_packet,
@@ -78,8 +89,8 @@ Packet Requester::CutData(const Send& send, uint64_t number) const {
           .psn = PsnOf(number),
           .reth = {request.remote_address, request.rkey, request.length},
           .immediate = request.immediate,
-          .payload = {BytesAt(request.address + offset),
-                      std::min<size_t>(state_.mtu_bytes, request.length - offset)}};
+          .payload = BytesAt(request, offset,
+                             std::min<size_t>(state_.mtu_bytes, request.length - offset), scratch)};
 }
 
 Packet Requester::AskForData(const Send& send, uint64_t number) const {
@@ -116,7 +127,7 @@ bool Requester::HandleReadResponse(const Packet& response, Clock::time_point now
       std::min<uint64_t>(state_.mtu_bytes, read.request.length - offset)) {
     return Fail(CompletionStatus::kOtherFault, "READ response of the wrong size");
   }
-  std::ranges::copy(response.payload, BytesAt(read.request.address + offset));
+  std::ranges::copy(response.payload, read.request.ranges->data + offset);
   Acknowledge(1, now);
   return true;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "dataplane/base/ring.h"
 #include "dataplane/engine/engine.h"
 #include "dataplane/soft/counters.h"
@@ -39,8 +41,9 @@ class Requester {
     return state_.next < state_.acknowledged + state_.window && !IsRead(0) &&
            !IsRead(state_.cursor);
   }
-  // The next packet, without its destination.
-  Packet Transmit(Clock::time_point now);
+  // The next packet, without its destination. Its payload may be in `scratch`.
+  using Scratch = std::array<std::byte, kLargestMtu>;
+  Packet Transmit(Clock::time_point now, Scratch& scratch);
 
   // When HandleTimeout is due; max() if nothing is awaited.
   Clock::time_point deadline() const { return state_.deadline; }
@@ -85,7 +88,7 @@ class Requester {
 
   Psn PsnOf(uint64_t packet) const { return state_.first_psn + static_cast<int64_t>(packet); }
   bool IsRead(size_t index) const { return sends_[index].request.operation == Operation::kRead; }
-  Packet CutData(const Send& send, uint64_t number) const;
+  Packet CutData(const Send& send, uint64_t number, Scratch& scratch) const;
   Packet AskForData(const Send& send, uint64_t number) const;
   bool HandleAcknowledgement(const Packet& response, Clock::time_point now);
   bool HandleReadResponse(const Packet& response, Clock::time_point now);

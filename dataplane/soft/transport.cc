@@ -4,13 +4,6 @@
 #include "dataplane/soft/icrc.h"
 
 namespace rdmad::soft {
-namespace {
-
-// The top bit tells a full member of a partition from a limited one. Two limited ones should not
-// talk, but FPGA cores use such keys at both ends.
-constexpr uint16_t kPartitionMask = 0x7fff;
-
-}  // namespace
 
 Transport::Transport(const QueuePairConfig& config, const SocketAddress& local,
                      Ring<Completion>& completions)
@@ -138,7 +131,8 @@ bool Transport::PassesIcrc(const Packet& packet, const UdpSocket::Datagram& data
 }
 
 bool Transport::IsInPartition(const Packet& packet) const {
-  return ((packet.partition_key ^ config_.marking.partition_key) & kPartitionMask) == 0;
+  return Marking::PartitionOf(packet.partition_key) ==
+         Marking::PartitionOf(config_.marking.partition_key);
 }
 
 void Transport::HandleTimers(Clock::time_point now) {
@@ -150,9 +144,10 @@ void Transport::QueueReplies(UdpSocket& socket, Clock::time_point now) {
 }
 
 void Transport::QueueRequests(UdpSocket& socket, Clock::time_point now) {
+  Requester::Scratch scratch;
   while (requester_.can_transmit() && socket.can_queue()) {
     if (impairer_ == nullptr) {
-      Queue(requester_.Transmit(now), socket);
+      Queue(requester_.Transmit(now, scratch), socket);
     } else {
       QueueImpaired(socket, now);
     }
@@ -167,9 +162,12 @@ std::span<std::byte> Transport::Queue(Packet packet, UdpSocket& socket) const {
 }
 
 void Transport::QueueImpaired(UdpSocket& socket, Clock::time_point now) {
-  const Packet packet = requester_.Transmit(now);
+  std::array<Requester::Scratch, 2> scratch;
+  const Packet packet = requester_.Transmit(now, scratch[0]);
   const Impairer::Fate fate = impairer_->Draw(requester_.can_transmit());
-  if (fate.overtaken) QueueWithFate(requester_.Transmit(now), impairer_->Draw(false), socket);
+  if (fate.overtaken) {
+    QueueWithFate(requester_.Transmit(now, scratch[1]), impairer_->Draw(false), socket);
+  }
   QueueWithFate(packet, fate, socket);
 }
 

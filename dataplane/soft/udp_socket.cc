@@ -6,14 +6,12 @@
 #include <cstring>
 
 #include "absl/strings/str_format.h"
+#include "dataplane/base/interfaces.h"
 #include "dataplane/base/status.h"
 #include "dataplane/soft/icrc.h"
 
 namespace rdmad::soft {
 namespace {
-
-// Room for several senders' full windows. The kernel cuts it to net.core.rmem_max and wmem_max.
-constexpr int kSocketBufferBytes = 8 << 20;
 
 // The options that the two families have under different names.
 struct IpOptions {
@@ -39,11 +37,8 @@ absl::StatusOr<UniqueFd> OpenBound(const SocketAddress& local) {
   if (bind(fd.get(), &local.generic, local.size()) == 0) return fd;
 
   const int error = errno;
-  const std::string host = local.host().ToIpString();
   return SystemError(
-      error,
-      absl::StrFormat("cannot bind UDP %s:%d", local.is_ipv4() ? host : "[" + host + "]",
-                      local.port()),
+      error, "cannot bind UDP " + local.ToString(),
       error == EADDRINUSE
           ? "another program holds it (see `ss -uanp`; a loaded rdma_rxe module holds 4791 on "
             "every address), so stop that, use another address, or set options.udp_port"
@@ -65,7 +60,10 @@ void PutControl(cmsghdr* control, int level, int type, int value) {
 }  // namespace
 
 absl::StatusOr<uint32_t> RouteMtu(const SocketAddress& from, const SocketAddress& to) {
-  RDMAD_ASSIGN_OR_RETURN(const UniqueFd probe, OpenBound({from.host(), 0, from.interface()}));
+  const absl::StatusOr<UniqueFd> bound = OpenBound({from.host(), 0, from.interface()});
+  if (absl::IsFailedPrecondition(bound.status())) return AddressGone(from.host());
+  RDMAD_RETURN_IF_ERROR(bound.status());
+  const UniqueFd& probe = *bound;
   int mtu = 0;
   socklen_t size = sizeof(mtu);
   if (connect(probe.get(), &to.generic, to.size()) != 0 ||
@@ -90,7 +88,8 @@ UdpSocket::Batch::Batch() {
   }
 }
 
-absl::StatusOr<std::unique_ptr<UdpSocket>> UdpSocket::Bind(const SocketAddress& address) {
+absl::StatusOr<std::unique_ptr<UdpSocket>> UdpSocket::Bind(const SocketAddress& address,
+                                                           int buffer_bytes) {
   RDMAD_ASSIGN_OR_RETURN(UniqueFd fd, OpenBound(address));
   const IpOptions& ip = OptionsFor(address);
   // The ICRC covers the IPv4 ID, which this option fixes at 0 as long as the socket is unconnected.
@@ -98,8 +97,8 @@ absl::StatusOr<std::unique_ptr<UdpSocket>> UdpSocket::Bind(const SocketAddress& 
   RDMAD_RETURN_IF_ERROR(SetOption(fd, ip.level, ip.default_hop_limit, Marking::kDefaultHopLimit));
   // RoCE leaves the UDP checksum out, which IPv6 otherwise forbids.
   if (!address.is_ipv4()) RDMAD_RETURN_IF_ERROR(SetOption(fd, IPPROTO_UDP, UDP_NO_CHECK6_RX, 1));
-  RDMAD_RETURN_IF_ERROR(SetOption(fd, SOL_SOCKET, SO_RCVBUF, kSocketBufferBytes));
-  RDMAD_RETURN_IF_ERROR(SetOption(fd, SOL_SOCKET, SO_SNDBUF, kSocketBufferBytes));
+  RDMAD_RETURN_IF_ERROR(SetOption(fd, SOL_SOCKET, SO_RCVBUF, buffer_bytes));
+  RDMAD_RETURN_IF_ERROR(SetOption(fd, SOL_SOCKET, SO_SNDBUF, buffer_bytes));
   SocketAddress bound;
   socklen_t size = sizeof(bound);
   if (getsockname(fd.get(), &bound.generic, &size) != 0) {

@@ -8,9 +8,9 @@
 
 #include "dataplane/base/counter.h"
 #include "dataplane/base/gid.h"
+#include "dataplane/base/socket_address.h"
 #include "dataplane/base/unique_fd.h"
 #include "dataplane/soft/packet.h"
-#include "dataplane/soft/socket_address.h"
 
 namespace rdmad::soft {
 
@@ -28,7 +28,8 @@ class UdpSocket {
   };
 
   // Port 0 picks a free one.
-  static absl::StatusOr<std::unique_ptr<UdpSocket>> Bind(const SocketAddress& address);
+  static absl::StatusOr<std::unique_ptr<UdpSocket>> Bind(const SocketAddress& address,
+                                                         int buffer_bytes);
 
   int fd() const { return fd_.get(); }
   const SocketAddress& address() const { return address_; }

@@ -52,20 +52,22 @@ class VerbsDomain final : public ProtectionDomain {
 
 class VerbsSource final : public CompletionSource {
  public:
-  VerbsSource(std::unique_ptr<CompletionQueues> queues, EventMonitor& events, uint32_t max_depth,
-              uint8_t peer_reads)
-      : queues_(std::move(queues)),
-        events_(events),
-        max_depth_(max_depth),
-        peer_reads_(peer_reads) {}
+  VerbsSource(std::unique_ptr<CompletionQueues> queues, EventMonitor& events,
+              const DeviceLimits& limits, uint8_t peer_reads)
+      : queues_(std::move(queues)), events_(events), limits_(limits), peer_reads_(peer_reads) {}
 
   absl::StatusOr<std::unique_ptr<QueuePair>> CreateQueuePair(ProtectionDomain& domain,
                                                              QueuePairConfig config) override {
-    if (std::max(config.receive_depth, config.send_depth) > max_depth_) {
+    if (std::max(config.receive_depth, config.send_depth) > limits_.queue_depth) {
       return absl::InvalidArgumentError(
           absl::StrFormat("the receive and send depths are %d and %d, but a queue of this device "
                           "holds at most %d; lower them",
-                          config.receive_depth, config.send_depth, max_depth_));
+                          config.receive_depth, config.send_depth, limits_.queue_depth));
+    }
+    if (config.gather_ranges > limits_.gather_ranges) {
+      return absl::InvalidArgumentError(absl::StrFormat(
+          "options.gather_ranges is %d, but this device gathers at most %d; lower it",
+          config.gather_ranges, limits_.gather_ranges));
     }
     return VerbsQueuePair::Create(static_cast<VerbsDomain&>(domain).get(), *queues_, events_,
                                   peer_reads_, std::move(config));
@@ -86,7 +88,7 @@ class VerbsSource final : public CompletionSource {
  private:
   const std::unique_ptr<CompletionQueues> queues_;
   EventMonitor& events_;
-  const uint32_t max_depth_;
+  const DeviceLimits limits_;
   const uint8_t peer_reads_;
 };
 
@@ -114,7 +116,7 @@ class VerbsDevice final : public Device {
     RDMAD_ASSIGN_OR_RETURN(
         auto queues, CompletionQueues::Create(context_.get(), limits_.completion_queue_entries,
                                               has_clock(), worker));
-    return std::make_unique<VerbsSource>(std::move(queues), *events_, limits_.queue_depth,
+    return std::make_unique<VerbsSource>(std::move(queues), *events_, limits_,
                                          capabilities_.peer_reads);
   }
 

@@ -36,6 +36,7 @@ struct PortInfo {
 struct DeviceLimits {
   uint32_t queue_pairs = 0;
   uint32_t queue_depth = 0;
+  uint32_t gather_ranges = 0;
   uint32_t completion_queue_entries = 0;
   uint64_t region_bytes = 0;
 };

@@ -86,6 +86,7 @@ absl::StatusOr<ibv_device_attr> QueryDevice(ibv_context* context) {
 DeviceLimits LimitsOf(const ibv_device_attr& attributes) {
   return {.queue_pairs = static_cast<uint32_t>(attributes.max_qp),
           .queue_depth = static_cast<uint32_t>(attributes.max_qp_wr),
+          .gather_ranges = static_cast<uint32_t>(attributes.max_sge),
           .completion_queue_entries = static_cast<uint32_t>(attributes.max_cqe),
           .region_bytes = attributes.max_mr_size};
 }

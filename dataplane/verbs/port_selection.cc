@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "dataplane/base/interfaces.h"
 #include "dataplane/base/text.h"
 
 namespace rdmad::verbs {
@@ -123,10 +124,7 @@ absl::StatusOr<uint32_t> FindGidIndex(const PortInfo& port, const GidEntry& gid)
     }
   }
   if (found) return *found;
-  return absl::FailedPreconditionError(
-      absl::StrFormat("port %d no longer has the address %s; add it back to the interface, or "
-                      "create an endpoint on another",
-                      port.number, gid.gid.ToIpString()));
+  return AddressGone(gid.gid);
 }
 
 }  // namespace rdmad::verbs

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "absl/strings/str_format.h"
+#include "dataplane/base/interfaces.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
 #include "dataplane/verbs/discovery.h"
@@ -47,6 +48,12 @@ std::optional<uint8_t> QueryHopLimit(ibv_qp* queue_pair) {
   return attributes.ah_attr.grh.hop_limit;
 }
 
+bool HasGid(ibv_context* context, uint8_t port_number, const GidEntry& gid) {
+  ibv_gid_entry entry{};
+  const int error = ErrnoFromResult(ibv_query_gid_ex(context, port_number, gid.index, &entry, 0));
+  return error == 0 ? std::ranges::equal(entry.gid.raw, gid.gid.bytes) : error != ENODATA;
+}
+
 bool IsInErrorState(ibv_qp* queue_pair) {
   ibv_qp_attr attributes{};
   ibv_qp_init_attr unused{};
@@ -67,10 +74,18 @@ absl::StatusOr<std::unique_ptr<QueuePair>> VerbsQueuePair::Create(
                               .recv_cq = reservation->queue(),
                               .cap = {.max_send_wr = config.send_depth,
                                       .max_recv_wr = config.receive_depth,
-                                      .max_send_sge = 1,
-                                      .max_recv_sge = 1},
+                                      .max_send_sge = config.gather_ranges,
+                                      .max_recv_sge = 1,
+                                      .max_inline_data = config.inline_bytes},
                               .qp_type = reliable ? IBV_QPT_RC : IBV_QPT_UC};
+  const ibv_qp_cap wanted = attributes.cap;
   QueuePairHandle handle(ibv_create_qp(domain, &attributes));
+  // No query tells how much a device takes inline.
+  while (handle == nullptr && errno == EINVAL && config.inline_bytes > 0) {
+    attributes.cap = wanted;
+    attributes.cap.max_inline_data = config.inline_bytes /= 2;
+    handle.reset(ibv_create_qp(domain, &attributes));
+  }
   if (handle == nullptr && !reliable && (errno == EOPNOTSUPP || errno == EINVAL)) {
     return SystemError(errno, "cannot create a UC queue pair",
                        "many devices have none, so use RC or the soft engine");
@@ -138,6 +153,8 @@ absl::Status VerbsQueuePair::ToReadyToReceive(const Address& remote, uint32_t mt
   gid_ = path.gid;
   hop_limit_ = QueryHopLimit(handle_.get());
   SetPhase(Phase::kConnected);
+  // One that came during the step has been passed over.
+  OnEvent({.element = {.port_num = config_.port.port_number}, .event_type = IBV_EVENT_GID_CHANGE});
   return absl::OkStatus();
 }
 
@@ -209,7 +226,14 @@ absl::Status VerbsQueuePair::FailureOf(const ibv_async_event& event) const {
     case IBV_EVENT_PORT_ERR:
       // Without a peer nothing is lost, and connecting checks the port.
       if (event.element.port_num != config_.port.port_number || phase_ != Phase::kConnected) break;
-      return failure("the link went down, so check it, then reset the endpoint and connect again");
+      return failure("the link went down, so check it, and connect again");
+    case IBV_EVENT_GID_CHANGE:
+      // The connection is tied to the entry, even if the address is back in another.
+      if (event.element.port_num != config_.port.port_number || phase_ != Phase::kConnected ||
+          HasGid(handle_->context, config_.port.port_number, gid_)) {
+        break;
+      }
+      return AddressGone(gid_.gid);
     case IBV_EVENT_DEVICE_FATAL:
       return failure("it failed or was removed, so delete its endpoints and see dmesg");
     default:

@@ -24,6 +24,7 @@ class VerbsQueuePair final : public QueuePair, private EventMonitor::Listener {
 
   Qpn qpn() const override { return Qpn::Truncate(handle_->qp_num); }
   LocalPort port() const override;
+  uint32_t inline_bytes() const override { return config_.inline_bytes; }
   // A device counts its drops for the whole port, if at all.
   EngineCounters counters() const override { return {}; }
 

@@ -40,18 +40,28 @@ absl::Status VerbsQueuePair::PostReceives(std::span<const ReceiveRequest> reques
 
 absl::Status VerbsQueuePair::PostSends(std::span<const SendRequest> requests) {
   if (requests.empty()) return absl::OkStatus();
-  std::array<ibv_sge, kBatchSize> entries;
+  std::array<ibv_sge, kBatchSize * kMostGatherRanges> entries;
+  ibv_sge* next_entry = entries.data();
   std::array<ibv_send_wr, kBatchSize> chain;
   for (size_t i = 0; i < requests.size(); ++i) {
     const SendRequest& request = requests[i];
-    entries[i] = {request.address, request.length, request.lkey};
+    const bool is_inline = request.length > 0 && request.length <= config_.inline_bytes &&
+                           request.operation != Operation::kRead;
+    ibv_sge* const first_entry = next_entry;
+    for (const LocalRange& range : std::span(request.ranges, request.range_count)) {
+      // To some hardware a scatter entry of length 0 means 2 GiB.
+      if (range.length == 0) continue;
+      // It is the processor that copies an inline one.
+      *next_entry++ = {is_inline ? reinterpret_cast<uintptr_t>(range.data) : range.address,
+                       static_cast<uint32_t>(range.length), range.lkey};
+    }
     chain[i] = {.wr_id = request.id,
                 .next = &chain[i] + 1,
-                .sg_list = &entries[i],
-                // To some hardware a scatter entry of length 0 means 2 GiB.
-                .num_sge = request.length > 0 ? 1 : 0,
+                .sg_list = first_entry,
+                .num_sge = static_cast<int>(next_entry - first_entry),
                 .opcode = OpcodeOf(request),
-                .send_flags = request.signalled ? unsigned{IBV_SEND_SIGNALED} : 0,
+                .send_flags = (request.signalled ? unsigned{IBV_SEND_SIGNALED} : 0) |
+                              (is_inline ? unsigned{IBV_SEND_INLINE} : 0),
                 .imm_data = htobe32(request.immediate),
                 .wr = {.rdma = {request.remote_address, request.rkey}}};
   }

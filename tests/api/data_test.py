@@ -104,7 +104,7 @@ def test_a_broken_connection_is_reported_to_the_sender_and_to_watchers(daemon):
     daemon.connect("out", remote=deaf)
     stream = daemon.watch_endpoints(name="out")
     next(stream)
-    with refused(Code.UNAVAILABLE, "not acknowledged", "in 2 tries"):
+    with refused(Code.UNAVAILABLE, "outcome unknown", "in 2 tries"):
         daemon.send("out")
     change = next(stream).endpoints[0]
     assert change.state == Endpoint.ERROR and "in 2 tries" in change.error

@@ -181,5 +181,36 @@ TEST_F(SubscriptionTest, CloseEndsAReadOnAnotherThread) {
   }
 }
 
+v1::SendStreamRequest BatchOf(size_t first, size_t count) {
+  v1::SendStreamRequest batch;
+  for (size_t i = 0; i < count; ++i) batch.add_messages()->set_payload(std::to_string(first + i));
+  return batch;
+}
+
+TEST_F(SubscriptionTest, AStreamOfMessagesWaitsForTheReader) {
+  const auto subscription = Need(client_->Subscribe("in"));
+  const auto stream = client_->SendStream("out");
+  for (size_t i = 0; i < 10; ++i) ASSERT_OK(stream->Write(BatchOf(i * kSlots, kSlots)));
+  EXPECT_EQ(stream->Await(kSlots).acknowledged, kSlots);
+  for (size_t i = 0; i < size_t{10} * kSlots; ++i) {
+    ASSERT_EQ(TextOf(Need(subscription->Next())), std::to_string(i));
+  }
+  EXPECT_OK(stream->Finish());
+  EXPECT_EQ(stream->progress().acknowledged, 10 * kSlots);
+  EXPECT_THAT(stream->Write({}), Fails(StatusCode::kFailedPrecondition, "finished"));
+}
+
+TEST_F(SubscriptionTest, AStreamThatIsCancelledLeavesItsLastMessagesUnknown) {
+  const auto subscription = Need(client_->Subscribe("in"));
+  const auto stream = client_->SendStream("out");
+  ASSERT_OK(stream->Write(BatchOf(0, kSlots)));
+  ASSERT_OK(stream->Write(BatchOf(kSlots, 3)));
+  stream->Await(kSlots);
+  stream->Cancel();
+  EXPECT_THAT(stream->Finish(), Fails(StatusCode::kCancelled, ""));
+  EXPECT_EQ(stream->progress().unknown, 3);
+  EXPECT_THAT(client_->SendStream("ghost")->Finish(), Fails(StatusCode::kNotFound, "ghost"));
+}
+
 }  // namespace
 }  // namespace rdmad

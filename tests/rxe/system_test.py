@@ -2,19 +2,15 @@
 
 import contextlib
 import os
-import subprocess
 
 import pytest
 from rdmad.v1 import device_pb2
 
 from tests.support.harness import (NEAR, Code, Daemon, Endpoint, eventually, refused, run,
                                    take_frames)
+from tests.support.hosts import sh
 
 SECOND = "198.51.100.1"
-
-
-def sh(command):
-    subprocess.run(command, shell=True, check=True)
 
 
 def gid_table(daemon, name):
@@ -101,7 +97,7 @@ def test_a_gid_is_found_past_a_hole_and_again_after_it_moves(daemon, second_devi
     assert (a.options.device, a.options.gid_index, a.local.mtu_bytes) == ("rxe1", 2, 1024)
 
     set_addresses(daemon, "delete", SECOND)
-    with refused(Code.FAILED_PRECONDITION, f"no longer has the address {SECOND}"):
+    with refused(Code.UNAVAILABLE, f"no longer has the address {SECOND}"):
         daemon.connect("a", remote=b.local)
     set_addresses(daemon, "add", SECOND)
     assert daemon.connect("a", peer={"target": daemon.target, "name": "b"}).options.gid_index == 1

@@ -29,5 +29,5 @@ def daemon(shared_daemon):
 
 @pytest.fixture(scope="session")
 def isolation():
-    if "RDMAD_TEST_ISOLATED" not in os.environ:
+    if not {"RDMAD_TEST_ISOLATED", "RDMAD_GUEST"} & os.environ.keys():
         pytest.skip("this user may not create user and network namespaces")

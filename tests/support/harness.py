@@ -20,6 +20,7 @@ RDMAD = os.path.abspath("server/rdmad")
 RDMACTL = os.path.abspath("client/rdmactl")
 Code = grpc.StatusCode
 Endpoint = endpoint_pb2.Endpoint
+Link = rdmad.Link
 
 # Only turns a hang into a failure: far beyond what an emulated, instrumented machine needs.
 PATIENCE = 120
@@ -68,6 +69,13 @@ def take_frames(stream, wanted):
     return frames, missed
 
 
+def assert_carries(sender, out, receiver, into):
+    stream = receiver.watch_frames(into, include_payload=True)
+    sender.send(out, payload=b"x" * 2000)
+    assert take_frames(stream, 1)[0][0].payload == b"x" * 2000
+    stream.cancel()
+
+
 def run(*command, **options):
     options = {"capture_output": True, "text": True, "timeout": PATIENCE, **options}
     return subprocess.run(command, **options)
@@ -97,6 +105,9 @@ class Daemon:
         line = self.process.stdout.readline()
         assert line.startswith("rdmad is listening on "), self.log()
         self.target = line.split(" on ", 1)[1].strip()
+        self.peer_target = self.target
+        if any(flag.startswith("--peer-listen") for flag in flags):
+            self.peer_target = self.process.stdout.readline().split(" on ", 1)[1].strip()
         self.channel = grpc.insecure_channel(self.target, [("grpc.enable_http_proxy", 0)])
         self.control = control_pb2_grpc.ControlStub(self.channel)
         self.data = data_pb2_grpc.DataStub(self.channel)
@@ -111,12 +122,19 @@ class Daemon:
         status = self.process.wait(PATIENCE)
         self.channel.close()
         self.client.close()
-        left = list(self.shm_dir.iterdir()) if self._own_shm_dir else []
-        if self._own_shm_dir:
+        left = []
+        if self._own_shm_dir and self.shm_dir.exists():
+            left = list(self.shm_dir.iterdir())
             shutil.rmtree(self.shm_dir)
         print(self.log())
         if failure is None and not stopped_by_test:
             assert (status, left) == (0, [])
+
+    def kill(self):
+        """A crash. What it leaves behind is cleared away."""
+        self.process.kill()
+        self.process.wait(PATIENCE)
+        self.__exit__(None)
 
     def log(self):
         self._log.seek(0)
@@ -164,11 +182,24 @@ class Daemon:
         request = control_pb2.ConnectEndpointRequest(name=name, **fields)
         return self.control.ConnectEndpoint(request, timeout=PATIENCE)
 
+    def dial(self, name, callee, peer_name, in_background=False, **fields):
+        peer = {"target": callee.peer_target, "name": peer_name, "in_background": in_background}
+        return self.connect(name, peer=peer, **fields)
+
+    def await_link(self, name, state=Link.UP, connections=0):
+        """Returns the endpoint once its link is in `state`, and has had so many `connections`."""
+        def found():
+            endpoint = self.get(name)
+            return (endpoint.link.state == state and endpoint.link.connection_count >= connections
+                    and (state != Link.UP or endpoint.state == Endpoint.RTS) and endpoint)
+        return eventually(found)
+
     def pair(self, receiver="in", sender="out", sender_region=None, **fields):
-        """Two connected endpoints; `fields` are the receiver's."""
-        self.create(receiver, **fields)
-        self.create(sender, FAR, transport=fields.get("transport"), region=sender_region)
-        self.connect(sender, peer={"target": self.target, "name": receiver})
+        """Two endpoints whose connection nothing mends; `fields` are the receiver's."""
+        near = self.create(receiver, **fields)
+        far = self.create(sender, FAR, transport=fields.get("transport"), region=sender_region)
+        self.connect(receiver, remote=far.local)
+        self.connect(sender, remote=near.local)
 
     def get(self, name, **fields):
         request = control_pb2.GetEndpointRequest(name=name, **fields)
@@ -215,15 +246,20 @@ class Daemon:
     def send(self, name, **fields):
         return self.start_send(name, **fields).result()
 
+    def start_stream(self, *requests):
+        requests = [data_pb2.SendStreamRequest(**fields) for fields in requests]
+        return self.data.SendStream(iter(requests), timeout=PATIENCE * count(1, 10))
+
     def await_error(self, name):
         return eventually(lambda: self.get(name).error)
 
     def ctl(self, *arguments, **options):
         return run(RDMACTL, f"--server={self.target}", *arguments, **options)
 
-    def start_ctl(self, *arguments):
+    def start_ctl(self, *arguments, launcher=(), **options):
         # A suite that was started in the background inherits an ignored SIGINT.
-        return start("env", "--default-signal", RDMACTL, f"--server={self.target}", *arguments)
+        return start(*launcher, "env", "--default-signal", RDMACTL, f"--server={self.target}",
+                     *arguments, **options)
 
     def start_pattern(self, name, frames, size, *flags):
         return self.start_ctl("send", name, f"--from={FAR}", f"--count={frames}", f"--size={size}",

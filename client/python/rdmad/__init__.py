@@ -12,8 +12,10 @@ from .errors import (AbortedError, AlreadyExistsError, DamageError, DamageWarnin
 from .frames import Batch, Frame, Integrity, Kind
 from .recording import RecordedFrame, Recording, open_recording
 from .recording_part import INDEX_DTYPE, Damage
+from .sender import Sender
 from .subscription import Subscription
 from .v1.endpoint_pb2 import Address, Endpoint
+from .v1.link_pb2 import Link
 from .v1.options_pb2 import Options
 from .v1.reader_pb2 import Reader
 from .v1.region_pb2 import Region
@@ -22,7 +24,7 @@ __all__ = [
     "DEFAULT_TARGET", "INDEX_DTYPE", "AbortedError", "Address", "AlreadyExistsError", "Batch",
     "Client", "Damage", "DamageError", "DamageWarning", "DeadlineExceededError", "Endpoint",
     "Error", "FailedPreconditionError", "FallbackWarning", "Frame", "Integrity",
-    "InvalidArgumentError", "Kind", "NotFoundError", "Options", "PermissionDeniedError", "Reader",
-    "RecordedFrame", "Recording", "Region", "ReleasedError", "ResourceExhaustedError",
-    "Subscription", "UnavailableError", "open_recording",
+    "InvalidArgumentError", "Kind", "Link", "NotFoundError", "Options", "PermissionDeniedError",
+    "Reader", "RecordedFrame", "Recording", "Region", "ReleasedError", "ResourceExhaustedError",
+    "Sender", "Subscription", "UnavailableError", "open_recording",
 ]

@@ -10,6 +10,7 @@ import numpy as np
 from .errors import FailedPreconditionError, from_grpc
 from .frames import Batch, Bytes, Frame
 from .memory import map_region, why_not_mapped
+from .sender import Sender, ranges_of
 from .subscription import Payloads, Subscription, whole_count
 from .v1 import control_pb2 as control
 from .v1 import control_pb2_grpc, data_pb2, data_pb2_grpc
@@ -111,24 +112,30 @@ class Client:
     def create_endpoint(self, name: str, *, address: str = "", engine: str | None = None,
                         transport: str | None = None, slot_bytes: int = 0, slot_count: int = 0,
                         readers: Iterable[str] = (), profile: str = "",
+                        networks: Iterable[str] = (), route_to: str = "",
                         region: Region | Mapping[str, Any] | None = None,
                         options: Options | Mapping[str, Any] | None = None) -> Endpoint:
         """`engine` is "VERBS" or "SOFT". `readers` hold every frame from the first."""
         return self._endpoint_from(self._control.CreateEndpoint, control.CreateEndpointRequest(
             name=name, address=address, engine=engine and engine.upper(),
             transport=transport and transport.upper(), slot_bytes=slot_bytes,
-            slot_count=slot_count, readers=[readers] if isinstance(readers, str) else readers,
-            profile=profile, region=region, options=options))
+            slot_count=slot_count, readers=_many(readers), networks=_many(networks),
+            route_to=route_to, profile=profile, region=region, options=options))
 
     def connect_endpoint(self, name: str, *, remote: Address | Mapping[str, Any] | None = None,
-                         peer: str = "", peer_name: str = "", replace: bool = False,
+                         peer: str = "", peer_name: str = "", in_background: bool = False,
+                         listen: str | None = None, dial: str | None = None, replace: bool = False,
                          generation: int = 0) -> Endpoint:
-        """Connects to `remote`, or to an endpoint, by default `name`, of the rdmad at `peer`."""
-        if peer and remote is not None:
-            raise TypeError("give remote or peer, not both")
+        """Connects to `remote`, or to an endpoint, by default `name`, of the rdmad at `peer`.
+
+        `listen` and `dial` are "IP:PORT" for rdma_cm.
+        """
+        if sum(side is not None for side in (remote, peer or None, listen, dial)) > 1:
+            raise TypeError("give only one of remote, peer, listen and dial")
+        called = {"target": peer, "name": peer_name or name, "in_background": in_background}
         return self._endpoint_from(self._control.ConnectEndpoint, control.ConnectEndpointRequest(
-            name=name, remote=remote, replace=replace, generation=generation,
-            peer={"target": peer, "name": peer_name or name} if peer else None))
+            name=name, remote=remote, peer=called if peer else None, listen=listen, dial=dial,
+            replace=replace, generation=generation))
 
     def get_endpoint(self, name: str, *, generation: int = 0) -> Endpoint:
         return self._endpoint_from(self._control.GetEndpoint, control.GetEndpointRequest(
@@ -183,14 +190,22 @@ class Client:
             raise FailedPreconditionError(why_not_mapped(error)) from None
 
     def send(self, name: str, payload: Any = b"", *, immediate: int | None = None,
-             local_offset: int | None = None, length: int = 0, generation: int = 0) -> None:
+             local_offset: int | None = None, length: int = 0,
+             ranges: Iterable[tuple[int, int]] = (), generation: int = 0) -> None:
         """Sends one message, and returns when the peer has acknowledged it.
 
-        It is bytes or an array, or else `length` bytes at `local_offset` in the endpoint's region.
+        It is bytes or an array, or else `length` bytes at `local_offset` in the endpoint's region,
+        or several `ranges` of that, each an offset and a length.
         """
         self._call(self._data.Send, data_pb2.SendRequest(
             name=name, payload=memoryview(payload).tobytes(), immediate=immediate,
-            local_offset_bytes=local_offset, length_bytes=length, generation=generation))
+            local_offset_bytes=local_offset, length_bytes=length, ranges=ranges_of(ranges),
+            generation=generation))
+
+    def sender(self, name: str, *, generation: int = 0) -> Sender:
+        """For many messages, with no wait between them. Use it in a `with` block."""
+        return Sender(self._data.SendStream, self.target,
+                      data_pb2.SendStreamRequest(name=name, generation=generation))
 
     def write(self, name: str, payload: Any = b"", *, remote_offset: int = 0,
               immediate: int | None = None, local_offset: int | None = None, length: int = 0,
@@ -236,6 +251,10 @@ class Client:
             raise from_grpc(failure, self.target) from None
         finally:
             call.cancel()
+
+
+def _many(texts: Iterable[str]) -> Iterable[str]:
+    return [texts] if isinstance(texts, str) else texts
 
 
 def _closing(subscription: Subscription, items: Iterator[_Item]) -> Iterator[_Item]:

@@ -11,49 +11,59 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ConnectEndpointRequest(_message.Message):
-    __slots__ = ["generation", "name", "peer", "remote", "replace"]
+    __slots__ = ["dial", "generation", "listen", "name", "peer", "remote", "replace"]
     class Peer(_message.Message):
-        __slots__ = ["name", "target"]
+        __slots__ = ["in_background", "name", "target"]
+        IN_BACKGROUND_FIELD_NUMBER: _ClassVar[int]
         NAME_FIELD_NUMBER: _ClassVar[int]
         TARGET_FIELD_NUMBER: _ClassVar[int]
+        in_background: bool
         name: str
         target: str
-        def __init__(self, target: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
+        def __init__(self, target: _Optional[str] = ..., name: _Optional[str] = ..., in_background: bool = ...) -> None: ...
+    DIAL_FIELD_NUMBER: _ClassVar[int]
     GENERATION_FIELD_NUMBER: _ClassVar[int]
+    LISTEN_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     PEER_FIELD_NUMBER: _ClassVar[int]
     REMOTE_FIELD_NUMBER: _ClassVar[int]
     REPLACE_FIELD_NUMBER: _ClassVar[int]
+    dial: str
     generation: int
+    listen: str
     name: str
     peer: ConnectEndpointRequest.Peer
     remote: _endpoint_pb2.Address
     replace: bool
-    def __init__(self, name: _Optional[str] = ..., remote: _Optional[_Union[_endpoint_pb2.Address, _Mapping]] = ..., peer: _Optional[_Union[ConnectEndpointRequest.Peer, _Mapping]] = ..., replace: bool = ..., generation: _Optional[int] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., remote: _Optional[_Union[_endpoint_pb2.Address, _Mapping]] = ..., peer: _Optional[_Union[ConnectEndpointRequest.Peer, _Mapping]] = ..., listen: _Optional[str] = ..., dial: _Optional[str] = ..., replace: bool = ..., generation: _Optional[int] = ...) -> None: ...
 
 class CreateEndpointRequest(_message.Message):
-    __slots__ = ["address", "engine", "name", "options", "profile", "readers", "region", "slot_bytes", "slot_count", "transport"]
+    __slots__ = ["address", "engine", "name", "networks", "options", "profile", "readers", "region", "route_to", "slot_bytes", "slot_count", "transport"]
     ADDRESS_FIELD_NUMBER: _ClassVar[int]
     ENGINE_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    NETWORKS_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     PROFILE_FIELD_NUMBER: _ClassVar[int]
     READERS_FIELD_NUMBER: _ClassVar[int]
     REGION_FIELD_NUMBER: _ClassVar[int]
+    ROUTE_TO_FIELD_NUMBER: _ClassVar[int]
     SLOT_BYTES_FIELD_NUMBER: _ClassVar[int]
     SLOT_COUNT_FIELD_NUMBER: _ClassVar[int]
     TRANSPORT_FIELD_NUMBER: _ClassVar[int]
     address: str
     engine: _endpoint_pb2.Endpoint.Engine
     name: str
+    networks: _containers.RepeatedScalarFieldContainer[str]
     options: _options_pb2.Options
     profile: str
     readers: _containers.RepeatedScalarFieldContainer[str]
     region: _region_pb2.Region
+    route_to: str
     slot_bytes: int
     slot_count: int
     transport: _endpoint_pb2.Endpoint.Transport
-    def __init__(self, name: _Optional[str] = ..., address: _Optional[str] = ..., engine: _Optional[_Union[_endpoint_pb2.Endpoint.Engine, str]] = ..., transport: _Optional[_Union[_endpoint_pb2.Endpoint.Transport, str]] = ..., slot_bytes: _Optional[int] = ..., slot_count: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., readers: _Optional[_Iterable[str]] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ..., profile: _Optional[str] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., address: _Optional[str] = ..., engine: _Optional[_Union[_endpoint_pb2.Endpoint.Engine, str]] = ..., transport: _Optional[_Union[_endpoint_pb2.Endpoint.Transport, str]] = ..., slot_bytes: _Optional[int] = ..., slot_count: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., readers: _Optional[_Iterable[str]] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ..., profile: _Optional[str] = ..., networks: _Optional[_Iterable[str]] = ..., route_to: _Optional[str] = ...) -> None: ...
 
 class DeleteEndpointRequest(_message.Message):
     __slots__ = ["force", "generation", "name"]

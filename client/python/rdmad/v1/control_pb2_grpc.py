@@ -111,8 +111,8 @@ class ControlServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def WatchEndpoints(self, request, context):
-        """Streams the endpoints as they are, then each one again at every change of state or error. The
-        first message comes at once, even if it is empty. `stats` and `readers` are left out.
+        """Streams the endpoints as they are, then each one again at every change of state, error or
+        link. The first message comes at once, even if it is empty. `stats` and `readers` are left out.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -120,7 +120,8 @@ class ControlServicer(object):
 
     def ResetEndpoint(self, request, context):
         """Goes back to INIT with a new PSN and generation. The QPN, the memory, the rkey, the frames,
-        the counts and the readers stay. Sends in flight fail with ABORTED.
+        the counts and the readers stay. Sends in flight fail with ABORTED. Like a stop or delete, it
+        ends the endpoint's `link`, and frees the peer.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -95,6 +95,14 @@ class FrameMetadata(_message.Message):
     written_bytes: int
     def __init__(self, flags: _Optional[int] = ..., psn: _Optional[int] = ..., crc: _Optional[int] = ..., seconds: _Optional[int] = ..., nanoseconds: _Optional[int] = ..., written_bytes: _Optional[int] = ..., frame_number: _Optional[int] = ...) -> None: ...
 
+class Range(_message.Message):
+    __slots__ = ["length_bytes", "offset_bytes"]
+    LENGTH_BYTES_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_BYTES_FIELD_NUMBER: _ClassVar[int]
+    length_bytes: int
+    offset_bytes: int
+    def __init__(self, offset_bytes: _Optional[int] = ..., length_bytes: _Optional[int] = ...) -> None: ...
+
 class ReadRequest(_message.Message):
     __slots__ = ["generation", "length_bytes", "local_offset_bytes", "name", "remote_offset_bytes"]
     GENERATION_FIELD_NUMBER: _ClassVar[int]
@@ -118,26 +126,57 @@ class ReadResponse(_message.Message):
     def __init__(self, length_bytes: _Optional[int] = ..., payload: _Optional[bytes] = ...) -> None: ...
 
 class SendRequest(_message.Message):
-    __slots__ = ["generation", "immediate", "length_bytes", "local_offset_bytes", "name", "payload"]
+    __slots__ = ["generation", "immediate", "length_bytes", "local_offset_bytes", "name", "payload", "ranges"]
     GENERATION_FIELD_NUMBER: _ClassVar[int]
     IMMEDIATE_FIELD_NUMBER: _ClassVar[int]
     LENGTH_BYTES_FIELD_NUMBER: _ClassVar[int]
     LOCAL_OFFSET_BYTES_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     PAYLOAD_FIELD_NUMBER: _ClassVar[int]
+    RANGES_FIELD_NUMBER: _ClassVar[int]
     generation: int
     immediate: int
     length_bytes: int
     local_offset_bytes: int
     name: str
     payload: bytes
-    def __init__(self, name: _Optional[str] = ..., payload: _Optional[bytes] = ..., immediate: _Optional[int] = ..., generation: _Optional[int] = ..., local_offset_bytes: _Optional[int] = ..., length_bytes: _Optional[int] = ...) -> None: ...
+    ranges: _containers.RepeatedCompositeFieldContainer[Range]
+    def __init__(self, name: _Optional[str] = ..., payload: _Optional[bytes] = ..., immediate: _Optional[int] = ..., generation: _Optional[int] = ..., local_offset_bytes: _Optional[int] = ..., length_bytes: _Optional[int] = ..., ranges: _Optional[_Iterable[_Union[Range, _Mapping]]] = ...) -> None: ...
 
 class SendResponse(_message.Message):
     __slots__ = ["length_bytes"]
     LENGTH_BYTES_FIELD_NUMBER: _ClassVar[int]
     length_bytes: int
     def __init__(self, length_bytes: _Optional[int] = ...) -> None: ...
+
+class SendStreamRequest(_message.Message):
+    __slots__ = ["generation", "messages", "name"]
+    class Message(_message.Message):
+        __slots__ = ["immediate", "payload", "ranges"]
+        IMMEDIATE_FIELD_NUMBER: _ClassVar[int]
+        PAYLOAD_FIELD_NUMBER: _ClassVar[int]
+        RANGES_FIELD_NUMBER: _ClassVar[int]
+        immediate: int
+        payload: bytes
+        ranges: _containers.RepeatedCompositeFieldContainer[Range]
+        def __init__(self, payload: _Optional[bytes] = ..., immediate: _Optional[int] = ..., ranges: _Optional[_Iterable[_Union[Range, _Mapping]]] = ...) -> None: ...
+    GENERATION_FIELD_NUMBER: _ClassVar[int]
+    MESSAGES_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    generation: int
+    messages: _containers.RepeatedCompositeFieldContainer[SendStreamRequest.Message]
+    name: str
+    def __init__(self, name: _Optional[str] = ..., generation: _Optional[int] = ..., messages: _Optional[_Iterable[_Union[SendStreamRequest.Message, _Mapping]]] = ...) -> None: ...
+
+class SendStreamResponse(_message.Message):
+    __slots__ = ["acknowledged_count", "last", "unknown_count"]
+    ACKNOWLEDGED_COUNT_FIELD_NUMBER: _ClassVar[int]
+    LAST_FIELD_NUMBER: _ClassVar[int]
+    UNKNOWN_COUNT_FIELD_NUMBER: _ClassVar[int]
+    acknowledged_count: int
+    last: bool
+    unknown_count: int
+    def __init__(self, acknowledged_count: _Optional[int] = ..., unknown_count: _Optional[int] = ..., last: bool = ...) -> None: ...
 
 class SubscribeRequest(_message.Message):
     __slots__ = ["channels", "gather_time", "generation", "include_payload", "lossless", "name", "overwritten_count", "reader", "release_before"]

@@ -30,6 +30,11 @@ class DataStub(object):
                 request_serializer=rdmad_dot_v1_dot_data__pb2.SendRequest.SerializeToString,
                 response_deserializer=rdmad_dot_v1_dot_data__pb2.SendResponse.FromString,
                 )
+        self.SendStream = channel.stream_stream(
+                '/rdmad.v1.Data/SendStream',
+                request_serializer=rdmad_dot_v1_dot_data__pb2.SendStreamRequest.SerializeToString,
+                response_deserializer=rdmad_dot_v1_dot_data__pb2.SendStreamResponse.FromString,
+                )
         self.Write = channel.unary_unary(
                 '/rdmad.v1.Data/Write',
                 request_serializer=rdmad_dot_v1_dot_data__pb2.WriteRequest.SerializeToString,
@@ -69,8 +74,18 @@ class DataServicer(object):
 
     def Send(self, request, context):
         """Sends one message, and returns when the peer has acknowledged it, or on UC when it has left. An
-        error that starts with "not acknowledged" leaves open whether the message arrived, and so does
+        error that starts with "outcome unknown" leaves open whether the message arrived, and so does
         giving up on the call. After any other error it was not sent.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SendStream(self, request_iterator, context):
+        """Sends many messages in order, and keeps the send queue full. The daemon takes requests only as
+        fast as the peer takes messages. The stream is tied to one connection, and its first failure
+        ends it, so what has arrived has no holes. Its last response tells the fate of every message.
+        It ends with OK when the client has closed its side and all are acknowledged.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -108,6 +123,11 @@ def add_DataServicer_to_server(servicer, server):
                     servicer.Send,
                     request_deserializer=rdmad_dot_v1_dot_data__pb2.SendRequest.FromString,
                     response_serializer=rdmad_dot_v1_dot_data__pb2.SendResponse.SerializeToString,
+            ),
+            'SendStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.SendStream,
+                    request_deserializer=rdmad_dot_v1_dot_data__pb2.SendStreamRequest.FromString,
+                    response_serializer=rdmad_dot_v1_dot_data__pb2.SendStreamResponse.SerializeToString,
             ),
             'Write': grpc.unary_unary_rpc_method_handler(
                     servicer.Write,
@@ -178,6 +198,23 @@ class Data(object):
         return grpc.experimental.unary_unary(request, target, '/rdmad.v1.Data/Send',
             rdmad_dot_v1_dot_data__pb2.SendRequest.SerializeToString,
             rdmad_dot_v1_dot_data__pb2.SendResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def SendStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(request_iterator, target, '/rdmad.v1.Data/SendStream',
+            rdmad_dot_v1_dot_data__pb2.SendStreamRequest.SerializeToString,
+            rdmad_dot_v1_dot_data__pb2.SendStreamResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

@@ -6,14 +6,22 @@
 
 #include "dataplane/base/gid.h"
 
-namespace rdmad::soft {
+namespace rdmad {
 
-// An IPv4 or IPv6 address with a UDP port, in the form that the kernel reads and writes.
+// An IPv4 or IPv6 address with a port, in the form that the kernel reads and writes.
 union SocketAddress {
   SocketAddress() : ipv6{} {}
   // A link-local address needs the index of its interface.
   SocketAddress(const Gid& host, uint16_t port, uint32_t interface = 0);
+  // `address` is an IPv4 or IPv6 one.
+  explicit SocketAddress(const sockaddr& address);
 
+  // "192.0.2.1:7471" or "[2001:db8::1]:7471". The address may be 0.0.0.0 or [::].
+  static absl::StatusOr<SocketAddress> Parse(std::string_view text);
+  std::string ToString() const;
+
+  bool is_any() const { return is_ipv4() ? ipv4.sin_addr.s_addr == INADDR_ANY : host().IsZero(); }
+  bool is_loopback() const;
   bool is_ipv4() const { return ipv4.sin_family == AF_INET; }
   socklen_t size() const { return is_ipv4() ? sizeof(ipv4) : sizeof(ipv6); }
   uint16_t port() const { return ntohs(ipv4.sin_port); }
@@ -32,4 +40,4 @@ union SocketAddress {
   sockaddr generic;
 };
 
-}  // namespace rdmad::soft
+}  // namespace rdmad

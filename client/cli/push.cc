@@ -1,0 +1,154 @@
+#include <fcntl.h>
+#include <poll.h>
+
+#include <iostream>
+#include <memory>
+
+#include "absl/strings/str_format.h"
+#include "client/cli/flags.h"
+#include "client/cli/interrupt.h"
+#include "client/cli/json_object.h"
+#include "client/cli/reading.h"
+#include "client/cli/stream_mark.h"
+#include "client/cli/terminal.h"
+#include "client/recording/file.h"
+#include "dataplane/base/clock.h"
+#include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
+#include "dataplane/endpoint_config.h"
+
+namespace rdmad::cli {
+namespace {
+
+constexpr uint64_t kLargestPushedMessage = 1 << 20;
+// A request has at most so many messages, and unless it has only one, so many bytes.
+constexpr uint64_t kMessagesPerRequest = 1024;
+constexpr uint64_t kBytesPerRequest = 256 << 10;
+
+struct PushFlags {
+  std::string name;
+  std::string path = "-";
+  std::optional<uint64_t> message_bytes;
+  uint64_t generation = 0;
+};
+
+class Pusher {
+ public:
+  Pusher(MessageStream& stream, uint64_t message_bytes)
+      : stream_(stream),
+        message_bytes_(message_bytes),
+        buffer_(message_bytes *
+                std::clamp<uint64_t>(kBytesPerRequest / message_bytes, 1, kMessagesPerRequest)) {}
+
+  absl::Status Run(int input, const std::string& input_name, const Interrupt& interrupt) {
+    const absl::Status copied = Copy(input, input_name, interrupt);
+    v1::SendStreamRequest last;
+    Add(last, {}, {.is_end = copied.ok(), .is_abort = !copied.ok()});
+    // An input that fails at once is no reason to end the reader.
+    if (copied.ok() || byte_count_ > 0) stream_.Write(std::move(last)).IgnoreError();
+    RDMAD_RETURN_IF_ERROR(stream_.Finish());
+    return copied;
+  }
+
+  uint64_t byte_count() const { return byte_count_; }
+
+ private:
+  absl::Status Copy(int input, const std::string& input_name, const Interrupt& interrupt) {
+    while (!interrupt.happened() && !stream_.progress().ended) {
+      pollfd ready{.fd = input, .events = POLLIN};
+      if (poll(&ready, 1, kReadTimeout.count()) <= 0) continue;
+      // What a pipe has goes at once, whether or not it fills a message.
+      const ssize_t got = read(input, buffer_.data(), buffer_.size());
+      if (got == 0 && !interrupt.happened()) return absl::OkStatus();
+      if (got < 0 && errno != EINTR && errno != EAGAIN) {
+        return SystemError(errno, "cannot read " + input_name);
+      }
+      if (got > 0) RDMAD_RETURN_IF_ERROR(Send({buffer_.data(), static_cast<size_t>(got)}));
+    }
+    return absl::CancelledError(absl::StrFormat("interrupted after %d bytes", byte_count_));
+  }
+
+  absl::Status Send(std::string_view bytes) {
+    v1::SendStreamRequest batch;
+    for (size_t at = 0; at < bytes.size(); at += message_bytes_) {
+      Add(batch, bytes.substr(at, message_bytes_), {});
+    }
+    byte_count_ += bytes.size();
+    return stream_.Write(std::move(batch));
+  }
+
+  void Add(v1::SendStreamRequest& batch, std::string_view bytes, StreamMark mark) {
+    mark.is_first = message_count_ == 0;
+    mark.number = message_count_++;
+    v1::SendStreamRequest::Message& message = *batch.add_messages();
+    message.set_payload(std::string(bytes));
+    message.set_immediate(mark.immediate());
+  }
+
+  MessageStream& stream_;
+  const uint64_t message_bytes_;
+  std::vector<char> buffer_;
+  uint64_t message_count_ = 0;
+  uint64_t byte_count_ = 0;
+};
+
+uint64_t UsualMessageBytes(const v1::Endpoint& endpoint) {
+  // A peer that has not said what it takes is taken to have the default slots.
+  if (endpoint.remote().max_message_bytes() == 0) return EndpointConfig().slot_bytes;
+  return std::min<uint64_t>(endpoint.max_send_bytes(), kLargestPushedMessage);
+}
+
+absl::Status RunPush(const Session& session, const PushFlags& flags) {
+  const bool is_file = flags.path != "-";
+  const std::string input_name = is_file ? recording::QuotePath(flags.path) : "standard input";
+  if (!is_file) RDMAD_RETURN_IF_ERROR(CheckNoTerminal(STDIN_FILENO));
+  const UniqueFd input(is_file ? open(flags.path.c_str(), O_RDONLY | O_NOCTTY | O_CLOEXEC)
+                               : dup(STDIN_FILENO));
+  if (!input.valid()) return SystemError(errno, "cannot open " + input_name);
+  RDMAD_ASSIGN_OR_RETURN(const v1::Endpoint endpoint,
+                         session.client.GetEndpoint(flags.name, flags.generation));
+  if (endpoint.has_remote() && flags.message_bytes > endpoint.max_send_bytes()) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("--message-bytes is %d, and the two sides allow %d; give less",
+                        *flags.message_bytes, endpoint.max_send_bytes()));
+  }
+
+  const auto stream = session.client.SendStream(flags.name, flags.generation);
+  const Clock::time_point start = Clock::now();
+  Pusher pusher(*stream, flags.message_bytes.value_or(UsualMessageBytes(endpoint)));
+  const Interrupt interrupt([] {});
+  RDMAD_RETURN_IF_ERROR(pusher.Run(input.get(), input_name, interrupt));
+  const std::chrono::duration<double> elapsed = Clock::now() - start;
+  const uint64_t messages = stream->progress().acknowledged;
+  if (session.json) {
+    JsonObject summary;
+    summary.Add("messageCount", messages).Add("byteCount", pusher.byte_count());
+    std::cout << summary.AddSeconds("seconds", elapsed).ToString() << "\n";
+  } else {
+    std::cout << absl::StrFormat("pushed %d bytes in %d messages, in %.2f s\n", pusher.byte_count(),
+                                 messages, elapsed.count());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Command PushCommand() {
+  const auto flags = std::make_shared<PushFlags>();
+  return {"push",
+          "Send a file or standard input out through an endpoint, for `cat` at its peer",
+          {
+              NameArgument([=](auto& name) { flags->name = name; }),
+              {"PATH", "PATH", "Default: -, which is standard input",
+               [=](const std::string& path) {
+                 flags->path = path;
+                 return absl::OkStatus();
+               }},
+              BytesFlag("--message-bytes", "Default: the most that the peer takes, up to 1MiB",
+                        {1, kLargestPushedMessage}, [=](auto n) { flags->message_bytes = n; }),
+              GenerationFlag([=](auto n) { flags->generation = n; }),
+          },
+          [=](const Session& session) { return RunPush(session, *flags); }};
+}
+
+}  // namespace rdmad::cli

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "rdmad/v1/control.pb.h"
+#include "server/named_endpoint.h"
+
+namespace rdmad {
+
+// Gives `endpoint` a link through rdma_cm, as the request's `listen` or `dial` says.
+absl::Status ConnectThroughCm(NamedEndpoint& endpoint, const v1::ConnectEndpointRequest& request);
+
+}  // namespace rdmad

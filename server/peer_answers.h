@@ -1,0 +1,25 @@
+// The side of a handshake that is called. docs/links.md has the rules.
+#pragma once
+
+#include "rdmad/v1/peer.pb.h"
+#include "server/named_endpoint.h"
+
+namespace rdmad {
+
+v1::PeerEndpoint ToPeer(const std::string& name, const Standing& standing);
+
+// With `address`, which comes from `endpoint`.
+Partner PartnerOf(const v1::PeerEndpoint& endpoint, const Address& address);
+
+// Whether the two could work together at all.
+absl::Status CheckCompatible(const Standing& own, const v1::PeerEndpoint& other);
+
+// Whether `error`, an endpoint's, is one that a new connection would not cure.
+bool IsLasting(const absl::Status& error);
+
+absl::StatusOr<v1::PeerEndpoint> AnswerGet(NamedEndpoint& endpoint);
+absl::StatusOr<v1::PeerEndpoint> AnswerConnect(NamedEndpoint& endpoint,
+                                               const v1::ConnectPeerRequest& request);
+absl::Status AnswerDisconnect(NamedEndpoint& endpoint, const v1::DisconnectPeerRequest& request);
+
+}  // namespace rdmad

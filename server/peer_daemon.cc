@@ -1,0 +1,181 @@
+#include "server/peer_daemon.h"
+
+#include <grpcpp/grpcpp.h>
+
+#include <condition_variable>
+#include <future>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "absl/strings/match.h"
+#include "dataplane/base/status.h"
+#include "rdmad/v1/peer.grpc.pb.h"
+
+namespace rdmad {
+namespace {
+
+constexpr std::chrono::seconds kCallTimeout{10};
+// The peer learns of a caller whose host has died only from this.
+constexpr std::chrono::seconds kHeldCallTimeout{300};
+// A reset or delete waits for it.
+constexpr std::chrono::seconds kDisconnectTimeout{1};
+
+// The calls in progress.
+class OpenCalls {
+ public:
+  using Context = std::shared_ptr<grpc::ClientContext>;
+
+  // Null after Shutdown.
+  Context Begin(std::chrono::seconds timeout) {
+    const std::lock_guard lock(mutex_);
+    if (shut_down_) return nullptr;
+    const Context context = std::make_shared<grpc::ClientContext>();
+    context->set_deadline(std::chrono::system_clock::now() + timeout);
+    return *contexts_.insert(context).first;
+  }
+
+  void End(Context context) {
+    const std::lock_guard lock(mutex_);
+    contexts_.erase(std::exchange(context, nullptr));
+    ended_.notify_all();
+  }
+
+  void Shutdown() {
+    std::unique_lock lock(mutex_);
+    shut_down_ = true;
+    std::set<Context> open = contexts_;
+    // Cancelling may run the callback.
+    lock.unlock();
+    for (const Context& context : std::exchange(open, {})) context->TryCancel();
+    lock.lock();
+    ended_.wait(lock, [this] { return contexts_.empty(); });
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable ended_;
+  std::set<Context> contexts_;
+  bool shut_down_ = false;
+};
+
+absl::Status ExplainPeer(const std::string& target, const absl::Status& status) {
+  const std::string where = "the peer at " + target;
+  if (absl::IsUnimplemented(status)) {
+    return absl::FailedPreconditionError(
+        where + " is no rdmad; give its --peer-listen or --listen address");
+  }
+  // The peer's own refusals start with its endpoint's name. gRPC's words change with each attempt.
+  if ((absl::IsUnavailable(status) && !absl::StartsWith(status.message(), "\"")) ||
+      absl::IsDeadlineExceeded(status)) {
+    return absl::UnavailableError(
+        where + " does not answer; check that rdmad listens there, and the route to it");
+  }
+  return WithContext(where + " refused", status);
+}
+
+class GrpcPeer final : public PeerDaemon {
+ public:
+  GrpcPeer(const Target& target, OpenCalls& calls)
+      : target_(target),
+        calls_(calls),
+        channel_(OpenChannel(target, Caller::kDaemon)),
+        stub_(channel_) {}
+
+  bool is_backing_off() const {
+    return channel_->GetState(false) == GRPC_CHANNEL_TRANSIENT_FAILURE;
+  }
+  const Target& target() const override { return target_; }
+
+  std::function<void()> StartGet(const v1::GetPeerRequest& request,
+                                 std::function<void(Answer)> done) override {
+    return Start<v1::PeerEndpoint>(
+        request, request.while_generation() != 0 ? kHeldCallTimeout : kCallTimeout,
+        [this](auto... arguments) { stub_.async()->GetPeer(arguments...); }, std::move(done));
+  }
+
+  Answer Connect(const v1::ConnectPeerRequest& request) override {
+    return Call<v1::PeerEndpoint>(request, kCallTimeout, [this](auto... arguments) {
+      stub_.async()->ConnectPeer(arguments...);
+    });
+  }
+
+  void Disconnect(const v1::DisconnectPeerRequest& request) override {
+    Call<v1::DisconnectPeerResponse>(request, kDisconnectTimeout, [this](auto... arguments) {
+      stub_.async()->DisconnectPeer(arguments...);
+    }).IgnoreError();
+  }
+
+ private:
+  template <typename Response, typename Request, typename Method>
+  std::function<void()> Start(const Request& request, std::chrono::seconds timeout, Method method,
+                              std::function<void(absl::StatusOr<Response>)> done) {
+    const OpenCalls::Context context = calls_.Begin(timeout);
+    if (context == nullptr) {
+      done(absl::UnavailableError("rdmad is shutting down"));
+      return [] {};
+    }
+    const auto messages = std::make_shared<std::pair<Request, Response>>(request, Response());
+    const std::weak_ptr<grpc::ClientContext> weak = context;
+    const std::function<void(grpc::Status)> finish =
+        [&calls = calls_, target = target_.ToString(), messages, weak,
+         done = std::move(done)](const grpc::Status& status) mutable {
+          if (status.ok()) {
+            done(std::move(messages->second));
+          } else {
+            done(ExplainPeer(target, FromGrpc(status)));
+          }
+          // What it holds must be gone by the end of Shutdown.
+          done = nullptr;
+          calls.End(weak.lock());
+        };
+    method(context.get(), &messages->first, &messages->second, finish);
+    return [weak] {
+      if (const auto open = weak.lock()) open->TryCancel();
+    };
+  }
+
+  template <typename Response, typename Request, typename Method>
+  absl::StatusOr<Response> Call(const Request& request, std::chrono::seconds timeout,
+                                Method method) {
+    const auto answer = std::make_shared<std::promise<absl::StatusOr<Response>>>();
+    Start<Response>(request, timeout, method, [answer](absl::StatusOr<Response> response) {
+      answer->set_value(std::move(response));
+    });
+    return answer->get_future().get();
+  }
+
+  const Target target_;
+  OpenCalls& calls_;
+  const std::shared_ptr<grpc::Channel> channel_;
+  v1::Peer::Stub stub_;
+};
+
+class GrpcDirectory final : public PeerDirectory {
+ public:
+  std::shared_ptr<PeerDaemon> Open(const Target& target, bool at_once) override {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(peers_, [](const auto& entry) { return entry.second.expired(); });
+    std::weak_ptr<GrpcPeer>& known = peers_[target.ToGrpc()];
+    std::shared_ptr<GrpcPeer> peer = known.lock();
+    if (peer == nullptr || (at_once && peer->is_backing_off())) {
+      known = peer = std::make_shared<GrpcPeer>(target, calls_);
+    }
+    return peer;
+  }
+
+  void Shutdown() override { calls_.Shutdown(); }
+
+ private:
+  OpenCalls calls_;
+  std::mutex mutex_;
+  std::map<std::string, std::weak_ptr<GrpcPeer>> peers_;
+};
+
+}  // namespace
+
+std::unique_ptr<PeerDirectory> PeerDirectory::OverGrpc() {
+  return std::make_unique<GrpcDirectory>();
+}
+
+}  // namespace rdmad

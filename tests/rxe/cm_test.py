@@ -1,0 +1,71 @@
+"""Endpoints that listen and dial through rdma_cm."""
+
+import pytest
+import rdmad
+
+from tests.support.harness import (NEAR, Code, Endpoint, Link, assert_carries, eventually, finish,
+                                   refused, run, start, take_frames)
+
+
+def test_rdma_client_completes_twice_against_a_listener(daemon):
+    daemon.create("cm")
+    assert daemon.ctl_json("connect", "cm", f"--listen={NEAR}:7471")["link"]["state"] == "WAITING"
+    stream = daemon.watch_frames("cm")
+    for connections in (1, 2):
+        tool = start("rdma_client", "-s", NEAR)
+        assert take_frames(stream, 1)[0][0].length_bytes == 16
+        daemon.send("cm", payload=bytes(16))
+        assert "end 0" in finish(tool)[0]
+        endpoint = daemon.await_link("cm", Link.WAITING, connections)
+        assert (endpoint.state, endpoint.error) == (Endpoint.ERROR, "the peer has disconnected")
+
+
+def test_rdma_server_completes_against_a_dialler(daemon):
+    tool = start("rdma_server", "-s", NEAR)
+    eventually(lambda: "LISTEN" in run("rdma", "resource", "show", "cm_id").stdout)
+    daemon.client.create_endpoint("cm")
+    stream = daemon.watch_frames("cm")
+    assert daemon.client.connect_endpoint("cm", dial=f"{NEAR}:7471").link.state == Link.UP
+    daemon.send("cm", payload=bytes(16))
+    assert take_frames(stream, 1)[0][0].length_bytes == 16
+    assert "end 0" in finish(tool)[0]
+    assert daemon.await_link("cm", Link.FAILED).link.last_break == "the peer has disconnected"
+
+
+def test_two_endpoints_swap_their_limits_and_regions_and_see_a_reset(daemon):
+    daemon.create("in", slot_bytes=3000, region={"size_bytes": 64, "remote_read": True, "iova": 64})
+    daemon.create("out")
+    daemon.create("third")
+    target = daemon.connect("in", listen="0.0.0.0:0").link.target
+    assert daemon.connect("in", listen=target).link.target == target
+    assert daemon.connect("out", dial=target).max_send_bytes == 3000
+    assert_carries(daemon, "out", daemon, "in")
+    assert_carries(daemon, "in", daemon, "out")
+    assert daemon.client.read("out", 64) == bytes(64)
+    with refused(Code.FAILED_PRECONDITION, "turned the connection down"):
+        daemon.connect("third", dial=target)
+    daemon.reset("out")
+    assert daemon.await_error("in") == "the peer has disconnected"
+    daemon.connect("third", dial=target)
+    assert_carries(daemon, "third", daemon, "in")
+    daemon.delete("in")
+    assert daemon.await_error("third") == "the peer has disconnected"
+
+
+def test_what_cannot_work_is_refused_and_changes_nothing(daemon):
+    daemon.create("busy")
+    taken = daemon.connect("busy", listen=f"{NEAR}:0").link.target
+    daemon.create("cm")
+    daemon.create("soft", "127.0.0.2")
+    daemon.create("uc", transport="UC")
+    before = daemon.resources()
+    for name, fields, words in [("cm", {"listen": taken}, "has that rdma_cm port"),
+                                ("cm", {"dial": f"{NEAR}:7"}, "nothing listens"),
+                                ("cm", {"dial": NEAR}, "IP:PORT"),
+                                ("cm", {"dial": "0.0.0.0:7471"}, "the peer's own address"),
+                                ("soft", {"listen": "127.0.0.2:7471"}, "needs an RDMA device"),
+                                ("uc", {"dial": taken}, "only RC"),
+                                ("busy", {"dial": taken}, "waiting for a peer")]:
+        with pytest.raises(rdmad.Error, match=words):
+            daemon.client.connect_endpoint(name, **fields)
+    assert daemon.resources() == before
