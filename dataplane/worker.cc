@@ -84,7 +84,11 @@ void Worker::Run(const std::function<void()>& step) {
   finished.wait();
 }
 
-void Worker::AddSource(CompletionSource& source) { sources_.push_back(&source); }
+void Worker::AddSource(CompletionSource& source) {
+  sources_.push_back(&source);
+  // Or the next sleep would allocate.
+  descriptors_.reserve(sources_.size() + 1);
+}
 
 void Worker::RemoveSource(CompletionSource& source) { std::erase(sources_, &source); }
 

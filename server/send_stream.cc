@@ -98,7 +98,7 @@ void SendStream::Advance(std::unique_lock<std::mutex> lock) {
   lock.unlock();
   pool_.Post([self = shared_from_this()] {
     if (self->endpoint_ != nullptr) self->endpoint_->CountSendStream(-1);
-    self->call_.End(self->failure_.ok()
+    self->call_.End(self->failure_.ok() || self->news_.acknowledged_count() == 0
                         ? self->failure_
                         : WithContext(absl::StrFormat("after %d messages that were acknowledged",
                                                       self->news_.acknowledged_count()),

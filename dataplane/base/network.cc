@@ -21,7 +21,12 @@ Network::Network(const Gid& address, uint32_t prefix_bits)
 
 absl::StatusOr<Network> Network::Parse(std::string_view text) {
   const size_t slash = text.find('/');
-  if (const absl::StatusOr<Gid> address = Gid::Parse(text.substr(0, slash)); address.ok()) {
+  const std::string_view first = text.substr(0, slash);
+  // These two are no port's address, so they are no GID.
+  const absl::StatusOr<Gid> address = first == "0.0.0.0" ? Gid::FromIpv4(0)
+                                      : first == "::"    ? Gid()
+                                                         : Gid::Parse(first);
+  if (address.ok()) {
     const absl::StatusOr<uint64_t> bits = slash == std::string_view::npos
                                               ? absl::StatusOr<uint64_t>(FamilyBits(*address))
                                               : ParseNumber(text.substr(slash + 1));

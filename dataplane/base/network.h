@@ -17,7 +17,9 @@ class Network {
   static absl::StatusOr<Network> Parse(std::string_view text);
   std::string ToString() const;
 
-  bool Contains(const Gid& address) const { return Network(address, prefix_bits_) == *this; }
+  bool Contains(const Gid& address) const {
+    return address.IsIpv4() == first_.IsIpv4() && Network(address, prefix_bits_) == *this;
+  }
   bool operator==(const Network&) const = default;
 
  private:

@@ -48,8 +48,7 @@ absl::StatusOr<SocketAddress> SocketAddress::Parse(std::string_view text) {
     }
   }
   return absl::InvalidArgumentError(absl::StrFormat(
-      "%s is not an IP address with a port; write it like 127.0.0.1:7471 or [::1]:7471",
-      Quote(text)));
+      "%s is not IP:PORT; write it like 127.0.0.1:7471 or [::1]:7471", Quote(text)));
 }
 
 std::string SocketAddress::ToString() const {

@@ -10,10 +10,10 @@ using Messages = EngineTest;
 INSTANTIATE_FOR_ENGINES(Messages);
 
 TEST_P(Messages, GatherAcrossPackets) {
-  std::vector<std::byte> slots(size_t{2} * 16384);
+  std::vector<std::byte> slots(size_t{4} * 16384);
   EndpointConfig config = ReceiverConfig();
   config.slot_bytes = 16384;
-  config.slot_count = 2;
+  config.slot_count = 4;
   config.receive_depth = 2;
   const auto receiver = Need(far().CreateEndpoint(config, {}, slots));
   Party& sender = AddSender();

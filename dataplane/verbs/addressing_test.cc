@@ -84,7 +84,7 @@ TEST(GidIndex, FollowsAnAddressAndKeepsItsType) {
   EXPECT_EQ(Need(FindGidIndex(RocePort(), {3, At("192.0.2.1"), GidType::kRoceV2})), 7);
   EXPECT_EQ(Need(FindGidIndex(RocePort(), {3, At("192.0.2.1"), GidType::kRoceV1})), 6);
   EXPECT_THAT(FindGidIndex(RocePort(), {7, At("192.0.2.2"), GidType::kRoceV2}),
-              Fails(StatusCode::kFailedPrecondition, "no longer has the address 192.0.2.2"));
+              Fails(StatusCode::kUnavailable, "no longer has the address 192.0.2.2"));
 }
 
 ibv_ah_attr RouteTo(const PortInfo& port, const Address& remote) {

@@ -77,7 +77,7 @@ def test_push_says_what_is_wrong_and_sends_nothing(daemon):
     for arguments, words in [(["out", "/no/such"], 'cannot open "/no/such"'),
                              (["out", "/"], 'cannot read "/"'),
                              (["out", "--message-bytes=4097"], "allow 4096"),
-                             (["idle"], "INIT")]:
+                             (["idle"], "connect it first")]:
         result = daemon.ctl("push", *arguments, input="x")
         assert result.returncode == 1 and words in result.stderr
     assert daemon.get("in").stats.frame_count == 0

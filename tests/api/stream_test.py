@@ -16,7 +16,7 @@ def test_messages_arrive_in_order(daemon):
     daemon.pair(slot_count=2048, readers=["r"])
     rng = random.Random(1)
     payloads = [rng.randbytes(rng.choice([0, 1, 64, 65, 4096])) for _ in range(count(300, 2000))]
-    with daemon.client.sender("out") as sender:
+    with daemon.client.send_stream("out") as sender:
         for number, payload in enumerate(payloads):
             sender.send(payload, immediate=number)
         sender.flush()
@@ -30,7 +30,7 @@ def test_messages_arrive_in_order(daemon):
 def test_a_stalled_peer_holds_the_caller_back_and_a_reset_tells_each_fate(daemon):
     daemon.pair(slot_bytes=65536, slot_count=4, readers=["r"], options={
         "rnr_timer": {"nanos": 20_000_000}})
-    sender = daemon.client.sender("out")
+    sender = daemon.client.send_stream("out")
 
     def flood():
         with contextlib.suppress(rdmad.AbortedError):
@@ -68,7 +68,8 @@ def test_a_stream_is_tied_to_one_connection(daemon):
     daemon.create("in")
     daemon.create("out")
     daemon.dial("out", daemon, "in")
-    with pytest.raises(rdmad.AbortedError, match="not sent"), daemon.client.sender("out") as sender:
+    sender = daemon.client.send_stream("out")
+    with pytest.raises(rdmad.AbortedError, match="not sent"), sender:
         sender.send(b"first")
         sender.flush()
         daemon.reset("in")
@@ -83,7 +84,7 @@ def test_bad_streams_are_refused(daemon):
     daemon.create("idle")
     for request, code, words in [
         ({"name": "ghost"}, Code.NOT_FOUND, "no endpoint"),
-        ({"name": "idle"}, Code.FAILED_PRECONDITION, "INIT"),
+        ({"name": "idle"}, Code.FAILED_PRECONDITION, "connect it first"),
         ({"name": "out", "generation": 1}, Code.ABORTED, "stale"),
         ({"name": "out", "messages": [{}] * 4097}, Code.INVALID_ARGUMENT, "4096"),
         ({"name": "out", "messages": [{"ranges": [{}]}]}, Code.FAILED_PRECONDITION, "region"),
@@ -100,7 +101,7 @@ def test_a_send_gathers_ranges_of_the_region(daemon):
     stream = daemon.watch_frames("in", include_payload=True)
     ranges = [(4000, 96), (7, 0), (0, 3000), (10, 1)]
     daemon.client.send("out", ranges=ranges)
-    with daemon.client.sender("out") as sender:
+    with daemon.client.send_stream("out") as sender:
         sender.send(b"between")
         sender.send(ranges=[(5, 2), (1, 3)])
     assert [frame.payload for frame in take_frames(stream, 3)[0]] == [

@@ -17,9 +17,9 @@ def output_of(*command: str) -> str:
 
 
 @contextlib.contextmanager
-def running(*command: str) -> Iterator["subprocess.Popen[str]"]:
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-                          text=True) as process:
+def running(*command: str, log: bool = True) -> Iterator["subprocess.Popen[str]"]:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True,
+                          stderr=subprocess.STDOUT if log else subprocess.DEVNULL) as process:
         try:
             yield process
         finally:

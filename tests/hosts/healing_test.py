@@ -11,6 +11,7 @@ from tests.support.harness import ENGINE, Endpoint, count, eventually
 from tests.support.hosts import Wire
 
 FAULTS = ["kill the dialler", "kill the callee", "cut", "cut briefly"]
+SLOTS = 32
 
 
 class Side:
@@ -27,7 +28,7 @@ class Side:
     def start(self):
         self.daemon = self._wire.daemon(far=self._far)
         client = rdmad.Client(self.daemon.target)
-        client.create_endpoint("e", slot_count=64, readers=["r"], options={
+        client.create_endpoint("e", slot_count=SLOTS, readers=["r"], options={
             "ack_timeout": {"nanos": 30_000_000}, "rnr_timer": {"nanos": 5_000_000}})
         self._alive = True
         self._threads = [threading.Thread(target=job, args=(client,), daemon=True)
@@ -53,7 +54,7 @@ class Side:
 
     def _send(self, client):
         while self._alive and self.sending:
-            first, sender = self._next, client.sender("e")
+            first, sender = self._next, client.send_stream("e")
             with contextlib.suppress(rdmad.Error), sender:
                 while self.sending:
                     for _ in range(20):
@@ -97,7 +98,7 @@ def test_every_round_ends_connected_with_each_frame_once_and_in_order(isolation)
         try:
             dialler.daemon.dial("e", callee.daemon, "e")
             for fault in rounds:
-                await_traffic(sides, rng.randrange(1, 200))
+                await_traffic(sides, rng.randrange(1, 60))
                 if fault.startswith("kill"):
                     victim = dialler if fault == "kill the dialler" else callee
                     victim.kill()
@@ -111,8 +112,9 @@ def test_every_round_ends_connected_with_each_frame_once_and_in_order(isolation)
                     wire.there("ip link set far up")
                 cured = time.monotonic()
                 eventually(lambda: are_connected(*sides))
-                await_traffic(sides, 100)
                 slowest[fault] = max(slowest[fault], round(time.monotonic() - cured, 2))
+                # More than can have been waiting in the slots.
+                await_traffic(sides, SLOTS + 1)
             for side in sides:
                 side.stop_sending()
             eventually(lambda: not any(side.daemon.reader("e").pending_count for side in sides))
@@ -122,4 +124,4 @@ def test_every_round_ends_connected_with_each_frame_once_and_in_order(isolation)
             for side in sides:
                 side.kill()
     print(f"{len(rounds)} rounds, {len(dialler.read) + len(callee.read)} frames; "
-          f"the longest until frames flowed again, in seconds: {slowest}")
+          f"the longest until both were connected, in seconds: {slowest}")

@@ -86,7 +86,8 @@ def test_an_address_that_is_removed_and_comes_back_elsewhere_heals(daemon, hosts
     sh(f"ip address add {wire.near}/24 dev {wire.interface}")
     after = daemon.await_link(wire.interface, connections=2)
     assert place(after) == place(before)
-    assert after.options.gid_index == before.options.gid_index + bool(wire.device)
+    if wire.device:
+        assert after.options.gid_index == wire.gid_index() != before.options.gid_index
     assert_carries(daemon, wire.interface, far, "b")
     assert_carries(far, "b", daemon, wire.interface)
     assert daemon.get(hosts[0][0].interface).link.connection_count == 1

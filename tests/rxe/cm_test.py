@@ -3,8 +3,18 @@
 import pytest
 import rdmad
 
-from tests.support.harness import (NEAR, Code, Endpoint, Link, assert_carries, eventually, finish,
-                                   refused, run, start, take_frames)
+from tests.support.harness import (NEAR, Code, Daemon, Endpoint, Link, assert_carries, eventually,
+                                   finish, refused, run, start, take_frames)
+
+
+@pytest.fixture(scope="module")
+def shared_daemon():
+    """From its first use on, librdmacm keeps the devices open. That is no leak of a test's."""
+    with Daemon() as daemon:
+        daemon.create("first")
+        daemon.connect("first", listen=f"{NEAR}:0")
+        daemon.delete("first")
+        yield daemon
 
 
 def test_rdma_client_completes_twice_against_a_listener(daemon):
@@ -33,7 +43,8 @@ def test_rdma_server_completes_against_a_dialler(daemon):
 
 
 def test_two_endpoints_swap_their_limits_and_regions_and_see_a_reset(daemon):
-    daemon.create("in", slot_bytes=3000, region={"size_bytes": 64, "remote_read": True, "iova": 64})
+    daemon.create("in", slot_bytes=3000,
+                  region={"size_bytes": 64, "remote_read": True, "iova": 1 << 40})
     daemon.create("out")
     daemon.create("third")
     target = daemon.connect("in", listen="0.0.0.0:0").link.target

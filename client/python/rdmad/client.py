@@ -202,7 +202,7 @@ class Client:
             local_offset_bytes=local_offset, length_bytes=length, ranges=ranges_of(ranges),
             generation=generation))
 
-    def sender(self, name: str, *, generation: int = 0) -> Sender:
+    def send_stream(self, name: str, *, generation: int = 0) -> Sender:
         """For many messages, with no wait between them. Use it in a `with` block."""
         return Sender(self._data.SendStream, self.target,
                       data_pb2.SendStreamRequest(name=name, generation=generation))

@@ -20,7 +20,7 @@ def ranges_of(pairs: Iterable[tuple[int, int]]) -> list[Range]:
 
 
 class Sender:
-    """Messages on their way out through one endpoint, from `Client.sender`.
+    """Messages on their way out through one endpoint, from `Client.send_stream`.
 
     Leaving its `with` block waits until all are acknowledged, unless that is by an exception. The
     first failure ends it: `acknowledged_count` messages have then arrived, the next `unknown_count`
