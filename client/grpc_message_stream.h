@@ -40,7 +40,8 @@ class GrpcMessageStream final : public MessageStream {
     const bool open = !progress_.ended;
     if (open) progress_.written += batch.messages_size();
     lock.unlock();
-    return open && stream_->Write(batch) ? absl::OkStatus() : End();
+    if (open && stream_->Write(batch)) return absl::OkStatus();
+    return End().ok() ? absl::InvalidArgumentError(kUnreadable) : End();
   }
 
   absl::Status Finish() override {
@@ -59,6 +60,9 @@ class GrpcMessageStream final : public MessageStream {
   void Cancel() override { context_.TryCancel(); }
 
  private:
+  static constexpr const char* kUnreadable =
+      "not sent: rdmad could not read a request; check the endpoint's name";
+
   void ReadResponses() {
     v1::SendStreamResponse news;
     for (v1::SendStreamResponse next; stream_->Read(&next);) {
@@ -78,6 +82,10 @@ class GrpcMessageStream final : public MessageStream {
     if (!end_) {
       reader_.join();
       end_ = explain_(stream_->Finish());
+      // To the daemon, a request that it cannot parse looks like the end of them.
+      if (const Progress last = progress(); end_->ok() && last.acknowledged != last.written) {
+        end_ = absl::InvalidArgumentError(kUnreadable);
+      }
     }
     return *end_;
   }

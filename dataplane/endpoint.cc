@@ -305,6 +305,7 @@ void Endpoint::Change(const std::function<void(EndpointStatus&)>& edit) {
 void Endpoint::BeginGeneration(EndpointStatus& status) {
   status.state = EndpointState::kReset;
   status.generation = NextGeneration();
+  status.first_sequence = readers_->log().end();
   // Random, so that packets of an earlier connection fall outside the new one's sequence.
   status.local.psn =
       config_.first_psn.value_or(Psn::Truncate(absl::Uniform<uint32_t>(absl::BitGen())));

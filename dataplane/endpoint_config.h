@@ -51,8 +51,9 @@ struct EndpointConfig {
   // One less than a power of two, which is what rxe rounds up to after adding one.
   uint32_t send_depth = 127;
   // These two take the same room in a send queue.
-  uint32_t gather_ranges = 4;
-  uint32_t inline_bytes = 64;
+  // One more range or byte would double the size of Soft-RoCE's send queue.
+  uint32_t gather_ranges = 3;
+  uint32_t inline_bytes = 48;
   // Named readers that hold every frame from the first, until somebody attaches and releases it.
   std::set<std::string> readers;
 

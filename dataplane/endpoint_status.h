@@ -32,6 +32,8 @@ using Generation = uint64_t;
 struct EndpointStatus {
   EndpointState state = EndpointState::kReset;
   Generation generation = 0;
+  // Of this generation's first frame.
+  uint64_t first_sequence = 0;
   // Names the endpoint and its sequence numbers for life. It never repeats.
   uint64_t id = 0;
   // With every value in force filled in.

@@ -76,13 +76,32 @@ class CmLink final : public Link, private verbs::CmSession::Owner {
         .IgnoreError();
   }
 
-  void Refused(const absl::Status& why) override {
-    pairing_.Report(era_, [&](v1::Link& report) { report.set_error(std::string(why.message())); });
+  // A host that has crashed has sent no disconnect. It is told from a second program there in that
+  // it tries again, and nothing has moved meanwhile.
+  bool GivesWayTo(const Gid& gid) override {
+    bool gives_way = false;
+    const auto look = [&](Pairing::Turn& turn) {
+      const EndpointStatus own = turn.endpoint().status();
+      const EndpointStats stats = turn.endpoint().stats();
+      const std::pair now(own.generation, stats.frame_count + stats.sent_count);
+      gives_way = own.remote && own.remote->gid == gid && std::exchange(at_refusal_, now) == now;
+      return absl::OkStatus();
+    };
+    return pairing_.TakeTurn(era_, look).ok() && gives_way;
+  }
+
+  void Refused(const absl::Status& why, bool for_good) override {
+    pairing_.Report(era_, [&](v1::Link& report) {
+      report.set_error(std::string(why.message()));
+      if (for_good) report.set_state(v1::Link::FAILED);
+    });
   }
 
   Pairing& pairing_;
   const uint64_t era_;
   const bool listens_;
+  // The session's own: the generation and the count of messages.
+  std::pair<Generation, uint64_t> at_refusal_;
   std::mutex mutex_;
   std::atomic<bool> ended_ = false;
   std::unique_ptr<verbs::CmSession> session_;

@@ -65,10 +65,19 @@ class KeptLink final : public Link, public std::enable_shared_from_this<KeptLink
 
   void End() override {
     CancelHold();
-    if (const Generation generation = held_at_) HangUp({daemon_, peer_name_}, generation);
+    if (const Generation generation = held_at_) Leave(generation);
   }
 
  private:
+  // Hangs up, unless a link to the same peer under another address has inherited the connection.
+  void Leave(Generation generation) const {
+    if (const auto endpoint = endpoint_.lock()) {
+      const absl::StatusOr<Standing> own = endpoint->pairing().standing();
+      if (own.ok() && own->generation == generation && HasLiveLink(*own)) return;
+    }
+    HangUp({daemon_, peer_name_}, generation);
+  }
+
   // Nothing once the link has ended.
   std::optional<Standing> Look() const {
     const auto endpoint = endpoint_.lock();
@@ -83,6 +92,7 @@ class KeptLink final : public Link, public std::enable_shared_from_this<KeptLink
 
   void Hold(const Standing& own) {
     dialling_.first = dialling_.replace = false;
+    dialling_.wants_device = own.partner->has_device;
     back_off_ = {};
     const bool is_new = held_at_.exchange(own.generation) != own.generation;
     Report([&](v1::Link& report) {
@@ -114,10 +124,10 @@ class KeptLink final : public Link, public std::enable_shared_from_this<KeptLink
     const std::optional<Standing> own = Look();
     if (!own) return;
     if (!own->error.ok()) NoteBreak(*own, own->error);
-    daemon_->StartGet(Question(dialling_),
-                      [self = shared_from_this(), own](const PeerDaemon::Answer& peer) {
-                        self->pool_.Post([self, own, peer] { self->Mend(*own, peer); });
-                      });
+    daemon_->StartGet(Question(dialling_), [self = shared_from_this(),
+                                            own](const PeerDaemon::Answer& peer) {
+      self->daemon_->handshakes.Post(self->pool_, [self, own, peer] { self->Mend(*own, peer); });
+    });
   }
 
   void NoteBreak(const Standing& own, const absl::Status& why) const {
@@ -147,7 +157,7 @@ class KeptLink final : public Link, public std::enable_shared_from_this<KeptLink
     const std::optional<Standing> now = Look();
     if (!now) {
       // End may have come before there was this connection to hang up.
-      if (shaken.ok() && own.generation != held_at_) HangUp(dialling_, own.generation);
+      if (shaken.ok() && own.generation != held_at_) Leave(own.generation);
       return;
     }
     if (shaken.ok() && now->partner) return Hold(*now);

@@ -79,11 +79,17 @@ absl::Status Pairing::TakeTurn(std::optional<uint64_t> era,
   std::unique_lock lock(turn_mutex_);
   absl::Status status = endpoint_.With({}, [&](Endpoint& endpoint) {
     Turn turn(*this, endpoint);
-    if (era && era != turn.standing().era) {
+    const Standing before = turn.standing();
+    if (era && era != before.era) {
       return absl::AbortedError(
           "it was reset, stopped or given another peer meanwhile; connect again");
     }
     absl::Status acted = action(turn);
+    // A step that moved the endpoint and then failed would leave rdma_cm offering the old QPN.
+    if (before.link.kind() == v1::Link::CM_LISTEN || before.link.kind() == v1::Link::CM_DIAL) {
+      const Standing after = turn.standing();
+      if (after.era == before.era && after.local.gid != before.local.gid) turn.EndLink();
+    }
     ended = std::move(turn.ended_);
     return acted;
   });

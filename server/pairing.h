@@ -32,6 +32,7 @@ struct Partner {
   Gid gid;
   uint64_t id = 0;
   Generation generation = 0;
+  bool has_device = false;
 };
 
 // An endpoint's status, and whom it belongs to, at one moment.

@@ -41,13 +41,13 @@ absl::Status Accept(Pairing::Turn& turn, const Address& remote,
   RDMAD_RETURN_IF_ERROR(CheckMayTakeOver(own, caller, request));
 
   Endpoint& endpoint = turn.endpoint();
-  RDMAD_RETURN_IF_ERROR(endpoint.MoveTowards({&remote.gid, 1}));
-  RDMAD_RETURN_IF_ERROR(endpoint.CheckRemote(remote));
+  RDMAD_RETURN_IF_ERROR(MayPass(endpoint.MoveTowards({&remote.gid, 1})));
+  RDMAD_RETURN_IF_ERROR(MayPass(endpoint.CheckRemote(remote)));
   const bool link_wants_caller = HasLiveLink(own) && own.link.peer_name() == caller.name &&
                                  (!own.partner || own.partner->gid == caller.gid);
   if (own.link.kind() != v1::Link::KIND_UNSPECIFIED && !link_wants_caller) turn.EndLink();
   if (!CheckUnconnected(own).ok()) RDMAD_RETURN_IF_ERROR(endpoint.Reset());
-  return turn.Connect(remote, caller);
+  return MayPass(turn.Connect(remote, caller));
 }
 
 }  // namespace
@@ -59,6 +59,7 @@ v1::PeerEndpoint ToPeer(const std::string& name, const Standing& standing) {
   peer.set_id(whole.id());
   peer.set_generation(whole.generation());
   peer.set_state(whole.state());
+  peer.set_engine(whole.engine());
   peer.set_transport(whole.transport());
   peer.set_partition_key(whole.options().partition_key());
   *peer.mutable_local() = whole.local();
@@ -76,7 +77,8 @@ Partner PartnerOf(const v1::PeerEndpoint& endpoint, const Address& address) {
   return {.name = endpoint.name(),
           .gid = address.gid,
           .id = endpoint.id(),
-          .generation = endpoint.generation()};
+          .generation = endpoint.generation(),
+          .has_device = endpoint.engine() == v1::Endpoint::VERBS};
 }
 
 absl::Status CheckCompatible(const Standing& own, const v1::PeerEndpoint& other) {
@@ -100,6 +102,10 @@ absl::Status CheckCompatible(const Standing& own, const v1::PeerEndpoint& other)
 bool IsLasting(const absl::Status& error) {
   return !(error.ok() || absl::IsUnavailable(error) || absl::IsAborted(error) ||
            absl::IsResourceExhausted(error));
+}
+
+absl::Status MayPass(const absl::Status& step) {
+  return absl::IsFailedPrecondition(step) ? absl::UnavailableError(step.message()) : step;
 }
 
 absl::StatusOr<v1::PeerEndpoint> AnswerGet(NamedEndpoint& endpoint) {

@@ -17,6 +17,10 @@ absl::Status CheckCompatible(const Standing& own, const v1::PeerEndpoint& other)
 // Whether `error`, an endpoint's, is one that a new connection would not cure.
 bool IsLasting(const absl::Status& error);
 
+// For a step that depends on the host's ports, addresses and routes, which may come right by
+// themselves: its refusal becomes one that does not last.
+absl::Status MayPass(const absl::Status& step);
+
 absl::StatusOr<v1::PeerEndpoint> AnswerGet(NamedEndpoint& endpoint);
 absl::StatusOr<v1::PeerEndpoint> AnswerConnect(NamedEndpoint& endpoint,
                                                const v1::ConnectPeerRequest& request);

@@ -20,18 +20,23 @@ constexpr std::chrono::seconds kCallTimeout{10};
 constexpr std::chrono::seconds kHeldCallTimeout{300};
 // A reset or delete waits for it.
 constexpr std::chrono::seconds kDisconnectTimeout{1};
+// For all of them together, so that peers that are down cannot hold up the daemon's exit.
+constexpr std::chrono::milliseconds kLastHangUps{500};
 
 // The calls in progress.
 class OpenCalls {
  public:
   using Context = std::shared_ptr<grpc::ClientContext>;
 
-  // Null after Shutdown.
-  Context Begin(std::chrono::seconds timeout) {
+  ~OpenCalls() { Shutdown(); }
+
+  // After Shutdown it is null, but for a hang-up.
+  Context Begin(std::chrono::seconds timeout, bool is_hang_up) {
     const std::lock_guard lock(mutex_);
-    if (shut_down_) return nullptr;
+    const auto now = std::chrono::system_clock::now();
+    if (shut_down_ && !(is_hang_up && now < last_deadline_)) return nullptr;
     const Context context = std::make_shared<grpc::ClientContext>();
-    context->set_deadline(std::chrono::system_clock::now() + timeout);
+    context->set_deadline(shut_down_ ? last_deadline_ : now + timeout);
     return *contexts_.insert(context).first;
   }
 
@@ -44,6 +49,7 @@ class OpenCalls {
   void Shutdown() {
     std::unique_lock lock(mutex_);
     shut_down_ = true;
+    last_deadline_ = std::chrono::system_clock::now() + kLastHangUps;
     std::set<Context> open = contexts_;
     // Cancelling may run the callback.
     lock.unlock();
@@ -57,6 +63,7 @@ class OpenCalls {
   std::condition_variable ended_;
   std::set<Context> contexts_;
   bool shut_down_ = false;
+  std::chrono::system_clock::time_point last_deadline_;
 };
 
 absl::Status ExplainPeer(const std::string& target, const absl::Status& status) {
@@ -67,7 +74,7 @@ absl::Status ExplainPeer(const std::string& target, const absl::Status& status) 
   }
   // The peer's own refusals start with its endpoint's name. gRPC's words change with each attempt.
   if ((absl::IsUnavailable(status) && !absl::StartsWith(status.message(), "\"")) ||
-      absl::IsDeadlineExceeded(status)) {
+      absl::IsDeadlineExceeded(status) || absl::IsCancelled(status) || absl::IsUnknown(status)) {
     return absl::UnavailableError(
         where + " does not answer; check that rdmad listens there, and the route to it");
   }
@@ -110,7 +117,8 @@ class GrpcPeer final : public PeerDaemon {
   template <typename Response, typename Request, typename Method>
   std::function<void()> Start(const Request& request, std::chrono::seconds timeout, Method method,
                               std::function<void(absl::StatusOr<Response>)> done) {
-    const OpenCalls::Context context = calls_.Begin(timeout);
+    const OpenCalls::Context context =
+        calls_.Begin(timeout, std::is_same_v<Request, v1::DisconnectPeerRequest>);
     if (context == nullptr) {
       done(absl::UnavailableError("rdmad is shutting down"));
       return [] {};

@@ -6,6 +6,7 @@
 #include "absl/status/statusor.h"
 #include "proto/channel.h"
 #include "rdmad/v1/peer.pb.h"
+#include "server/lane.h"
 
 namespace rdmad {
 
@@ -23,6 +24,10 @@ class PeerDaemon {
   virtual Answer Connect(const v1::ConnectPeerRequest& request) = 0;
   // Waits only briefly, and may not get through.
   virtual void Disconnect(const v1::DisconnectPeerRequest& request) = 0;
+
+  // For its links' handshakes. Each can wait seconds for ARP, and must leave threads for other
+  // peers.
+  Lane handshakes{2};
 };
 
 // The daemons that this one calls. Links to one of them share a connection. Thread-safe.
@@ -31,10 +36,11 @@ class PeerDirectory {
   static std::unique_ptr<PeerDirectory> OverGrpc();
   virtual ~PeerDirectory() = default;
 
-  // The result makes no call after Shutdown, and is destroyed before the directory.
+  // The result is destroyed before the directory.
   // With `at_once`, its first call does not fail only because the daemon was down a moment ago.
   virtual std::shared_ptr<PeerDaemon> Open(const Target& target, bool at_once) = 0;
-  // Ends every call, and returns when their callbacks have.
+  // Ends every call, and returns when their callbacks have. After it only Disconnect gets through,
+  // and only for a moment.
   virtual void Shutdown() = 0;
 };
 

@@ -71,9 +71,9 @@ absl::Status Prepare(Pairing::Turn& turn, const Dialling& dialling, Standing& ow
   Endpoint& endpoint = turn.endpoint();
   if (endpoint.can_move()) {
     RDMAD_RETURN_IF_ERROR(
-        endpoint.MoveTowards(AddressesOf(peer, remote.gid, dialling.daemon->target())));
+        MayPass(endpoint.MoveTowards(AddressesOf(peer, remote.gid, dialling.daemon->target()))));
   }
-  if (!MayMove(peer)) RDMAD_RETURN_IF_ERROR(endpoint.CheckRemote(remote));
+  if (!MayMove(peer)) RDMAD_RETURN_IF_ERROR(MayPass(endpoint.CheckRemote(remote)));
   if (own.link.kind() != v1::Link::KIND_UNSPECIFIED && !is_linked) own.era = turn.EndLink();
   if (!CanKeepGeneration(own, peer)) {
     RDMAD_RETURN_IF_ERROR(endpoint.Reset());
@@ -100,7 +100,7 @@ absl::Status Exchange(NamedEndpoint& endpoint, const Dialling& dialling, const S
     if (now.partner && now.partner->generation == after.generation()) return absl::OkStatus();
     if (!CheckUnconnected(now).ok())
       return absl::AbortedError("it was connected to another meanwhile");
-    return turn.Connect(remote, PartnerOf(after, remote));
+    return MayPass(turn.Connect(remote, PartnerOf(after, remote)));
   });
 }
 
@@ -123,6 +123,12 @@ absl::Status ShakeHands(NamedEndpoint& endpoint, const Dialling& dialling, Stand
       absl::StrFormat("%s at %s", Quote(dialling.peer_name), dialling.daemon->target().ToString());
   if (peer.state() == v1::Endpoint::STOPPED) {
     return absl::UnavailableError(whose + " is stopped; delete it, and create it again");
+  }
+  // A host that has restarted may have its daemon up before its device.
+  if (dialling.wants_device && peer.takes_any_address() && peer.other_addresses().empty()) {
+    return absl::UnavailableError(whose +
+                                  " had an RDMA device, and now has none with an address; bring "
+                                  "that up, or connect again to do without");
   }
   // The peer would refuse too, but only after this side had moved or been reset.
   if (peer.connected() && peer.partner_name() != endpoint.name() && !dialling.replace) {

@@ -14,6 +14,8 @@ struct Dialling {
   // As in ConnectPeerRequest.
   bool first = true;
   bool replace = false;
+  // Whether to wait rather than let the peer settle on the soft engine.
+  bool wants_device = false;
 };
 
 // Whether each is connected to the other's present generation, and neither has failed.

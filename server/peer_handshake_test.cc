@@ -103,6 +103,16 @@ TEST_F(PeerHandshake, ARequestFromAnOldHandshakeConfiguresNothing) {
   EXPECT_TRUE(AreConnected());
 }
 
+TEST_F(PeerHandshake, WaitsForADeviceThatThePeerOnceHad) {
+  Standing own = StandingOf(near_);
+  v1::PeerEndpoint peer = Need(AnswerGet(far_));
+  peer.set_takes_any_address(true);
+  peer.clear_other_addresses();
+  EXPECT_THAT(
+      ShakeHands(near_, {.daemon = to_far_, .peer_name = "far", .wants_device = true}, own, peer),
+      Fails(StatusCode::kUnavailable, "had an RDMA device"));
+}
+
 // Its sequence would start again, and what it repeats would arrive twice.
 TEST_F(PeerHandshake, NeitherSideIsConnectedToTwiceInOneGeneration) {
   for (NamedEndpoint* reset : {&near_, &far_}) {

@@ -97,6 +97,7 @@ v1::Endpoint ToProto(const std::string& name, const EndpointStatus& status) {
   for (const std::string& note : status.notes) proto.add_notes(note);
   proto.set_id(status.id);
   proto.set_generation(status.generation);
+  proto.set_first_sequence(status.first_sequence);
   *proto.mutable_local() = ToProto(status.local);
   if (status.remote) {
     *proto.mutable_remote() = ToProto(*status.remote);

@@ -1,9 +1,9 @@
+#include <array>
 #include <csignal>
 #include <cstdio>
 #include <iostream>
 #include <memory>
 
-#include <array>
 #include "absl/strings/str_format.h"
 #include "client/cli/flags.h"
 #include "client/cli/reading.h"
@@ -60,7 +60,6 @@ class Joiner {
       return absl::AbortedError("the reader was deleted, or another client has taken it over");
     }
     for (size_t i = 0; i < taken; ++i) frames_[i].Release();
-    if (outcome.ok() && !ended_ && generation_ == 0) return CheckConnection();
     return outcome;
   }
 
@@ -101,11 +100,9 @@ class Joiner {
   }
 
   // A push ends with its connection, and cannot say so.
-  absl::Status CheckConnection() {
+  absl::Status CheckConnection() const {
     RDMAD_ASSIGN_OR_RETURN(const v1::Endpoint endpoint, client_.GetEndpoint(flags_.name));
-    if (generation_ == 0) generation_ = endpoint.generation();
-    const bool is_up =
-        endpoint.state() == v1::Endpoint::RTS && endpoint.generation() == generation_;
+    const bool is_up = endpoint.error().empty() && endpoint.first_sequence() < next_sequence_;
     if (is_up || endpoint.stats().frame_count() > next_sequence_) return absl::OkStatus();
     return absl::UnavailableError("the connection " + (endpoint.error().empty()
                                                            ? "was reset"
@@ -119,7 +116,6 @@ class Joiner {
   uint64_t next_number_ = 0;
   uint64_t next_sequence_ = 0;
   uint64_t byte_count_ = 0;
-  uint64_t generation_ = 0;
   bool ended_ = false;
 };
 

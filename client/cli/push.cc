@@ -24,6 +24,7 @@ constexpr uint64_t kLargestPushedMessage = 1 << 20;
 // A request has at most so many messages, and unless it has only one, so many bytes.
 constexpr uint64_t kMessagesPerRequest = 1024;
 constexpr uint64_t kBytesPerRequest = 256 << 10;
+constexpr std::chrono::seconds kTimeToTellPeer{2};
 
 struct PushFlags {
   std::string name;
@@ -65,7 +66,7 @@ class Pusher {
       }
       if (got > 0) RDMAD_RETURN_IF_ERROR(Send({buffer_.data(), static_cast<size_t>(got)}));
     }
-    return absl::CancelledError(absl::StrFormat("interrupted after %d bytes", byte_count_));
+    return absl::CancelledError();
   }
 
   absl::Status Send(std::string_view bytes) {
@@ -116,8 +117,19 @@ absl::Status RunPush(const Session& session, const PushFlags& flags) {
   const auto stream = session.client.SendStream(flags.name, flags.generation);
   const Clock::time_point start = Clock::now();
   Pusher pusher(*stream, flags.message_bytes.value_or(UsualMessageBytes(endpoint)));
-  const Interrupt interrupt([] {});
-  RDMAD_RETURN_IF_ERROR(pusher.Run(input.get(), input_name, interrupt));
+  const Interrupt interrupt([&] {
+    // A peer that takes nothing more cannot be told.
+    const Clock::time_point limit = Clock::now() + kTimeToTellPeer;
+    while (!stream->progress().ended && Clock::now() < limit)
+      std::this_thread::sleep_for(kReadTimeout);
+    stream->Cancel();
+  });
+  const absl::Status pushed = pusher.Run(input.get(), input_name, interrupt);
+  if (absl::IsCancelled(pushed) && interrupt.happened()) {
+    return absl::CancelledError(absl::StrFormat(
+        "interrupted after %d messages that were acknowledged", stream->progress().acknowledged));
+  }
+  RDMAD_RETURN_IF_ERROR(pushed);
   const std::chrono::duration<double> elapsed = Clock::now() - start;
   const uint64_t messages = stream->progress().acknowledged;
   if (session.json) {

@@ -16,7 +16,9 @@ TEST_P(Messages, GatherAcrossPackets) {
   config.slot_count = 4;
   config.receive_depth = 2;
   const auto receiver = Need(far().CreateEndpoint(config, {}, slots));
-  Party& sender = AddSender();
+  config = SenderConfig();
+  config.gather_ranges = 4;
+  Party& sender = AddSender(config);
   ASSERT_OK(sender->Connect(receiver->status().local));
   ASSERT_OK(receiver->Connect(sender.address()));
 
@@ -51,7 +53,7 @@ TEST_P(Messages, GoInlineUpToTheLimitOnADevice) {
     EXPECT_EQ(limit, 0);
     return;
   }
-  ASSERT_GE(limit, 64);
+  ASSERT_EQ(limit, EndpointConfig().inline_bytes);
   const auto buffer = Need(sender->AllocateSendBuffer(limit + 1));
   Message message = buffer->MessageOf(buffer->bytes().first(limit), {});
   for (size_t i = 0; i < limit; ++i) buffer->bytes()[i] = static_cast<std::byte>(i % 251);

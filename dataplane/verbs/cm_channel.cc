@@ -1,6 +1,6 @@
 #include "dataplane/verbs/cm_channel.h"
 
-#include <algorithm>
+#include <bit>
 
 #include "absl/strings/str_format.h"
 #include "dataplane/base/status.h"
@@ -82,16 +82,14 @@ absl::StatusOr<CmTerms> TermsOf(const CmEvent& event) {
                            .lid = receiving.ah_attr.dlid,
                            .mtu_bytes = 128U << receiving.path_mtu},
                 .own_psn = Psn::Truncate(sending.sq_psn)};
-  std::ranges::copy(event.id->route.addr.addr.ibaddr.dgid.raw, terms.remote.gid.bytes.begin());
+  terms.remote.gid = RemoteGidOf(*event.id);
   DecodeOffer(event.private_data, terms.remote);
   return terms;
 }
 
-Gid LocalGidOf(const rdma_cm_id& id) {
-  Gid gid;
-  std::ranges::copy(id.route.addr.addr.ibaddr.sgid.raw, gid.bytes.begin());
-  return gid;
-}
+Gid LocalGidOf(const rdma_cm_id& id) { return std::bit_cast<Gid>(id.route.addr.addr.ibaddr.sgid); }
+
+Gid RemoteGidOf(const rdma_cm_id& id) { return std::bit_cast<Gid>(id.route.addr.addr.ibaddr.dgid); }
 
 absl::Status ExplainEnd(const CmEvent& event) {
   switch (event.type) {

@@ -54,6 +54,7 @@ absl::StatusOr<CmTerms> TermsOf(const CmEvent& event);
 
 // The GID that `id` has been bound or routed to.
 Gid LocalGidOf(const rdma_cm_id& id);
+Gid RemoteGidOf(const rdma_cm_id& id);
 
 // What an event means that ends a connection, or the attempt at one.
 absl::Status ExplainEnd(const CmEvent& event);

@@ -189,6 +189,9 @@ class Session final : public CmSession {
 
   void Answer(const CmEvent& request) {
     CmIdHandle id(request.id);
+    if (connection_ != nullptr && owner_.GivesWayTo(RemoteGidOf(*id))) {
+      End(absl::UnavailableError("the peer was silent, and its host has dialled again"));
+    }
     absl::Status agreed =
         connection_ != nullptr
             ? absl::FailedPreconditionError("the endpoint takes one peer at a time, and has one")
@@ -196,7 +199,7 @@ class Session final : public CmSession {
     if (agreed.ok()) agreed = Agree(request);
     if (!agreed.ok()) {
       rdma_reject(id.get(), nullptr, 0);
-      return owner_.Refused(agreed);
+      return owner_.Refused(agreed, /*for_good=*/false);
     }
     connection_ = std::move(id);
     // The event has these two as this side is to use them.
@@ -216,7 +219,7 @@ class Session final : public CmSession {
 
   void Abandon(const absl::Status& why) {
     if (connection_ != nullptr) End(why);
-    if (listener_ != nullptr) owner_.Refused(why);
+    if (listener_ != nullptr) owner_.Refused(why, /*for_good=*/true);
     listener_.reset();
   }
 

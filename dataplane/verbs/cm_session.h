@@ -21,8 +21,10 @@ class CmSession {
     virtual absl::Status Connect(const Address& remote, Psn own_psn) = 0;
     // The connection that Connect began is over.
     virtual void Disconnected(const absl::Status& why) = 0;
-    // A listener has turned a peer down.
-    virtual void Refused(const absl::Status& why) = 0;
+    // Whether a caller at `gid` is to take the place of the peer that there is.
+    virtual bool GivesWayTo(const Gid& gid) = 0;
+    // A listener has turned a peer down, or `for_good` takes no more.
+    virtual void Refused(const absl::Status& why, bool for_good) = 0;
 
    protected:
     ~Owner() = default;

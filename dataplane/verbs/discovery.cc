@@ -20,6 +20,7 @@ namespace rdmad::verbs {
 namespace {
 
 constexpr std::string_view kSysfsDevices = "/sys/class/infiniband";
+constexpr size_t kUsualGidsAtMost = 64;
 
 std::vector<std::filesystem::path> ListFolder(const std::filesystem::path& folder) {
   std::vector<std::filesystem::path> entries;
@@ -73,6 +74,25 @@ GidEntry EntryOf(const ibv_gid_entry& raw) {
     entry.interface = name.data();
   }
   return entry;
+}
+
+// The entries in use, which may be of other ports too.
+absl::StatusOr<std::vector<ibv_gid_entry>> ReadGidTable(ibv_context* context, uint8_t port,
+                                                        int length) {
+  std::vector<ibv_gid_entry> table(kUsualGidsAtMost);
+  const ssize_t count = ibv_query_gid_table(context, table.data(), table.size(), 0);
+  table.resize(std::max<ssize_t>(count, 0));
+  // That one call fails if there are more. The other way is a call for every entry, used or not.
+  for (int index = 0; count < 0 && index < length; ++index) {
+    ibv_gid_entry raw{};
+    const int error = ErrnoFromResult(ibv_query_gid_ex(context, port, index, &raw, 0));
+    if (error == 0) {
+      table.push_back(raw);
+    } else if (error != ENODATA) {
+      return SystemError(error, absl::StrFormat("cannot read GID %d of port %d", index, port));
+    }
+  }
+  return table;
 }
 
 absl::StatusOr<ibv_device_attr> QueryDevice(ibv_context* context) {
@@ -167,13 +187,9 @@ absl::StatusOr<PortInfo> QueryPort(ibv_context* context, uint8_t number) {
                 .lid = attributes.lid,
                 .mtu_bytes = 128U << attributes.active_mtu,
                 .max_message_bytes = attributes.max_msg_sz};
-  for (int index = 0; index < attributes.gid_tbl_len; ++index) {
-    ibv_gid_entry raw{};
-    const int error = ErrnoFromResult(ibv_query_gid_ex(context, number, index, &raw, 0));
-    if (error == ENODATA) continue;
-    if (error != 0) {
-      return SystemError(error, absl::StrFormat("cannot read GID %d of port %d", index, number));
-    }
+  RDMAD_ASSIGN_OR_RETURN(const auto table, ReadGidTable(context, number, attributes.gid_tbl_len));
+  for (const ibv_gid_entry& raw : table) {
+    if (raw.port_num != number) continue;
     if (GidEntry entry = EntryOf(raw); !entry.gid.IsZero()) port.gids.push_back(std::move(entry));
   }
   return port;

@@ -131,6 +131,20 @@ def test_ending_a_link_frees_the_peer(daemon, other, end):
     assert other.get("b").state == Endpoint.INIT
 
 
+def test_a_daemon_that_stops_frees_its_peers(other):
+    with Daemon() as mortal:
+        mortal.create("c")
+        mortal.dial("c", other, "b")
+    eventually(lambda: other.get("b").state == Endpoint.INIT)
+
+
+def test_dialling_the_peer_by_another_address_keeps_the_connection(daemon, other):
+    first = daemon.dial("a", other, "b")
+    second = daemon.connect("a", peer={"target": other.target, "name": "b"})
+    assert (second.generation, second.link.target) == (first.generation, other.target)
+    assert other.get("b").remote == first.local
+
+
 def test_a_new_incarnation_replaces_a_dead_one(other):
     for _ in range(2):
         with Daemon() as mortal:

@@ -58,6 +58,18 @@ def test_both_ends_fail_if_the_stream_is_cut_short(daemon, cut, words):
     assert ("interrupted" if cut == "interrupt" else "not sent") in finish(push, 1)[1]
 
 
+def test_a_push_that_is_held_up_can_be_interrupted_and_a_later_cat_sees_the_break(daemon):
+    daemon.pair(slot_count=4, readers=["cat"], options={"rnr_timer": {"nanos": 20_000_000}})
+    push = daemon.start_ctl("push", "out", "/dev/zero")
+    eventually(lambda: daemon.get("in").stats.frame_count == 4)
+    push.send_signal(signal.SIGINT)
+    assert "interrupted" in finish(push, 1)[1]
+    daemon.reset("out")
+    assert daemon.dial("out", daemon, "in", replace=True).first_sequence == 0
+    assert daemon.get("in").first_sequence == 4
+    assert "after 16384 bytes: the connection was reset" in daemon.ctl("cat", "in").stderr
+
+
 @pytest.mark.parametrize("immediates, words", [([1 << 8], "not the start of a push"),
                                                ([FIRST, 2 << 8], "2 came where 1 was due"),
                                                ([FIRST, FIRST], "another push has begun")])

@@ -15,7 +15,7 @@ REGION = {"size_bytes": 4096, "local_write": True}
 def test_messages_arrive_in_order(daemon):
     daemon.pair(slot_count=2048, readers=["r"])
     rng = random.Random(1)
-    payloads = [rng.randbytes(rng.choice([0, 1, 64, 65, 4096])) for _ in range(count(300, 2000))]
+    payloads = [rng.randbytes(rng.choice([0, 1, 48, 49, 4096])) for _ in range(count(300, 2000))]
     with daemon.client.send_stream("out") as sender:
         for number, payload in enumerate(payloads):
             sender.send(payload, immediate=number)
@@ -99,14 +99,14 @@ def test_a_send_gathers_ranges_of_the_region(daemon):
     data = random.Random(2).randbytes(4096)
     daemon.client.map_region("out")[:] = list(data)
     stream = daemon.watch_frames("in", include_payload=True)
-    ranges = [(4000, 96), (7, 0), (0, 3000), (10, 1)]
+    ranges = [(4000, 96), (7, 0), (0, 3000)]
     daemon.client.send("out", ranges=ranges)
     with daemon.client.send_stream("out") as sender:
         sender.send(b"between")
         sender.send(ranges=[(5, 2), (1, 3)])
     assert [frame.payload for frame in take_frames(stream, 3)[0]] == [
-        data[4000:] + data[:3000] + data[10:11], b"between", data[5:7] + data[1:4]]
-    for fields, words in [({"ranges": [(0, 1)] * 5}, "gather_ranges"),
+        data[4000:] + data[:3000], b"between", data[5:7] + data[1:4]]
+    for fields, words in [({"ranges": [(0, 1)] * 4}, "gather_ranges"),
                           ({"ranges": [(4096, 1)]}, "past the end"),
                           ({"ranges": [(0, 4096), (0, 1)]}, "at most 4096"),
                           ({"ranges": [(0, 1)], "payload": b"x"}, "ranges")]:

@@ -16,9 +16,8 @@ from frame_rate import SETTINGS
 from processes import RECEIVER_CPU, SENDER_CPU, await_line, running
 
 COUNTS = (100, 1000)
-# As many as by default, and so as much book-keeping, but small, so that they fit any machine.
-SLOT_COUNT, SLOT_BYTES = 1024, 64
-BURST = 64
+SLOT_COUNT, SLOT_BYTES = 64, 4096
+BURST, MESSAGE_BYTES = 64, 64
 
 
 class Cost(NamedTuple):
@@ -67,7 +66,7 @@ def measure(engine: str, count: int, programs: Path) -> Cost:
         for name in names:
             with far.send_stream(name) as sender:
                 for _ in range(BURST):
-                    sender.send(bytes(SLOT_BYTES))
+                    sender.send(bytes(MESSAGE_BYTES))
         if sum(e.stats.frame_count for e in near.list_endpoints()) != count * BURST:
             raise SystemExit("frames are missing")
         after = memory()

@@ -210,6 +210,8 @@ TEST_F(SubscriptionTest, AStreamThatIsCancelledLeavesItsLastMessagesUnknown) {
   EXPECT_THAT(stream->Finish(), Fails(StatusCode::kCancelled, ""));
   EXPECT_EQ(stream->progress().unknown, 3);
   EXPECT_THAT(client_->SendStream("ghost")->Finish(), Fails(StatusCode::kNotFound, "ghost"));
+  const auto misnamed = client_->SendStream("\xff");
+  EXPECT_FALSE(misnamed->Write(BatchOf(0, 1)).ok() && misnamed->Finish().ok());
 }
 
 }  // namespace

@@ -91,3 +91,22 @@ def test_an_address_that_is_removed_and_comes_back_elsewhere_heals(daemon, hosts
     assert_carries(daemon, wire.interface, far, "b")
     assert_carries(far, "b", daemon, wire.interface)
     assert daemon.get(hosts[0][0].interface).link.connection_count == 1
+
+
+def test_a_link_outlasts_a_route_that_is_too_narrow_for_a_while(daemon, hosts):
+    wire, far = hosts[0]
+    daemon.client.create_endpoint("a")
+    far.client.create_endpoint("b")
+    daemon.dial("a", far, "b")
+    wire.there(f"ip route add {wire.near}/32 dev far mtu 1500")
+    far.reset("b")
+    eventually(lambda: "carries 1500" in daemon.get("a").link.error)
+    # Each new error is a new attempt, and these are more than a fault that lasts would get.
+    attempts = daemon.client.watch_endpoints("a")
+    for mtu in range(1501, 1505):
+        wire.there(f"ip route replace {wire.near}/32 dev far mtu {mtu}")
+        link = next(e.link for e in attempts
+                    if f"carries {mtu}" in e.link.error or e.link.state == Link.FAILED)
+        assert link.state == Link.WAITING
+    wire.there(f"ip route delete {wire.near}/32")
+    daemon.await_link("a", connections=2)

@@ -63,6 +63,28 @@ def test_two_endpoints_swap_their_limits_and_regions_and_see_a_reset(daemon):
     assert daemon.await_error("third") == "the peer has disconnected"
 
 
+def test_a_silent_peer_gives_way_when_its_host_dials_twice(daemon):
+    for name in ("in", "old", "new"):
+        daemon.create(name)
+    target = daemon.connect("in", listen=f"{NEAR}:0").link.target
+    daemon.connect("old", dial=target)
+    for _ in range(2):
+        daemon.send("old")
+        with refused(Code.FAILED_PRECONDITION, "turned the connection down"):
+            daemon.connect("new", dial=target)
+    daemon.connect("new", dial=target)
+    assert_carries(daemon, "new", daemon, "in")
+    assert daemon.await_error("old") == "the peer has disconnected"
+
+
+def test_a_listener_ends_if_its_endpoint_moves(daemon):
+    daemon.create("cm", address="")
+    daemon.connect("cm", listen="0.0.0.0:0")
+    with refused(Code.FAILED_PRECONDITION, "needs an RDMA device"):
+        daemon.connect("cm", dial="127.0.0.1:7471", replace=True)
+    assert not daemon.get("cm").HasField("link")
+
+
 def test_what_cannot_work_is_refused_and_changes_nothing(daemon):
     daemon.create("busy")
     taken = daemon.connect("busy", listen=f"{NEAR}:0").link.target

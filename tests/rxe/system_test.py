@@ -106,6 +106,12 @@ def test_a_gid_is_found_past_a_hole_and_again_after_it_moves(daemon, second_devi
     assert take_frames(stream, 1)[0][0].length_bytes == 3000
 
 
+def test_a_device_may_have_more_gids_than_one_query_returns(daemon, second_device):
+    sh("for n in $(seq 70); do echo address add 198.51.100.$n/32 dev roce1; done | ip -batch -")
+    eventually(lambda: len(gid_table(daemon, "rxe1")) == 70)
+    assert daemon.create("cam", "198.51.100.70").options.device == "rxe1"
+
+
 def test_a_link_that_goes_down_fails_only_its_endpoints(daemon, second_device):
     set_addresses(daemon, "add", SECOND)
     daemon.pair()

@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 from rdmad.v1 import endpoint_pb2 as rdmad_dot_v1_dot_endpoint__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x13rdmad/v1/peer.proto\x12\x08rdmad.v1\x1a\x17rdmad/v1/endpoint.proto\"\xf1\x02\n\x0cPeerEndpoint\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\x04\x12\x12\n\ngeneration\x18\x03 \x01(\x04\x12\'\n\x05state\x18\x04 \x01(\x0e\x32\x18.rdmad.v1.Endpoint.State\x12/\n\ttransport\x18\x05 \x01(\x0e\x32\x1c.rdmad.v1.Endpoint.Transport\x12\x15\n\rpartition_key\x18\x06 \x01(\r\x12 \n\x05local\x18\x07 \x01(\x0b\x32\x11.rdmad.v1.Address\x12\r\n\x05\x65rror\x18\x08 \x01(\t\x12\x18\n\x10\x65rror_is_lasting\x18\t \x01(\x08\x12\x11\n\tconnected\x18\n \x01(\x08\x12\x14\n\x0cpartner_name\x18\x0b \x01(\t\x12\x1a\n\x12partner_generation\x18\x0c \x01(\x04\x12\x17\n\x0fother_addresses\x18\r \x03(\t\x12\x19\n\x11takes_any_address\x18\x0e \x01(\x08\"8\n\x0eGetPeerRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x18\n\x10while_generation\x18\x02 \x01(\x04\"\x82\x01\n\x12\x43onnectPeerRequest\x12$\n\x04seen\x18\x01 \x01(\x0b\x32\x16.rdmad.v1.PeerEndpoint\x12&\n\x06\x63\x61ller\x18\x02 \x01(\x0b\x32\x16.rdmad.v1.PeerEndpoint\x12\r\n\x05\x66irst\x18\x03 \x01(\x08\x12\x0f\n\x07replace\x18\x04 \x01(\x08\"@\n\x15\x44isconnectPeerRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x19\n\x11\x63\x61ller_generation\x18\x02 \x01(\x04\"\x18\n\x16\x44isconnectPeerResponse2\xdd\x01\n\x04Peer\x12;\n\x07GetPeer\x12\x18.rdmad.v1.GetPeerRequest\x1a\x16.rdmad.v1.PeerEndpoint\x12\x43\n\x0b\x43onnectPeer\x12\x1c.rdmad.v1.ConnectPeerRequest\x1a\x16.rdmad.v1.PeerEndpoint\x12S\n\x0e\x44isconnectPeer\x12\x1f.rdmad.v1.DisconnectPeerRequest\x1a .rdmad.v1.DisconnectPeerResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x13rdmad/v1/peer.proto\x12\x08rdmad.v1\x1a\x17rdmad/v1/endpoint.proto\"\x9c\x03\n\x0cPeerEndpoint\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\x04\x12\x12\n\ngeneration\x18\x03 \x01(\x04\x12\'\n\x05state\x18\x04 \x01(\x0e\x32\x18.rdmad.v1.Endpoint.State\x12/\n\ttransport\x18\x05 \x01(\x0e\x32\x1c.rdmad.v1.Endpoint.Transport\x12\x15\n\rpartition_key\x18\x06 \x01(\r\x12 \n\x05local\x18\x07 \x01(\x0b\x32\x11.rdmad.v1.Address\x12\r\n\x05\x65rror\x18\x08 \x01(\t\x12\x18\n\x10\x65rror_is_lasting\x18\t \x01(\x08\x12\x11\n\tconnected\x18\n \x01(\x08\x12\x14\n\x0cpartner_name\x18\x0b \x01(\t\x12\x1a\n\x12partner_generation\x18\x0c \x01(\x04\x12\x17\n\x0fother_addresses\x18\r \x03(\t\x12\x19\n\x11takes_any_address\x18\x0e \x01(\x08\x12)\n\x06\x65ngine\x18\x0f \x01(\x0e\x32\x19.rdmad.v1.Endpoint.Engine\"8\n\x0eGetPeerRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x18\n\x10while_generation\x18\x02 \x01(\x04\"\x82\x01\n\x12\x43onnectPeerRequest\x12$\n\x04seen\x18\x01 \x01(\x0b\x32\x16.rdmad.v1.PeerEndpoint\x12&\n\x06\x63\x61ller\x18\x02 \x01(\x0b\x32\x16.rdmad.v1.PeerEndpoint\x12\r\n\x05\x66irst\x18\x03 \x01(\x08\x12\x0f\n\x07replace\x18\x04 \x01(\x08\"@\n\x15\x44isconnectPeerRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x19\n\x11\x63\x61ller_generation\x18\x02 \x01(\x04\"\x18\n\x16\x44isconnectPeerResponse2\xdd\x01\n\x04Peer\x12;\n\x07GetPeer\x12\x18.rdmad.v1.GetPeerRequest\x1a\x16.rdmad.v1.PeerEndpoint\x12\x43\n\x0b\x43onnectPeer\x12\x1c.rdmad.v1.ConnectPeerRequest\x1a\x16.rdmad.v1.PeerEndpoint\x12S\n\x0e\x44isconnectPeer\x12\x1f.rdmad.v1.DisconnectPeerRequest\x1a .rdmad.v1.DisconnectPeerResponseb\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'rdmad.v1.peer_pb2', globals())
@@ -22,15 +22,15 @@ if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
   _PEERENDPOINT._serialized_start=59
-  _PEERENDPOINT._serialized_end=428
-  _GETPEERREQUEST._serialized_start=430
-  _GETPEERREQUEST._serialized_end=486
-  _CONNECTPEERREQUEST._serialized_start=489
-  _CONNECTPEERREQUEST._serialized_end=619
-  _DISCONNECTPEERREQUEST._serialized_start=621
-  _DISCONNECTPEERREQUEST._serialized_end=685
-  _DISCONNECTPEERRESPONSE._serialized_start=687
-  _DISCONNECTPEERRESPONSE._serialized_end=711
-  _PEER._serialized_start=714
-  _PEER._serialized_end=935
+  _PEERENDPOINT._serialized_end=471
+  _GETPEERREQUEST._serialized_start=473
+  _GETPEERREQUEST._serialized_end=529
+  _CONNECTPEERREQUEST._serialized_start=532
+  _CONNECTPEERREQUEST._serialized_end=662
+  _DISCONNECTPEERREQUEST._serialized_start=664
+  _DISCONNECTPEERREQUEST._serialized_end=728
+  _DISCONNECTPEERRESPONSE._serialized_start=730
+  _DISCONNECTPEERRESPONSE._serialized_end=754
+  _PEER._serialized_start=757
+  _PEER._serialized_end=978
 # @@protoc_insertion_point(module_scope)

@@ -39,8 +39,9 @@ class GetPeerRequest(_message.Message):
     def __init__(self, name: _Optional[str] = ..., while_generation: _Optional[int] = ...) -> None: ...
 
 class PeerEndpoint(_message.Message):
-    __slots__ = ["connected", "error", "error_is_lasting", "generation", "id", "local", "name", "other_addresses", "partition_key", "partner_generation", "partner_name", "state", "takes_any_address", "transport"]
+    __slots__ = ["connected", "engine", "error", "error_is_lasting", "generation", "id", "local", "name", "other_addresses", "partition_key", "partner_generation", "partner_name", "state", "takes_any_address", "transport"]
     CONNECTED_FIELD_NUMBER: _ClassVar[int]
+    ENGINE_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
     ERROR_IS_LASTING_FIELD_NUMBER: _ClassVar[int]
     GENERATION_FIELD_NUMBER: _ClassVar[int]
@@ -55,6 +56,7 @@ class PeerEndpoint(_message.Message):
     TAKES_ANY_ADDRESS_FIELD_NUMBER: _ClassVar[int]
     TRANSPORT_FIELD_NUMBER: _ClassVar[int]
     connected: bool
+    engine: _endpoint_pb2.Endpoint.Engine
     error: str
     error_is_lasting: bool
     generation: int
@@ -68,4 +70,4 @@ class PeerEndpoint(_message.Message):
     state: _endpoint_pb2.Endpoint.State
     takes_any_address: bool
     transport: _endpoint_pb2.Endpoint.Transport
-    def __init__(self, name: _Optional[str] = ..., id: _Optional[int] = ..., generation: _Optional[int] = ..., state: _Optional[_Union[_endpoint_pb2.Endpoint.State, str]] = ..., transport: _Optional[_Union[_endpoint_pb2.Endpoint.Transport, str]] = ..., partition_key: _Optional[int] = ..., local: _Optional[_Union[_endpoint_pb2.Address, _Mapping]] = ..., error: _Optional[str] = ..., error_is_lasting: bool = ..., connected: bool = ..., partner_name: _Optional[str] = ..., partner_generation: _Optional[int] = ..., other_addresses: _Optional[_Iterable[str]] = ..., takes_any_address: bool = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., id: _Optional[int] = ..., generation: _Optional[int] = ..., state: _Optional[_Union[_endpoint_pb2.Endpoint.State, str]] = ..., transport: _Optional[_Union[_endpoint_pb2.Endpoint.Transport, str]] = ..., partition_key: _Optional[int] = ..., local: _Optional[_Union[_endpoint_pb2.Address, _Mapping]] = ..., error: _Optional[str] = ..., error_is_lasting: bool = ..., connected: bool = ..., partner_name: _Optional[str] = ..., partner_generation: _Optional[int] = ..., other_addresses: _Optional[_Iterable[str]] = ..., takes_any_address: bool = ..., engine: _Optional[_Union[_endpoint_pb2.Endpoint.Engine, str]] = ...) -> None: ...
