@@ -1,5 +1,7 @@
 """Runs clang-tidy as Bazel actions, so that an unchanged target is not checked twice."""
 
+load(":joined.bzl", "JoinedInfo")
+
 def _flags(context):
     flags = ["-xc++", "-std=c++20"]
     flags += ["-D" + define for define in context.defines.to_list()]
@@ -11,7 +13,10 @@ def _clang_tidy_impl(target, ctx):
     if CcInfo not in target:
         return []
     context = target[CcInfo].compilation_context
-    files = getattr(ctx.rule.files, "srcs", [])
+    files = list(getattr(ctx.rule.files, "srcs", []))
+    for source in getattr(ctx.rule.attr, "srcs", []):
+        if JoinedInfo in source:
+            files += source[JoinedInfo].sources
 
     # Headers are checked through the sources that include them.
     sources = [file.path for file in files if file.is_source and file.extension == "cc"]

@@ -21,12 +21,10 @@ if ((${#sources[@]} > 1)); then
   if "${tidy[@]}" "$joined" "$@" >"$report" 2>&1; then
     exit
   fi
-  clash=$(grep -m 1 'error:' "$report") || true
 fi
 
-# One by one, to put findings in their files, and because two files may use one local name.
+# One by one, to put findings in their files.
 "${tidy[@]}" "${sources[@]}" "$@" >"$report" 2>&1 || {
   cat "$report"
   exit 1
 }
-[[ -z ${clash:-} ]] || echo "passed, but slowly, since its files clash when joined: $clash"

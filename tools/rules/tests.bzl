@@ -1,11 +1,13 @@
 """The kinds of test suite."""
 
+load(":joined.bzl", "joined")
+
 def gtest_suite(name, deps, srcs = None, **kwargs):
     """A GoogleTest program, by default from the folder's *_test.cc files."""
     native.cc_test(
         name = name,
         size = "medium",
-        srcs = srcs or native.glob(["*_test.cc"]),
+        srcs = joined(name, srcs or native.glob(["*_test.cc"])),
         deps = deps + ["//dataplane/testing:matchers"],
         **kwargs
     )
