@@ -31,6 +31,7 @@ system_libraries(
         "ibverbs": ["libibverbs"],
         "isal": ["libisal"],
         "numa": ["numa"],
+        "pcap": ["libpcap"],
         "protobuf": ["protobuf"],
         "rdmacm": ["librdmacm"],
         "spdlog": ["spdlog"],

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "dataplane/base/udp_address.h"
 #include "rdmad/v1/data.pb.h"
 
 namespace rdmad {
@@ -23,6 +24,8 @@ struct FrameInfo {
   v1::Frame::Integrity integrity = v1::Frame::INTEGRITY_UNSPECIFIED;
   v1::Frame::Kind kind = v1::Frame::MESSAGE;
   bool overwritten = false;
+  // For UDP.
+  std::optional<UdpAddress> source;
   // Null unless it has some.
   std::shared_ptr<const v1::FrameMetadata> metadata;
 };

@@ -3,6 +3,7 @@
 #include <google/protobuf/util/time_util.h>
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 
 #include "client/held_frames.h"
@@ -26,14 +27,23 @@ absl::Status Malformed() {
 }
 
 bool ColumnsAgree(const v1::SubscribeResponse& batch) {
-  for (const int size : {batch.overwritten_size(), batch.metadata_size()}) {
+  for (const int size :
+       {batch.overwritten_size(), batch.metadata_size(), batch.source_ports_size()}) {
     if (size != 0 && size != batch.sequences_size()) return false;
   }
+  if (batch.source_addresses().size() != batch.source_ports_size() * sizeof(Gid)) return false;
   return std::ranges::all_of(
       std::array{batch.offsets_bytes_size(), batch.lengths_bytes_size(), batch.immediates_size(),
                  batch.has_immediates_size(), batch.channels_size(), batch.receive_times_ns_size(),
                  batch.integrities_size()},
       [&](int size) { return size == batch.sequences_size(); });
+}
+
+std::optional<UdpAddress> SourceOf(const v1::SubscribeResponse& batch, int i) {
+  if (batch.source_ports().empty()) return std::nullopt;
+  UdpAddress source{.port = static_cast<uint16_t>(batch.source_ports(i))};
+  std::memcpy(source.host.bytes.data(), &batch.source_addresses()[i * sizeof(Gid)], sizeof(Gid));
+  return source;
 }
 
 FrameInfo Row(const v1::SubscribeResponse& batch, int i) {
@@ -46,6 +56,7 @@ FrameInfo Row(const v1::SubscribeResponse& batch, int i) {
           .integrity = batch.integrities(i),
           .kind = batch.kind(),
           .overwritten = !batch.overwritten().empty() && batch.overwritten(i),
+          .source = SourceOf(batch, i),
           .metadata = batch.metadata().empty()
                           ? nullptr
                           : std::make_shared<v1::FrameMetadata>(batch.metadata(i))};
@@ -126,10 +137,15 @@ absl::StatusOr<Subscription::Batch> Subscription::NextBatch(size_t most_frames,
     }
   }
   Batch batch{.missed = missed_count_ - std::exchange(missed_told_, missed_count_)};
-  batch.frames.resize(std::min(most_frames, ready_.size()));
-  for (FrameHandle& frame : batch.frames) {
-    frame = std::move(ready_.front());
-    ready_.pop_front();
+  if (taken_ == 0 && most_frames >= ready_.size()) {
+    batch.frames.swap(ready_);
+    return batch;
+  }
+  const auto first = std::make_move_iterator(ready_.begin() + taken_);
+  batch.frames.assign(first, first + std::min(most_frames, ready_.size() - taken_));
+  if ((taken_ += batch.frames.size()) == ready_.size()) {
+    ready_.clear();
+    taken_ = 0;
   }
   return batch;
 }
@@ -195,12 +211,14 @@ absl::Status Subscription::Unpack(v1::SubscribeResponse& response) {
     CopyFromSlots(frames);
     return absl::OkStatus();
   }
-  uint64_t ticket = lossless_ ? held_->Hold({response.sequences().data(), frames.size()}) : 0;
-  for (FrameHandle& frame : frames) {
-    if (lossless_) frame.held_ = held_;
-    frame.ticket_ = ticket++;
-    ready_.push_back(std::move(frame));
+  if (lossless_) {
+    uint64_t ticket = held_->Hold({response.sequences().data(), frames.size()});
+    for (FrameHandle& frame : frames) {
+      frame.held_ = held_;
+      frame.ticket_ = ticket++;
+    }
   }
+  ready_ = std::move(frames);
   return absl::OkStatus();
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <deque>
 #include <memory>
 #include <string>
 #include <vector>
@@ -87,7 +86,9 @@ class Subscription {
   // A batch whose payloads are still coming, and how long those will be.
   std::optional<v1::SubscribeResponse> response_;
   uint64_t payload_bytes_ = 0;
-  std::deque<FrameHandle> ready_;
+  // One response's frames, of which the first `taken_` have been given out. Empty when all have.
+  std::vector<FrameHandle> ready_;
+  size_t taken_ = 0;
   uint64_t missed_count_ = 0;
   uint64_t missed_told_ = 0;
   bool saw_last_ = false;

@@ -81,7 +81,9 @@ const AddressChoice::Candidate* AddressChoice::SourceFor(const Route& route) con
 
 std::optional<AddressChoice::Chosen> AddressChoice::Towards(std::span<const Gid> peers) const {
   std::vector<Route> routes;
-  for (const Gid& peer : peers) routes.push_back({peer, RouteSource(peer)});
+  for (const Gid& peer : peers) {
+    if (!peer.IsMulticastOrBroadcast()) routes.push_back({peer, RouteSource(peer)});
+  }
   return Along(routes);
 }
 

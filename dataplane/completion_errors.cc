@@ -5,12 +5,27 @@
 #include "dataplane/work_id.h"
 
 namespace rdmad {
+namespace {
+
+absl::Status ExplainCaptureFailure(const Completion& completion) {
+  if (IsOversizedMessage(completion)) {
+    return absl::FailedPreconditionError(
+        "a packet came that is longer than the link's MTU was when the endpoint was created; "
+        "create it again, with a slot_bytes that holds such datagrams");
+  }
+  return absl::InternalError(
+      absl::StrFormat("a receive failed with \"%s\"; reset the endpoint, and see the kernel log",
+                      completion.detail != nullptr ? completion.detail : "no detail"));
+}
+
+}  // namespace
 
 bool IsOversizedMessage(const Completion& completion) {
   return !WorkTag::IsSend(completion.id) && completion.status == CompletionStatus::kMessageTooLarge;
 }
 
 absl::Status ExplainCompletion(const Completion& completion, const EndpointConfig& config) {
+  if (config.captures_udp()) return ExplainCaptureFailure(completion);
   const bool send = WorkTag::IsSend(completion.id);
   if (IsOversizedMessage(completion)) {
     return absl::FailedPreconditionError(absl::StrFormat(
@@ -31,8 +46,7 @@ absl::Status ExplainCompletion(const Completion& completion, const EndpointConfi
   if (completion.status == CompletionStatus::kAccessRefused) {
     return absl::PermissionDeniedError(
         send ? "the peer refused access to its memory; check remote.rkey, remote.iova and the "
-               "range, "
-               "and that its region has remote_write or remote_read"
+               "range, and that its region has remote_write or remote_read"
              : "the device refused the peer access to the region; check the peer's rkey and "
                "address, and the region's remote_write");
   }

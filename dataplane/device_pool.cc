@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_format.h"
 #include "dataplane/base/status.h"
+#include "dataplane/capture/socket_device.h"
 #include "dataplane/soft/device.h"
 #include "dataplane/verbs/device.h"
 
@@ -12,9 +13,15 @@ namespace {
 
 std::string KeyOf(const Placement& placement) {
   const LocalPort& port = placement.port;
-  return placement.engine == Engine::kVerbs
-             ? "device " + port.device
-             : absl::StrFormat("UDP %s:%d", port.gid.ToIpString(), port.udp_port);
+  if (placement.engine == Engine::kVerbs) return "device " + port.device;
+  if (placement.captures_udp()) return "sockets";
+  return absl::StrFormat("UDP %s:%d", port.gid.ToIpString(), port.udp_port);
+}
+
+absl::StatusOr<std::unique_ptr<Device>> OpenDeviceOf(Placement& placement, int buffer_bytes) {
+  if (placement.engine == Engine::kVerbs) return verbs::OpenDevice(placement.port.device);
+  if (placement.captures_udp()) return capture::OpenSocketDevice(buffer_bytes);
+  return soft::OpenDevice(placement.port, buffer_bytes);
 }
 
 }  // namespace
@@ -27,7 +34,7 @@ absl::StatusOr<uint32_t> DevicePool::ChooseWorker(const Placement& placement,
         *wanted, workers_.size() - 1));
   }
   const auto open = entries_.find(KeyOf(placement));
-  if (placement.engine == Engine::kSoft && open != entries_.end()) {
+  if (placement.engine == Engine::kSoft && !placement.captures_udp() && open != entries_.end()) {
     const uint32_t owner = open->second.shares.begin()->first;
     if (wanted.value_or(owner) == owner) return owner;
     return absl::FailedPreconditionError(
@@ -60,10 +67,7 @@ absl::StatusOr<std::unique_ptr<DevicePool::Lease>> DevicePool::Acquire(
   const auto known = entries_.find(KeyOf(placement));
   Entry& entry = known != entries_.end() ? known->second : opened;
   if (entry.device == nullptr) {
-    RDMAD_ASSIGN_OR_RETURN(entry.device,
-                           placement.engine == Engine::kVerbs
-                               ? verbs::OpenDevice(placement.port.device)
-                               : soft::OpenDevice(placement.port, socket_buffer_bytes_));
+    RDMAD_ASSIGN_OR_RETURN(entry.device, OpenDeviceOf(placement, socket_buffer_bytes_));
   }
   if (!entry.shares.contains(index)) {
     RDMAD_ASSIGN_OR_RETURN(auto source, entry.device->CreateSource(worker));

@@ -24,6 +24,7 @@ absl::StatusOr<std::unique_ptr<SendBuffer>> MakeSendBuffer(ProtectionDomain& dom
 }
 
 absl::Status CheckCanStart(const EndpointStatus& status, std::span<const Message> messages) {
+  RDMAD_RETURN_IF_ERROR(CheckTakesPeer(status.config));
   uint64_t longest = 0;
   uint64_t longest_send = 0;
   for (const Message& message : messages) {
@@ -95,6 +96,13 @@ EndpointStats Endpoint::stats() const {
                       .framing = now->framer->counts(),
                       .engine = now->queue_pair->counters(),
                       .readers = std::move(counts.readers)};
+  if (now->datagrams != nullptr) {
+    DatagramFramer::Counts datagrams = now->datagrams->counts();
+    stats.engine.drops.merge(datagrams.drops);
+    stats.framing.counter = datagrams.counter;
+    stats.destination_frames = std::move(datagrams.frames);
+    stats.longest_too_large = datagrams.longest_too_large;
+  }
   stats.engine.drops["too_large"] += now->queues->oversized_messages();
   if (stats.framing.reused_pages) stats.engine.drops["unknown_page"] = stats.framing.unknown_pages;
   return stats;
@@ -121,6 +129,7 @@ absl::Status Endpoint::CheckRemote(const Address& remote) {
 }
 
 absl::Status Endpoint::CheckRemoteLocked(const Address& remote) const {
+  RDMAD_RETURN_IF_ERROR(CheckTakesPeer(config_));
   if (remote.mtu_bytes) RDMAD_RETURN_IF_ERROR(CheckMtu("remote.mtu_bytes", *remote.mtu_bytes));
   if (remote.gid.IsMulticastOrBroadcast()) {
     return absl::InvalidArgumentError(
@@ -210,6 +219,11 @@ absl::Status Endpoint::EnterInit() {
   RDMAD_RETURN_IF_ERROR(started);
   Change([](EndpointStatus& status) {
     if (status.error.ok()) status.state = EndpointState::kInit;
+  });
+  if (!config_.captures_udp()) return absl::OkStatus();
+  RDMAD_RETURN_IF_ERROR(seat_->queue_pair->ToReadyToReceive({}, 0));
+  Change([](EndpointStatus& status) {
+    if (status.error.ok()) status.state = EndpointState::kReadyToReceive;
   });
   return absl::OkStatus();
 }

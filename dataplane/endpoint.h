@@ -37,7 +37,8 @@ class Endpoint {
     std::span<std::byte> own_slots;
   };
 
-  // Returns the endpoint in INIT, with receives posted.
+  // Returns the endpoint in INIT, with receives posted. One for UDP goes on to RTR by itself, here
+  // and after a reset.
   static absl::StatusOr<std::unique_ptr<Endpoint>> Create(const Supplies& supplies,
                                                           const EndpointConfig& config,
                                                           EndpointCallbacks callbacks);
@@ -111,6 +112,8 @@ class Endpoint {
     std::shared_ptr<Region::Binding> binding;
     std::unique_ptr<ProtectionDomain> own_domain;
     std::unique_ptr<Framer> framer;
+    // Null but for UDP.
+    std::unique_ptr<DatagramFramer> datagrams;
     std::unique_ptr<Registration> slots_registration;
     std::unique_ptr<QueuePair> queue_pair;
     std::unique_ptr<ReceiveQueue> receives;
@@ -128,6 +131,7 @@ class Endpoint {
   absl::Status BindRegion(Seat& seat);
   absl::Status BuildQueuePair(Seat& seat);
   void Describe(const Seat& seat, EndpointStatus& status) const;
+  void DescribeRdma(const Seat& seat, EndpointStatus& status) const;
   void DescribeMemory(const Seat& seat, EndpointStatus& status) const;
   // For those who hold neither lock.
   std::shared_ptr<const Seat> seat() const;

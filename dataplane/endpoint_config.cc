@@ -117,6 +117,40 @@ absl::Status CheckHeaders(const EndpointConfig& config) {
   return CheckRange("options.packet_bytes", *config.packet_bytes, 1, kLargestMtu);
 }
 
+// The first setting that means nothing without RDMA, or empty.
+std::string_view RdmaOnlySetting(const EndpointConfig& config) {
+  const Framing& framing = config.framing;
+  if (!config.profile.empty()) return "profile";
+  if (config.region) return "region";
+  if (config.udp_port.value_or(0) != 0) return "options.udp_port";
+  if (config.mtu_bytes) return "options.mtu_bytes";
+  if (config.packet_bytes) return "options.packet_bytes";
+  if (config.first_psn) return "options.psn";
+  if (framing.channel_bits != Framing().channel_bits) return "options.channel_bits";
+  if (!framing.counter_bits.empty()) return "options.counter_bits";
+  return SoftOnlySetting(config);
+}
+
+absl::Status CheckCapture(const EndpointConfig& config) {
+  const std::optional<PayloadCounter>& counter = config.framing.payload_counter;
+  if (!config.captures_udp()) {
+    if (config.destinations.empty() && !counter) return absl::OkStatus();
+    return absl::InvalidArgumentError(
+        "destinations and a counter in the payload are for plain UDP; give transport UDP too");
+  }
+  if (const std::string_view setting = RdmaOnlySetting(config); !setting.empty()) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("a UDP endpoint has no use for %s; leave it out", setting));
+  }
+  if (counter && uint64_t{counter->offset} + counter->bytes > config.slot_bytes) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "a counter of %d bytes at offset %d lies past the end of a slot of %d; give a lower "
+        "options.counter_offset_bytes, or a larger slot_bytes",
+        counter->bytes, counter->offset, config.slot_bytes));
+  }
+  return CheckDestinations(config.destinations);
+}
+
 }  // namespace
 
 std::string_view SoftOnlySetting(const EndpointConfig& config) {
@@ -129,6 +163,7 @@ std::string_view SoftOnlySetting(const EndpointConfig& config) {
 absl::StatusOr<EndpointConfig> Normalize(EndpointConfig config) {
   RDMAD_RETURN_IF_ERROR(CheckPlace(config));
   RDMAD_RETURN_IF_ERROR(NormalizeSlots(config));
+  RDMAD_RETURN_IF_ERROR(CheckCapture(config));
   RDMAD_RETURN_IF_ERROR(CheckRange("options.send_depth", config.send_depth, 1, config.kMaxDepth));
   RDMAD_RETURN_IF_ERROR(
       CheckRange("options.gather_ranges", config.gather_ranges, 1, kMostGatherRanges));

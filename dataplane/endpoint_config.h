@@ -25,7 +25,10 @@ struct EndpointConfig {
   static constexpr uint32_t kMaxInlineBytes = 1024;
 
   // Whether the choice of an address is left until the peer is known.
-  bool leaves_address_open() const { return !place.address && !place.names_device() && !route_to; }
+  bool leaves_address_open() const {
+    return !place.address && !place.names_device() && !route_to && !captures_udp();
+  }
+  bool captures_udp() const { return transport == TransportType::kUdp; }
   bool operator==(const EndpointConfig&) const = default;
 
   // By default the verbs device that has the address, or else the soft engine.
@@ -40,6 +43,8 @@ struct EndpointConfig {
   // By default the one with the fewest endpoints, on the memory's NUMA node if there is one.
   std::optional<uint32_t> worker;
   TransportType transport = TransportType::kReliable;
+  // For UDP. Each one's index is the channel of its frames.
+  std::vector<Destination> destinations;
   // Only a label, for the preset that the other members came from.
   std::string profile;
 

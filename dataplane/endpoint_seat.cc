@@ -75,6 +75,12 @@ absl::StatusOr<std::shared_ptr<Endpoint::Seat>> Endpoint::BuildSeat(Placement pl
       std::make_unique<ReceiveQueue>(log, *seat->framer, seat->slots_registration->lkey(),
                                      *config_.receive_depth, frame_callbacks_);
   RDMAD_RETURN_IF_ERROR(BuildQueuePair(*seat));
+  if (config_.captures_udp()) {
+    seat->placement.port = seat->queue_pair->port();
+    seat->datagrams = std::make_unique<DatagramFramer>(
+        log, config_, seat->placement.port.destinations, seat->placement.engine == Engine::kVerbs);
+    seat->receives->TakeDatagrams(*seat->datagrams);
+  }
   return seat;
 }
 
@@ -137,31 +143,37 @@ absl::Status Endpoint::BuildQueuePair(Seat& seat) {
 void Endpoint::Describe(const Seat& seat, EndpointStatus& status) const {
   const Placement& placement = seat.placement;
   const LocalPort& port = placement.port;
-  status.max_send_bytes = port.max_message_bytes;
   status.has_device_clock = seat.lease->device().has_clock();
   status.engine_reason = placement.reason;
-  status.local = {.qpn = seat.queue_pair->qpn(),
-                  .gid = port.gid,
-                  .lid = port.lid,
-                  .udp_port = port.udp_port,
-                  .mtu_bytes = port.mtu_bytes,
-                  .max_message_bytes = config_.slot_bytes};
+  status.local = {.gid = port.gid};
 
   EndpointConfig& in_force = status.config = config_;
   in_force.engine = placement.engine;
-  in_force.place = {.address = port.gid};
-  if (placement.engine == Engine::kVerbs) {
-    in_force.place.device = port.device;
-    in_force.place.port_number = port.port_number;
-    in_force.place.gid_index = port.gid_index;
-  } else {
-    in_force.qpn = seat.queue_pair->qpn();
-  }
-  in_force.udp_port = port.udp_port;
+  in_force.place = {.address = port.gid, .device = port.device};
+  if (placement.engine == Engine::kVerbs) in_force.place.port_number = port.port_number;
+  in_force.destinations = port.destinations;
   in_force.worker = seat.lease->worker_index();
-  in_force.mtu_bytes = port.mtu_bytes;
   in_force.inline_bytes = seat.queue_pair->inline_bytes();
   DescribeMemory(seat, status);
+  if (!config_.captures_udp()) DescribeRdma(seat, status);
+}
+
+void Endpoint::DescribeRdma(const Seat& seat, EndpointStatus& status) const {
+  const Placement& placement = seat.placement;
+  const LocalPort& port = placement.port;
+  EndpointConfig& in_force = status.config;
+  Address& local = status.local;
+  status.max_send_bytes = port.max_message_bytes;
+  local.qpn = seat.queue_pair->qpn();
+  local.lid = port.lid;
+  local.max_message_bytes = config_.slot_bytes;
+  in_force.udp_port = local.udp_port = port.udp_port;
+  in_force.mtu_bytes = local.mtu_bytes = port.mtu_bytes;
+  if (placement.engine == Engine::kVerbs) {
+    in_force.place.gid_index = port.gid_index;
+  } else {
+    in_force.qpn = local.qpn;
+  }
   if (placement.engine == Engine::kVerbs && !port.interface.empty() &&
       config_.hop_limit != Marking::kDefaultHopLimit) {
     status.notes.emplace_back(

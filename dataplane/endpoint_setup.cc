@@ -78,8 +78,9 @@ absl::StatusOr<Mapping> Endpoint::MapSlots(const Supplies& supplies, const Place
 }
 
 absl::Status Endpoint::BuildSlots(const Supplies& supplies, const Placement& placement) {
-  const SlotLayout layout{.slot_bytes = static_cast<uint32_t>(config_.slot_bytes),
-                          .slot_count = static_cast<uint32_t>(*config_.slot_count)};
+  const SlotLayout layout{.slot_bytes = placement.receive_bytes.value_or(config_.slot_bytes),
+                          .slot_count = static_cast<uint32_t>(*config_.slot_count),
+                          .for_datagrams = config_.captures_udp()};
   PageLayout pages;
   if (!config_.framing.page_bits->empty()) {
     pages = {.region = region_->memory(),

@@ -35,6 +35,13 @@ absl::Status CheckRunning(const EndpointStatus& status, std::optional<Generation
       "again");
 }
 
+absl::Status CheckTakesPeer(const EndpointConfig& config) {
+  if (!config.captures_udp()) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      "a UDP endpoint only receives, from anyone, so it cannot connect or send; for that, create "
+      "one with transport RC or UC");
+}
+
 bool IsConnectedTo(const EndpointStatus& status, const Address& remote) {
   if (status.state != EndpointState::kReadyToSend) return false;
   const Address& peer = *status.remote;
@@ -58,6 +65,7 @@ absl::Status CheckUnconnected(const EndpointStatus& status) {
 }
 
 absl::Status CheckCanPost(const EndpointStatus& status, Operation operation) {
+  RDMAD_RETURN_IF_ERROR(CheckTakesPeer(status.config));
   if (operation == Operation::kRead && status.config.transport == TransportType::kUnreliable) {
     return absl::FailedPreconditionError("UC has no READ; create both endpoints with transport RC");
   }

@@ -42,7 +42,7 @@ struct EndpointStatus {
   std::string engine_reason;
   // Where it has not got what would have been best.
   std::vector<std::string> notes;
-  // Whether frames are timed by the device, and not by the worker once a batch.
+  // Whether frames are timed by the device or the kernel, and not by the worker once a batch.
   bool has_device_clock = false;
   // Empty unless it has a region that is shared with other processes.
   std::string region_path;
@@ -69,6 +69,9 @@ struct EndpointStats {
   uint64_t read_byte_count = 0;
   Framer::Counts framing;
   EngineCounters engine;
+  // For UDP: the frames of each destination, and the longest datagram that did not fit a slot.
+  std::vector<uint64_t> destination_frames;
+  uint64_t longest_too_large = 0;
   std::vector<ReaderStats> readers;
 };
 
@@ -77,6 +80,9 @@ absl::Status CheckCurrent(const EndpointStatus& status, std::optional<Generation
 
 // The same, and refuses a stopped endpoint too.
 absl::Status CheckRunning(const EndpointStatus& status, std::optional<Generation> generation);
+
+// Refuses a UDP endpoint.
+absl::Status CheckTakesPeer(const EndpointConfig& config);
 
 // Whether the endpoint is in RTS with this very peer. Limits that one side leaves out do not count.
 bool IsConnectedTo(const EndpointStatus& status, const Address& remote);

@@ -13,6 +13,7 @@ FrameLog::FrameLog(Mapping memory, SlotLayout layout, uint64_t endpoint_id, Page
       pages_(std::move(pages)),
       entries_(std::bit_ceil(layout.slot_count)),
       metadata_(pages_.has_metadata ? entries_.size() : 0),
+      sources_(layout.for_datagrams ? entries_.size() : 0),
       mask_(entries_.size() - 1),
       private_marks_(HoldsTail() ? 0 : pages_.count),
       trailer_(HoldsTail() ? *new (&memory_.bytes()[layout.total_bytes()]) SlotsTrailer()

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "dataplane/base/frame.h"
+#include "dataplane/base/udp_address.h"
 #include "dataplane/memory/mapping.h"
 
 namespace rdmad {
@@ -19,6 +20,8 @@ struct SlotLayout {
 
   uint32_t slot_bytes = 0;
   uint32_t slot_count = 0;
+  // Whether each frame has a source address.
+  bool for_datagrams = false;
 };
 
 // The pages of the endpoint's region, if frames can be those.
@@ -51,6 +54,8 @@ class FrameLog {
         .subspan(frame.offset, frame.payload_length());
   }
   Frame& entry(uint64_t sequence) { return entries_[sequence & mask_]; }
+  // If the slots are for datagrams.
+  UdpAddress& source(uint64_t sequence) { return sources_[sequence & mask_]; }
 
   const PageLayout& pages() const { return pages_; }
   // For a page, if they have metadata.
@@ -103,6 +108,7 @@ class FrameLog {
   const PageLayout pages_;
   std::vector<Frame> entries_;
   std::vector<FrameMetadata> metadata_;
+  std::vector<UdpAddress> sources_;
   const uint64_t mask_;
   SlotsTrailer private_trailer_;
   std::vector<PageMark> private_marks_;

@@ -1,18 +1,27 @@
 #include "dataplane/framing.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_format.h"
 #include "dataplane/base/status.h"
 
 namespace rdmad {
 namespace {
 
+// A step's direction is told by half the modulus, which has to fit 64 bits twice.
+constexpr uint32_t kMostCounterBits = 63;
+
 absl::Status ResolveCounter(Framing& framing) {
-  if (framing.counter_bits.empty()) {
+  uint64_t most = framing.counter_bits.value_count();
+  if (const std::optional<PayloadCounter>& counter = framing.payload_counter) {
+    RDMAD_RETURN_IF_ERROR(CheckRange("options.counter_bytes", counter->bytes, 1, 8));
+    most = uint64_t{1} << std::min(8 * counter->bytes, kMostCounterBits);
+  } else if (framing.counter_bits.empty()) {
     if (!framing.counter_modulus) return absl::OkStatus();
     return absl::InvalidArgumentError(
-        "options.counter_modulus needs a counter; give options.counter_bits too, like 31:8");
+        "options.counter_modulus needs a counter; give options.counter_bits too, like 31:8, or for "
+        "UDP options.counter_bytes");
   }
-  const uint64_t most = framing.counter_bits.value_count();
   framing.counter_modulus = framing.counter_modulus.value_or(most);
   return CheckRange("options.counter_modulus", *framing.counter_modulus, 2, most);
 }

@@ -9,12 +9,22 @@
 
 namespace rdmad {
 
-// What a sender's immediates and pages mean. Errors name the members as the API does.
+// A number in each datagram that rises by one.
+struct PayloadCounter {
+  bool operator==(const PayloadCounter&) const = default;
+
+  uint32_t offset = 0;
+  uint32_t bytes = 0;
+  bool little_endian = false;
+};
+
+// What a sender's immediates, pages and datagrams mean. Errors name the members as the API does.
 struct Framing {
   bool operator==(const Framing&) const = default;
 
   BitField channel_bits{7, 0};
   BitField counter_bits;
+  std::optional<PayloadCounter> payload_counter;
   // Where the counter wraps. By default where its bits run out.
   std::optional<uint64_t> counter_modulus;
   // By default 31:8 if the region has pages.

@@ -8,6 +8,7 @@
 #include "dataplane/base/interfaces.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
+#include "dataplane/capture_placement.h"
 #include "dataplane/memory/numa.h"
 #include "dataplane/soft/device.h"
 #include "dataplane/soft/packet.h"
@@ -81,8 +82,8 @@ absl::Status RaiseMtu(uint32_t packet_bytes, uint32_t mtu_bytes, LocalPort& port
   if (!link || link->mtu_bytes < needed) {
     return absl::InvalidArgumentError(
         absl::StrFormat("options.packet_bytes is %d, which needs an Ethernet link with an MTU of "
-                        "%d, and that of %s "
-                        "has less; raise the link's MTU, or make the peer's packets smaller",
+                        "%d, and that of %s has less; raise the link's MTU, or make the peer's "
+                        "packets smaller",
                         packet_bytes, needed, port.gid.ToIpString()));
   }
   port.mtu_bytes = mtu_bytes;
@@ -114,12 +115,13 @@ absl::Status FitSizes(const EndpointConfig& config, LocalPort& port) {
 absl::StatusOr<Placement> ChoosePlacement(EndpointConfig config,
                                           const std::optional<AddressChoice::Chosen>& chosen) {
   if (chosen) config.place.address = chosen->address;
-  RDMAD_ASSIGN_OR_RETURN(Placement placement, ChooseEngine(config));
+  RDMAD_ASSIGN_OR_RETURN(Placement placement,
+                         config.captures_udp() ? PlaceCapture(config) : ChooseEngine(config));
   if (chosen) {
     absl::StrAppendFormat(&placement.reason, "; %s is %s", chosen->address.ToIpString(),
                           chosen->reason);
   }
-  RDMAD_RETURN_IF_ERROR(FitSizes(config, placement.port));
+  if (!config.captures_udp()) RDMAD_RETURN_IF_ERROR(FitSizes(config, placement.port));
   if (config.numa_node) RDMAD_RETURN_IF_ERROR(CheckNumaNode(*config.numa_node, 0));
   placement.numa_node = config.numa_node
                             ? config.numa_node

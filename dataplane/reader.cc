@@ -81,6 +81,7 @@ void Reader::Skip(uint64_t sequence, Batch& batch) {
 bool Reader::Fill(Batch& batch) {
   const uint64_t end = std::min(log_.end(), next_ + options_.max_batch_frames);
   batch.frames.reserve(end - next_);
+  if (log_.layout().for_datagrams) batch.sources.reserve(end - next_);
   for (; next_ < end; ++next_) {
     ABSL_ANNOTATE_IGNORE_READS_BEGIN();
     const Frame frame = log_.entry(next_);
@@ -103,6 +104,7 @@ bool Reader::Fill(Batch& batch) {
 Reader::Appended Reader::Append(Frame frame, Batch& batch) {
   const bool is_page = frame.kind == FrameKind::kPage;
   const bool has_metadata = is_page && log_.pages().has_metadata;
+  const bool has_source = log_.layout().for_datagrams;
   const bool needs_whole = options_.copy_payloads && !options_.lossless;
   const auto is_reused = [&] { return is_page && !log_.MarkOf(frame).IsLatest(next_); };
   // Asked before the copy too, so that a reader that is far behind catches up quickly.
@@ -111,13 +113,14 @@ Reader::Appended Reader::Append(Frame frame, Batch& batch) {
   const size_t copied = batch.payloads.size();
   ABSL_ANNOTATE_IGNORE_READS_BEGIN();
   const FrameMetadata metadata = has_metadata ? log_.metadata(next_) : FrameMetadata();
+  const UdpAddress source = has_source ? log_.source(next_) : UdpAddress();
   if (options_.copy_payloads) {
     const std::span<const std::byte> payload = log_.PayloadOf(frame);
     batch.payloads.append(reinterpret_cast<const char*>(payload.data()), payload.size());
   }
   ABSL_ANNOTATE_IGNORE_READS_END();
   const bool retired =
-      (options_.copy_payloads || has_metadata) && !log_.trailer().StillHolds(next_);
+      (options_.copy_payloads || has_metadata || has_source) && !log_.trailer().StillHolds(next_);
   frame.overwritten = is_reused();
   if (retired || (needs_whole && frame.overwritten)) {
     batch.payloads.resize(copied);
@@ -125,6 +128,7 @@ Reader::Appended Reader::Append(Frame frame, Batch& batch) {
   }
   if (frame.overwritten) frame.integrity = Integrity::kDamaged;
   if (has_metadata) batch.metadata.push_back(metadata);
+  if (has_source) batch.sources.push_back(source);
   batch.frames.push_back({next_, frame});
   return Appended::kYes;
 }

@@ -43,6 +43,8 @@ class Reader {
     std::vector<Delivery> frames;
     // One for each frame, if they are pages that have it.
     std::vector<FrameMetadata> metadata;
+    // One for each frame, if they are datagrams.
+    std::vector<UdpAddress> sources;
     // With copy_payloads, one after the other. A lossy reader misses a frame rather than get it
     // torn.
     std::string payloads;

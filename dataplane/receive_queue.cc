@@ -17,11 +17,29 @@ ReceiveQueue::ReceiveQueue(FrameLog& log, Framer& framer, uint32_t lkey, uint32_
       depth_(depth),
       callbacks_(std::move(callbacks)) {}
 
+void ReceiveQueue::TakeDatagrams(DatagramFramer& datagrams) {
+  datagrams_ = &datagrams;
+  order_.emplace(layout_.slot_count);
+}
+
 void ReceiveQueue::Restart() {
   posted_ = received_;
-  next_slot_ = posted_ % layout_.slot_count;
+  next_place_ = posted_ % layout_.slot_count;
   failed_ = 0;
   framer_.Restart();
+  if (datagrams_ != nullptr) datagrams_->Restart();
+}
+
+void ReceiveQueue::CompleteDatagram(const Completion& completion, int64_t time_ns) {
+  const uint32_t slot = WorkTag::IndexOf(completion.id);
+  if (const auto length = datagrams_->Enter(received_, completion, slot * stride_, time_ns)) {
+    unpublished_bytes_ += *length;
+    order_->Move(slot, received_++ % layout_.slot_count);
+  } else {
+    // It is the next to be posted.
+    next_place_ = --posted_ % layout_.slot_count;
+    order_->Move(slot, next_place_);
+  }
 }
 
 void ReceiveQueue::Publish() {
@@ -45,11 +63,12 @@ absl::Status ReceiveQueue::Refill(QueuePair& queue_pair, WorkTag tag) {
   while (posted_ < target) {
     const auto batch = std::span(requests).first(std::min<uint64_t>(target - posted_, kBatchSize));
     for (ReceiveRequest& request : batch) {
-      request = {.id = tag.ReceiveId(next_slot_),
-                 .data = slots + next_slot_ * stride_,
+      const uint32_t slot = order_ ? order_->SlotAt(next_place_) : next_place_;
+      request = {.id = tag.ReceiveId(slot),
+                 .data = slots + slot * stride_,
                  .length = layout_.slot_bytes,
                  .lkey = lkey_};
-      if (++next_slot_ == layout_.slot_count) next_slot_ = 0;
+      if (++next_place_ == layout_.slot_count) next_place_ = 0;
     }
     posted_ += batch.size();
     RDMAD_RETURN_IF_ERROR(queue_pair.PostReceives(batch));

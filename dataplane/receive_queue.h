@@ -3,8 +3,10 @@
 #include <functional>
 
 #include "dataplane/base/counter.h"
+#include "dataplane/datagram_framer.h"
 #include "dataplane/engine/engine.h"
 #include "dataplane/framer.h"
+#include "dataplane/slot_order.h"
 #include "dataplane/work_id.h"
 
 namespace rdmad {
@@ -22,7 +24,7 @@ struct FrameCallbacks {
 };
 
 // Turns receive completions into frames, and keeps the receive queue full. Receives complete in
-// order, so slots are used in turn: frame n is in slot n modulo their number, and posting a slot
+// order, so slots are used in turn: frame n is at place n modulo their number, and posting a slot
 // retires the oldest frame. While a reader holds that frame the queue runs dry, and the sender is
 // told to wait. For the worker alone, but for byte_count().
 class ReceiveQueue {
@@ -30,10 +32,14 @@ class ReceiveQueue {
   ReceiveQueue(FrameLog& log, Framer& framer, uint32_t lkey, uint32_t depth,
                FrameCallbacks callbacks);
 
+  // For UDP, before anything is posted: `datagrams` makes the frames instead.
+  void TakeDatagrams(DatagramFramer& datagrams);
+
   // Forgets the receives that were posted.
   void Restart();
 
   void Complete(const Completion& completion, int64_t time_ns) {
+    if (datagrams_ != nullptr) return CompleteDatagram(completion, time_ns);
     unpublished_bytes_ +=
         framer_.Enter(received_++, completion, WorkTag::IndexOf(completion.id) * stride_, time_ns);
   }
@@ -46,6 +52,8 @@ class ReceiveQueue {
   uint64_t byte_count() const { return byte_count_.value(); }
 
  private:
+  void CompleteDatagram(const Completion& completion, int64_t time_ns);
+
   FrameLog& log_;
   Framer& framer_;
   const SlotLayout layout_;
@@ -53,11 +61,14 @@ class ReceiveQueue {
   const uint32_t lkey_;
   const uint32_t depth_;
   const FrameCallbacks callbacks_;
+  // These two are for UDP. Otherwise each slot is at the place of its own number.
+  DatagramFramer* datagrams_ = nullptr;
+  std::optional<SlotOrder> order_;
 
   // Sequence numbers: of the next frame, and of the frame that the next receive posted is for.
   uint64_t received_ = 0;
   uint64_t posted_ = 0;
-  uint32_t next_slot_ = 0;
+  uint32_t next_place_ = 0;
   // Receives that ended without a frame since Restart.
   uint64_t failed_ = 0;
   uint64_t unpublished_bytes_ = 0;

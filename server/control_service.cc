@@ -114,6 +114,8 @@ class ControlService final : public v1::Control::CallbackService {
 
  private:
   absl::Status Connect(NamedEndpoint& endpoint, const v1::ConnectEndpointRequest& request) {
+    RDMAD_RETURN_IF_ERROR(
+        endpoint.With({}, [&](Endpoint&) { return CheckTakesPeer(endpoint.requested()); }));
     if (request.has_listen() || request.has_dial()) return ConnectThroughCm(endpoint, request);
     if (request.has_peer()) {
       const absl::StatusOr<Target> target = Target::Parse(request.peer().target());

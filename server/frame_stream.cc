@@ -53,6 +53,9 @@ class FrameStream final : public StreamSource<v1::FrameBatch> {
       if (!batch.metadata.empty()) {
         *frame.mutable_metadata() = ToProto(batch.metadata[response.frames_size() - 1]);
       }
+      if (!batch.sources.empty()) {
+        frame.set_source(batch.sources[response.frames_size() - 1].ToString());
+      }
       if (batch.payloads.empty()) continue;
       frame.set_payload_offset_bytes(offset);
       frame.set_payload(batch.payloads.substr(

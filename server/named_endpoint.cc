@@ -46,6 +46,12 @@ v1::Endpoint NamedEndpoint::DescribeLocked() const {
         "the PSN that it sends first, or make it start again from that one",
         proto.stats().expected_psn(), proto.stats().seen_psn()));
   }
+  if (stats.longest_too_large > 0) {
+    proto.add_notes(absl::StrFormat(
+        "datagrams of up to %d bytes were dropped, since a slot holds %d; create the endpoint with "
+        "a larger slot_bytes",
+        stats.longest_too_large, proto.slot_bytes()));
+  }
   for (const ReaderStats& reader : stats.readers) *proto.add_readers() = ToProto(reader);
   return proto;
 }

@@ -82,6 +82,7 @@ Partner PartnerOf(const v1::PeerEndpoint& endpoint, const Address& address) {
 }
 
 absl::Status CheckCompatible(const Standing& own, const v1::PeerEndpoint& other) {
+  RDMAD_RETURN_IF_ERROR(CheckTakesPeer(own.config));
   if (own.id == other.id()) {
     return absl::InvalidArgumentError("the peer is this very endpoint; name another");
   }
@@ -109,6 +110,7 @@ absl::Status MayPass(const absl::Status& step) {
 }
 
 absl::StatusOr<v1::PeerEndpoint> AnswerGet(NamedEndpoint& endpoint) {
+  RDMAD_RETURN_IF_ERROR(CheckTakesPeer(endpoint.requested()));
   RDMAD_ASSIGN_OR_RETURN(Standing own, endpoint.pairing().standing());
   own.local.rkey.reset();
   v1::PeerEndpoint answer = ToPeer(endpoint.name(), own);

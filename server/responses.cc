@@ -28,6 +28,11 @@ v1::Endpoint::State ToProto(EndpointState state) {
   return v1::Endpoint::STATE_UNSPECIFIED;
 }
 
+v1::Endpoint::Clock ClockOf(const EndpointStatus& status) {
+  if (!status.has_device_clock) return v1::Endpoint::HOST;
+  return status.config.engine == Engine::kVerbs ? v1::Endpoint::DEVICE : v1::Endpoint::KERNEL;
+}
+
 v1::Reader::Kind ToProto(ReaderKind kind) {
   switch (kind) {
     case ReaderKind::kLossy:
@@ -93,12 +98,16 @@ v1::Endpoint ToProto(const std::string& name, const EndpointStatus& status) {
   proto.set_state(ToProto(status.state));
   DescribeSettings(status, proto);
   proto.set_engine_reason(status.engine_reason);
-  proto.set_clock(status.has_device_clock ? v1::Endpoint::DEVICE : v1::Endpoint::HOST);
+  proto.set_clock(ClockOf(status));
   for (const std::string& note : status.notes) proto.add_notes(note);
   proto.set_id(status.id);
   proto.set_generation(status.generation);
   proto.set_first_sequence(status.first_sequence);
-  *proto.mutable_local() = ToProto(status.local);
+  if (status.config.captures_udp()) {
+    proto.mutable_local()->set_gid(status.local.gid.ToString());
+  } else {
+    *proto.mutable_local() = ToProto(status.local);
+  }
   if (status.remote) {
     *proto.mutable_remote() = ToProto(*status.remote);
     if (!status.remote->mtu_bytes) {
@@ -134,6 +143,8 @@ v1::Stats ToProto(const EndpointStats& stats) {
     proto.set_expected_psn(engine.psn_mismatch->first.value());
     proto.set_seen_psn(engine.psn_mismatch->second.value());
   }
+  proto.mutable_destination_frame_counts()->Add(stats.destination_frames.begin(),
+                                                stats.destination_frames.end());
   const Framer::Counts& framing = stats.framing;
   proto.set_damaged_count(framing.damaged);
   if (framing.reused_pages) proto.set_reused_page_count(*framing.reused_pages);

@@ -17,7 +17,9 @@ namespace {
 
 // The values of one of the API's enums, from 1 on.
 constexpr std::array kEngines = {Engine::kVerbs, Engine::kSoft};
-constexpr std::array kTransports = {TransportType::kReliable, TransportType::kUnreliable};
+constexpr std::array kTransports = {TransportType::kReliable, TransportType::kUnreliable,
+                                    TransportType::kUdp};
+constexpr std::array kIsLittleEndian = {false, true};
 constexpr std::array kHugePages = {HugePages::kOff, HugePages::kPreferred, HugePages::kRequired};
 constexpr std::array kIcrcPolicies = {IcrcPolicy::kCheck, IcrcPolicy::kCount, IcrcPolicy::kIgnore};
 constexpr std::array<const MetadataFormat*, 2> kMetadataFormats = {nullptr, &kHoloscanMetadata};
@@ -60,7 +62,34 @@ absl::Status ParseGid(std::string_view field, const std::string& text, std::opti
   return absl::OkStatus();
 }
 
+absl::Status ParseCounter(const v1::Options& options, Framing& framing) {
+  if (options.counter_bytes() == 0 && options.counter_offset_bytes() == 0 &&
+      options.counter_byte_order() == v1::Options::BYTE_ORDER_UNSPECIFIED) {
+    return absl::OkStatus();
+  }
+  framing.payload_counter = {.offset = options.counter_offset_bytes(),
+                             .bytes = options.counter_bytes()};
+  return ParseEnum("options.counter_byte_order", options.counter_byte_order(), kIsLittleEndian,
+                   framing.payload_counter->little_endian);
+}
+
+absl::Status ParseDestinations(const v1::CreateEndpointRequest& request, EndpointConfig& config) {
+  for (const std::string& text : request.destinations()) {
+    RDMAD_ASSIGN_OR_RETURN(const std::vector<Destination> run, Destination::Parse(text));
+    config.destinations.insert(config.destinations.end(), run.begin(), run.end());
+    // At once, since a small request can stand for very many.
+    if (config.destinations.size() > Frame::kChannelCount) {
+      return absl::InvalidArgumentError(absl::StrFormat(
+          "there are more than %d destinations, which is all that a channel can name; share them "
+          "among several endpoints",
+          Frame::kChannelCount));
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ParseFraming(const v1::Options& options, Framing& framing) {
+  RDMAD_RETURN_IF_ERROR(ParseCounter(options, framing));
   RDMAD_RETURN_IF_ERROR(
       ParseBits("options.channel_bits", options.channel_bits(), framing.channel_bits));
   RDMAD_RETURN_IF_ERROR(
@@ -123,6 +152,12 @@ absl::StatusOr<RegionConfig> ParseRegion(const v1::Region& region) {
 void DescribeFraming(const Framing& framing, v1::Options& options) {
   options.set_channel_bits(framing.channel_bits.ToString());
   options.set_counter_bits(framing.counter_bits.ToString());
+  if (const std::optional<PayloadCounter>& counter = framing.payload_counter) {
+    options.set_counter_bytes(counter->bytes);
+    options.set_counter_offset_bytes(counter->offset);
+    options.set_counter_byte_order(
+        EnumOf<v1::Options::ByteOrder>(kIsLittleEndian, counter->little_endian));
+  }
   options.set_counter_modulus(framing.counter_modulus.value_or(0));
   options.set_page_bits(framing.page_bits.value_or(BitField()).ToString());
   options.set_metadata(EnumOf<v1::Options::Metadata>(kMetadataFormats, framing.metadata));
@@ -176,6 +211,7 @@ absl::StatusOr<EndpointConfig> ParseConfig(const v1::CreateEndpointRequest& requ
     if (!network.ok()) return WithContext("networks", network.status());
     config.networks.push_back(*network);
   }
+  RDMAD_RETURN_IF_ERROR(ParseDestinations(whole, config));
   if (whole.slot_bytes() != 0) config.slot_bytes = whole.slot_bytes();
   if (whole.slot_count() != 0) config.slot_count = whole.slot_count();
   for (const std::string& reader : whole.readers()) {
@@ -193,6 +229,7 @@ void DescribeSettings(const EndpointStatus& status, v1::Endpoint& proto) {
   const EndpointConfig& config = status.config;
   proto.set_engine(EnumOf<v1::Endpoint::Engine>(kEngines, config.engine.value_or(Engine::kSoft)));
   proto.set_transport(EnumOf<v1::Endpoint::Transport>(kTransports, config.transport));
+  for (const Destination& to : config.destinations) proto.add_destinations(to.ToString());
   proto.set_profile(config.profile);
   proto.set_slot_bytes(config.slot_bytes);
   proto.set_slot_count(config.slot_count.value_or(0));

@@ -1,5 +1,7 @@
 #include "server/subscription_stream.h"
 
+#include <cstring>
+
 #include "dataplane/base/status.h"
 #include "proto/conversions.h"
 #include "server/reader_feed.h"
@@ -7,6 +9,16 @@
 
 namespace rdmad {
 namespace {
+
+void FillSources(std::span<const UdpAddress> sources, v1::SubscribeResponse& response) {
+  std::string& addresses = *response.mutable_source_addresses();
+  addresses.resize(sources.size() * sizeof(Gid));
+  response.mutable_source_ports()->Reserve(sources.size());
+  for (size_t i = 0; i < sources.size(); ++i) {
+    std::memcpy(&addresses[i * sizeof(Gid)], &sources[i].host, sizeof(Gid));
+    response.mutable_source_ports()->AddAlreadyReserved(sources[i].port);
+  }
+}
 
 void FillColumns(const Reader::Batch& batch, v1::SubscribeResponse& response) {
   const auto fill = [&](auto* column, auto value_of) {
@@ -31,6 +43,7 @@ void FillColumns(const Reader::Batch& batch, v1::SubscribeResponse& response) {
     fill(response.mutable_overwritten(), [](auto& it) { return it.frame.overwritten; });
   }
   for (const FrameMetadata& metadata : batch.metadata) *response.add_metadata() = ToProto(metadata);
+  if (!batch.sources.empty()) FillSources(batch.sources, response);
   response.set_missed_count(batch.missed);
   response.set_end_sequence(batch.end_sequence);
 }

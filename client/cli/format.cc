@@ -61,7 +61,7 @@ std::string Format(const v1::ListEndpointsResponse& list) {
   for (const v1::Endpoint& endpoint : list.endpoints()) {
     rows.push_back({endpoint.name(), v1::Endpoint::State_Name(endpoint.state()),
                     v1::Endpoint::Engine_Name(endpoint.engine()), endpoint.local().gid(),
-                    std::to_string(endpoint.local().qpn()),
+                    endpoint.local().has_qpn() ? std::to_string(endpoint.local().qpn()) : "-",
                     endpoint.has_remote() ? endpoint.remote().gid() : "-",
                     std::to_string(endpoint.stats().frame_count())});
   }
@@ -77,8 +77,10 @@ std::string Format(const v1::ListDevicesResponse& list) {
 
 std::string FormatChange(const v1::Endpoint& endpoint) {
   std::string detail;
-  if (endpoint.state() == v1::Endpoint::INIT) detail = " as " + FormatAddress(endpoint.local());
-  if (endpoint.state() == v1::Endpoint::RTR) detail = " with " + FormatAddress(endpoint.remote());
+  if (endpoint.transport() != v1::Endpoint::UDP) {
+    if (endpoint.state() == v1::Endpoint::INIT) detail = " as " + FormatAddress(endpoint.local());
+    if (endpoint.state() == v1::Endpoint::RTR) detail = " with " + FormatAddress(endpoint.remote());
+  }
   if (endpoint.state() == v1::Endpoint::ERROR) detail = ": " + endpoint.error();
   if (endpoint.has_link()) detail += "; link " + FormatLink(endpoint.link());
   return FormatTable({{endpoint.name(), v1::Endpoint::State_Name(endpoint.state()) + detail}});
@@ -103,6 +105,7 @@ std::string FormatFrame(const FrameHandle& frame) {
   }
   if (frame->kind == v1::Frame::PAGE)
     absl::StrAppendFormat(&line, "  page %d", frame->offset / std::max(frame->length, 1U));
+  if (frame->source) line += "  from " + frame->source->ToString();
   if (frame->kind == v1::Frame::NOTICE) line += "  notice";
   if (const auto& metadata = frame->metadata) {
     absl::StrAppendFormat(&line, ", frame %d of %d bytes", metadata->frame_number(),
@@ -141,6 +144,11 @@ std::string FormatRate(uint64_t frames, uint64_t bytes, std::chrono::duration<do
   return absl::StrFormat("%.0f frames/s, %.2f Gbit/s",
                          static_cast<double>(frames) / elapsed.count(),
                          static_cast<double>(bytes) * 8e-9 / elapsed.count());
+}
+
+std::string FormatSent(uint64_t frames, uint64_t bytes, std::chrono::duration<double> elapsed) {
+  return absl::StrFormat("sent  %d frames, %s, in %.3f s: %s", frames, FormatBytes(bytes),
+                         elapsed.count(), FormatRate(frames, bytes, elapsed));
 }
 
 }  // namespace rdmad::cli

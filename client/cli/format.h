@@ -42,5 +42,6 @@ std::string FormatDrops(const v1::Stats& stats);
 std::string FormatLink(const v1::Link& link);
 // "151000 frames/s, 4.95 Gbit/s"
 std::string FormatRate(uint64_t frames, uint64_t bytes, std::chrono::duration<double> elapsed);
+std::string FormatSent(uint64_t frames, uint64_t bytes, std::chrono::duration<double> elapsed);
 
 }  // namespace rdmad::cli

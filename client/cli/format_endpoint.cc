@@ -20,14 +20,23 @@ std::string FormatTimer(const google::protobuf::Duration& duration) {
                          static_cast<double>(TimeUtil::DurationToNanoseconds(duration)) / 1e6);
 }
 
-std::string FormatOptions(const v1::Options& options) {
-  return absl::StrFormat("%sworker %d, depths %d in and %d out, RNR timer %s, ACK timeout %s",
-                         options.device().empty()
-                             ? ""
-                             : absl::StrFormat("%s port %d GID %d, ", options.device(),
-                                               options.port(), options.gid_index()),
-                         options.worker(), options.receive_depth(), options.send_depth(),
-                         FormatTimer(options.rnr_timer()), FormatTimer(options.ack_timeout()));
+std::string FormatOptions(const v1::Options& options, bool is_udp) {
+  std::string text;
+  if (!options.device().empty()) {
+    text = absl::StrFormat("%s port %d%s, ", options.device(), options.port(),
+                           is_udp ? "" : absl::StrFormat(" GID %d", options.gid_index()));
+  }
+  absl::StrAppendFormat(&text, "worker %d, ", options.worker());
+  if (is_udp) return text + absl::StrFormat("depth %d", options.receive_depth());
+  return text + absl::StrFormat("depths %d in and %d out, RNR timer %s, ACK timeout %s",
+                                options.receive_depth(), options.send_depth(),
+                                FormatTimer(options.rnr_timer()),
+                                FormatTimer(options.ack_timeout()));
+}
+
+const char* FormatClock(v1::Endpoint::Clock clock) {
+  if (clock == v1::Endpoint::DEVICE) return "the device's";
+  return clock == v1::Endpoint::KERNEL ? "the kernel's" : "the host's, once a batch";
 }
 
 // Only what is out of the ordinary.
@@ -86,6 +95,22 @@ void AddRegion(const v1::Region& region, const v1::Options& options, Rows& rows)
                        options.check_frame_crc() ? "checked" : "not checked")});
 }
 
+void AddDestinations(const v1::Endpoint& endpoint, Rows& rows) {
+  const auto& frames = endpoint.stats().destination_frame_counts();
+  for (int i = 0; i < endpoint.destinations_size(); ++i) {
+    rows.push_back({absl::StrFormat("channel %d", i),
+                    absl::StrFormat("%s, %d frames", endpoint.destinations(i),
+                                    i < frames.size() ? frames[i] : 0)});
+  }
+  if (const v1::Options& options = endpoint.options(); options.counter_bytes() != 0) {
+    rows.push_back(
+        {"payload",
+         absl::StrFormat("a %s-endian counter of %d bytes at offset %d",
+                         options.counter_byte_order() == v1::Options::BIG ? "big" : "little",
+                         options.counter_bytes(), options.counter_offset_bytes())});
+  }
+}
+
 void AddOneSidedStats(const v1::Stats& stats, Rows& rows) {
   if (stats.read_byte_count() > 0) rows.push_back({"read", FormatBytes(stats.read_byte_count())});
   if (stats.peer_written_byte_count() + stats.peer_read_byte_count() > 0) {
@@ -100,12 +125,14 @@ void AddOneSidedStats(const v1::Stats& stats, Rows& rows) {
   }
 }
 
-void AddStats(const v1::Stats& stats, Rows& rows) {
+void AddStats(const v1::Stats& stats, bool can_send, Rows& rows) {
   rows.push_back(
       {"received", absl::StrFormat("%d frames, %s; %d recycled unread", stats.frame_count(),
                                    FormatBytes(stats.byte_count()), stats.unread_count())});
-  rows.push_back({"sent", absl::StrFormat("%d messages, %s", stats.sent_count(),
-                                          FormatBytes(stats.sent_byte_count()))});
+  if (can_send) {
+    rows.push_back({"sent", absl::StrFormat("%d messages, %s", stats.sent_count(),
+                                            FormatBytes(stats.sent_byte_count()))});
+  }
   AddOneSidedStats(stats, rows);
   if (stats.has_counter_gap_count()) {
     rows.push_back(
@@ -172,8 +199,13 @@ std::string Format(const v1::Endpoint& endpoint) {
       {"transport", v1::Endpoint::Transport_Name(endpoint.transport()) +
                         (endpoint.profile().empty() ? "" : ", profile " + endpoint.profile())});
   rows.push_back({"generation", std::to_string(endpoint.generation())});
-  rows.push_back({"local", FormatAddress(endpoint.local())});
-  rows.push_back({"", endpoint.local().text()});
+  const bool is_udp = endpoint.transport() == v1::Endpoint::UDP;
+  if (is_udp) {
+    AddDestinations(endpoint, rows);
+  } else {
+    rows.push_back({"local", FormatAddress(endpoint.local())});
+    rows.push_back({"", endpoint.local().text()});
+  }
   if (endpoint.has_remote()) {
     rows.push_back({"remote", FormatAddress(endpoint.remote())});
     rows.push_back({"path MTU", std::to_string(endpoint.path_mtu_bytes())});
@@ -189,13 +221,12 @@ std::string Format(const v1::Endpoint& endpoint) {
   const v1::Options& options = endpoint.options();
   if (endpoint.has_region()) AddRegion(endpoint.region(), options, rows);
   rows.push_back({"memory", FormatMemory(options)});
-  rows.push_back({"immediate", FormatImmediate(options)});
-  rows.push_back({"clock", endpoint.clock() == v1::Endpoint::DEVICE ? "the device's"
-                                                                    : "the host's, once a batch"});
-  rows.push_back({"options", FormatOptions(options)});
+  if (!is_udp) rows.push_back({"immediate", FormatImmediate(options)});
+  rows.push_back({"clock", FormatClock(endpoint.clock())});
+  rows.push_back({"options", FormatOptions(options, is_udp)});
   if (const std::string headers = FormatHeaders(options); !headers.empty())
     rows.push_back({"", headers});
-  AddStats(endpoint.stats(), rows);
+  AddStats(endpoint.stats(), !is_udp, rows);
   const std::string if_blocking = endpoint.transport() == v1::Endpoint::RC
                                       ? ", so the sender waits for it"
                                       : ", so new frames are dropped";

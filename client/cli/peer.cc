@@ -22,6 +22,13 @@ constexpr std::chrono::milliseconds kSettleTime{500};
 constexpr std::chrono::milliseconds kSettlePollInterval{10};
 
 absl::StatusOr<EndpointConfig> OwnConfig(const PeerFlags& flags, const v1::Endpoint& target) {
+  if (target.transport() == v1::Endpoint::UDP) {
+    return absl::FailedPreconditionError(absl::StrFormat(
+        "%s takes plain UDP, and no RDMA peer; send datagrams to %s, as `rdmactl replay FILE "
+        "IP:PORT` does",
+        Quote(target.name()),
+        Printable(target.destinations().empty() ? "it" : target.destinations(0))));
+  }
   // It only sends, so it has the fewest and smallest slots.
   EndpointConfig config{.engine = flags.engine,
                         .slot_bytes = 1,
@@ -78,10 +85,7 @@ void PrintSummary(const Session& session, const Endpoint& own, uint64_t frames,
     std::cout << summary.ToString() << std::endl;
     return;
   }
-  std::cout << absl::StrFormat("sent  %d frames, %s, in %.3f s: %s", frames,
-                               FormatBytes(stats.sent_byte_count), elapsed.count(),
-                               FormatRate(frames, stats.sent_byte_count, elapsed))
-            << std::endl;
+  std::cout << FormatSent(frames, stats.sent_byte_count, elapsed) << std::endl;
   if (!stats.engine.impaired.empty()) {
     std::cout << "      packets "
               << absl::StrJoin(stats.engine.impaired, ", ", absl::PairFormatter(" ")) << std::endl;

@@ -4,20 +4,24 @@
 #include <iostream>
 #include <memory>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "client/cli/flags.h"
 #include "client/cli/format.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/json_object.h"
 #include "client/cli/reading.h"
+#include "client/recording/pcap_writer.h"
 #include "client/recording/writer.h"
 #include "dataplane/base/clock.h"
+#include "dataplane/base/destination.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
 
 namespace rdmad::cli {
 namespace {
 
+using recording::Sink;
 using recording::Writer;
 
 constexpr std::chrono::milliseconds kProgressInterval{250};
@@ -31,6 +35,7 @@ struct RecordFlags {
   std::chrono::nanoseconds duration = Subscription::kForever;
   bool resume = false;
   bool overwrite = false;
+  bool as_pcap = false;
 };
 
 recording::Entry EntryFor(const FrameHandle& frame) {
@@ -40,12 +45,13 @@ recording::Entry EntryFor(const FrameHandle& frame) {
                      .channel = static_cast<uint16_t>(frame->channel),
                      .integrity = static_cast<uint8_t>(frame->integrity),
                      .flags = frame->immediate ? recording::IndexRecord::kHasImmediate : uint8_t{}},
-          .payload = frame.payload()};
+          .payload = frame.payload(),
+          .source = frame->source};
 }
 
 class Recorder {
  public:
-  Recorder(const RecordFlags& flags, Subscription& subscription, Writer& writer)
+  Recorder(const RecordFlags& flags, Subscription& subscription, Sink& writer)
       : flags_(flags), subscription_(subscription), writer_(writer) {}
 
   absl::Status Run(const Interrupt& interrupt) {
@@ -153,7 +159,7 @@ class Recorder {
 
   const RecordFlags& flags_;
   Subscription& subscription_;
-  Writer& writer_;
+  Sink& writer_;
   const uint64_t page_bytes_ = subscription_.attachment().region().page_bytes();
   const uint64_t most_frames_ = page_bytes_ == 0 ? UINT64_MAX : kPageCopyBytes / page_bytes_ + 1;
   std::vector<recording::Entry> entries_;
@@ -188,16 +194,33 @@ void Report(const recording::PartWriter::Cut& cut) {
   }
 }
 
-absl::Status Run(const Session& session, const RecordFlags& flags) {
-  if (flags.resume && flags.overwrite) {
-    return absl::InvalidArgumentError("--resume keeps the file and --overwrite does not; give one");
+absl::StatusOr<std::unique_ptr<Sink>> OpenPcap(const RecordFlags& flags,
+                                               const v1::Endpoint& endpoint) {
+  if (endpoint.transport() != v1::Endpoint::UDP) {
+    return absl::InvalidArgumentError(
+        Quote(endpoint.name()) +
+        " takes RDMA messages, and pcap holds packets; leave out --format");
   }
-  // Both become errors, so that the files are left whole.
-  std::signal(SIGXFSZ, SIG_IGN);
-  std::signal(SIGPIPE, SIG_IGN);
+  if (flags.resume) {
+    return absl::InvalidArgumentError(
+        "a pcap file does not say which frames it has, so it cannot be resumed; leave out "
+        "--resume, "
+        "and name another file");
+  }
+  recording::PcapWriter::Options options{.path = flags.writer.path,
+                                         .overwrite = flags.overwrite,
+                                         .rotate_bytes = flags.writer.rotate_bytes,
+                                         .sync = flags.writer.sync};
+  for (const std::string& text : endpoint.destinations()) {
+    RDMAD_ASSIGN_OR_RETURN(const std::vector<Destination> parsed, Destination::Parse(text));
+    options.destinations.push_back(parsed.front().address);
+  }
+  return recording::PcapWriter::Open(std::move(options));
+}
+
+absl::StatusOr<std::unique_ptr<Sink>> OpenRecording(const RecordFlags& flags,
+                                                    const v1::Endpoint& endpoint) {
   Writer::Options options = flags.writer;
-  const std::string name = options.endpoint_name;
-  RDMAD_ASSIGN_OR_RETURN(const v1::Endpoint endpoint, session.client.GetEndpoint(name));
   options.endpoint_id = endpoint.id();
   options.reader = flags.subscribe.reader;
   options.longest_frame = std::max(endpoint.slot_bytes(), endpoint.region().page_bytes());
@@ -207,10 +230,23 @@ absl::Status Run(const Session& session, const RecordFlags& flags) {
   }
   if (flags.resume) options.if_exists = Writer::IfExists::kResume;
   if (flags.overwrite) options.if_exists = Writer::IfExists::kOverwrite;
-
-  // The files first: a recorder that is refused must not have taken the reader from another.
-  RDMAD_ASSIGN_OR_RETURN(const auto writer, Writer::Open(std::move(options)));
+  RDMAD_ASSIGN_OR_RETURN(auto writer, Writer::Open(std::move(options)));
   Report(writer->cut());
+  return writer;
+}
+
+absl::Status Run(const Session& session, const RecordFlags& flags) {
+  if (flags.resume && flags.overwrite) {
+    return absl::InvalidArgumentError("--resume keeps the file and --overwrite does not; give one");
+  }
+  // Both become errors, so that the files are left whole.
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGPIPE, SIG_IGN);
+  const std::string& name = flags.writer.endpoint_name;
+  RDMAD_ASSIGN_OR_RETURN(const v1::Endpoint endpoint, session.client.GetEndpoint(name));
+  // The files first: a recorder that is refused must not have taken the reader from another.
+  RDMAD_ASSIGN_OR_RETURN(const auto writer,
+                         (flags.as_pcap ? OpenPcap : OpenRecording)(flags, endpoint));
   RDMAD_ASSIGN_OR_RETURN(const auto subscription, Attach(session, name, flags.subscribe));
   if (subscription->attachment().endpoint_id() != endpoint.id()) {
     return absl::AbortedError(Quote(name) + " was created again just now; record to another file");
@@ -235,8 +271,18 @@ Command RecordCommand() {
       "Write an endpoint's frames to a file, losslessly, until it is stopped",
       {
           NameArgument([=](auto& name) { flags->writer.endpoint_name = name; }),
-          FileArgument("In Rogue's format; its index is FILE.idx",
+          FileArgument("In Rogue's format, its index is FILE.idx",
                        [=](auto& path) { flags->writer.path = path; }),
+          {"--format", "rogue|pcap",
+           "pcap is for a UDP endpoint, and has no index (default: rogue)",
+           [=](const std::string& text) {
+             const std::string format = absl::AsciiStrToLower(text);
+             flags->as_pcap = format == "pcap";
+             return flags->as_pcap || format == "rogue"
+                        ? absl::OkStatus()
+                        : absl::InvalidArgumentError(Quote(text) +
+                                                     " is no format; give rogue or pcap");
+           }},
           ReaderFlag("A named reader, which keeps the frames while no recorder runs",
                      [=](auto& reader) { flags->subscribe.reader = reader; }),
           Switch("--resume", "Go on with FILE if it exists", [=] { flags->resume = true; }),

@@ -1,146 +1,123 @@
-#include <algorithm>
 #include <iostream>
 #include <memory>
 
 #include "absl/strings/str_format.h"
 #include "client/cli/flags.h"
+#include "client/cli/format.h"
+#include "client/cli/interrupt.h"
+#include "client/cli/json_object.h"
 #include "client/cli/peer.h"
-#include "client/recording/reader.h"
-#include "dataplane/base/bit_field.h"
+#include "client/cli/playback.h"
+#include "client/datagram_sender.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
 
 namespace rdmad::cli {
 namespace {
 
-// Keeps the sum of pauses from overflowing, whatever times a file has.
-constexpr uint64_t kLatestDueNs = INT64_MAX / 4;
-
 struct ReplayFlags {
-  std::string path;
-  std::string name;
-  std::optional<uint64_t> rate;
-  bool flat_out = false;
+  Playback::Options playback;
+  // An endpoint's name, or IP:PORT.
+  std::string target;
+  std::optional<uint8_t> hop_limit;
   PeerFlags peer;
 };
 
-// A recording does not say which frames were pages, so those count that fit the target's.
-struct TargetPages {
-  std::optional<uint64_t> OffsetOf(const recording::IndexRecord& record) const {
-    const uint32_t page = bits.Extract(record.immediate);
-    const bool fits = region.remote_write() && (record.flags & record.kHasImmediate) != 0 &&
-                      record.length == region.page_bytes() && page < region.page_count();
-    return fits ? std::optional(page * region.page_bytes()) : std::nullopt;
-  }
-
-  v1::Region region;
-  BitField bits;
-};
-
-struct Survey {
-  uint64_t frames = 0;
-  uint32_t longest = 0;
-  uint32_t longest_message = 0;
-  bool has_times = false;
-};
-
-absl::StatusOr<Survey> SurveyRecording(const std::string& path, const TargetPages& pages) {
-  RDMAD_ASSIGN_OR_RETURN(const auto reader, recording::Reader::Open(path, /*read_payloads=*/false));
-  for (Survey survey;; ++survey.frames) {
-    RDMAD_ASSIGN_OR_RETURN(const auto frame, reader->Next());
-    if (!frame) {
-      if (survey.frames == 0) RDMAD_RETURN_IF_ERROR(reader->findings().Verdict());
-      return survey;
-    }
-    survey.longest = std::max(survey.longest, frame->record.length);
-    if (!pages.OffsetOf(frame->record)) {
-      survey.longest_message = std::max(survey.longest_message, frame->record.length);
-    }
-    survey.has_times |= frame->indexed;
-  }
+absl::Status ReplayVerdict(const Playback& playback) {
+  const absl::Status verdict = playback.Verdict();
+  return verdict.ok() ? verdict : WithContext("only the whole frames were sent", verdict);
 }
 
-class RecordingSource final : public FrameSource {
- public:
-  RecordingSource(const ReplayFlags& flags, const TargetPages& pages, recording::Reader& reader)
-      : flags_(flags), pages_(pages), reader_(reader) {}
-
-  absl::StatusOr<std::optional<Planned>> Next() override {
-    RDMAD_ASSIGN_OR_RETURN(const auto frame, reader_.Next());
-    if (!frame) return std::nullopt;
-    const recording::IndexRecord& record = frame->record;
-    payload_ = frame->payload;
-    Planned planned{.length = record.length,
-                    .due = DueAt(number_++, flags_.rate),
-                    .remote_offset = pages_.OffsetOf(record)};
-    if (!frame->indexed) {
-      planned.immediate = record.channel;
-    } else if ((record.flags & record.kHasImmediate) != 0) {
-      planned.immediate = record.immediate;
-    }
-    if (frame->indexed) Follow(record.time_ns);
-    if (!flags_.rate && !flags_.flat_out) planned.due = std::chrono::nanoseconds(elapsed_ns_);
-    return planned;
-  }
-
-  void Fill(std::span<std::byte> payload) override { std::ranges::copy(payload_, payload.begin()); }
-
- private:
-  // A clock that was set back during the recording makes no pause.
-  void Follow(int64_t time_ns) {
-    const int64_t before = std::exchange(last_time_ns_, time_ns).value_or(time_ns);
-    if (time_ns <= before) return;
-    const uint64_t pause = static_cast<uint64_t>(time_ns) - static_cast<uint64_t>(before);
-    elapsed_ns_ += std::min(pause, kLatestDueNs - elapsed_ns_);
-  }
-
-  const ReplayFlags& flags_;
-  const TargetPages& pages_;
-  recording::Reader& reader_;
-  std::span<const std::byte> payload_;
-  uint64_t number_ = 0;
-  std::optional<int64_t> last_time_ns_;
-  uint64_t elapsed_ns_ = 0;
-};
-
-absl::Status Run(const Session& session, const ReplayFlags& flags) {
-  if (flags.rate && flags.flat_out) {
-    return absl::InvalidArgumentError("--rate and --flat-out each set the pace; give one");
-  }
-  RDMAD_ASSIGN_OR_RETURN(const v1::Endpoint target, session.client.GetEndpoint(flags.name));
-  TargetPages pages{.region = target.region()};
-  RDMAD_ASSIGN_OR_RETURN(pages.bits, BitField::Parse(target.options().page_bits()));
-  RDMAD_ASSIGN_OR_RETURN(const Survey survey, SurveyRecording(flags.path, pages));
+absl::Status ReplayIntoEndpoint(const Session& session, const ReplayFlags& flags) {
+  if (flags.hop_limit)
+    return absl::InvalidArgumentError("--hop-limit is for IP:PORT; leave it out");
+  RDMAD_ASSIGN_OR_RETURN(const v1::Endpoint target, session.client.GetEndpoint(flags.target));
+  Playback::Options options = flags.playback;
+  options.region = target.region();
+  RDMAD_ASSIGN_OR_RETURN(options.page_bits, BitField::Parse(target.options().page_bits()));
+  RDMAD_ASSIGN_OR_RETURN(const auto playback, Playback::Open(options));
+  const Playback::Survey& survey = playback->survey();
   if (survey.longest_message > target.slot_bytes()) {
     return absl::InvalidArgumentError(absl::StrFormat(
         "the recording has a frame of %d bytes, but the slots of %s hold %d; create the endpoint "
         "with a larger --slot-bytes, or if pages were recorded, with writable pages like those",
-        survey.longest_message, Quote(flags.name), target.slot_bytes()));
+        survey.longest_message, Quote(flags.target), target.slot_bytes()));
   }
-  if (survey.frames > 0 && !survey.has_times && !flags.rate && !flags.flat_out) {
-    std::cerr << "without an index the frames have no times, so they go flat out; see --rate\n";
+  RDMAD_RETURN_IF_ERROR(SendAsPeer(session, flags.peer, target, *playback, survey.longest));
+  return ReplayVerdict(*playback);
+}
+
+absl::StatusOr<DatagramSender> OpenSender(const ReplayFlags& flags) {
+  const PeerFlags& peer = flags.peer;
+  if (peer.engine || peer.replace || peer.impairments.any() || !peer.dataplane.cpus.empty()) {
+    return absl::InvalidArgumentError(
+        "--engine, --cpu, --replace and the faults are for an RDMA endpoint; leave them out");
   }
-  RDMAD_ASSIGN_OR_RETURN(const auto reader,
-                         recording::Reader::Open(flags.path, /*read_payloads=*/true));
-  RecordingSource source(flags, pages, *reader);
-  RDMAD_RETURN_IF_ERROR(SendAsPeer(session, flags.peer, target, source, survey.longest));
-  const absl::Status verdict = reader->findings().Verdict();
-  return verdict.ok() ? verdict : WithContext("only the whole frames were sent", verdict);
+  DatagramSender::Route route{.hop_limit = flags.hop_limit};
+  RDMAD_ASSIGN_OR_RETURN(route.to, SocketAddress::Parse(flags.target));
+  if (peer.from) {
+    const absl::StatusOr<Gid> from = Gid::Parse(*peer.from);
+    if (!from.ok()) return WithContext("--from", from.status());
+    route.from = *from;
+  }
+  return DatagramSender::Open(route);
+}
+
+absl::Status ReplayAsDatagrams(const Session& session, const ReplayFlags& flags) {
+  RDMAD_ASSIGN_OR_RETURN(DatagramSender sender, OpenSender(flags));
+  RDMAD_ASSIGN_OR_RETURN(const auto playback, Playback::Open(flags.playback));
+  if (playback->survey().longest > sender.longest_payload()) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("the file has a frame of %d bytes, but a datagram holds %d; replay it into "
+                        "an RDMA endpoint",
+                        playback->survey().longest, sender.longest_payload()));
+  }
+  const Interrupt interrupt([] {});
+  const Clock::time_point start = Clock::now();
+  const absl::Status sent = sender.Run(*playback, [&] { return interrupt.happened(); });
+  const std::chrono::duration<double> elapsed = Clock::now() - start;
+  if (session.json) {
+    JsonObject summary;
+    summary.Add("frameCount", sender.frame_count()).Add("byteCount", sender.byte_count());
+    std::cout << summary.AddSeconds("seconds", elapsed).ToString() << std::endl;
+  } else {
+    std::cout << FormatSent(sender.frame_count(), sender.byte_count(), elapsed) << std::endl;
+  }
+  return sent.ok() ? ReplayVerdict(*playback) : sent;
+}
+
+absl::Status Run(const Session& session, const ReplayFlags& flags) {
+  if (flags.playback.rate && flags.playback.flat_out) {
+    return absl::InvalidArgumentError("--rate and --flat-out each set the pace; give one");
+  }
+  // No endpoint's name has a colon.
+  const bool is_address = flags.target.find(':') != std::string::npos;
+  return (is_address ? ReplayAsDatagrams : ReplayIntoEndpoint)(session, flags);
 }
 
 }  // namespace
 
 Command ReplayCommand() {
   const auto flags = std::make_shared<ReplayFlags>();
+  Playback::Options* const playback = &flags->playback;
+  Flag target = TextFlag("TARGET", "NAME|IP:PORT", "An endpoint, or where to send plain UDP",
+                         [=](auto& text) { flags->target = text; });
+  target.required = true;
   std::vector<Flag> declared = {
-      FileArgument("A recording, or a plain Rogue file", [=](auto& path) { flags->path = path; }),
-      NameArgument([=](auto& name) { flags->name = name; }),
+      FileArgument("A recording, a plain Rogue file, or a pcap or pcapng file",
+                   [=](auto& path) { playback->path = path; }),
+      target,
       NumberFlag("--rate", "Frames per second (default: as they were recorded)", {.least = 1},
-                 [=](auto n) { flags->rate = n; }),
-      Switch("--flat-out", "As fast as they are taken", [=] { flags->flat_out = true; }),
+                 [=](auto n) { playback->rate = n; }),
+      Switch("--flat-out", "As fast as they are taken", [=] { playback->flat_out = true; }),
+      TextFlag("--filter", "EXPRESSION", "Only these packets of a capture, as for tcpdump",
+               [=](auto& text) { playback->filter = text; }),
+      NumberFlag("--hop-limit", "For plain UDP (default: the system's, which for a group is 1)",
+                 {1, UINT8_MAX}, [=](auto n) { flags->hop_limit = n; }),
   };
   flags->peer.Declare(declared);
-  return {"replay", "Send a recording into an endpoint, as `send` sends its pattern",
+  return {"replay",
+          "Send a recording or a capture into an endpoint as `send` does, or as plain UDP",
           std::move(declared), [=](const Session& session) { return Run(session, *flags); }};
 }
 

@@ -61,6 +61,7 @@ v1::FrameBatch ToProto(const Subscription::Batch& batch) {
     frame.set_integrity(handle->integrity);
     frame.set_kind(handle->kind);
     frame.set_overwritten(handle->overwritten);
+    if (handle->source) frame.set_source(handle->source->ToString());
     if (handle->metadata != nullptr) *frame.mutable_metadata() = *handle->metadata;
     frame.set_payload(handle.payload().data(), handle.payload().size());
   }

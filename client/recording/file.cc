@@ -14,7 +14,7 @@ std::string_view CureFor(int error) {
   switch (error) {
     case ENOSPC:
     case EDQUOT:
-      return "make room on that disk, and go on with --resume";
+      return "make room on that disk, and go on with --resume, or for pcap in another file";
     case EFBIG:
       return "raise the limit on file size (ulimit -f), or record with --rotate";
     case ENOENT:

@@ -4,15 +4,9 @@
 #include <memory>
 #include <vector>
 
-#include "client/recording/index.h"
+#include "client/recording/sink.h"
 
 namespace rdmad::recording {
-
-struct Entry {
-  // The writer fills in the offset, length, checksum and seal.
-  IndexRecord record;
-  std::span<const std::byte> payload;
-};
 
 // Appends to one data file and its index, and keeps other recorders out. The payloads go first and
 // the records after, so a frame is in the recording exactly when its record is whole.

@@ -20,8 +20,7 @@ absl::Status Writer::StartPart(uint32_t number) {
   return absl::OkStatus();
 }
 
-absl::Status Writer::Append(std::span<const Entry> entries,
-                            const std::function<absl::Status()>& confirm) {
+absl::Status Writer::Append(std::span<const Entry> entries, const Confirm& confirm) {
   while (!entries.empty() && entries.front().record.sequence < end_sequence()) {
     entries = entries.subspan(1);
   }

@@ -10,7 +10,7 @@
 namespace rdmad::recording {
 
 // Writes the frames of one endpoint, each once and in order, across parts and across crashes.
-class Writer {
+class Writer final : public Sink {
  public:
   enum class IfExists { kRefuse, kResume, kOverwrite };
 
@@ -33,13 +33,12 @@ class Writer {
   // A refusal changes no file.
   static absl::StatusOr<std::unique_ptr<Writer>> Open(Options options);
 
-  // Skips the frames that the recording has. Whatever it returns, those below end_sequence() are in
-  // the recording, and the files are whole. See PartWriter::Append for `confirm`.
-  absl::Status Append(std::span<const Entry> entries, const std::function<absl::Status()>& confirm);
+  // Skips the frames that the recording has.
+  absl::Status Append(std::span<const Entry> entries, const Confirm& confirm) override;
 
-  const Path& current_path() const { return part_->path(); }
-  uint64_t frame_count() const { return part_->frame_count(); }
-  uint64_t end_sequence() const { return part_->end_sequence(); }
+  const Path& current_path() const override { return part_->path(); }
+  uint64_t frame_count() const override { return part_->frame_count(); }
+  uint64_t end_sequence() const override { return part_->end_sequence(); }
   // Of a torn tail, by Open.
   const PartWriter::Cut& cut() const { return cut_; }
 

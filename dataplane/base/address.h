@@ -15,7 +15,7 @@ inline constexpr uint16_t kRoceUdpPort = 4791;
 inline constexpr uint32_t kSmallestMtu = 256;
 inline constexpr uint32_t kLargestMtu = 4096;
 
-enum class TransportType { kReliable, kUnreliable };
+enum class TransportType { kReliable, kUnreliable, kUdp };
 
 // What one side of a connection tells the other.
 struct Address {

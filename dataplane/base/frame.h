@@ -10,7 +10,7 @@ namespace rdmad {
 enum class Integrity : uint8_t { kVerified = 1, kDamaged = 2, kUnknown = 3 };
 
 enum class FrameKind : uint8_t {
-  // A SEND, in a slot.
+  // A SEND or a datagram, in a slot.
   kMessage = 1,
   // The page of the region that a WRITE's immediate has named.
   kPage = 2,

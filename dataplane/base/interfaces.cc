@@ -46,14 +46,18 @@ std::optional<Gid> ReadInfinibandGid(const std::string& name) {
   return gid.ok() ? std::optional(*gid) : std::nullopt;
 }
 
-absl::StatusOr<uint32_t> ReadMtu(const std::string& name) {
+absl::Status ReadLinkLayer(NetworkInterface& link) {
   const UniqueFd any_socket(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  ifreq request{};
-  name.copy(request.ifr_name, IFNAMSIZ - 1);
-  if (!any_socket.valid() || ioctl(any_socket.get(), SIOCGIFMTU, &request) != 0) {
-    return SystemError(errno, "cannot read the MTU of a network interface");
+  ifreq mtu{};
+  link.name.copy(mtu.ifr_name, IFNAMSIZ - 1);
+  ifreq mac = mtu;
+  if (!any_socket.valid() || ioctl(any_socket.get(), SIOCGIFMTU, &mtu) != 0 ||
+      ioctl(any_socket.get(), SIOCGIFHWADDR, &mac) != 0) {
+    return SystemError(errno, "cannot read the MTU and address of a network interface");
   }
-  return request.ifr_mtu;
+  link.mtu_bytes = mtu.ifr_mtu;
+  std::memcpy(link.mac.data(), mac.ifr_hwaddr.sa_data, link.mac.size());
+  return absl::OkStatus();
 }
 
 using InterfaceList = std::unique_ptr<ifaddrs, void (*)(ifaddrs*)>;
@@ -86,7 +90,7 @@ absl::StatusOr<std::optional<NetworkInterface>> FindInterface(const Gid& address
     if (exact) break;
   }
   if (found) {
-    RDMAD_ASSIGN_OR_RETURN(found->mtu_bytes, ReadMtu(found->name));
+    RDMAD_RETURN_IF_ERROR(ReadLinkLayer(*found));
     found->infiniband_gid = ReadInfinibandGid(found->name);
   }
   return found;
@@ -104,7 +108,7 @@ absl::StatusOr<std::vector<InterfaceAddress>> ListAddresses() {
 }
 
 std::optional<Gid> RouteSource(const Gid& peer) {
-  if (peer.IsZero() || peer.IsMulticastOrBroadcast()) return std::nullopt;
+  if (peer.IsZero()) return std::nullopt;
   const SocketAddress to(peer, kRoceUdpPort);
   const UniqueFd probe(socket(to.generic.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   SocketAddress from;

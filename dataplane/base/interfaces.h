@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -10,9 +11,12 @@
 
 namespace rdmad {
 
+using MacAddress = std::array<uint8_t, 6>;
+
 struct NetworkInterface {
   std::string name;
   uint32_t mtu_bytes = 0;
+  MacAddress mac{};
   // False for an address like 127.0.0.2, which a loopback interface answers to without having it.
   bool has_exact_address = false;
   // For IP over InfiniBand, the GID of the port underneath.
@@ -31,7 +35,8 @@ struct InterfaceAddress {
 // Of the interfaces that are up.
 absl::StatusOr<std::vector<InterfaceAddress>> ListAddresses();
 
-// The address that this host would send to `peer` from, if it has a route there. Sends nothing.
+// The address that this host would send to `peer`, which may be a multicast group, from, if it has
+// a route there. Sends nothing.
 std::optional<Gid> RouteSource(const Gid& peer);
 
 // For an endpoint whose address has been removed. It may come back.

@@ -67,7 +67,8 @@ class ProtectionDomain {
                                                                  const MemoryAccess& access) = 0;
 };
 
-// An RC or UC queue pair. It starts in RESET. Each queue completes in order.
+// An RC, UC or UDP queue pair. It starts in RESET. Each queue completes in order. One for UDP only
+// receives, from RTR on, and takes no notice of the remote address.
 class QueuePair {
  public:
   virtual ~QueuePair() = default;
@@ -135,7 +136,7 @@ class WorkerContext {
   virtual void Run(const std::function<void()>& step) = 0;
 };
 
-// An open RDMA device, or the soft engine's socket. Thread-safe.
+// An open RDMA device, or the soft engine's sockets. Thread-safe.
 class Device {
  public:
   virtual ~Device() = default;

@@ -6,10 +6,13 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "dataplane/base/address.h"
 #include "dataplane/base/bit_field.h"
+#include "dataplane/base/destination.h"
+#include "dataplane/base/interfaces.h"
 
 namespace rdmad {
 
@@ -33,9 +36,12 @@ struct LocalPort {
   uint16_t udp_port = kRoceUdpPort;
   uint32_t mtu_bytes = 0;
   uint32_t max_message_bytes = 0;
-  // Empty on InfiniBand.
+  // Empty on InfiniBand, and for UDP if the routing table is to choose.
   std::string interface;
+  // For UDP. A queue pair has filled in the ports that were 0.
+  std::vector<Destination> destinations;
   // The rest is for the verbs engine alone.
+  MacAddress mac{};
   std::string device;
   uint8_t port_number = 0;
   uint32_t gid_index = 0;

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "dataplane/base/frame.h"
+#include "dataplane/base/udp_address.h"
 
 namespace rdmad {
 
@@ -15,6 +16,10 @@ struct ReceiveRequest {
   uint32_t length;
   uint32_t lkey;
 };
+
+// For UDP, a device puts the whole Ethernet frame this far into a receive's buffer. A payload
+// behind the usual 42 bytes of headers then starts on a cache line.
+inline constexpr uint32_t kEthernetLeadBytes = 22;
 
 enum class Operation : uint8_t { kSend, kWrite, kRead };
 
@@ -68,7 +73,7 @@ enum class CompletionStatus : uint8_t {
 struct Completion {
   uint64_t id = 0;
   // Bytes received. With kMessageTooLarge, how many had arrived when it overflowed, or 0 if the
-  // engine cannot tell.
+  // engine cannot tell. Of a datagram from a socket, its length even if it did not fit.
   uint32_t length = 0;
   uint32_t immediate = 0;
   bool has_immediate = false;
@@ -77,6 +82,12 @@ struct Completion {
   // As far as the engine can see. A device cannot see that earlier UC WRITEs were lost.
   Integrity integrity = Integrity::kVerified;
   CompletionStatus status = CompletionStatus::kSuccess;
+  // For UDP from a device: whether that has found the IP and UDP checksums right.
+  bool checksums_hold = false;
+  // For UDP from a socket: which destination it came to, and from where. That is valid until the
+  // next Poll.
+  uint8_t destination = 0;
+  const UdpAddress* source = nullptr;
   // By the device's clock, since the Unix epoch. 0 if it has none.
   int64_t time_ns = 0;
   // The engine's own words on a failure: a string that is never freed, or null.

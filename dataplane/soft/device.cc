@@ -4,10 +4,10 @@
 
 #include <bit>
 
-#include "absl/random/random.h"
 #include "absl/strings/str_format.h"
 #include "dataplane/base/interfaces.h"
 #include "dataplane/base/status.h"
+#include "dataplane/engine/unpinned_domain.h"
 #include "dataplane/soft/multiplexer.h"
 #include "dataplane/soft/queue_pair.h"
 
@@ -16,31 +16,6 @@ namespace {
 
 // The transport's own limit.
 constexpr uint32_t kLargestMessageBytes = 1U << 31;
-
-// The engine copies with the CPU, so memory needs no pinning, and only a peer needs a key.
-class SoftRegistration final : public Registration {
- public:
-  explicit SoftRegistration(uint32_t rkey) : rkey_(rkey) {}
-
-  uint32_t lkey() const override { return 0; }
-  uint32_t rkey() const override { return rkey_; }
-  uint64_t AddressOf(const std::byte* byte) const override {
-    return reinterpret_cast<uintptr_t>(byte);
-  }
-
- private:
-  const uint32_t rkey_;
-};
-
-class SoftDomain final : public ProtectionDomain {
- public:
-  absl::StatusOr<std::unique_ptr<Registration>> Register(std::span<std::byte> /*memory*/,
-                                                         const MemoryAccess& access) override {
-    // Never 0, which is what a peer that has not been told sends.
-    return std::make_unique<SoftRegistration>(
-        access.rkey ? *access.rkey : absl::Uniform(absl::BitGen(), 1U, UINT32_MAX));
-  }
-};
 
 class SoftSource final : public CompletionSource {
  public:
@@ -76,7 +51,7 @@ class SoftDevice final : public Device {
   }
 
   absl::StatusOr<std::unique_ptr<ProtectionDomain>> CreateDomain() override {
-    return std::make_unique<SoftDomain>();
+    return MakeUnpinnedDomain();
   }
 
   absl::StatusOr<std::unique_ptr<CompletionSource>> CreateSource(WorkerContext& worker) override {

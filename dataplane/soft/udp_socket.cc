@@ -1,12 +1,12 @@
 #include "dataplane/soft/udp_socket.h"
 
-#include <linux/sock_diag.h>
 #include <netinet/udp.h>
 
 #include <cstring>
 
 #include "absl/strings/str_format.h"
 #include "dataplane/base/interfaces.h"
+#include "dataplane/base/sockets.h"
 #include "dataplane/base/status.h"
 #include "dataplane/soft/icrc.h"
 
@@ -32,8 +32,7 @@ const IpOptions& OptionsFor(const SocketAddress& address) {
 }
 
 absl::StatusOr<UniqueFd> OpenBound(const SocketAddress& local) {
-  UniqueFd fd(socket(local.generic.sa_family, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  if (!fd.valid()) return SystemError(errno, "cannot open a UDP socket");
+  RDMAD_ASSIGN_OR_RETURN(UniqueFd fd, OpenUdpSocket(local));
   if (bind(fd.get(), &local.generic, local.size()) == 0) return fd;
 
   const int error = errno;
@@ -43,11 +42,6 @@ absl::StatusOr<UniqueFd> OpenBound(const SocketAddress& local) {
           ? "another program holds it (see `ss -uanp`; a loaded rdma_rxe module holds 4791 on "
             "every address), so stop that, use another address, or set options.udp_port"
           : "use an address of this host that is not tentative, and a port above 1023");
-}
-
-absl::Status SetOption(const UniqueFd& fd, int level, int option, int value) {
-  if (setsockopt(fd.get(), level, option, &value, sizeof(value)) == 0) return absl::OkStatus();
-  return SystemError(errno, "cannot set up the UDP socket");
 }
 
 void PutControl(cmsghdr* control, int level, int type, int value) {
@@ -93,17 +87,15 @@ absl::StatusOr<std::unique_ptr<UdpSocket>> UdpSocket::Bind(const SocketAddress& 
   RDMAD_ASSIGN_OR_RETURN(UniqueFd fd, OpenBound(address));
   const IpOptions& ip = OptionsFor(address);
   // The ICRC covers the IPv4 ID, which this option fixes at 0 as long as the socket is unconnected.
-  RDMAD_RETURN_IF_ERROR(SetOption(fd, ip.level, ip.mtu_discovery, IP_PMTUDISC_DO));
-  RDMAD_RETURN_IF_ERROR(SetOption(fd, ip.level, ip.default_hop_limit, Marking::kDefaultHopLimit));
+  RDMAD_RETURN_IF_ERROR(SetSocketOption(fd, ip.level, ip.mtu_discovery, IP_PMTUDISC_DO));
+  RDMAD_RETURN_IF_ERROR(
+      SetSocketOption(fd, ip.level, ip.default_hop_limit, Marking::kDefaultHopLimit));
   // RoCE leaves the UDP checksum out, which IPv6 otherwise forbids.
-  if (!address.is_ipv4()) RDMAD_RETURN_IF_ERROR(SetOption(fd, IPPROTO_UDP, UDP_NO_CHECK6_RX, 1));
-  RDMAD_RETURN_IF_ERROR(SetOption(fd, SOL_SOCKET, SO_RCVBUF, buffer_bytes));
-  RDMAD_RETURN_IF_ERROR(SetOption(fd, SOL_SOCKET, SO_SNDBUF, buffer_bytes));
-  SocketAddress bound;
-  socklen_t size = sizeof(bound);
-  if (getsockname(fd.get(), &bound.generic, &size) != 0) {
-    return SystemError(errno, "cannot read the UDP socket's port");
-  }
+  if (!address.is_ipv4())
+    RDMAD_RETURN_IF_ERROR(SetSocketOption(fd, IPPROTO_UDP, UDP_NO_CHECK6_RX, 1));
+  RDMAD_RETURN_IF_ERROR(SetSocketOption(fd, SOL_SOCKET, SO_RCVBUF, buffer_bytes));
+  RDMAD_RETURN_IF_ERROR(SetSocketOption(fd, SOL_SOCKET, SO_SNDBUF, buffer_bytes));
+  RDMAD_ASSIGN_OR_RETURN(const SocketAddress bound, BoundAddress(fd));
   return std::unique_ptr<UdpSocket>(new UdpSocket(std::move(fd), bound));
 }
 
@@ -157,11 +149,6 @@ void UdpSocket::Send() {
   outbox_.begin = outbox_.end = 0;
 }
 
-uint64_t UdpSocket::kernel_drops() const {
-  std::array<uint32_t, SK_MEMINFO_VARS> info{};
-  socklen_t size = sizeof(info);
-  getsockopt(fd(), SOL_SOCKET, SO_MEMINFO, info.data(), &size);
-  return info[SK_MEMINFO_DROPS];
-}
+uint64_t UdpSocket::kernel_drops() const { return KernelDrops(fd_); }
 
 }  // namespace rdmad::soft

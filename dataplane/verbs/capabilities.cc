@@ -24,6 +24,10 @@ Capabilities QueryCapabilities(ibv_context* context) {
 
 absl::Status CheckOnDemandPaging(const Capabilities& device, TransportType transport,
                                  bool one_sided) {
+  if (transport == TransportType::kUdp) {
+    return absl::FailedPreconditionError(
+        "a raw-packet queue pair has no on-demand paging; leave options.on_demand_paging out");
+  }
   const bool reliable = transport == TransportType::kReliable;
   const auto& by_transport = device.on_demand.per_transport_caps;
   uint32_t supported = reliable ? by_transport.rc_odp_caps : by_transport.uc_odp_caps;

@@ -8,6 +8,7 @@
 #include "dataplane/verbs/errors.h"
 #include "dataplane/verbs/event_monitor.h"
 #include "dataplane/verbs/queue_pair.h"
+#include "dataplane/verbs/raw_queue_pair.h"
 
 namespace rdmad::verbs {
 namespace {
@@ -64,13 +65,16 @@ class VerbsSource final : public CompletionSource {
                           "holds at most %d; lower them",
                           config.receive_depth, config.send_depth, limits_.queue_depth));
     }
+    ibv_pd* const handle = static_cast<VerbsDomain&>(domain).get();
+    if (config.transport == TransportType::kUdp) {
+      return CreateRawQueuePair(handle, *queues_, events_, config);
+    }
     if (config.gather_ranges > limits_.gather_ranges) {
       return absl::InvalidArgumentError(absl::StrFormat(
           "options.gather_ranges is %d, but this device gathers at most %d; lower it",
           config.gather_ranges, limits_.gather_ranges));
     }
-    return VerbsQueuePair::Create(static_cast<VerbsDomain&>(domain).get(), *queues_, events_,
-                                  peer_reads_, std::move(config));
+    return VerbsQueuePair::Create(handle, *queues_, events_, peer_reads_, std::move(config));
   }
 
   Polled Poll(std::span<Completion> out) override {

@@ -39,6 +39,7 @@ struct DeviceLimits {
   uint32_t gather_ranges = 0;
   uint32_t completion_queue_entries = 0;
   uint64_t region_bytes = 0;
+  bool steers_flows = false;
 };
 
 struct DeviceInfo {

@@ -19,8 +19,13 @@
 namespace rdmad::verbs {
 namespace {
 
-constexpr std::string_view kSysfsDevices = "/sys/class/infiniband";
 constexpr size_t kUsualGidsAtMost = 64;
+
+// Where libibverbs looks.
+std::filesystem::path SysfsDevices() {
+  const char* const moved = secure_getenv("SYSFS_PATH");
+  return std::filesystem::path(moved != nullptr ? moved : "/sys") / "class/infiniband";
+}
 
 std::vector<std::filesystem::path> ListFolder(const std::filesystem::path& folder) {
   std::vector<std::filesystem::path> entries;
@@ -35,7 +40,7 @@ std::vector<std::filesystem::path> ListFolder(const std::filesystem::path& folde
 // For a device that cannot be opened: enough to tell whether an address is meant to be its own.
 std::vector<PortInfo> ReadGidsFromSysfs(const std::string& name) {
   std::vector<PortInfo> ports;
-  for (const auto& folder : ListFolder(std::filesystem::path(kSysfsDevices) / name / "ports")) {
+  for (const auto& folder : ListFolder(SysfsDevices() / name / "ports")) {
     PortInfo& port = ports.emplace_back();
     port.number = ParseNumber(folder.filename().native()).value_or(0);
     for (const auto& file : ListFolder(folder / "gids")) {
@@ -108,7 +113,8 @@ DeviceLimits LimitsOf(const ibv_device_attr& attributes) {
           .queue_depth = static_cast<uint32_t>(attributes.max_qp_wr),
           .gather_ranges = static_cast<uint32_t>(attributes.max_sge),
           .completion_queue_entries = static_cast<uint32_t>(attributes.max_cqe),
-          .region_bytes = attributes.max_mr_size};
+          .region_bytes = attributes.max_mr_size,
+          .steers_flows = (attributes.device_cap_flags & IBV_DEVICE_MANAGED_FLOW_STEERING) != 0};
 }
 
 absl::StatusOr<DeviceInfo> Describe(const std::string& name) {
@@ -135,7 +141,7 @@ absl::StatusOr<DeviceInfo> Describe(const std::string& name) {
 std::vector<DeviceInfo> ListDevices() {
   // libibverbs leaves out a device that it has no provider or device file for, so sysfs names them.
   std::set<std::string> names;
-  for (const auto& folder : ListFolder(kSysfsDevices)) names.insert(folder.filename());
+  for (const auto& folder : ListFolder(SysfsDevices())) names.insert(folder.filename());
 
   std::vector<DeviceInfo> devices;
   for (const std::string& name : names) {
@@ -162,11 +168,10 @@ absl::StatusOr<ContextHandle> OpenContext(const std::string& name) {
     return SystemError(error, absl::StrFormat("cannot open RDMA device %s", Quote(name)),
                        "this user needs to read and write " + file);
   }
-  return absl::FailedPreconditionError(
-      absl::StrFormat("libibverbs cannot use RDMA device %s; install its provider (Debian: "
-                      "ibverbs-providers), load "
-                      "ib_uverbs, and in a container pass in /dev/infiniband",
-                      Quote(name)));
+  return absl::FailedPreconditionError(absl::StrFormat(
+      "libibverbs cannot use RDMA device %s; install its provider (Debian: "
+      "ibverbs-providers), load ib_uverbs, and in a container pass in /dev/infiniband",
+      Quote(name)));
 }
 
 absl::StatusOr<DeviceLimits> QueryLimits(ibv_context* context) {

@@ -25,5 +25,8 @@ using MemoryRegionHandle = std::unique_ptr<ibv_mr, Deleter<ibv_dereg_mr>>;
 using ChannelHandle = std::unique_ptr<ibv_comp_channel, Deleter<ibv_destroy_comp_channel>>;
 using CompletionQueueHandle = std::unique_ptr<ibv_cq, Deleter<ibv_destroy_cq>>;
 using QueuePairHandle = std::unique_ptr<ibv_qp, Deleter<ibv_destroy_qp>>;
+// libibverbs has this one inline and static, so a template cannot name it in a header.
+inline int DestroyFlow(ibv_flow* flow) { return ibv_destroy_flow(flow); }
+using FlowHandle = std::unique_ptr<ibv_flow, Deleter<DestroyFlow>>;
 
 }  // namespace rdmad::verbs

@@ -46,7 +46,8 @@ Completion CompletionOf(const ibv_wc& raw) {
           .length = raw.byte_len,
           .immediate = has_immediate ? be32toh(raw.imm_data) : 0,
           .has_immediate = has_immediate,
-          .is_write = raw.opcode == IBV_WC_RECV_RDMA_WITH_IMM};
+          .is_write = raw.opcode == IBV_WC_RECV_RDMA_WITH_IMM,
+          .checksums_hold = (raw.wc_flags & IBV_WC_IP_CSUM_OK) != 0};
 }
 
 Completion CurrentOf(ibv_cq_ex* queue) {

@@ -12,6 +12,7 @@
 #include "dataplane/verbs/discovery.h"
 #include "dataplane/verbs/errors.h"
 #include "dataplane/verbs/port_selection.h"
+#include "dataplane/verbs/queue_pair_calls.h"
 
 namespace rdmad::verbs {
 namespace {
@@ -52,13 +53,6 @@ bool HasGid(ibv_context* context, uint8_t port_number, const GidEntry& gid) {
   ibv_gid_entry entry{};
   const int error = ErrnoFromResult(ibv_query_gid_ex(context, port_number, gid.index, &entry, 0));
   return error == 0 ? std::ranges::equal(entry.gid.raw, gid.gid.bytes) : error != ENODATA;
-}
-
-bool IsInErrorState(ibv_qp* queue_pair) {
-  ibv_qp_attr attributes{};
-  ibv_qp_init_attr unused{};
-  return ibv_query_qp(queue_pair, &attributes, IBV_QP_STATE, &unused) != 0 ||
-         attributes.qp_state == IBV_QPS_ERR;
 }
 
 }  // namespace
@@ -135,7 +129,7 @@ absl::Status VerbsQueuePair::CheckPath(const Address& remote, uint32_t mtu_bytes
 
 absl::Status VerbsQueuePair::ToInit() {
   RDMAD_ASSIGN_OR_RETURN(const uint16_t partition_index, FindPartition(handle_->context, config_));
-  RDMAD_RETURN_IF_ERROR(Modify(verbs::ToInit(config_, partition_index), "INIT"));
+  RDMAD_RETURN_IF_ERROR(Apply(handle_.get(), verbs::ToInit(config_, partition_index), "INIT"));
   SetPhase(Phase::kUnconnected);
   return absl::OkStatus();
 }
@@ -143,7 +137,8 @@ absl::Status VerbsQueuePair::ToInit() {
 absl::Status VerbsQueuePair::ToReadyToReceive(const Address& remote, uint32_t mtu_bytes) {
   RDMAD_ASSIGN_OR_RETURN(const Path path, FindPath(remote, mtu_bytes));
   // On RoCE the kernel looks up the peer's MAC address in this step, which can take seconds.
-  if (const int error = Modify(
+  if (const int error = TryToApply(
+          handle_.get(),
           verbs::ToReadyToReceive(config_, path.port, path.gid, remote, mtu_bytes, peer_reads_))) {
     return SystemError(error,
                        absl::StrFormat("cannot connect from %s to %s", gid_.gid.ToIpString(),
@@ -159,34 +154,17 @@ absl::Status VerbsQueuePair::ToReadyToReceive(const Address& remote, uint32_t mt
 }
 
 absl::Status VerbsQueuePair::ToReadyToSend(Psn first_psn) {
-  return Modify(verbs::ToReadyToSend(config_, first_psn), "RTS");
+  return Apply(handle_.get(), verbs::ToReadyToSend(config_, first_psn), "RTS");
 }
 
 absl::Status VerbsQueuePair::ToError() {
   SetPhase(Phase::kStopped);
-  return Modify(ToState(IBV_QPS_ERR), "ERROR");
+  return Apply(handle_.get(), ToState(IBV_QPS_ERR), "ERROR");
 }
 
 absl::Status VerbsQueuePair::ToReset() {
   SetPhase(Phase::kStopped);
-  return Modify(ToState(IBV_QPS_RESET), "RESET");
-}
-
-int VerbsQueuePair::Modify(Transition step) {
-  return ErrnoFromResult(ibv_modify_qp(handle_.get(), &step.attributes, step.mask));
-}
-
-absl::Status VerbsQueuePair::Modify(const Transition& step, std::string_view state) {
-  const int error = Modify(step);
-  if (error == 0) return absl::OkStatus();
-  return SystemError(error, absl::StrFormat("cannot move the queue pair to %s", state),
-                     "the kernel log (dmesg) may say why");
-}
-
-absl::Status VerbsQueuePair::FailPost(int error, std::string_view what) {
-  // So that the device lets go of the buffers, and the peer fails instead of waiting for receives.
-  Modify(ToState(IBV_QPS_ERR));
-  return SystemError(error, what, "reset the endpoint, and see the kernel log");
+  return Apply(handle_.get(), ToState(IBV_QPS_RESET), "RESET");
 }
 
 void VerbsQueuePair::SetPhase(Phase phase) {
@@ -202,31 +180,16 @@ void VerbsQueuePair::OnEvent(const ibv_async_event& event) {
   phase_ = Phase::kStopped;
   config_.on_failure(failure);
   // A port's failure leaves the queue pair as it was, with sends that would never end.
-  Modify(ToState(IBV_QPS_ERR));
+  TryToApply(handle_.get(), ToState(IBV_QPS_ERR));
 }
 
 absl::Status VerbsQueuePair::FailureOf(const ibv_async_event& event) const {
-  const auto failure = [&](std::string_view cure) {
-    return absl::UnavailableError(absl::StrFormat("RDMA device %s reports \"%s\"; %s",
-                                                  Quote(config_.port.device),
-                                                  ibv_event_type_str(event.event_type), cure));
-  };
   switch (event.event_type) {
-    case IBV_EVENT_QP_ACCESS_ERR:
-    case IBV_EVENT_QP_FATAL:
-    case IBV_EVENT_QP_REQ_ERR:
-      // An event can be older than the last reset.
-      if (event.element.qp != handle_.get() || !IsInErrorState(handle_.get())) break;
-      return failure(config_.window
-                         ? "check the peer's rkey, address and MTU, and the region's access"
-                         : "check that the peer uses only SEND, and the same MTU");
-    case IBV_EVENT_CQ_ERR:
-      if (event.element.cq != reservation_->queue()) break;
-      return failure("delete the device's endpoints and create them again");
     case IBV_EVENT_PORT_ERR:
       // Without a peer nothing is lost, and connecting checks the port.
       if (event.element.port_num != config_.port.port_number || phase_ != Phase::kConnected) break;
-      return failure("the link went down, so check it, and connect again");
+      return DescribeEvent(event, config_.port.device,
+                           "the link went down, so check it, and connect again");
     case IBV_EVENT_GID_CHANGE:
       // The connection is tied to the entry, even if the address is back in another.
       if (event.element.port_num != config_.port.port_number || phase_ != Phase::kConnected ||
@@ -234,10 +197,11 @@ absl::Status VerbsQueuePair::FailureOf(const ibv_async_event& event) const {
         break;
       }
       return AddressGone(gid_.gid);
-    case IBV_EVENT_DEVICE_FATAL:
-      return failure("it failed or was removed, so delete its endpoints and see dmesg");
     default:
-      break;
+      return FatalFailure(event, handle_.get(), config_.port.device,
+                          config_.window
+                              ? "check the peer's rkey, address and MTU, and the region's access"
+                              : "check that the peer uses only SEND, and the same MTU");
   }
   return absl::OkStatus();
 }

@@ -51,10 +51,6 @@ class VerbsQueuePair final : public QueuePair, private EventMonitor::Listener {
                  EventMonitor& events, uint8_t peer_reads, QueuePairConfig config, GidEntry gid);
 
   absl::StatusOr<Path> FindPath(const Address& remote, uint32_t mtu_bytes) const;
-  // Returns an errno value.
-  int Modify(Transition step);
-  absl::Status Modify(const Transition& step, std::string_view state);
-  absl::Status FailPost(int error, std::string_view what);
   void SetPhase(Phase phase);
 
   void OnEvent(const ibv_async_event& event) override;

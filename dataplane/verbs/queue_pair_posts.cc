@@ -5,6 +5,7 @@
 
 #include "dataplane/verbs/errors.h"
 #include "dataplane/verbs/queue_pair.h"
+#include "dataplane/verbs/queue_pair_calls.h"
 
 namespace rdmad::verbs {
 namespace {
@@ -23,19 +24,7 @@ ibv_wr_opcode OpcodeOf(const SendRequest& request) {
 }  // namespace
 
 absl::Status VerbsQueuePair::PostReceives(std::span<const ReceiveRequest> requests) {
-  if (requests.empty()) return absl::OkStatus();
-  std::array<ibv_sge, kBatchSize> entries;
-  std::array<ibv_recv_wr, kBatchSize> chain;
-  for (size_t i = 0; i < requests.size(); ++i) {
-    entries[i] = {reinterpret_cast<uintptr_t>(requests[i].data), requests[i].length,
-                  requests[i].lkey};
-    chain[i] = {
-        .wr_id = requests[i].id, .next = &chain[i] + 1, .sg_list = &entries[i], .num_sge = 1};
-  }
-  chain[requests.size() - 1].next = nullptr;
-  ibv_recv_wr* refused = nullptr;
-  const int error = ErrnoFromResult(ibv_post_recv(handle_.get(), chain.data(), &refused));
-  return error == 0 ? absl::OkStatus() : FailPost(error, "the device refused a receive");
+  return PostReceiveChain(handle_.get(), requests, 0);
 }
 
 absl::Status VerbsQueuePair::PostSends(std::span<const SendRequest> requests) {
@@ -68,7 +57,8 @@ absl::Status VerbsQueuePair::PostSends(std::span<const SendRequest> requests) {
   chain[requests.size() - 1].next = nullptr;
   ibv_send_wr* refused = nullptr;
   const int error = ErrnoFromResult(ibv_post_send(handle_.get(), chain.data(), &refused));
-  return error == 0 ? absl::OkStatus() : FailPost(error, "the device refused a send");
+  return error == 0 ? absl::OkStatus()
+                    : FailPost(handle_.get(), error, "the device refused a send");
 }
 
 }  // namespace rdmad::verbs

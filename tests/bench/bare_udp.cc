@@ -1,11 +1,15 @@
 // The ceiling for the soft engine: one thread calls sendmmsg and another recvmmsg, on loopback,
 // with no header, CRC, copy or acknowledgement. Prints the datagrams received per second.
 //
-// Usage: bare_udp COUNT BYTES SENDER_CPU RECEIVER_CPU
+// With a port of 127.0.0.1 in place of the receiver, the same sender floods that, and prints the
+// seconds that it took.
+//
+// Usage: bare_udp COUNT BYTES SENDER_CPU RECEIVER_CPU|:PORT
 #include <netinet/in.h>
 #include <sched.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
@@ -53,11 +57,25 @@ int OpenSocket(int buffer_option) {
   return fd;
 }
 
+void Flood(int out, uint64_t count, size_t bytes, size_t cpu) {
+  PinTo(cpu);
+  Batch batch(bytes);
+  for (uint64_t left = count; left > 0;) {
+    const int sent = sendmmsg(out, batch.headers.data(), std::min<uint64_t>(kBatch, left), 0);
+    Require(sent > 0, "sendmmsg");
+    left -= sent;
+  }
+}
+
+double SecondsSince(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   if (argc != 5) {
-    std::fputs("usage: bare_udp COUNT BYTES SENDER_CPU RECEIVER_CPU\n", stderr);
+    std::fputs("usage: bare_udp COUNT BYTES SENDER_CPU RECEIVER_CPU|:PORT\n", stderr);
     return 2;
   }
   const auto number = [&](int index) { return std::strtoull(argv[index], nullptr, 10); };
@@ -67,21 +85,24 @@ int main(int argc, char** argv) {
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   auto* generic = reinterpret_cast<sockaddr*>(&address);
   socklen_t size = sizeof(address);
+  const bool only_sends = argv[4][0] == ':';
+  if (only_sends) {
+    address.sin_port = htons(std::atoi(argv[4] + 1));
+  } else {
+    Require(bind(in, generic, size) == 0 && getsockname(in, generic, &size) == 0, "bind");
+  }
   // Connecting saves a route look-up per datagram, which the soft engine has to pay.
-  Require(bind(in, generic, size) == 0 && getsockname(in, generic, &size) == 0 &&
-              connect(out, generic, size) == 0,
-          "bind and connect");
+  Require(connect(out, generic, size) == 0, "connect");
 
-  std::atomic<bool> all_sent = false;
   const auto start = std::chrono::steady_clock::now();
+  if (only_sends) {
+    Flood(out, number(1), number(2), number(3));
+    std::printf("%.6f\n", SecondsSince(start));
+    return 0;
+  }
+  std::atomic<bool> all_sent = false;
   const std::jthread sender([&] {
-    PinTo(number(3));
-    Batch batch(number(2));
-    for (uint64_t sent = 0; sent < number(1);) {
-      const int count = sendmmsg(out, batch.headers.data(), kBatch, 0);
-      Require(count > 0, "sendmmsg");
-      sent += count;
-    }
+    Flood(out, number(1), number(2), number(3));
     all_sent = true;
   });
 
@@ -96,6 +117,5 @@ int main(int argc, char** argv) {
       received += count;
     }
   }
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  std::printf("%.0f\n", static_cast<double>(received) / elapsed.count());
+  std::printf("%.0f\n", static_cast<double>(received) / SecondsSince(start));
 }

@@ -14,8 +14,8 @@ TMPFS = "/dev/shm"
 WRITE_BYTES = 1 << 20
 
 
-def bare_udp(programs: Path, frames: int) -> float:
-    arguments = map(str, (frames, FRAME_BYTES, SENDER_CPU, RECEIVER_CPU))
+def bare_udp(programs: Path, frames: int, size: int = FRAME_BYTES) -> float:
+    arguments = map(str, (frames, size, SENDER_CPU, RECEIVER_CPU))
     return float(output_of(str(programs / "tests/bench/bare_udp"), *arguments))
 
 

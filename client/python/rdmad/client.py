@@ -113,6 +113,7 @@ class Client:
                         transport: str | None = None, slot_bytes: int = 0, slot_count: int = 0,
                         readers: Iterable[str] = (), profile: str = "",
                         networks: Iterable[str] = (), route_to: str = "",
+                        destinations: Iterable[str] = (),
                         region: Region | Mapping[str, Any] | None = None,
                         options: Options | Mapping[str, Any] | None = None) -> Endpoint:
         """`engine` is "VERBS" or "SOFT". `readers` hold every frame from the first."""
@@ -120,7 +121,8 @@ class Client:
             name=name, address=address, engine=engine and engine.upper(),
             transport=transport and transport.upper(), slot_bytes=slot_bytes,
             slot_count=slot_count, readers=_many(readers), networks=_many(networks),
-            route_to=route_to, profile=profile, region=region, options=options))
+            route_to=route_to, destinations=_many(destinations), profile=profile, region=region,
+            options=options))
 
     def connect_endpoint(self, name: str, *, remote: Address | Mapping[str, Any] | None = None,
                          peer: str = "", peer_name: str = "", in_background: bool = False,

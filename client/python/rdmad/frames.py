@@ -1,6 +1,8 @@
 """A frame, and a batch of them."""
 
 import enum
+import functools
+import ipaddress
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -28,6 +30,19 @@ class Kind(enum.IntEnum):
     NOTICE = 3
 
 
+@functools.lru_cache(maxsize=4096)
+def _absent(dtype: str, size: int) -> NDArray[Any]:
+    """Stands for a column that the daemon has left out. It takes no memory, and is read-only."""
+    return np.broadcast_to(np.empty((), dtype) if dtype == "O" else np.zeros((), dtype), size)
+
+
+def _source_of(address: bytes, port: int) -> tuple[str, int] | None:
+    if not port and not any(address):
+        return None
+    ip = ipaddress.IPv6Address(address)
+    return str(ip.ipv4_mapped or ip), port
+
+
 class Columns(NamedTuple):
     sequences: NDArray[np.uint64]
     # In the Memory that goes with them.
@@ -41,21 +56,32 @@ class Columns(NamedTuple):
     overwritten: NDArray[np.bool_]
     # A FrameMetadata or None.
     metadata: NDArray[np.object_]
+    source_addresses: NDArray[np.void]
+    source_ports: NDArray[np.uint32]
 
     @classmethod
     def of(cls, response: Any) -> "Columns":
         read = np.frombuffer
         size = len(response.has_immediates)
-        metadata = np.empty(size, np.object_)
+
+        def optional(column: bytes, dtype: str) -> NDArray[Any]:
+            return read(column, dtype) if column else _absent(dtype, size)
+
+        metadata = _absent("O", size)
         if response.metadata:
+            metadata = np.empty(size, np.object_)
             metadata[:] = list(response.metadata)
         return cls(read(response.sequences, "<u8"), read(response.offsets_bytes, "<u8"),
                    read(response.lengths_bytes, "<u4"), read(response.immediates, "<u4"),
                    read(response.has_immediates, "?"), read(response.channels, "<u4"),
                    read(response.receive_times_ns, "<i8"), read(response.integrities, "u1"),
-                   read(response.overwritten or bytes(size), "?"), metadata)
+                   optional(response.overwritten, "?"), metadata,
+                   optional(response.source_addresses, "V16"),
+                   optional(response.source_ports, "<u4"))
 
     def part(self, start: int, stop: int | None = None) -> "Columns":
+        if start == 0 and (stop is None or stop >= len(self.sequences)):
+            return self
         columns: Iterable[Any] = self
         return Columns._make(column[start:stop] for column in columns)
 
@@ -129,14 +155,16 @@ class Frame(Held):
     """One received message. `missed` frames were skipped just before it, by a lossy reader."""
 
     __slots__ = ("sequence", "_offset", "length", "immediate", "channel", "receive_time_ns",
-                 "integrity", "_overwritten", "metadata", "missed")
+                 "integrity", "_overwritten", "metadata", "_source_address", "_source_port",
+                 "missed")
 
     metadata: FrameMetadata | None
 
     def __init__(self, row: tuple[Any, ...], kind: Kind, missed: int, memory: Memory | None,
                  on_release: Callable[[Held], None] | None) -> None:
         (self.sequence, self._offset, self.length, immediate, has_immediate, self.channel,
-         self.receive_time_ns, self.integrity, self._overwritten, self.metadata) = row
+         self.receive_time_ns, self.integrity, self._overwritten, self.metadata,
+         self._source_address, self._source_port) = row
         self.immediate = immediate if has_immediate else None
         self.missed = missed
         super().__init__(kind, memory, self.sequence, self.sequence, on_release)
@@ -145,6 +173,11 @@ class Frame(Held):
     def data(self) -> Bytes:
         """A read-only view. That of a slot may be kept, but a page is the peer's to write again."""
         return self._bytes(self._offset, 0 if self.kind is Kind.NOTICE else self.length)
+
+    @property
+    def source(self) -> tuple[str, int] | None:
+        """The IP address and port that a datagram came from."""
+        return _source_of(self._source_address, self._source_port)
 
     @property
     def overwritten(self) -> bool:
@@ -165,10 +198,15 @@ class Batch(Held):
     def __init__(self, columns: Columns, kind: Kind, missed: int, memory: Memory | None,
                  on_release: Callable[[Held], None] | None) -> None:
         (self.sequences, self._offsets, self.lengths, self.immediates, self.has_immediates,
-         self.channels, self.receive_times_ns, self.integrities, _,
-         self.metadata) = self._columns = columns
+         self.channels, self.receive_times_ns, self.integrities, _, self.metadata,
+         self.source_addresses, self.source_ports) = self._columns = columns
         self.missed = missed
         super().__init__(kind, memory, int(self.sequences[0]), int(self.sequences[-1]), on_release)
+
+    @property
+    def sources(self) -> list[tuple[str, int] | None]:
+        """Each frame's `source`, made from the columns `source_addresses` and `source_ports`."""
+        return list(map(_source_of, self.source_addresses.tolist(), self.source_ports.tolist()))
 
     @property
     def overwritten(self) -> NDArray[np.bool_]:

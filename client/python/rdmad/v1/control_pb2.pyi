@@ -38,8 +38,9 @@ class ConnectEndpointRequest(_message.Message):
     def __init__(self, name: _Optional[str] = ..., remote: _Optional[_Union[_endpoint_pb2.Address, _Mapping]] = ..., peer: _Optional[_Union[ConnectEndpointRequest.Peer, _Mapping]] = ..., listen: _Optional[str] = ..., dial: _Optional[str] = ..., replace: bool = ..., generation: _Optional[int] = ...) -> None: ...
 
 class CreateEndpointRequest(_message.Message):
-    __slots__ = ["address", "engine", "name", "networks", "options", "profile", "readers", "region", "route_to", "slot_bytes", "slot_count", "transport"]
+    __slots__ = ["address", "destinations", "engine", "name", "networks", "options", "profile", "readers", "region", "route_to", "slot_bytes", "slot_count", "transport"]
     ADDRESS_FIELD_NUMBER: _ClassVar[int]
+    DESTINATIONS_FIELD_NUMBER: _ClassVar[int]
     ENGINE_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     NETWORKS_FIELD_NUMBER: _ClassVar[int]
@@ -52,6 +53,7 @@ class CreateEndpointRequest(_message.Message):
     SLOT_COUNT_FIELD_NUMBER: _ClassVar[int]
     TRANSPORT_FIELD_NUMBER: _ClassVar[int]
     address: str
+    destinations: _containers.RepeatedScalarFieldContainer[str]
     engine: _endpoint_pb2.Endpoint.Engine
     name: str
     networks: _containers.RepeatedScalarFieldContainer[str]
@@ -63,7 +65,7 @@ class CreateEndpointRequest(_message.Message):
     slot_bytes: int
     slot_count: int
     transport: _endpoint_pb2.Endpoint.Transport
-    def __init__(self, name: _Optional[str] = ..., address: _Optional[str] = ..., engine: _Optional[_Union[_endpoint_pb2.Endpoint.Engine, str]] = ..., transport: _Optional[_Union[_endpoint_pb2.Endpoint.Transport, str]] = ..., slot_bytes: _Optional[int] = ..., slot_count: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., readers: _Optional[_Iterable[str]] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ..., profile: _Optional[str] = ..., networks: _Optional[_Iterable[str]] = ..., route_to: _Optional[str] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., address: _Optional[str] = ..., engine: _Optional[_Union[_endpoint_pb2.Endpoint.Engine, str]] = ..., transport: _Optional[_Union[_endpoint_pb2.Endpoint.Transport, str]] = ..., slot_bytes: _Optional[int] = ..., slot_count: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., readers: _Optional[_Iterable[str]] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ..., profile: _Optional[str] = ..., networks: _Optional[_Iterable[str]] = ..., route_to: _Optional[str] = ..., destinations: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class DeleteEndpointRequest(_message.Message):
     __slots__ = ["force", "generation", "name"]

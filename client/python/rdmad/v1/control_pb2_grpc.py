@@ -83,8 +83,8 @@ class ControlServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def CreateEndpoint(self, request, context):
-        """Returns the endpoint in INIT, with receives posted. Repeating the request changes nothing;
-        the same name with other settings fails with ALREADY_EXISTS.
+        """Returns the endpoint in INIT, with receives posted, or for UDP in RTR. Repeating the request
+        changes nothing; the same name with other settings fails with ALREADY_EXISTS.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -121,7 +121,7 @@ class ControlServicer(object):
     def ResetEndpoint(self, request, context):
         """Goes back to INIT with a new PSN and generation. The QPN, the memory, the rkey, the frames,
         the counts and the readers stay. Sends in flight fail with ABORTED. Like a stop or delete, it
-        ends the endpoint's `link`, and frees the peer.
+        ends the endpoint's `link`, and frees the peer. A UDP endpoint binds and joins afresh.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

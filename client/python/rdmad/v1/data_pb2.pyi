@@ -30,7 +30,7 @@ class Attachment(_message.Message):
     def __init__(self, reader: _Optional[str] = ..., reader_is_new: bool = ..., endpoint_id: _Optional[int] = ..., first_sequence: _Optional[int] = ..., slot_count: _Optional[int] = ..., slots_path: _Optional[str] = ..., trailer_offset_bytes: _Optional[int] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ...) -> None: ...
 
 class Frame(_message.Message):
-    __slots__ = ["channel", "immediate", "integrity", "kind", "length_bytes", "metadata", "offset_bytes", "overwritten", "payload", "payload_offset_bytes", "receive_time", "sequence"]
+    __slots__ = ["channel", "immediate", "integrity", "kind", "length_bytes", "metadata", "offset_bytes", "overwritten", "payload", "payload_offset_bytes", "receive_time", "sequence", "source"]
     class Integrity(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
@@ -53,6 +53,7 @@ class Frame(_message.Message):
     PAYLOAD_OFFSET_BYTES_FIELD_NUMBER: _ClassVar[int]
     RECEIVE_TIME_FIELD_NUMBER: _ClassVar[int]
     SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
     UNKNOWN: Frame.Integrity
     VERIFIED: Frame.Integrity
     channel: int
@@ -67,7 +68,8 @@ class Frame(_message.Message):
     payload_offset_bytes: int
     receive_time: _timestamp_pb2.Timestamp
     sequence: int
-    def __init__(self, sequence: _Optional[int] = ..., immediate: _Optional[int] = ..., channel: _Optional[int] = ..., length_bytes: _Optional[int] = ..., offset_bytes: _Optional[int] = ..., receive_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., integrity: _Optional[_Union[Frame.Integrity, str]] = ..., payload: _Optional[bytes] = ..., payload_offset_bytes: _Optional[int] = ..., kind: _Optional[_Union[Frame.Kind, str]] = ..., overwritten: bool = ..., metadata: _Optional[_Union[FrameMetadata, _Mapping]] = ...) -> None: ...
+    source: str
+    def __init__(self, sequence: _Optional[int] = ..., immediate: _Optional[int] = ..., channel: _Optional[int] = ..., length_bytes: _Optional[int] = ..., offset_bytes: _Optional[int] = ..., receive_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., integrity: _Optional[_Union[Frame.Integrity, str]] = ..., payload: _Optional[bytes] = ..., payload_offset_bytes: _Optional[int] = ..., kind: _Optional[_Union[Frame.Kind, str]] = ..., overwritten: bool = ..., metadata: _Optional[_Union[FrameMetadata, _Mapping]] = ..., source: _Optional[str] = ...) -> None: ...
 
 class FrameBatch(_message.Message):
     __slots__ = ["frames", "missed_count"]
@@ -201,7 +203,7 @@ class SubscribeRequest(_message.Message):
     def __init__(self, name: _Optional[str] = ..., lossless: bool = ..., reader: _Optional[str] = ..., channels: _Optional[_Iterable[int]] = ..., include_payload: bool = ..., generation: _Optional[int] = ..., gather_time: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., release_before: _Optional[int] = ..., overwritten_count: _Optional[int] = ...) -> None: ...
 
 class SubscribeResponse(_message.Message):
-    __slots__ = ["attachment", "channels", "end_sequence", "has_immediates", "immediates", "integrities", "kind", "last", "lengths_bytes", "metadata", "missed_count", "offsets_bytes", "overwritten", "payloads", "receive_times_ns", "sequences"]
+    __slots__ = ["attachment", "channels", "end_sequence", "has_immediates", "immediates", "integrities", "kind", "last", "lengths_bytes", "metadata", "missed_count", "offsets_bytes", "overwritten", "payloads", "receive_times_ns", "sequences", "source_addresses", "source_ports"]
     ATTACHMENT_FIELD_NUMBER: _ClassVar[int]
     CHANNELS_FIELD_NUMBER: _ClassVar[int]
     END_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
@@ -218,6 +220,8 @@ class SubscribeResponse(_message.Message):
     PAYLOADS_FIELD_NUMBER: _ClassVar[int]
     RECEIVE_TIMES_NS_FIELD_NUMBER: _ClassVar[int]
     SEQUENCES_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_ADDRESSES_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_PORTS_FIELD_NUMBER: _ClassVar[int]
     attachment: Attachment
     channels: _containers.RepeatedScalarFieldContainer[int]
     end_sequence: int
@@ -234,7 +238,9 @@ class SubscribeResponse(_message.Message):
     payloads: bytes
     receive_times_ns: _containers.RepeatedScalarFieldContainer[int]
     sequences: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, attachment: _Optional[_Union[Attachment, _Mapping]] = ..., sequences: _Optional[_Iterable[int]] = ..., offsets_bytes: _Optional[_Iterable[int]] = ..., lengths_bytes: _Optional[_Iterable[int]] = ..., immediates: _Optional[_Iterable[int]] = ..., has_immediates: _Optional[_Iterable[bool]] = ..., channels: _Optional[_Iterable[int]] = ..., receive_times_ns: _Optional[_Iterable[int]] = ..., integrities: _Optional[_Iterable[_Union[Frame.Integrity, str]]] = ..., payloads: _Optional[bytes] = ..., missed_count: _Optional[int] = ..., end_sequence: _Optional[int] = ..., last: bool = ..., kind: _Optional[_Union[Frame.Kind, str]] = ..., overwritten: _Optional[_Iterable[bool]] = ..., metadata: _Optional[_Iterable[_Union[FrameMetadata, _Mapping]]] = ...) -> None: ...
+    source_addresses: bytes
+    source_ports: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, attachment: _Optional[_Union[Attachment, _Mapping]] = ..., sequences: _Optional[_Iterable[int]] = ..., offsets_bytes: _Optional[_Iterable[int]] = ..., lengths_bytes: _Optional[_Iterable[int]] = ..., immediates: _Optional[_Iterable[int]] = ..., has_immediates: _Optional[_Iterable[bool]] = ..., channels: _Optional[_Iterable[int]] = ..., receive_times_ns: _Optional[_Iterable[int]] = ..., integrities: _Optional[_Iterable[_Union[Frame.Integrity, str]]] = ..., payloads: _Optional[bytes] = ..., missed_count: _Optional[int] = ..., end_sequence: _Optional[int] = ..., last: bool = ..., kind: _Optional[_Union[Frame.Kind, str]] = ..., overwritten: _Optional[_Iterable[bool]] = ..., metadata: _Optional[_Iterable[_Union[FrameMetadata, _Mapping]]] = ..., source_addresses: _Optional[bytes] = ..., source_ports: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class WatchFramesRequest(_message.Message):
     __slots__ = ["channels", "generation", "include_payload", "name"]

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+
+#include "absl/status/statusor.h"
+#include "dataplane/base/socket_address.h"
+#include "dataplane/base/unique_fd.h"
+
+namespace rdmad {
+
+// For the family of `address`, unbound, and never blocking.
+absl::StatusOr<UniqueFd> OpenUdpSocket(const SocketAddress& address);
+
+absl::Status SetSocketOption(const UniqueFd& fd, int level, int option, int value);
+
+absl::StatusOr<SocketAddress> BoundAddress(const UniqueFd& fd);
+
+// The datagrams that the kernel has dropped for it, nearly always for a full buffer. It wraps.
+uint32_t KernelDrops(const UniqueFd& fd);
+
+}  // namespace rdmad
