@@ -16,7 +16,7 @@ namespace {
 // Where the datagrams arrive.
 struct Arrival {
   Gid address;
-  // Absent for a destination like 0.0.0.0, and for a route that has no source address.
+  // Absent for a destination like 0.0.0.0, and where the route chooses.
   std::optional<NetworkInterface> link;
   // Whether the routing table is to choose each group's interface.
   bool by_route = false;
@@ -55,11 +55,7 @@ absl::StatusOr<Arrival> FindArrival(std::span<const Destination> destinations,
         "that interface's address",
         first_group->ToIpString()));
   }
-  Arrival arrival{.address = *routed, .by_route = true};
-  if (!UdpAddress{*routed}.is_any()) {
-    RDMAD_ASSIGN_OR_RETURN(arrival.link, FindInterface(*routed));
-  }
-  return arrival;
+  return Arrival{.address = *routed, .by_route = true};
 }
 
 // Why no device could capture these, or empty.
@@ -72,16 +68,17 @@ std::string WhyNotSteerable(std::span<const Destination> destinations, const Arr
     const auto link = FindInterface(to.host).value_or(std::nullopt);
     if (!link || link->name != arrival.link->name) return "the destinations span interfaces";
   }
-  return arrival.link ? "" : "the route to the groups has no address";
+  // A route's source address may belong to another interface than the route's own.
+  return arrival.by_route ? "a device needs the address of the interface to capture on" : "";
 }
 
-// A frame that overflows its receive would break the queue pair, so a slot takes all that the link
-// carries.
-uint32_t RawReceiveBytes(uint64_t slot_bytes, const NetworkInterface& link) {
+// A frame that overflows its receive would break the queue pair, so a slot takes all that the port
+// carries, on any VLAN.
+uint32_t RawReceiveBytes(uint64_t slot_bytes, uint32_t port_mtu_bytes) {
   const uint64_t wanted =
       std::min<uint64_t>(sizeof(iphdr) + sizeof(udphdr) + slot_bytes, IP_MAXPACKET);
   return kEthernetLeadBytes + capture::kLongestEthernetHeaderBytes +
-         std::max<uint64_t>(wanted, link.mtu_bytes);
+         std::max<uint64_t>(wanted, port_mtu_bytes);
 }
 
 absl::StatusOr<verbs::RawPort> FindCapturingPort(const EndpointConfig& config,
@@ -120,7 +117,8 @@ absl::StatusOr<Placement> PlaceCapture(const EndpointConfig& config) {
     placement.engine = Engine::kVerbs;
     placement.reason = absl::StrFormat("RDMA device %s has the address %s", Printable(raw.device),
                                        arrival.address.ToIpString());
-    placement.receive_bytes = RawReceiveBytes(config.slot_bytes, *arrival.link);
+    RDMAD_ASSIGN_OR_RETURN(const uint32_t port_mtu_bytes, LargestMtuOfPort(*arrival.link));
+    placement.receive_bytes = RawReceiveBytes(config.slot_bytes, port_mtu_bytes);
     port.interface = arrival.link->name;
     port.mac = arrival.link->mac;
     port.device = raw.device;
@@ -131,7 +129,7 @@ absl::StatusOr<Placement> PlaceCapture(const EndpointConfig& config) {
         raw.lack));
   } else {
     placement.reason = raw.lack + ", so sockets do the work";
-    if (arrival.link && !arrival.by_route) port.interface = arrival.link->name;
+    if (arrival.link) port.interface = arrival.link->name;
   }
   if (std::ranges::any_of(config.destinations, &UdpAddress::is_group, &Destination::address)) {
     placement.reason += port.interface.empty()

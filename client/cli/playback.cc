@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "absl/strings/str_format.h"
+#include "client/recording/index.h"
 #include "client/recording/pcap_reader.h"
 #include "client/recording/reader.h"
 #include "dataplane/base/status.h"
@@ -13,6 +14,8 @@ namespace {
 
 // Keeps the sum of pauses from overflowing, whatever times a file has.
 constexpr uint64_t kLatestDueNs = INT64_MAX / 4;
+// Channels are recorded in turns, so times go to and fro. A longer step back is a clock being set.
+constexpr uint64_t kLongestDisorderNs = 1'000'000'000;
 
 class RecordingPlayback final : public Playback {
  public:
@@ -93,6 +96,13 @@ absl::StatusOr<std::unique_ptr<Playback>> OpenPass(const Playback::Options& opti
     RDMAD_ASSIGN_OR_RETURN(auto reader, recording::PcapReader::Open(options.path, options.filter));
     return std::make_unique<CapturePlayback>(options, std::move(reader));
   }
+  if (const std::set<uint32_t> parts = recording::FindParts(options.path);
+      !parts.empty() && !recording::Exists(options.path) &&
+      recording::IsPcap(recording::PartPath(options.path, *parts.begin()))) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "%s is in %d pcap files; name one of them, or join them first with `mergecap -a`",
+        recording::QuotePath(options.path), parts.size()));
+  }
   RDMAD_ASSIGN_OR_RETURN(auto reader, recording::Reader::Open(options.path, read_payloads));
   if (!options.filter.empty()) {
     return absl::InvalidArgumentError("--filter is for a pcap or pcapng file; leave it out");
@@ -124,12 +134,13 @@ void Playback::Fill(std::span<std::byte> payload) { std::ranges::copy(payload_, 
 std::chrono::nanoseconds Playback::Take(std::span<const std::byte> payload,
                                         std::optional<int64_t> time_ns) {
   payload_ = payload;
-  // A clock that was set back during the recording makes no pause.
-  if (time_ns && last_time_ns_ && *time_ns > *last_time_ns_) {
-    const uint64_t pause = static_cast<uint64_t>(*time_ns) - static_cast<uint64_t>(*last_time_ns_);
-    elapsed_ns_ += std::min(pause, kLatestDueNs - elapsed_ns_);
+  if (time_ns) {
+    const auto now = static_cast<uint64_t>(*time_ns);
+    const auto latest = static_cast<uint64_t>(latest_time_ns_.value_or(*time_ns));
+    const bool is_later = *time_ns >= static_cast<int64_t>(latest);
+    if (is_later) elapsed_ns_ += std::min(now - latest, kLatestDueNs - elapsed_ns_);
+    if (is_later || latest - now > kLongestDisorderNs) latest_time_ns_ = time_ns;
   }
-  if (time_ns) last_time_ns_ = time_ns;
   if (options_.rate || options_.flat_out) return DueAt(number_++, options_.rate);
   return std::chrono::nanoseconds(elapsed_ns_);
 }

@@ -50,14 +50,14 @@ class Playback : public FrameSource {
   virtual absl::Status Remark() const = 0;
 
   const Options& options() const { return options_; }
-  bool has_times() const { return last_time_ns_.has_value(); }
+  bool has_times() const { return latest_time_ns_.has_value(); }
 
  private:
   const Options options_;
   Survey survey_;
   std::span<const std::byte> payload_;
   uint64_t number_ = 0;
-  std::optional<int64_t> last_time_ns_;
+  std::optional<int64_t> latest_time_ns_;
   uint64_t elapsed_ns_ = 0;
 };
 

@@ -96,6 +96,19 @@ absl::StatusOr<std::optional<NetworkInterface>> FindInterface(const Gid& address
   return found;
 }
 
+absl::StatusOr<uint32_t> LargestMtuOfPort(const NetworkInterface& link) {
+  RDMAD_ASSIGN_OR_RETURN(const InterfaceList list, ReadInterfaces());
+  uint32_t largest = link.mtu_bytes;
+  for (const ifaddrs* entry = list.get(); entry != nullptr; entry = entry->ifa_next) {
+    NetworkInterface other{.name = entry->ifa_name};
+    // One that has gone meanwhile carries nothing.
+    if (ReadLinkLayer(other).ok() && other.mac == link.mac) {
+      largest = std::max(largest, other.mtu_bytes);
+    }
+  }
+  return largest;
+}
+
 absl::StatusOr<std::vector<InterfaceAddress>> ListAddresses() {
   RDMAD_ASSIGN_OR_RETURN(const InterfaceList list, ReadInterfaces());
   std::vector<InterfaceAddress> addresses;

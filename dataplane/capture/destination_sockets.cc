@@ -12,7 +12,15 @@
 namespace rdmad::capture {
 namespace {
 
+// The kernel counts what the socket refuses among its drops.
+bool RefuseAll(const UniqueFd& fd) {
+  sock_filter refuse_all = BPF_STMT(BPF_RET | BPF_K, 0);
+  const sock_fprog program{.len = 1, .filter = &refuse_all};
+  return setsockopt(fd.get(), SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program)) == 0;
+}
+
 absl::Status Configure(const UniqueFd& fd, const UdpAddress& address, int buffer_bytes) {
+  if (buffer_bytes == DestinationSockets::kRefuseAll) RefuseAll(fd);
   RDMAD_RETURN_IF_ERROR(SetSocketOption(fd, SOL_SOCKET, SO_RCVBUF, buffer_bytes));
   RDMAD_RETURN_IF_ERROR(SetSocketOption(fd, SOL_SOCKET, SO_TIMESTAMPNS, 1));
   // Others on this host may want the group too. A unicast datagram would reach only one of them.
@@ -50,7 +58,12 @@ absl::Status Join(const UniqueFd& fd, const Destination& destination, uint32_t i
 
 absl::Status Bind(const UniqueFd& fd, const UdpAddress& address, uint32_t interface) {
   SocketAddress local(address.host, address.port, interface);
-  if (address.is_group() && !local.is_ipv4()) local.ipv6.sin6_scope_id = interface;
+  if (address.is_group() && !local.is_ipv4() && interface != 0) {
+    // An IPv6 membership does not filter by interface.
+    local.ipv6.sin6_scope_id = interface;
+    RDMAD_RETURN_IF_ERROR(
+        SetSocketOption(fd, SOL_SOCKET, SO_BINDTOIFINDEX, static_cast<int>(interface)));
+  }
   if (bind(fd.get(), &local.generic, local.size()) == 0) return absl::OkStatus();
   const int error = errno;
   return SystemError(
@@ -77,10 +90,7 @@ absl::StatusOr<UniqueFd> OpenFor(Destination& destination, uint32_t interface, i
 // Returns how many datagrams were waiting.
 uint64_t Discard(const UniqueFd& fd) {
   // Or a fast sender could keep this going for ever.
-  sock_filter refuse_all = BPF_STMT(BPF_RET | BPF_K, 0);
-  const sock_fprog program{.len = 1, .filter = &refuse_all};
-  const bool is_shut =
-      setsockopt(fd.get(), SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program)) == 0;
+  const bool is_shut = RefuseAll(fd);
   constexpr uint64_t kMostIfNotShut = 1 << 20;
   uint64_t count = 0;
   while ((is_shut || count < kMostIfNotShut) && recv(fd.get(), nullptr, 0, 0) >= 0) ++count;
@@ -109,7 +119,10 @@ void DestinationSockets::Close() {
   const std::vector<UniqueFd> closing = std::exchange(sockets_, {});
   lock.unlock();
   uint64_t discarded = 0;
-  for (const UniqueFd& fd : closing) discarded += Discard(fd);
+  for (size_t i = 0; i < closing.size(); ++i) {
+    discarded += Discard(closing[i]);
+    discarded += KernelDrops(closing[i]) - drops_seen_[i];
+  }
   lock.lock();
   counts_.discarded += discarded;
 }

@@ -16,9 +16,12 @@ class DestinationSockets {
  public:
   struct Counts {
     uint64_t kernel_drops = 0;
-    // Datagrams that were still waiting at a Close.
+    // Datagrams that were still waiting at a Close, or came during it.
     uint64_t discarded = 0;
   };
+
+  // As `buffer_bytes`, for sockets that nothing reads.
+  static constexpr int kRefuseAll = 0;
 
   DestinationSockets(LocalPort port, int buffer_bytes)
       : port_(std::move(port)), buffer_bytes_(buffer_bytes) {}

@@ -80,11 +80,21 @@ Datagram ParseIpv6(Bytes packet) {
   if (packet.size() < sizeof(ip6_hdr)) return {Verdict::kCutShort};
   const auto ip = Load<ip6_hdr>(packet);
   if (ip.ip6_vfc >> 4 != 6) return {Verdict::kMalformed};
-  if (ip.ip6_nxt == IPPROTO_FRAGMENT) return {Verdict::kFragment};
-  if (ip.ip6_nxt != IPPROTO_UDP) return {Verdict::kOtherProtocol};
-  if (sizeof(ip) + ntohs(ip.ip6_plen) > packet.size()) return {Verdict::kCutShort};
+  size_t header_bytes = sizeof(ip);
+  uint8_t next = ip.ip6_nxt;
+  while (next == IPPROTO_HOPOPTS || next == IPPROTO_ROUTING || next == IPPROTO_DSTOPTS) {
+    if (header_bytes + sizeof(ip6_ext) > packet.size()) return {Verdict::kCutShort};
+    const auto extension = Load<ip6_ext>(packet.subspan(header_bytes));
+    header_bytes += (size_t{extension.ip6e_len} + 1) * 8;
+    next = extension.ip6e_nxt;
+  }
+  if (next == IPPROTO_FRAGMENT) return {Verdict::kFragment};
+  if (next != IPPROTO_UDP) return {Verdict::kOtherProtocol};
+  const size_t total_bytes = sizeof(ip) + ntohs(ip.ip6_plen);
+  if (total_bytes < header_bytes) return {Verdict::kMalformed};
+  if (total_bytes > packet.size()) return {Verdict::kCutShort};
   return ParseUdp(std::bit_cast<Gid>(ip.ip6_src), std::bit_cast<Gid>(ip.ip6_dst),
-                  packet.first(sizeof(ip)), packet.subspan(sizeof(ip), ntohs(ip.ip6_plen)));
+                  packet.first(header_bytes), packet.first(total_bytes).subspan(header_bytes));
 }
 
 }  // namespace

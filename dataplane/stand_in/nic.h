@@ -38,6 +38,7 @@ struct Nic {
 
   bool steers_flows = true;
   bool infiniband = false;
+  bool needs_send_queue = false;
   // What ibv_create_qp sets errno to, or 0.
   int raw_refusal = 0;
   // How many more calls that can fail are to succeed.

@@ -190,7 +190,8 @@ ibv_qp* ibv_create_qp(ibv_pd* domain, ibv_qp_init_attr* attributes) {
   const std::lock_guard lock(nic.mutex);
   EXPECT_EQ(attributes->qp_type, IBV_QPT_RAW_PACKET);
   EXPECT_EQ(attributes->cap.max_recv_sge, 1);
-  if ((errno = nic.raw_refusal) != 0) return nullptr;
+  errno = nic.needs_send_queue && attributes->cap.max_send_wr == 0 ? EINVAL : nic.raw_refusal;
+  if (errno != 0) return nullptr;
   nic.receive_depth = attributes->cap.max_recv_wr;
   return nic.queue_pair = Make("ibv_create_qp",
                                ibv_qp{.context = domain->context, .recv_cq = attributes->recv_cq},

@@ -1,8 +1,9 @@
-// A UDP endpoint on the verbs engine. Its groups are joined on loopback, and nothing is sent.
+// A UDP endpoint on the verbs engine. Its groups are joined on loopback.
 #include <filesystem>
 #include <random>
 #include <set>
 
+#include "dataplane/base/sockets.h"
 #include "dataplane/capture/headers.h"
 #include "dataplane/dataplane.h"
 #include "dataplane/stand_in/nic.h"
@@ -90,6 +91,7 @@ TEST_F(RawPacketTest, HasOneRuleWithFullMasksForEachDestination) {
   Open();
   const uint16_t port = endpoint->status().config.destinations[0].address.port;
   std::map<uint16_t, verbs::FlowRule> by_port;
+  const std::lock_guard lock(nic.mutex);
   for (const auto& [flow, rule] : nic.rules) {
     by_port[ntohs(rule.udp.val.dst_port)] = rule;
     EXPECT_EQ(std::tuple(rule.attributes.type, rule.attributes.num_of_specs, rule.attributes.port),
@@ -150,12 +152,27 @@ TEST_F(RawPacketTest, CountsWhatIsNoWholeDatagramOfItsOwn) {
   Deliver(FrameTo(At("232.1.1.1:7149"), 10), /*checksums_hold=*/false);
   const EndpointStats stats = endpoint->stats();
   EXPECT_EQ(stats.engine.drops, (std::map<std::string, uint64_t>{{"too_large", 1},
+                                                                 {"bypassed_nic", 0},
                                                                  {"malformed", 1},
                                                                  {"fragment", 1},
                                                                  {"bad_checksum", 1},
                                                                  {"wrong_destination", 2}}));
   EXPECT_EQ(stats.longest_too_large, 9000);
   EXPECT_THAT(stats.destination_frames, ElementsAre(0, 0, 1));
+}
+
+TEST_F(RawPacketTest, CountsWhatThisHostSendsPastTheDevice) {
+  Open();
+  const UdpAddress own = endpoint->status().config.destinations[0].address;
+  const SocketAddress to(own.host, own.port);
+  ASSERT_EQ(sendto(Need(OpenUdpSocket(to)).get(), "x", 1, 0, &to.generic, to.size()), 1);
+  EXPECT_TRUE(Eventually([&] { return endpoint->stats().engine.drops["bypassed_nic"] == 1; }));
+}
+
+TEST_F(RawPacketTest, GivesADriverThatInsistsASendQueue) {
+  nic.needs_send_queue = true;
+  Open();
+  EXPECT_EQ(endpoint->status().config.engine, Engine::kVerbs);
 }
 
 TEST_F(RawPacketTest, DropsAndResetsNeverGiveAHeldSlotBackToTheDevice) {
@@ -214,6 +231,9 @@ TEST_F(RawPacketTest, TakesSocketsWhereTheDeviceCannotAndSaysWhy) {
   expect_sockets(any, "cannot capture 0.0.0.0");
   any.destinations = {{At("127.0.0.2:0")}};
   expect_sockets(any, "no RoCE device has");
+  nic.raw_refusal = EINVAL;
+  expect_sockets(Config(), "perhaps for lack of CAP_NET_RAW");
+  nic.raw_refusal = 0;
   nic.steers_flows = false;
   expect_sockets(Config(), "nic0 has no flow steering");
   nic.raw_refusal = EPERM;

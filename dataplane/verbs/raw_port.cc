@@ -41,6 +41,9 @@ absl::StatusOr<std::string> FindLack(ibv_context* context, uint8_t port_number) 
   if (port.infiniband) return "is on InfiniBand";
   RDMAD_ASSIGN_OR_RETURN(const DeviceLimits limits, QueryLimits(context));
   RDMAD_ASSIGN_OR_RETURN(const int error, TryRawQueuePair(context));
+  if (error == EINVAL && limits.steers_flows) {
+    return "refuses raw-packet queue pairs, perhaps for lack of CAP_NET_RAW";
+  }
   if (error == EOPNOTSUPP || error == EINVAL || error == ENOSYS) {
     return "has no raw-packet queue pairs";
   }

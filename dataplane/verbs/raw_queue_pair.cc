@@ -20,7 +20,7 @@ class RawQueuePair final : public capture::ReceiveOnlyQueuePair, private EventMo
         handle_(std::move(handle)),
         events_(events),
         config_(config),
-        sockets_(config.port, /*buffer_bytes=*/0) {
+        sockets_(config.port, capture::DestinationSockets::kRefuseAll) {
     events_.Add(*this);
   }
   ~RawQueuePair() override { events_.Remove(*this); }
@@ -29,7 +29,10 @@ class RawQueuePair final : public capture::ReceiveOnlyQueuePair, private EventMo
 
   LocalPort port() const override { return sockets_.port(); }
   // A device counts its drops for the whole port, if at all.
-  EngineCounters counters() const override { return {}; }
+  EngineCounters counters() const override {
+    const capture::DestinationSockets::Counts counts = sockets_.counts();
+    return {.drops = {{"bypassed_nic", counts.kernel_drops + counts.discarded}}};
+  }
 
   absl::Status ToInit() override {
     RDMAD_RETURN_IF_ERROR(OpenSockets());
@@ -106,12 +109,21 @@ class RawQueuePair final : public capture::ReceiveOnlyQueuePair, private EventMo
 }  // namespace
 
 QueuePairHandle CreateRawHandle(ibv_pd* domain, ibv_cq* queue, uint32_t receive_depth) {
-  ibv_qp_init_attr attributes{
-      .send_cq = queue,
-      .recv_cq = queue,
-      .cap = {.max_send_wr = 1, .max_recv_wr = receive_depth, .max_send_sge = 1, .max_recv_sge = 1},
-      .qp_type = IBV_QPT_RAW_PACKET};
-  return QueuePairHandle(ibv_create_qp(domain, &attributes));
+  // With a send queue mlx5 has one more object to take through the states, and nothing sends. Other
+  // drivers insist on one.
+  QueuePairHandle handle;
+  for (const uint32_t sends : {0, 1}) {
+    ibv_qp_init_attr attributes{.send_cq = queue,
+                                .recv_cq = queue,
+                                .cap = {.max_send_wr = sends,
+                                        .max_recv_wr = receive_depth,
+                                        .max_send_sge = sends,
+                                        .max_recv_sge = 1},
+                                .qp_type = IBV_QPT_RAW_PACKET};
+    handle.reset(ibv_create_qp(domain, &attributes));
+    if (handle != nullptr || errno != EINVAL) break;
+  }
+  return handle;
 }
 
 absl::Status ExplainRawRefusal(int error, uint32_t receive_depth) {

@@ -8,7 +8,7 @@ import socket
 import pytest
 from capturing import address_of, await_all, capture, send_from_afar, take
 from scapy.layers.inet import IP, TCP, UDP, fragment
-from scapy.layers.inet6 import IPv6
+from scapy.layers.inet6 import IPv6, IPv6ExtHdrDestOpt, IPv6ExtHdrHopByHop
 from scapy.layers.l2 import ARP, CookedLinux, Dot1Q, Ether
 from scapy.utils import wrpcap
 
@@ -73,6 +73,7 @@ def test_rotated_parts_are_whole_files_and_nothing_is_replaced_unasked(daemon, o
     daemon.ctl_json(*record, "--count=5")
     assert [tshark(tmp_path / f"a.{part}", "udp.length") for part in (1, 3)] == [
         [("408",)] * 2, [("408",)]]
+    assert "in 3 pcap files" in replay(tmp_path / "a", "%s:%d" % target).stderr
     (tmp_path / "a.2024").write_text("notes")
     daemon.create("rc")
     for arguments, words in [(record, "--overwrite"), (record + ["--overwrite"], "no pcap file"),
@@ -137,6 +138,17 @@ def test_a_capture_keeps_its_pauses_and_crosses_to_rdma_and_back(daemon, tmp_pat
     assert replay(tmp_path / "a.dat", target, "--flat-out").returncode == 0
     assert json.loads(replay(tmp_path / "a.pcap", target).stdout)["seconds"] >= 0.19
     assert [data[0] for _, _, data in take(daemon, 6)] == [0, 1, 2] * 2
+
+
+def test_times_that_go_to_and_fro_make_no_pauses(daemon, tmp_path):
+    extended = IPv6(src="::1", dst="::1") / IPv6ExtHdrHopByHop() / IPv6ExtHdrDestOpt() / UDP()
+    packets = [ETHERNET / extended / b"x" for _ in range(1000)]
+    # Added up, the steps forward would outlast the test's patience.
+    for number, packet in enumerate(packets):
+        packet.time = 100 + number % 2 / 2
+    wrpcap(str(tmp_path / "a.pcap"), packets)
+    result = replay(tmp_path / "a.pcap", capture(daemon, "127.0.0.2:0").destinations[0])
+    assert json.loads(result.stdout)["byteCount"] == 1000
 
 
 def test_a_bad_file_or_target_gets_a_clear_error(daemon, tmp_path):

@@ -13,7 +13,7 @@ from capturing import accounted_for, address_of, await_all, capture, send_from_a
 
 from tests.support.harness import (PATIENCE, Daemon, Endpoint, count, eventually, finish, run,
                                    take_frames)
-from tests.support.hosts import sh
+from tests.support.hosts import Wire, sh
 
 
 def test_32_groups_and_a_unicast_stream_keep_to_their_channels(daemon, wire):
@@ -72,6 +72,17 @@ def test_without_an_address_the_route_chooses_and_ipv6_works(daemon, wire):
     assert sorted(take(daemon, 2)) == [(0, (wire.far, 1000), b"a"), (1, (wire.far, 1000), b"b")]
     assert sorted(take(daemon, 2, "six")) == [(0, ("2001:db8::2", 1000), b"c"),
                                               (1, ("2001:db8::2", 1000), b"d")]
+
+
+def test_an_ipv6_group_comes_only_from_its_own_interface(daemon):
+    with Wire(7) as one, Wire(8) as other:
+        for number, wire in enumerate([one, other]):
+            sh(f"ip address add 2001:db8:{number}a::1/64 dev {wire.interface} nodad")
+            wire.there(f"ip address add 2001:db8:{number}a::2/64 dev far nodad")
+            capture(daemon, "[ff15::2]:7148", name=wire.interface, address=f"2001:db8:{number}a::1")
+        send_from_afar(one, [("2001:db8:0a::2", "ff15::2", 7148, b"a")])
+        assert len(take(daemon, 1, one.interface)) == 1
+        assert daemon.client.stop_endpoint(other.interface).stats.frame_count == 0
 
 
 def test_every_kind_of_reader_gets_the_source_and_the_kernels_time(daemon, out):
