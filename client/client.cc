@@ -19,9 +19,15 @@ using ControlStub = v1::Control::Stub;
 // Long enough to allocate and pin tens of GiB, and still an answer if the daemon hangs.
 constexpr std::chrono::seconds kCallTimeout{120};
 
-// The daemon's own messages stand alone. These two come from gRPC, and name no cure.
+// The daemon's own messages stand alone. These come from gRPC, and name no cure.
 absl::Status Explain(const grpc::Status& raw, const Target& target, grpc::Channel& channel) {
   absl::Status status = FromGrpc(raw);
+  if (absl::IsUnimplemented(status) && status.message().empty()) {
+    return absl::UnimplementedError(absl::StrFormat(
+        "the server at %s lacks this call; give rdmad's --listen address, not --peer-listen, or "
+        "update it",
+        target.ToString()));
+  }
   const bool unreachable =
       absl::IsUnavailable(status) && channel.GetState(false) != GRPC_CHANNEL_READY;
   if (!unreachable && !absl::IsDeadlineExceeded(status)) return status;

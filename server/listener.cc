@@ -40,7 +40,7 @@ absl::Status CheckTcp(const Target& target, bool insecure, const std::string& wh
     if (!insecure && !SocketAddress(*entry->ai_addr).is_loopback()) {
       return absl::InvalidArgumentError(absl::StrFormat(
           "%s: it is not a loopback address, and the API has no authentication; use 127.0.0.1 or a "
-          "Unix socket, or add --insecure to let everyone who can reach it control this daemon",
+          "Unix socket, or add --insecure to open it to everyone who can reach it",
           what));
     }
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
+#include "dataplane/base/interfaces.h"
 #include "dataplane/base/socket_address.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
@@ -44,6 +45,19 @@ std::vector<Gid> AddressesOf(const v1::PeerEndpoint& peer, const Gid& present,
   return addresses;
 }
 
+// Each host has a loopback of its own, so such a link would come up and carry nothing.
+absl::Status CheckNotOnLoopback(std::string_view which, const Gid& address, const Target& target) {
+  if (!SocketAddress(address, 0).is_loopback()) return absl::OkStatus();
+  const std::optional<Gid> dialled = NetworkAddressOf(target);
+  if (!dialled) return absl::OkStatus();
+  RDMAD_ASSIGN_OR_RETURN(const auto interface, FindInterface(*dialled));
+  if (interface) return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrFormat(
+      "%s endpoint is on the loopback address %s, and the peer is another host; create it with no "
+      "address, or with one that the other host reaches",
+      which, address.ToIpString()));
+}
+
 // Whether the two can be connected in the endpoint's present generation.
 bool CanKeepGeneration(const Standing& own, const v1::PeerEndpoint& peer) {
   if (CheckUnconnected(own).ok())
@@ -69,10 +83,11 @@ absl::Status Prepare(Pairing::Turn& turn, const Dialling& dialling, Standing& ow
   if (!is_partner && !is_linked && !dialling.replace) RDMAD_RETURN_IF_ERROR(CheckFree(own));
 
   Endpoint& endpoint = turn.endpoint();
-  if (endpoint.can_move()) {
-    RDMAD_RETURN_IF_ERROR(
-        MayPass(endpoint.MoveTowards(AddressesOf(peer, remote.gid, dialling.daemon->target()))));
-  }
+  const Target& target = dialling.daemon->target();
+  if (!MayMove(peer)) RDMAD_RETURN_IF_ERROR(CheckNotOnLoopback("the peer's", remote.gid, target));
+  RDMAD_RETURN_IF_ERROR(endpoint.can_move()
+                            ? MayPass(endpoint.MoveTowards(AddressesOf(peer, remote.gid, target)))
+                            : CheckNotOnLoopback("this", own.local.gid, target));
   if (!MayMove(peer)) RDMAD_RETURN_IF_ERROR(MayPass(endpoint.CheckRemote(remote)));
   if (own.link.kind() != v1::Link::KIND_UNSPECIFIED && !is_linked) own.era = turn.EndLink();
   if (!CanKeepGeneration(own, peer)) {

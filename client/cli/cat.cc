@@ -20,6 +20,7 @@ constexpr const char* kUsualReader = "cat";
 struct CatFlags {
   std::string name;
   SubscribeOptions subscribe;
+  bool skip = false;
 };
 
 // Writes one pushed stream to standard output.
@@ -33,6 +34,7 @@ class Joiner {
     while (outcome.ok() && !ended_) outcome = Step();
     // Before the handles go, so that a named reader keeps what belongs to the next stream.
     subscription_.Close().IgnoreError();
+    if (skipped_ > 0) std::cerr << absl::StrFormat("note: skipped %d frames\n", skipped_);
     if (outcome.ok() || next_number_ == 0) return outcome;
     return WithContext(absl::StrFormat("the stream is cut short after %d bytes", byte_count_),
                        outcome);
@@ -49,6 +51,10 @@ class Joiner {
     absl::Status outcome;
     size_t taken = 0;
     for (; taken < frames_.size() && !ended_; ++taken) {
+      if (flags_.skip && next_number_ == 0 && !StartsPush(frames_[taken])) {
+        ++skipped_;
+        continue;
+      }
       outcome = CheckFollows(frames_[taken]);
       if (!outcome.ok()) break;
       outcome = Take(frames_[taken]);
@@ -63,20 +69,24 @@ class Joiner {
     return outcome;
   }
 
+  static bool IsPushed(const FrameHandle& frame) {
+    return frame->immediate && frame->kind == v1::Frame::MESSAGE;
+  }
+  static bool StartsPush(const FrameHandle& frame) {
+    return IsPushed(frame) && StreamMark::Of(*frame->immediate).is_first;
+  }
+
   absl::Status CheckFollows(const FrameHandle& frame) const {
     const StreamMark mark = StreamMark::Of(frame->immediate.value_or(0));
-    const bool is_pushed = frame->immediate && frame->kind == v1::Frame::MESSAGE;
-    if (next_number_ == 0 && !(is_pushed && mark.is_first)) {
-      const std::string& reader = flags_.subscribe.reader;
+    if (next_number_ == 0 && !StartsPush(frame)) {
       return absl::FailedPreconditionError(absl::StrFormat(
-          "frame %d is not the start of a push; %s", frame->sequence,
-          reader.empty()
-              ? "start cat first, or create the endpoint with --reader=cat"
-              : absl::StrFormat(
-                    "`rdmactl delete %s --reader=%s --force` discards it and what follows",
-                    flags_.name, reader)));
+          "frame %d is not the start of a push; %s--skip discards frames up to the next start",
+          frame->sequence,
+          flags_.subscribe.reader.empty()
+              ? "start cat first, or create the endpoint with --reader=cat; "
+              : ""));
     }
-    if (!is_pushed) return absl::DataLossError("a frame that is not push's came in between");
+    if (!IsPushed(frame)) return absl::DataLossError("a frame that is not push's came in between");
     if (next_number_ > 0 && mark.is_first) return absl::DataLossError("another push has begun");
     if (const uint64_t due = next_number_ % StreamMark::kNumbers; mark.number != due) {
       return absl::DataLossError(
@@ -116,6 +126,7 @@ class Joiner {
   uint64_t next_number_ = 0;
   uint64_t next_sequence_ = 0;
   uint64_t byte_count_ = 0;
+  uint64_t skipped_ = 0;
   bool ended_ = false;
 };
 
@@ -153,6 +164,8 @@ Command CatCommand() {
           NameArgument([=](auto& name) { flags->name = name; }),
           ReaderFlag("A named reader, so that push may start first (default: cat, if it exists)",
                      [=](auto& reader) { flags->subscribe.reader = reader; }),
+          Switch("--skip", "Discard what comes before the start of a push",
+                 [=] { flags->skip = true; }),
           InStreamFlag([=] { flags->subscribe.payloads = SubscribeOptions::Payloads::kInStream; }),
       },
       [=](const Session& session) { return RunCat(session, *flags); }};

@@ -1,8 +1,10 @@
 #include <fcntl.h>
 #include <poll.h>
 
+#include <condition_variable>
 #include <iostream>
 #include <memory>
+#include <mutex>
 
 #include "absl/strings/str_format.h"
 #include "client/cli/flags.h"
@@ -25,6 +27,7 @@ constexpr uint64_t kLargestPushedMessage = 1 << 20;
 constexpr uint64_t kMessagesPerRequest = 1024;
 constexpr uint64_t kBytesPerRequest = 256 << 10;
 constexpr std::chrono::seconds kTimeToTellPeer{2};
+constexpr std::chrono::seconds kStallWorthNote{2};
 
 struct PushFlags {
   std::string name;
@@ -93,6 +96,21 @@ class Pusher {
   uint64_t byte_count_ = 0;
 };
 
+// Says once that the peer takes nothing, which may last for ever and is no failure.
+void NoteStall(const std::stop_token& stop, const MessageStream& stream) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any never;
+  while (true) {
+    const MessageStream::Progress before = stream.progress();
+    if (never.wait_for(lock, stop, kStallWorthNote, [&] { return stop.stop_requested(); })) return;
+    if (before.written > before.acknowledged &&
+        stream.progress().acknowledged == before.acknowledged)
+      break;
+  }
+  std::cerr << "note: waiting for the peer, whose readers may hold every slot; run `cat` there\n";
+}
+
 uint64_t UsualMessageBytes(const v1::Endpoint& endpoint) {
   // A peer that has not said what it takes is taken to have the default slots.
   if (endpoint.remote().max_message_bytes() == 0) return EndpointConfig().slot_bytes;
@@ -124,6 +142,7 @@ absl::Status RunPush(const Session& session, const PushFlags& flags) {
       std::this_thread::sleep_for(kReadTimeout);
     stream->Cancel();
   });
+  const std::jthread notes(NoteStall, std::cref(*stream));
   const absl::Status pushed = pusher.Run(input.get(), input_name, interrupt);
   if (absl::IsCancelled(pushed) && interrupt.happened()) {
     return absl::CancelledError(absl::StrFormat(

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "absl/strings/str_format.h"
+#include "client/cli/format.h"
 #include "dataplane/base/status.h"
 
 namespace rdmad::cli {
@@ -23,6 +24,28 @@ absl::StatusOr<std::unique_ptr<Subscription>> Attach(const Session& session,
         options.reader, name, options.reader);
   }
   return subscription;
+}
+
+EndpointLosses EndpointLosses::Report(const Session& session, const std::string& name,
+                                      uint64_t id) {
+  const absl::StatusOr<v1::Endpoint> endpoint = session.client.GetEndpoint(name);
+  if (!endpoint.ok() || endpoint->id() != id) return {};
+  const v1::Stats& stats = endpoint->stats();
+  EndpointLosses losses{.skipped_counts = stats.counter_missing_count()};
+  // An RC peer repeats what is dropped.
+  if (endpoint->transport() != v1::Endpoint::RC) {
+    for (const auto& drop : stats.drops()) losses.dropped_packets += drop.second;
+  }
+  if (losses.dropped_packets > 0) {
+    std::cerr << absl::StrFormat("warning: since it was created, %s has dropped packets: %s\n",
+                                 name, FormatDrops(stats));
+  }
+  if (losses.skipped_counts > 0) {
+    std::cerr << absl::StrFormat(
+        "warning: since %s was created, its sender's counter has skipped %d values\n", name,
+        losses.skipped_counts);
+  }
+  return losses;
 }
 
 }  // namespace rdmad::cli

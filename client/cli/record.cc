@@ -35,7 +35,7 @@ struct RecordFlags {
   std::chrono::nanoseconds duration = Subscription::kForever;
   bool resume = false;
   bool overwrite = false;
-  bool as_pcap = false;
+  std::optional<bool> as_pcap;
 };
 
 recording::Entry EntryFor(const FrameHandle& frame) {
@@ -68,13 +68,16 @@ class Recorder {
     return absl::OkStatus();
   }
 
-  void PrintSummary(bool json) const {
+  void PrintSummary(const Session& session) const {
     if (shown_at_ != start_) std::cerr << "\r\033[K";
     const std::chrono::duration<double> elapsed = Clock::now() - start_;
-    if (json) {
+    const EndpointLosses losses = EndpointLosses::Report(session, flags_.writer.endpoint_name,
+                                                         subscription_.attachment().endpoint_id());
+    if (session.json) {
       JsonObject summary;
       summary.Add("frameCount", frames_).Add("byteCount", bytes_).Add("missingCount", missing_);
-      summary.Add("damagedCount", damaged_);
+      summary.Add("damagedCount", damaged_).Add("droppedPacketCount", losses.dropped_packets);
+      summary.Add("counterMissingCount", losses.skipped_counts);
       summary.Add("totalFrameCount", writer_.frame_count()).AddSeconds("seconds", elapsed);
       std::cout << summary.ToString() << std::endl;
     } else {
@@ -199,13 +202,12 @@ absl::StatusOr<std::unique_ptr<Sink>> OpenPcap(const RecordFlags& flags,
   if (endpoint.transport() != v1::Endpoint::UDP) {
     return absl::InvalidArgumentError(
         Quote(endpoint.name()) +
-        " takes RDMA messages, and pcap holds packets; leave out --format");
+        " takes RDMA messages, and pcap holds packets; give --format=rogue");
   }
   if (flags.resume) {
     return absl::InvalidArgumentError(
         "a pcap file does not say which frames it has, so it cannot be resumed; leave out "
-        "--resume, "
-        "and name another file");
+        "--resume, and name another file");
   }
   recording::PcapWriter::Options options{.path = flags.writer.path,
                                          .overwrite = flags.overwrite,
@@ -244,9 +246,9 @@ absl::Status Run(const Session& session, const RecordFlags& flags) {
   std::signal(SIGPIPE, SIG_IGN);
   const std::string& name = flags.writer.endpoint_name;
   RDMAD_ASSIGN_OR_RETURN(const v1::Endpoint endpoint, session.client.GetEndpoint(name));
+  const bool as_pcap = flags.as_pcap.value_or(flags.writer.path.extension() == ".pcap");
   // The files first: a recorder that is refused must not have taken the reader from another.
-  RDMAD_ASSIGN_OR_RETURN(const auto writer,
-                         (flags.as_pcap ? OpenPcap : OpenRecording)(flags, endpoint));
+  RDMAD_ASSIGN_OR_RETURN(const auto writer, (as_pcap ? OpenPcap : OpenRecording)(flags, endpoint));
   RDMAD_ASSIGN_OR_RETURN(const auto subscription, Attach(session, name, flags.subscribe));
   if (subscription->attachment().endpoint_id() != endpoint.id()) {
     return absl::AbortedError(Quote(name) + " was created again just now; record to another file");
@@ -258,7 +260,7 @@ absl::Status Run(const Session& session, const RecordFlags& flags) {
   Recorder recorder(flags, *subscription, *writer);
   absl::Status outcome = recorder.Run(interrupt);
   outcome.Update(subscription->Close());
-  recorder.PrintSummary(session.json);
+  recorder.PrintSummary(session);
   return outcome;
 }
 
@@ -274,11 +276,12 @@ Command RecordCommand() {
           FileArgument("In Rogue's format, its index is FILE.idx",
                        [=](auto& path) { flags->writer.path = path; }),
           {"--format", "rogue|pcap",
-           "pcap is for a UDP endpoint, and has no index (default: rogue)",
+           "pcap is for a UDP endpoint, and has no index (default: rogue, unless FILE ends in "
+           ".pcap)",
            [=](const std::string& text) {
              const std::string format = absl::AsciiStrToLower(text);
              flags->as_pcap = format == "pcap";
-             return flags->as_pcap || format == "rogue"
+             return *flags->as_pcap || format == "rogue"
                         ? absl::OkStatus()
                         : absl::InvalidArgumentError(Quote(text) +
                                                      " is no format; give rogue or pcap");

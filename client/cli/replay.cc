@@ -92,6 +92,12 @@ absl::Status Run(const Session& session, const ReplayFlags& flags) {
   }
   // No endpoint's name has a colon.
   const bool is_address = flags.target.find(':') != std::string::npos;
+  if (!is_address && Gid::Parse(flags.target).ok() &&
+      !session.client.GetEndpoint(flags.target).ok()) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "%s is an address without a port; write IP:PORT, or give an endpoint's name",
+        Quote(flags.target)));
+  }
   return (is_address ? ReplayAsDatagrams : ReplayIntoEndpoint)(session, flags);
 }
 

@@ -151,6 +151,7 @@ absl::Status WatchFrames(const Session& session, const WatchFlags& flags) {
   FrameTally tally;
   absl::Status end = Follow(session, flags, *subscription, tally);
   end.Update(subscription->Close());
+  EndpointLosses::Report(session, flags.name, subscription->attachment().endpoint_id());
   PrintSummary(session, flags, tally);
   return flags.verify && end.ok() ? Verdict(flags, tally) : end;
 }

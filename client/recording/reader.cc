@@ -1,5 +1,6 @@
 #include "client/recording/reader.h"
 
+#include "client/recording/pcap_reader.h"
 #include "dataplane/base/status.h"
 
 namespace rdmad::recording {
@@ -12,9 +13,25 @@ Path FollowToIndex(const Path& data) {
   return !Exists(IndexPath(data)) && !error && Exists(IndexPath(target)) ? target : data;
 }
 
+// Rogue's format has no magic, so any other file would pass for a damaged recording.
+absl::Status CheckIsNoOtherFormat(const Path& path) {
+  if (!Exists(path) || Exists(IndexPath(path))) return absl::OkStatus();
+  if (IsPcap(path)) {
+    return absl::InvalidArgumentError(
+        QuotePath(path) + " is a packet capture and no recording; read it with capinfos or tshark");
+  }
+  for (const char* ending : {".gz", ".bz2", ".xz", ".zst", ".lz4", ".zip"}) {
+    if (path.extension() != ending) continue;
+    return absl::InvalidArgumentError(QuotePath(path) +
+                                      " is named as a compressed file; unpack it first");
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Reader>> Reader::Open(const Path& path, bool read_payloads) {
+  RDMAD_RETURN_IF_ERROR(CheckIsNoOtherFormat(path));
   std::unique_ptr<Reader> reader(new Reader(path, read_payloads));
   if (!Exists(path)) reader->parts_left_ = FindParts(path);
   // An index whose data is gone shows that the recording was longer.

@@ -102,8 +102,10 @@ absl::Status CheckDestinations(std::span<const Destination> destinations) {
     for (const Destination& earlier : destinations.first(later)) {
       if (!Overlap(earlier, destinations[later])) continue;
       return absl::InvalidArgumentError(absl::StrFormat(
-          "destinations %s and %s overlap, and a datagram has only one channel; leave one out",
-          earlier.ToString(), destinations[later].ToString()));
+          "destinations %s (channel %d) and %s (channel %d) overlap, and a datagram has only one "
+          "channel; leave one out, or shorten its run",
+          earlier.ToString(), &earlier - destinations.data(), destinations[later].ToString(),
+          later));
     }
   }
   return absl::OkStatus();

@@ -8,8 +8,8 @@ import pytest
 import rdmad
 from rdmad.v1 import peer_pb2, peer_pb2_grpc
 
-from tests.support.harness import (FAR, PATIENCE, Code, Daemon, Endpoint, Link, assert_carries,
-                                   count, eventually, refused)
+from tests.support.harness import (FAR, PATIENCE, RDMACTL, Code, Daemon, Endpoint, Link,
+                                   assert_carries, count, eventually, refused, run)
 
 
 @pytest.fixture(scope="module")
@@ -206,3 +206,10 @@ def test_many_links_carry_traffic_at_once_on_one_worker(daemon, other):
     assert {list(call)[-1].acknowledged_count for call in calls} == {burst}
     assert {(e.state, e.stats.frame_count) for e in daemon.list()[1:]} == {(Endpoint.RTS, burst)}
     assert {e.link.connection_count for e in other.list()[1:]} == {1}
+
+
+def test_a_client_at_the_peer_listener_is_told_so():
+    with Daemon("--peer-listen=127.0.0.1:0") as daemon, rdmad.Client(daemon.peer_target) as client:
+        assert "not --peer-listen" in run(RDMACTL, f"--server={daemon.peer_target}", "list").stderr
+        with pytest.raises(rdmad.Error, match="not --peer-listen"):
+            client.list_endpoints()

@@ -62,6 +62,7 @@ def test_a_push_that_is_held_up_can_be_interrupted_and_a_later_cat_sees_the_brea
     daemon.pair(slot_count=4, readers=["cat"], options={"rnr_timer": {"nanos": 20_000_000}})
     push = daemon.start_ctl("push", "out", "/dev/zero")
     eventually(lambda: daemon.get("in").stats.frame_count == 4)
+    assert "waiting for the peer" in push.stderr.readline()
     push.send_signal(signal.SIGINT)
     assert "interrupted" in finish(push, 1)[1]
     daemon.reset("out")
@@ -81,6 +82,18 @@ def test_cat_takes_only_a_whole_stream(daemon, immediates, words):
     assert (result.returncode, result.stdout) == (1, "x" * (len(immediates) - 1))
     assert words in result.stderr
     assert daemon.reader("in").pending_count == 1
+
+
+def test_cat_can_skip_to_the_next_push_and_the_reader_stays(daemon):
+    daemon.pair(readers=["cat"])
+    daemon.send("out", payload=b"stray")
+    daemon.send("out", payload=b"rest", immediate=5 << 8)
+    assert daemon.ctl("push", "out", input="whole").returncode == 0
+    assert "--skip" in daemon.ctl("cat", "in").stderr
+    result = daemon.ctl("cat", "in", "--skip")
+    assert (result.returncode, result.stdout) == (0, "whole")
+    assert "skipped 2 frames" in result.stderr
+    assert daemon.reader("in", "cat").pending_count == 0
 
 
 def test_push_says_what_is_wrong_and_sends_nothing(daemon):

@@ -56,7 +56,8 @@ def test_tshark_reads_what_was_sent_and_a_replay_repeats_it(daemon, wire, tmp_pa
     assert [row[:6] for row in rows[:3]] == [
         (source, host, str(port), data.hex(), "1000", "1") for source, host, port, data in sent]
     assert [int(row[6].replace(".", "")) for row in rows] == times
-    assert (rows[0][7], rows[3][3], rows[3][8:]) == ("01:00:5e:02:00:01", b"odd".hex(), ("::1", "1"))
+    assert rows[0][7] == "01:00:5e:02:00:01"
+    assert (rows[3][3], rows[3][8:]) == (b"odd".hex(), ("::1", "1"))
 
     result = replay(path, "239.2.0.1:7148", f"--from={wire.far}", "--flat-out", "--hop-limit=2",
                     launcher=wire.launcher)
@@ -85,6 +86,21 @@ def test_rotated_parts_are_whole_files_and_nothing_is_replaced_unasked(daemon, o
     (tmp_path / "a.2024").unlink()
     daemon.ctl_json(*record, "--count=0", "--overwrite")
     assert [path.name for path in tmp_path.iterdir()] == ["a.1"]
+
+
+def test_the_recorder_and_watch_tell_of_what_the_endpoint_lost(daemon, out, tmp_path):
+    target = address_of(capture(daemon, "127.0.0.2:0", slot_bytes=8, readers=["r", "w"],
+                                options={"counter_bytes": 1}))
+    for payload in (bytes([1]), bytes([2] * 9), bytes([5])):
+        out.sendto(payload, target)
+    await_all(daemon, 3)
+    recorded = daemon.ctl("--json", "record", "udp", str(tmp_path / "a.pcap"), "--reader=r",
+                          "--count=2")
+    summary = json.loads(recorded.stdout)
+    assert (summary["droppedPacketCount"], summary["counterMissingCount"]) == (1, 3)
+    assert len(tshark(tmp_path / "a.pcap", "udp.length")) == 2
+    for result in (recorded, daemon.ctl("watch", "udp", "--reader=w", "--count=2")):
+        assert "too_large 1" in result.stderr and "skipped 3 values" in result.stderr
 
 
 def test_a_full_disk_leaves_a_whole_file_and_the_rest_with_the_reader(daemon, out, tmp_path):
@@ -167,7 +183,7 @@ def test_a_bad_file_or_target_gets_a_clear_error(daemon, tmp_path):
             (good + good[24:-1], "only the whole frames were sent.*broken after 1 packets", 1),
             (good + b"\xff" * 100, "broken after 1 packets", 1),
             (written(bytes(ETHERNET / datagram(bytes(99)))[:-1], linktype=1), "cut short", 0),
-            (written(*(ETHERNET / f for f in fragment(datagram(bytes(2000))))), "2 .* fragments", 0),
+            (written(*(ETHERNET / f for f in fragment(datagram(bytes(2000))))), "2 .* fragm", 0),
             (written(bytes(50), linktype=105), "link type 802.11", 0)]:
         path.write_bytes(content)
         result = replay(path, target, "--flat-out")
@@ -176,11 +192,14 @@ def test_a_bad_file_or_target_gets_a_clear_error(daemon, tmp_path):
 
     path.write_bytes(good)
     for arguments, words in [(["0.0.0.0:7000"], "nothing can be sent"), (["host:7"], "not IP:PORT"),
-                             (["203.0.113.1:7"], "check the route"),
+                             (["203.0.113.1:7"], "check the route"), (["127.0.0.1"], "without a port"),
                              ([target, "--from=203.0.113.1"], "cannot send from"),
                              ([target, "--filter=port port"], "as for tcpdump"),
                              ([target, "--filter=port 9"], "passes the filter"),
                              ([target, "--loss=1%"], "for an RDMA endpoint")]:
         assert words in replay(path, *arguments).stderr
+    assert "no recording; read it with capinfos" in run(RDMACTL, "inspect", str(path)).stderr
+    run("gzip", "--keep", str(path), check=True)
+    assert "unpack it first" in replay(f"{path}.gz", target).stderr
     assert "TARGET is required" in run(RDMACTL, "replay", str(path)).stderr
     assert daemon.client.stop_endpoint("udp").stats.frame_count == 2

@@ -3,7 +3,7 @@
 import pytest
 import rdmad
 
-from tests.support.harness import Endpoint, Link, assert_carries, eventually
+from tests.support.harness import Code, Endpoint, Link, assert_carries, eventually, refused
 from tests.support.hosts import Wire, sh
 
 
@@ -63,6 +63,19 @@ def test_a_remote_address_a_route_or_a_list_of_networks_chooses(daemon, hosts):
                           ({"route_to": two.far, "address": two.near}, "address")]:
         with pytest.raises(rdmad.Error, match=words):
             daemon.client.create_endpoint("bad", **fields)
+
+
+def test_an_endpoint_on_loopback_is_not_linked_to_another_host(daemon, hosts):
+    _, far = hosts[0]
+    for owner in (daemon, far):
+        owner.client.create_endpoint("any")
+        owner.create("looped", "127.0.0.9", engine=Endpoint.SOFT)
+    for name, peer_name, words in [("any", "looped", "the peer's endpoint"),
+                                   ("looped", "looped", "the peer's endpoint"),
+                                   ("looped", "any", "this endpoint")]:
+        with refused(Code.FAILED_PRECONDITION, f"{words} is on the loopback address 127.0.0.9"):
+            daemon.dial(name, far, peer_name)
+        assert far.get(peer_name).state == daemon.get(name).state == Endpoint.INIT
 
 
 def test_an_address_that_is_removed_and_comes_back_elsewhere_heals(daemon, hosts):

@@ -74,6 +74,9 @@ def from_grpc(failure: grpc.RpcError, target: str) -> Error:
     if code == "DEADLINE_EXCEEDED" or message.startswith(("failed to connect", "DNS resolution",
                                                           "Socket closed", "Connection reset")):
         message = f"no answer from rdmad at {target} ({message}); check that it runs there"
+    elif code == "UNIMPLEMENTED" and not message:
+        message = (f"the server at {target} lacks this call; give rdmad's --listen address, not "
+                   "--peer-listen, or update it")
     elif message.startswith("Received message larger than max"):
         message += "; send less in one call, or give local_offset and length to send from a region"
     error = _BY_CODE.get(code, Error)(message)
