@@ -93,6 +93,7 @@ struct EndpointConfig {
   std::optional<Qpn> qpn;
   std::optional<uint32_t> rkey;
   IcrcPolicy icrc = IcrcPolicy::kCheck;
+  bool segmentation_offload = true;
   Impairments impairments;
 };
 

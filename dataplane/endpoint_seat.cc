@@ -116,6 +116,7 @@ absl::Status Endpoint::BuildQueuePair(Seat& seat) {
                   .partition_key = static_cast<uint16_t>(config_.partition_key)},
       .qpn = config_.qpn,
       .icrc = config_.icrc,
+      .segmentation_offload = config_.segmentation_offload,
       .impairments = config_.impairments,
       .on_failure = [this](absl::Status error) {
         RecordFailure(std::move(error), true).IgnoreError();

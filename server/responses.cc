@@ -131,6 +131,7 @@ v1::Stats ToProto(const EndpointStats& stats) {
   proto.set_sent_byte_count(stats.sent_byte_count);
   const EngineCounters& engine = stats.engine;
   proto.mutable_drops()->insert(engine.drops.begin(), engine.drops.end());
+  if (engine.offloaded_packets) proto.set_offloaded_packet_count(*engine.offloaded_packets);
   if (engine.retransmitted_packets) {
     proto.set_retransmitted_packet_count(*engine.retransmitted_packets);
   }

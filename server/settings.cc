@@ -133,6 +133,8 @@ absl::Status ParseOptions(const v1::Options& options, EndpointConfig& config) {
   }
   if (options.has_rkey()) config.rkey = options.rkey();
   RDMAD_RETURN_IF_ERROR(ParseEnum("options.icrc", options.icrc(), kIcrcPolicies, config.icrc));
+  if (options.has_segmentation_offload())
+    config.segmentation_offload = options.segmentation_offload();
   return ParseFraming(options, config.framing);
 }
 
@@ -194,6 +196,7 @@ void DescribeOptions(const EndpointConfig& config, v1::Options& options) {
   if (config.qpn) options.set_qpn(config.qpn->value());
   if (config.rkey) options.set_rkey(*config.rkey);
   options.set_icrc(EnumOf<v1::Options::Icrc>(kIcrcPolicies, config.icrc));
+  options.set_segmentation_offload(config.segmentation_offload);
   DescribeFraming(config.framing, options);
 }
 

@@ -65,6 +65,8 @@ std::vector<Flag> ConnectionFlags(v1::Options* options) {
                  [=](auto n) { options->set_rkey(n); }),
       EnumFlag<v1::Options::Icrc>("--icrc", "For the soft engine (default: check)",
                                   [=](auto policy) { options->set_icrc(policy); }),
+      Switch("--no-offload", "For the soft engine: give the kernel one packet at a time",
+             [=] { options->set_segmentation_offload(false); }),
   };
 }
 

@@ -40,6 +40,7 @@ absl::StatusOr<EndpointConfig> OwnConfig(const PeerFlags& flags, const v1::Endpo
   // As a full member, which any member of the partition can talk to.
   config.partition_key = options.partition_key() | 0x8000;
   config.impairments = flags.impairments;
+  config.segmentation_offload = flags.offload;
   const absl::StatusOr<Gid> from = Gid::Parse(flags.from.value_or(target.local().gid()));
   if (!from.ok()) return WithContext("--from", from.status());
   config.place.address = *from;
@@ -179,6 +180,8 @@ void PeerFlags::Declare(std::vector<Flag>& flags) {
                            [this](auto n) { dataplane.cpus = {static_cast<int>(n)}; }),
                 Switch("--replace", "Take over an endpoint that is connected or in ERROR",
                        [this] { replace = true; }),
+                Switch("--no-offload", "For the soft engine: give the kernel one packet at a time",
+                       [this] { offload = false; }),
                 ChanceFlag("--loss", "Lose packets; this and the next three need the soft engine",
                            [this](auto chance) { impairments.loss = chance; }),
                 ChanceFlag("--duplicate", "Send packets twice",

@@ -19,6 +19,7 @@ struct PeerFlags {
   std::optional<Engine> engine;
   Dataplane::Config dataplane;
   bool replace = false;
+  bool offload = true;
   Impairments impairments;
   // Gives the target QPN 0 and PSN 0 in place of its own, as a UC sender that tells nothing does.
   bool anonymous = false;

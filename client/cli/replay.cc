@@ -49,9 +49,11 @@ absl::Status ReplayIntoEndpoint(const Session& session, const ReplayFlags& flags
 
 absl::StatusOr<DatagramSender> OpenSender(const ReplayFlags& flags) {
   const PeerFlags& peer = flags.peer;
-  if (peer.engine || peer.replace || peer.impairments.any() || !peer.dataplane.cpus.empty()) {
+  if (peer.engine || peer.replace || !peer.offload || peer.impairments.any() ||
+      !peer.dataplane.cpus.empty()) {
     return absl::InvalidArgumentError(
-        "--engine, --cpu, --replace and the faults are for an RDMA endpoint; leave them out");
+        "--engine, --cpu, --replace, --no-offload and the faults are for an RDMA endpoint; leave "
+        "them out");
   }
   DatagramSender::Route route{.hop_limit = flags.hop_limit};
   RDMAD_ASSIGN_OR_RETURN(route.to, SocketAddress::Parse(flags.target));

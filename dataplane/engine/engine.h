@@ -33,6 +33,8 @@ inline constexpr size_t kBatchSize = 64;
 struct EngineCounters {
   std::map<std::string, uint64_t> drops;
   std::optional<uint64_t> retransmitted_packets;
+  // Those that shared a pass through the kernel with the one before.
+  std::optional<uint64_t> offloaded_packets;
   std::optional<uint64_t> rnr_naks_sent;
   std::optional<uint64_t> rnr_naks_received;
   // By the peer, in the region.

@@ -130,9 +130,10 @@ struct QueuePairConfig {
   RetryPolicy retries;
   Marking marking;
   std::optional<RemoteWindow> window;
-  // These three are for the soft engine alone.
+  // These four are for the soft engine alone.
   std::optional<Qpn> qpn;
   IcrcPolicy icrc = IcrcPolicy::kCheck;
+  bool segmentation_offload = true;
   Impairments impairments;
   // Tells why the queue pair entered the error state, where no completion does. Called on
   // any thread, never after ToError or ToReset has returned, and must not call the queue pair.

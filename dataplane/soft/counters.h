@@ -25,6 +25,7 @@ struct QueuePairCounters {
   Counter wrong_source;
 
   Counter retransmitted_packets;
+  Counter offloaded_packets;
   Counter rnr_naks_sent;
   Counter rnr_naks_received;
   Counter bytes_written;

@@ -29,18 +29,20 @@ static_assert(sizeof(MaskedIpv6) == 8 + kIpv6HeaderBytes + kUdpHeaderBytes + kBt
 
 constexpr size_t kBthCongestionByte = 4;
 
-void Unmask(iphdr& ip, const SocketAddress& from, const SocketAddress& to, size_t udp_bytes) {
+void Unmask(iphdr& ip, const SocketAddress& from, const SocketAddress& to, size_t udp_bytes,
+            uint16_t id) {
   ip.version = IPVERSION;
   ip.ihl = kIpv4HeaderBytes / 4;
   ip.tot_len = htons(kIpv4HeaderBytes + udp_bytes);
-  ip.id = 0;
+  ip.id = htons(id);
   ip.frag_off = htons(IP_DF);
   ip.protocol = IPPROTO_UDP;
   ip.saddr = from.ipv4.sin_addr.s_addr;
   ip.daddr = to.ipv4.sin_addr.s_addr;
 }
 
-void Unmask(ip6_hdr& ip, const SocketAddress& from, const SocketAddress& to, size_t udp_bytes) {
+void Unmask(ip6_hdr& ip, const SocketAddress& from, const SocketAddress& to, size_t udp_bytes,
+            uint16_t /*id*/) {
   // Of the first word only the version counts.
   ip.ip6_flow = htonl(0x6fffffff);
   ip.ip6_plen = htons(udp_bytes);
@@ -51,10 +53,10 @@ void Unmask(ip6_hdr& ip, const SocketAddress& from, const SocketAddress& to, siz
 
 template <typename Headers>
 uint32_t CrcOfHeaders(const SocketAddress& from, const SocketAddress& to,
-                      std::span<const std::byte> datagram) {
+                      std::span<const std::byte> datagram, uint16_t ip_id) {
   Headers headers;
   std::memset(&headers, 0xff, sizeof(headers));
-  Unmask(headers.ip, from, to, kUdpHeaderBytes + datagram.size());
+  Unmask(headers.ip, from, to, kUdpHeaderBytes + datagram.size(), ip_id);
   headers.udp.source = htons(from.port());
   headers.udp.dest = htons(to.port());
   headers.udp.len = htons(kUdpHeaderBytes + datagram.size());
@@ -64,10 +66,10 @@ uint32_t CrcOfHeaders(const SocketAddress& from, const SocketAddress& to,
 }
 
 uint32_t Compute(const SocketAddress& from, const SocketAddress& to,
-                 std::span<const std::byte> datagram) {
+                 std::span<const std::byte> datagram, uint16_t ip_id) {
   return Crc32(datagram.subspan(kBthBytes, datagram.size() - kBthBytes - kIcrcBytes),
-               to.is_ipv4() ? CrcOfHeaders<MaskedIpv4>(from, to, datagram)
-                            : CrcOfHeaders<MaskedIpv6>(from, to, datagram));
+               to.is_ipv4() ? CrcOfHeaders<MaskedIpv4>(from, to, datagram, ip_id)
+                            : CrcOfHeaders<MaskedIpv6>(from, to, datagram, ip_id));
 }
 
 // A CRC is linear: an ID other than 0 changes it by that ID times x^n modulo the CRC polynomial,
@@ -105,8 +107,9 @@ constexpr auto kInversePowers = [] {
 
 }  // namespace
 
-void WriteIcrc(const SocketAddress& from, const SocketAddress& to, std::span<std::byte> datagram) {
-  const uint32_t icrc = htole32(Compute(from, to, datagram));
+void WriteIcrc(const SocketAddress& from, const SocketAddress& to, std::span<std::byte> datagram,
+               uint16_t ip_id) {
+  const uint32_t icrc = htole32(Compute(from, to, datagram, ip_id));
   std::memcpy(datagram.last<kIcrcBytes>().data(), &icrc, kIcrcBytes);
 }
 
@@ -114,7 +117,7 @@ bool IcrcMatches(const SocketAddress& from, const SocketAddress& to,
                  std::span<const std::byte> datagram) {
   uint32_t received = 0;
   std::memcpy(&received, datagram.last<kIcrcBytes>().data(), kIcrcBytes);
-  const uint32_t mismatch = le32toh(received) ^ Compute(from, to, datagram);
+  const uint32_t mismatch = le32toh(received) ^ Compute(from, to, datagram, 0);
   if (mismatch == 0 || !to.is_ipv4()) return mismatch == 0;
   const size_t words = (kIdToUdpPayloadBytes + datagram.size() - kIcrcBytes) / 4;
   return Multiply(mismatch, kInversePowers[words]) <= 0xffff;

@@ -8,9 +8,10 @@
 
 namespace rdmad::soft {
 
-// Fills the last four bytes of `datagram`. Assumes IPv4 ID 0 and "don't fragment", which is what
-// Linux sends from an unconnected socket with IP_PMTUDISC_DO.
-void WriteIcrc(const SocketAddress& from, const SocketAddress& to, std::span<std::byte> datagram);
+// Fills the last four bytes of `datagram`. From an unconnected socket with IP_PMTUDISC_DO, Linux
+// sends "don't fragment" and IPv4 ID 0, or in a run of segments 0, 1, 2 and so on.
+void WriteIcrc(const SocketAddress& from, const SocketAddress& to, std::span<std::byte> datagram,
+               uint16_t ip_id = 0);
 
 // Whether the ICRC is right, on IPv4 for some ID. A socket does not reveal the ID, so its 16 bits
 // are solved for, and one random corruption in 65,536 passes. `datagram` must have passed Decode.

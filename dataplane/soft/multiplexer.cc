@@ -21,7 +21,8 @@ Multiplexer::Member::Member(Qpn qpn, const QueuePairConfig& config, const Socket
       depth(config.receive_depth + config.send_depth),
       transport(config, local, completions) {}
 
-Multiplexer::Multiplexer(UdpSocket& socket) : socket_(socket), last_qpn_(RandomQpn()) {}
+Multiplexer::Multiplexer(UdpSocket& socket)
+    : socket_(socket), inbox_(socket.inbox()), outbox_(socket.outbox()), last_qpn_(RandomQpn()) {}
 
 uint32_t Multiplexer::NextFreeQpn() {
   do {
@@ -66,27 +67,27 @@ void Multiplexer::Schedule(Member& member) {
 }
 
 void Multiplexer::SettleReply(Member& member) {
-  member.transport.QueueReplies(socket_, now_ + Responder::kAckDelay);
-  socket_.Send();
+  member.transport.QueueReplies(outbox_, now_ + Responder::kAckDelay);
+  outbox_.Send();
 }
 
 CompletionSource::Polled Multiplexer::Poll(std::span<Completion> out) {
   now_ = Clock::now();
-  socket_.Receive();
-  const bool received = socket_.has_received();
+  inbox_.Receive();
+  const bool received = !inbox_.empty();
   HandleDatagrams();
   if (next_deadline_ <= now_) HandleTimers();
 
   const size_t count = std::min(out.size(), completions_.size());
   for (Completion& completion : out.first(count)) completion = completions_.Pop();
-  const bool will_send = !(replying_.empty() && transmitting_.empty()) && !socket_.has_unsent();
+  const bool will_send = !(replying_.empty() && transmitting_.empty()) && outbox_.empty();
   return {.count = count, .active = received || count > 0 || will_send};
 }
 
 void Multiplexer::HandleDatagrams() {
   Member* member = nullptr;
-  for (; socket_.has_received(); socket_.Pop()) {
-    const UdpSocket::Datagram datagram = socket_.Peek();
+  for (; !inbox_.empty(); inbox_.Pop()) {
+    const Inbox::Datagram datagram = inbox_.Peek();
     const std::optional<Packet> packet = Decode(datagram.bytes);
     if (!packet) {
       malformed_.Add();
@@ -120,28 +121,28 @@ void Multiplexer::Flush() {
   // One batch a turn, so that sending cannot starve receiving. Replies go first, unless they took
   // all of the last batch, as a long READ's do.
   if (requests_starved_) QueueRequests();
-  while (!replying_.empty() && socket_.can_queue()) {
+  while (!replying_.empty() && outbox_.can_queue()) {
     Member& member = *replying_.Pop();
     member.replying = false;
-    member.transport.QueueReplies(socket_, now_);
+    member.transport.QueueReplies(outbox_, now_);
     Schedule(member);
   }
-  requests_starved_ = !requests_starved_ && !socket_.can_queue();
+  requests_starved_ = !requests_starved_ && !outbox_.can_queue();
   QueueRequests();
-  socket_.Send();
+  outbox_.Send();
 }
 
 void Multiplexer::QueueRequests() {
-  while (!transmitting_.empty() && socket_.can_queue()) {
+  while (!transmitting_.empty() && outbox_.can_queue()) {
     Member& member = *transmitting_.Pop();
     member.transmitting = false;
-    member.transport.QueueRequests(socket_, now_);
+    member.transport.QueueRequests(outbox_, now_);
     Schedule(member);
   }
 }
 
 CompletionSource::Sleep Multiplexer::NextSleep() const {
-  const bool blocked = socket_.has_unsent();
+  const bool blocked = !outbox_.empty();
   const bool ready =
       !completions_.empty() || (!blocked && !(replying_.empty() && transmitting_.empty()));
   const auto events = static_cast<int16_t>(blocked ? POLLIN | POLLOUT : POLLIN);

@@ -51,7 +51,9 @@ class Multiplexer {
   void HandleTimers();
   void QueueRequests();
 
-  UdpSocket& socket_;
+  const UdpSocket& socket_;
+  Inbox& inbox_;
+  Outbox& outbox_;
   std::unordered_map<uint32_t, std::unique_ptr<Member>> members_;
   uint32_t last_qpn_;
   size_t total_depth_ = 0;

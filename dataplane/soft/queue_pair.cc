@@ -44,6 +44,7 @@ class SoftQueuePair final : public QueuePair {
                                     {"wrong_rkey", own.wrong_rkey.value()},
                                     {"wrong_source", own.wrong_source.value()}},
                           .retransmitted_packets = own.retransmitted_packets.value(),
+                          .offloaded_packets = own.offloaded_packets.value(),
                           .rnr_naks_sent = own.rnr_naks_sent.value(),
                           .rnr_naks_received = own.rnr_naks_received.value(),
                           .bytes_written = own.bytes_written.value(),
@@ -156,8 +157,7 @@ absl::StatusOr<std::unique_ptr<QueuePair>> CreateQueuePair(const UdpSocket& sock
   if (member == nullptr) {
     return absl::FailedPreconditionError(
         absl::StrFormat("options.qpn is %d, which another endpoint on %s, UDP port %d, has; delete "
-                        "that one, or use "
-                        "another QPN, address or port",
+                        "that one, or use another QPN, address or port",
                         config.qpn->value(), config.port.gid.ToIpString(), config.port.udp_port));
   }
   return std::make_unique<SoftQueuePair>(socket, multiplexer, worker, config.port, *member);

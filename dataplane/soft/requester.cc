@@ -171,6 +171,7 @@ bool Requester::HandleAcknowledgement(const Packet& response, Clock::time_point 
 
 void Requester::Acknowledge(uint32_t packets, Clock::time_point now) {
   state_.acknowledged += packets;
+  state_.offload.NoteArrival(state_.acknowledged);
   size_t finished = 0;
   for (; !sends_.empty() && sends_.front().end_packet <= state_.acknowledged; ++finished) {
     const SendRequest request = sends_.Pop().request;
@@ -203,6 +204,7 @@ bool Requester::HandleRnrNak(uint8_t timer_code, Clock::time_point now) {
   if (retries_.rnr_retry_count != kRetryForever && state_.rnr_naks++ == retries_.rnr_retry_count) {
     return Fail(CompletionStatus::kRnrRetriesExceeded);
   }
+  state_.offload.Forget();
   GoBack();
   // The peer has shown that it is alive.
   state_.timeouts = 0;
@@ -222,6 +224,7 @@ bool Requester::HandleTimeout() {
 }
 
 void Requester::GoBack() {
+  state_.offload.NoteLoss(state_.acknowledged);
   state_.next = state_.acknowledged;
   state_.cursor = 0;
   state_.window = state_.window_threshold = std::max(state_.window / 2, kSmallestWindow);

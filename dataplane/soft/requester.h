@@ -5,6 +5,7 @@
 #include "dataplane/base/ring.h"
 #include "dataplane/engine/engine.h"
 #include "dataplane/soft/counters.h"
+#include "dataplane/soft/offload_trial.h"
 #include "dataplane/soft/packet.h"
 
 namespace rdmad::soft {
@@ -45,6 +46,13 @@ class Requester {
   using Scratch = std::array<std::byte, kLargestMtu>;
   Packet Transmit(Clock::time_point now, Scratch& scratch);
 
+  bool trusts_offload() const { return !state_.offload.has_failed(); }
+  // The packet from the last Transmit has joined a run.
+  void NoteOffloaded() {
+    counters_.offloaded_packets.Add();
+    state_.offload.Follow(state_.next - 1);
+  }
+
   // When HandleTimeout is due; max() if nothing is awaited.
   Clock::time_point deadline() const { return state_.deadline; }
 
@@ -84,6 +92,7 @@ class Requester {
     // Both count from the last progress.
     uint8_t timeouts = 0;
     uint8_t rnr_naks = 0;
+    OffloadTrial offload;
   };
 
   Psn PsnOf(uint64_t packet) const { return state_.first_psn + static_cast<int64_t>(packet); }

@@ -96,7 +96,7 @@ absl::Status Transport::PostSends(std::span<const SendRequest> requests) {
   return absl::OkStatus();
 }
 
-void Transport::Handle(const Packet& packet, const UdpSocket::Datagram& datagram,
+void Transport::Handle(const Packet& packet, const Inbox::Datagram& datagram,
                        Clock::time_point now) {
   const bool reliable = service_ == Service::kReliable;
   if (state_ != State::kReadyToReceive && state_ != State::kReadyToSend) {
@@ -120,7 +120,7 @@ void Transport::Handle(const Packet& packet, const UdpSocket::Datagram& datagram
   }
 }
 
-bool Transport::PassesIcrc(const Packet& packet, const UdpSocket::Datagram& datagram) {
+bool Transport::PassesIcrc(const Packet& packet, const Inbox::Datagram& datagram) {
   if (config_.icrc != IcrcPolicy::kIgnore) {
     if (IcrcMatches(datagram.from, local_, datagram.bytes)) return true;
     counters_.bad_icrc.Add();
@@ -139,42 +139,49 @@ void Transport::HandleTimers(Clock::time_point now) {
   if (requester_.deadline() <= now && !requester_.HandleTimeout()) ToError();
 }
 
-void Transport::QueueReplies(UdpSocket& socket, Clock::time_point now) {
-  while (owes_reply(now) && socket.can_queue()) Queue(responder_.TakeReply(), socket);
+void Transport::QueueReplies(Outbox& outbox, Clock::time_point now) {
+  while (owes_reply(now) && outbox.can_queue()) Queue(responder_.TakeReply(), outbox);
 }
 
-void Transport::QueueRequests(UdpSocket& socket, Clock::time_point now) {
+void Transport::QueueRequests(Outbox& outbox, Clock::time_point now) {
   Requester::Scratch scratch;
-  while (requester_.can_transmit() && socket.can_queue()) {
+  while (requester_.can_transmit() && outbox.can_queue()) {
     if (impairer_ == nullptr) {
-      Queue(requester_.Transmit(now, scratch), socket);
+      QueueRequest(requester_.Transmit(now, scratch), outbox);
     } else {
-      QueueImpaired(socket, now);
+      QueueImpaired(outbox, now);
     }
   }
 }
 
-std::span<std::byte> Transport::Queue(Packet packet, UdpSocket& socket) const {
+void Transport::QueueRequest(const Packet& packet, Outbox& outbox) {
+  // On UC nothing would tell if the runs were being lost.
+  const bool offload = config_.segmentation_offload && service_ == Service::kReliable &&
+                       packet.opcode != Opcode::kReadRequest && requester_.trusts_offload();
+  if (Queue(packet, outbox, offload).joined) requester_.NoteOffloaded();
+}
+
+Outbox::Queued Transport::Queue(Packet packet, Outbox& outbox, bool offload) const {
   packet.service = service_;
   packet.partition_key = config_.marking.partition_key;
   packet.destination = peer_qpn_;
-  return socket.Queue(packet, peer_, config_.marking);
+  return outbox.Queue(packet, peer_, config_.marking, offload);
 }
 
-void Transport::QueueImpaired(UdpSocket& socket, Clock::time_point now) {
+void Transport::QueueImpaired(Outbox& outbox, Clock::time_point now) {
   std::array<Requester::Scratch, 2> scratch;
   const Packet packet = requester_.Transmit(now, scratch[0]);
   const Impairer::Fate fate = impairer_->Draw(requester_.can_transmit());
   if (fate.overtaken) {
-    QueueWithFate(requester_.Transmit(now, scratch[1]), impairer_->Draw(false), socket);
+    QueueWithFate(requester_.Transmit(now, scratch[1]), impairer_->Draw(false), outbox);
   }
-  QueueWithFate(packet, fate, socket);
+  QueueWithFate(packet, fate, outbox);
 }
 
 void Transport::QueueWithFate(const Packet& packet, const Impairer::Fate& fate,
-                              UdpSocket& socket) const {
+                              Outbox& outbox) const {
   for (int copy = 0; copy < fate.copies; ++copy) {
-    const std::span<std::byte> datagram = Queue(packet, socket);
+    const std::span<std::byte> datagram = Queue(packet, outbox).datagram;
     if (!fate.flipped_bit) continue;
     // In the payload, or without one in the ICRC, so that the packet still finds its way.
     const size_t size = packet.payload.size();

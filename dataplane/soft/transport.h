@@ -4,9 +4,10 @@
 #include "dataplane/engine/engine.h"
 #include "dataplane/soft/counters.h"
 #include "dataplane/soft/impairer.h"
+#include "dataplane/soft/inbox.h"
+#include "dataplane/soft/outbox.h"
 #include "dataplane/soft/requester.h"
 #include "dataplane/soft/responder.h"
-#include "dataplane/soft/udp_socket.h"
 #include "dataplane/soft/unreliable_responder.h"
 
 namespace rdmad::soft {
@@ -38,7 +39,7 @@ class Transport {
            (assembler_.posted() == 0 || assembler_.MayChangePage(packet));
   }
   // `packet` was decoded from `datagram`.
-  void Handle(const Packet& packet, const UdpSocket::Datagram& datagram, Clock::time_point now);
+  void Handle(const Packet& packet, const Inbox::Datagram& datagram, Clock::time_point now);
 
   // The next time that HandleTimers or QueueReplies has something to do; max() if never.
   Clock::time_point deadline() const {
@@ -47,12 +48,12 @@ class Transport {
   void HandleTimers(Clock::time_point now);
 
   bool owes_reply(Clock::time_point now) const { return responder_.reply_due() <= now; }
-  // Queues replies until none is due by `now`, or the socket's batch is full.
-  void QueueReplies(UdpSocket& socket, Clock::time_point now);
+  // Queues replies until none is due by `now`, or the outbox is full.
+  void QueueReplies(Outbox& outbox, Clock::time_point now);
 
   bool can_transmit() const { return requester_.can_transmit(); }
-  // Queues requests until the window or the socket's batch is full.
-  void QueueRequests(UdpSocket& socket, Clock::time_point now);
+  // Queues requests until the window or the outbox is full.
+  void QueueRequests(Outbox& outbox, Clock::time_point now);
 
  private:
   enum class State { kReset, kInit, kReadyToReceive, kReadyToSend, kError };
@@ -60,11 +61,12 @@ class Transport {
   absl::Status Advance(State from, State to);
   // Enters the error state, but still answers the READs that came before the fault.
   void Break();
-  bool PassesIcrc(const Packet& packet, const UdpSocket::Datagram& datagram);
+  bool PassesIcrc(const Packet& packet, const Inbox::Datagram& datagram);
   bool IsInPartition(const Packet& packet) const;
-  std::span<std::byte> Queue(Packet packet, UdpSocket& socket) const;
-  void QueueImpaired(UdpSocket& socket, Clock::time_point now);
-  void QueueWithFate(const Packet& packet, const Impairer::Fate& fate, UdpSocket& socket) const;
+  Outbox::Queued Queue(Packet packet, Outbox& outbox, bool offload = false) const;
+  void QueueRequest(const Packet& packet, Outbox& outbox);
+  void QueueImpaired(Outbox& outbox, Clock::time_point now);
+  void QueueWithFate(const Packet& packet, const Impairer::Fate& fate, Outbox& outbox) const;
   template <typename Request>
   void CompleteAsFlushed(std::span<const Request> requests);
 

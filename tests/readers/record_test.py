@@ -75,7 +75,7 @@ def test_a_refused_recorder_leaves_the_running_one_alone(daemon, tmp_path):
 
 
 def test_replay_sends_what_was_recorded(daemon, tmp_path):
-    frames = [(10, 10**9, 0x205, b"one"), (11, 0, None, b""), (15, 2 * 10**8, 0, bytes(4096))]
+    frames = [(10, 10**10, 0x205, b"one"), (11, 0, None, b""), (15, 2 * 10**8, 0, bytes(4096))]
     indexed = write_recording(tmp_path / "run.dat", frames)
     plain = tmp_path / "plain.dat"
     plain.write_bytes(rogue_bytes([(9, b"rogue")]) + b"torn")

@@ -30,8 +30,11 @@ class Wire:
         self._holder.stdout.readline()
         #: Runs a command on the other host.
         self.launcher = ["nsenter", f"--net=/proc/{self._holder.pid}/ns/net"]
-        sh(f"ip link add name {self.interface} mtu {mtu} type veth peer name far mtu {mtu} "
-           f"netns {self._holder.pid}; ip link set {self.interface} up; "
+        self.pid = self._holder.pid
+        # Runs of segments are cut up, as for a real wire.
+        link = f"mtu {mtu} gso_max_segs 1"
+        sh(f"ip link add name {self.interface} {link} type veth peer name far {link} "
+           f"netns {self.pid}; ip link set {self.interface} up; "
            f"ip address add {self.near}/24 dev {self.interface}")
         self.there(f"ip address add {self.far}/24 dev far; ip link set far up; ip link set lo up")
         if self.device:

@@ -27,7 +27,8 @@ class Cable:
 
     def __init__(self, daemon):
         self._daemon = daemon
-        shell("ip link add host address 02:00:00:00:00:01 type veth"
+        # A veth passes a run of segments on whole, unless it is told to act like a wire.
+        shell("ip link add host address 02:00:00:00:00:01 gso_max_segs 1 type veth"
               " peer name fpga address 02:00:00:00:00:02"
               f" && ip address add {self.ENDPOINT}/24 dev host"
               " && ip link set host up && ip link set fpga up"
