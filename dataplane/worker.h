@@ -64,7 +64,8 @@ class Worker final : public WorkerContext {
 
   Worker(std::chrono::nanoseconds spin, Doorbell doorbell);
 
-  void Loop();
+  // The instruction budget is counted from here.
+  [[gnu::noinline]] void Loop();
   // Returns whether anything happened.
   bool Turn();
   bool RunCommands();

@@ -1,46 +1,49 @@
-"""What rdmad is measured beside. Each returns frames per second."""
+"""What rdmad is measured beside, but for perftest. Rates are in frames a second."""
 
 import os
+import re
 import tempfile
 import time
-from pathlib import Path
 
-from processes import (FRAME_BYTES, RECEIVER_CPU, SENDER_CPU, TIMEOUT_SECONDS, output_of,
-                       running)
+from processes import (FRAME_BYTES, RECEIVER_CPU, SENDER_CPU, TIMEOUT_SECONDS, await_line,
+                       await_listener, output_of, pinned, probe_command, program, running)
 
-PERFTEST_PORT = 18515
-PERFTEST_ATTEMPTS = 5
+UCX_PORT, SOCKPERF_PORT = 13337, 11111
 TMPFS = "/dev/shm"
 WRITE_BYTES = 1 << 20
 
 
-def bare_udp(programs: Path, frames: int, size: int = FRAME_BYTES) -> float:
-    arguments = map(str, (frames, size, SENDER_CPU, RECEIVER_CPU))
-    return float(output_of(str(programs / "tests/bench/bare_udp"), *arguments))
+def bare_udp(frames: int, size: int = FRAME_BYTES, offload: bool = False) -> float:
+    return float(output_of(program("tests/bench/bare_udp"), frames, size, SENDER_CPU, RECEIVER_CPU,
+                           *["offload"] * offload))
 
 
-def ib_send_bw(_programs: Path, frames: int) -> float:
-    return perftest("ib_send_bw", frames, FRAME_BYTES)
+def ucx_over_tcp(frames: int, size: int = FRAME_BYTES) -> float:
+    command = ["env", "UCX_TLS=tcp", "UCX_NET_DEVICES=lo", "ucx_perftest", "-p", UCX_PORT]
+    with running(*command, "-c", RECEIVER_CPU) as server:
+        await_listener(server, UCX_PORT)
+        table = output_of(*command, "127.0.0.1", "-c", SENDER_CPU, "-t", "tag_bw", "-s", size,
+                          "-n", frames, "-w", frames // 10, "-f", "-v")
+        server.wait(TIMEOUT_SECONDS)
+    return float(table.split(",")[-1])
 
 
-def perftest(program: str, frames: int, size: int) -> float:
-    def command(cpu: int) -> list[str]:
-        return ["taskset", "-c", str(cpu), program, "--CPU-freq", "--gid-index=1",
-                f"--size={size}", f"--iters={frames}", f"--port={PERFTEST_PORT}", "--noPeak",
-                "--output=message_rate"]
+def plain_grpc(frames: int, size: int, pause_us: int = 0) -> list[float]:
+    """The rate, or with a pause the median and the 99th percentile of the delay."""
+    settings = {"count": frames, "bytes": size, "pause_us": pause_us}
+    with running(*pinned(SENDER_CPU), *probe_command("serve-plain", **settings)) as server:
+        reader = probe_command("read-plain", server=await_line(server, "serving on "), **settings)
+        return list(map(float, output_of(*pinned(RECEIVER_CPU), *reader).split()))
 
-    # It reports 0 when it fails to calibrate its clock, which happens under emulation.
-    for _ in range(PERFTEST_ATTEMPTS):
-        with running(*command(RECEIVER_CPU)) as server:
-            while not output_of("ss", "-Hltn", f"sport = {PERFTEST_PORT}"):
-                if server.poll() is not None:
-                    raise SystemExit(f"{program} did not start: {server.communicate()[0]}")
-                time.sleep(0.1)
-            millions_per_second = float(output_of(*command(SENDER_CPU), "127.0.0.1").split()[-1])
-            server.wait(TIMEOUT_SECONDS)
-        if millions_per_second > 0:
-            return millions_per_second * 1e6
-    raise SystemExit(f"{program} could not time itself; try again on a quieter machine")
+
+def sockperf(size: int) -> list[float]:
+    """The median and the 99th percentile of half a round trip, with both sides spinning."""
+    common = ["-i", "127.0.0.1", "-p", SOCKPERF_PORT, "--nonblocked"]
+    with running(*pinned(RECEIVER_CPU), "sockperf", "server", *common) as server:
+        await_listener(server, SOCKPERF_PORT, "udp")
+        text = output_of(*pinned(SENDER_CPU), "sockperf", "ping-pong", *common, "-m", size, "-t", 1)
+    percentiles = dict(re.findall(r"percentile (\S+) = +(\S+)", text))
+    return [float(percentiles["50.000"]), float(percentiles["99.000"])]
 
 
 def plain_writes(frames: int) -> float:

@@ -192,7 +192,8 @@ def test_a_bad_file_or_target_gets_a_clear_error(daemon, tmp_path):
 
     path.write_bytes(good)
     for arguments, words in [(["0.0.0.0:7000"], "nothing can be sent"), (["host:7"], "not IP:PORT"),
-                             (["203.0.113.1:7"], "check the route"), (["127.0.0.1"], "without a port"),
+                             (["203.0.113.1:7"], "check the route"),
+                             (["127.0.0.1"], "without a port"),
                              ([target, "--from=203.0.113.1"], "cannot send from"),
                              ([target, "--filter=port port"], "as for tcpdump"),
                              ([target, "--filter=port 9"], "passes the filter"),

@@ -6,9 +6,9 @@ import json
 import signal
 import socket
 
-import perftest_adapter
 import pytest
 
+from tests.support import perftest_adapter
 from tests.support.harness import PATIENCE, Endpoint, count, finish, start
 from tests.support.hosts import Wire, await_tcp_listener
 

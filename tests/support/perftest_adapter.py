@@ -3,21 +3,23 @@
 import ipaddress
 import socket
 
+import rdmad
+
 KEY_BYTES = 108
 
 
-def _key(address):
+def _key(address: rdmad.Address) -> bytes:
     gid = "".join(f"{byte:02x}:" for byte in ipaddress.IPv6Address(address.gid).packed)
     # After the LID: READs in flight. After the PSN: rkey and address. Last: a shared receive queue.
     line = f"{address.lid:04x}:0001:{address.qpn:06x}:{address.psn:06x}:{0:08x}:{0:016x}:{gid}"
     return f"{line}{0:08x}:".encode().ljust(KEY_BYTES, b"\0")
 
 
-def serve(listener, client, name):
+def serve(listener: socket.socket, client: rdmad.Client, name: str) -> None:
     """Connects the endpoint to one caller, and returns when that has finished."""
     connection, _ = listener.accept()
     with connection:
-        def hear(size):
+        def hear(size: int) -> bytes:
             return connection.recv(size, socket.MSG_WAITALL)
 
         # Its version, its cycle buffer and its cache line: agreeing is enough.

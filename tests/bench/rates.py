@@ -1,0 +1,121 @@
+"""The parts that measure frames a second through an engine."""
+
+from collections.abc import Callable
+from functools import partial
+
+from baselines import bare_udp, plain_grpc, plain_writes, ucx_over_tcp
+from perftest import Perftest
+from processes import FRAME_BYTES, daemon, probe
+from table import Measure, Part, Ratio, figure
+from transfers import RXE, SOFT, Link, Transfer, transfer
+
+LARGE_BYTES = 64 << 10
+SIZES = (64, 256, 1024, 4096, 16384, 65536, 262144)
+
+
+def _through(link: Link, frames: int, how: Callable[[Transfer], float],
+             size: int = FRAME_BYTES) -> float:
+    with transfer(link, frames, size) as ready:
+        return how(ready)
+
+
+def soft() -> Part:
+    many, few = 600_000, 150_000
+    ours, singly = "rdmad and reader", "rdmad, no offload"
+    return Part("soft engine, loopback: frames of 4 KiB a second", 9, [
+        figure(ours, partial(_through, SOFT, many, Transfer.lossless)),
+        figure("bare UDP with offload", partial(bare_udp, many, offload=True)),
+        figure("ucx_perftest over TCP", partial(ucx_over_tcp, few // 2)),
+        figure("plain gRPC stream", lambda: plain_grpc(few // 3, FRAME_BYTES)[0]),
+        figure(singly, partial(_through, SOFT, few, lambda run: run.alone("--no-offload"))),
+        figure(f"{ours}, no offload",
+               partial(_through, SOFT, few, lambda run: run.lossless("--no-offload"))),
+        figure("bare UDP", partial(bare_udp, few)),
+    ], [Ratio(ours, ["ucx_perftest over TCP"], 3), Ratio(ours, ["bare UDP with offload"], 0.55),
+        Ratio(ours, ["plain gRPC stream"], 3), Ratio(singly, ["bare UDP"], 0.8),
+        Ratio(f"{ours}, no offload", ["bare UDP"], 0.8)])
+
+
+def readers(link: Link) -> Part:
+    frames = 300_000 if link == SOFT else 15_000
+    rows = {"no reader": Transfer.alone, "C++ reader": Transfer.lossless,
+            "Python's batches": Transfer.python, "recording to tmpfs": Transfer.record}
+
+    def lossy() -> dict[str, float]:
+        with transfer(link, frames) as run:
+            return {"lossy reader": run.lossy(), "  skipped, %": 100 * run.missed / frames}
+
+    where = "soft engine, loopback" if link == SOFT else "verbs engine on rxe, emulated"
+    return Part(f"{where}: frames of 4 KiB a second", 9 if link == SOFT else 5, [
+        *(figure(name, partial(_through, link, frames, how)) for name, how in rows.items()),
+        figure("1 MiB writes to tmpfs", partial(plain_writes, frames)), lossy,
+    ], [Ratio("Python's batches", ["C++ reader"], 0.8),
+        Ratio("recording to tmpfs", ["no reader", "1 MiB writes to tmpfs"], 0.7)])
+
+
+def beside_perftest(where: str, perftest: Perftest, small_frames: int) -> Part:
+    measures: list[Measure] = []
+    ratios = []
+    for size, frames in ((FRAME_BYTES, small_frames), (LARGE_BYTES, small_frames // 8)):
+        own, ours = (f"into {whom}, {size >> 10} KiB" for whom in ("its own", "rdmad and reader"))
+        measures += [figure(own, partial(perftest.alone, "ib_send_bw", frames, size)),
+                     figure(ours, partial(perftest.into_reader, frames, size))]
+        ratios.append(Ratio(ours, [own], 0.9))
+    return Part(f"{where}: frames a second from ib_send_bw", 7, measures, ratios)
+
+
+def writes() -> Part:
+    count = 4000
+
+    def ours() -> float:
+        pages = {"page_bytes": LARGE_BYTES, "page_count": 16, "remote_write": True}
+        with transfer(RXE, count, LARGE_BYTES, region=pages) as run:
+            return run.alone("--write")
+
+    perftest = Perftest.on(RXE.receiver_address)
+    return Part("verbs engine on rxe, emulated: WRITEs of 64 KiB a second", 5, [
+        figure("ib_write_bw", partial(perftest.alone, "ib_write_bw", count, LARGE_BYTES)),
+        figure("rdmad", ours)], [Ratio("rdmad", ["ib_write_bw"])])
+
+
+def endpoints() -> Part:
+    def flood(busy: int, idle: int) -> float:
+        with daemon() as rdmad:
+            return probe("flood", server=rdmad.client.target, count=1_280_000, bytes=FRAME_BYTES,
+                         busy=busy, idle=idle)[0]
+
+    return Part("soft engine, loopback: frames of 4 KiB a second, with a reader on each endpoint",
+                5, [figure("one endpoint", partial(flood, 1, 0)),
+                    figure("1,000 with one busy", partial(flood, 1, 999)),
+                    figure("1,000 with 100 busy", partial(flood, 100, 900))],
+                [Ratio("1,000 with one busy", ["one endpoint"], 0.9),
+                 Ratio("1,000 with 100 busy", ["one endpoint"], 0.7)])
+
+
+def sizes() -> Part:
+    def at(size: int) -> dict[str, float]:
+        frames = min(400_000, (1 << 30) // size)
+        rates = {"rdmad and reader": _through(SOFT, frames, Transfer.lossless, size),
+                 "the same, no offload": _through(
+                     SOFT, frames // 4, lambda run: run.lossless("--no-offload"), size),
+                 "ucx_perftest over TCP": ucx_over_tcp(frames // 8, size),
+                 "plain gRPC stream": plain_grpc(frames // 8, size)[0]}
+        return {f"{name} @ {size}": rate * size * 8e-9 for name, rate in rates.items()}
+
+    return Part("soft engine, loopback: Gbit/s by bytes in a frame", 5,
+                [partial(at, size) for size in SIZES])
+
+
+def memory() -> Part:
+    def peaks(label: str, frames: int) -> dict[str, float]:
+        with transfer(SOFT, frames) as reading, transfer(SOFT, frames // 5) as recording:
+            reading.lossless()
+            recording.record()
+            return {f"daemon, {label}": reading.daemon_peak_kib() / 1024,
+                    f"reader, {label}": reading.reader_peak_kib / 1024,
+                    f"recorder, {label}": recording.reader_peak_kib / 1024}
+
+    return Part("soft engine, loopback: peak memory in MiB", 5,
+                [partial(peaks, "short run", 200_000), partial(peaks, "ten times", 2_000_000)],
+                [Ratio(f"{who}, ten times", [f"{who}, short run"], 1.05, at_most=True)
+                 for who in ("daemon", "reader", "recorder")])
