@@ -8,7 +8,7 @@ namespace rdmad {
 namespace {
 
 // Fits the cache, and an ordinary user's limit on locked memory.
-constexpr size_t kBufferBytes = 1 << 20;
+constexpr size_t kBufferBytes = 2 << 20;
 constexpr size_t kMostBatches = FrameSender::kMostInFlight / kBatchSize;
 // A frame goes out up to this early, to share a batch with the one before.
 constexpr std::chrono::milliseconds kLeeway{1};
@@ -34,13 +34,15 @@ absl::Status FrameSender::Run() {
   remote_ = *status.remote;
   source_.Begin(status.local);
   RDMAD_ASSIGN_OR_RETURN(next_, source_.Next());
-  const Clock::time_point start = Clock::now();
-  for (size_t batches = 0; next_ && WaitForTurn(start + next_->due); ++batches) {
-    absl::Status queued = SendBatch(batches % batch_count_, Clock::now() - start + kLeeway);
-    if (!queued.ok()) Finish(std::move(queued));
-  }
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [this] { return in_flight_ == 0; });
+  start_ = Clock::now();
+  for (SendWhatIsDue(); in_flight_ > 0 || can_send(); SendWhatIsDue()) {
+    if (can_send()) {
+      changed_.wait_until(lock, start_ + next_->due);
+    } else {
+      changed_.wait(lock);
+    }
+  }
   return failure_;
 }
 
@@ -51,14 +53,11 @@ void FrameSender::Abort(absl::Status cause) {
 }
 
 // Batches end in order, so with one fewer in flight the oldest one's memory is free.
-bool FrameSender::WaitForTurn(Clock::time_point not_before) {
-  std::unique_lock lock(mutex_);
-  if (not_before > Clock::now())
-    changed_.wait_until(lock, not_before, [this] { return !failure_.ok(); });
-  changed_.wait(lock, [this] { return !failure_.ok() || in_flight_ < batch_count_; });
-  if (!failure_.ok()) return false;
-  ++in_flight_;
-  return true;
+void FrameSender::SendWhatIsDue() {
+  while (can_send() && start_ + next_->due <= Clock::now()) {
+    failure_ = SendBatch(batches_sent_++ % batch_count_, Clock::now() - start_ + kLeeway);
+    in_flight_ += failure_.ok();
+  }
 }
 
 absl::Status FrameSender::SendBatch(size_t place, std::chrono::nanoseconds due) {
@@ -86,7 +85,8 @@ void FrameSender::Finish(absl::Status outcome) {
   const std::lock_guard lock(mutex_);
   --in_flight_;
   failure_.Update(std::move(outcome));
-  changed_.notify_all();
+  SendWhatIsDue();
+  if (in_flight_ < batch_count_) changed_.notify_all();
 }
 
 }  // namespace rdmad

@@ -39,11 +39,12 @@ class FrameSource {
   }
 };
 
-// Sends a source's frames through an endpoint, filling one batch while others are in flight.
+// Sends a source's frames through an endpoint, filling one batch while others are in flight. While
+// frames are due, the worker fills each batch as it gets it back, and no other thread is woken.
 class FrameSender {
  public:
   // The send depth that it can use.
-  static constexpr uint32_t kMostInFlight = 256;
+  static constexpr uint32_t kMostInFlight = 512;
 
   // Takes the memory that it needs, so that Run cannot fail for that.
   static absl::StatusOr<std::unique_ptr<FrameSender>> Create(Endpoint& endpoint,
@@ -59,8 +60,9 @@ class FrameSender {
  private:
   FrameSender(Endpoint& endpoint, FrameSource& source) : endpoint_(endpoint), source_(source) {}
 
-  // Returns false after a failure.
-  bool WaitForTurn(Clock::time_point not_before);
+  // These three need the lock.
+  bool can_send() const { return failure_.ok() && next_ && in_flight_ < batch_count_; }
+  void SendWhatIsDue();
   // Takes the frames that are due by `due` and fit.
   absl::Status SendBatch(size_t place, std::chrono::nanoseconds due);
   void Finish(absl::Status outcome);
@@ -76,6 +78,8 @@ class FrameSender {
 
   std::mutex mutex_;
   std::condition_variable changed_;
+  Clock::time_point start_;
+  size_t batches_sent_ = 0;
   size_t in_flight_ = 0;
   absl::Status failure_;
 };

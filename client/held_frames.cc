@@ -7,6 +7,14 @@ namespace {
 // sent again if it crashes.
 constexpr std::chrono::milliseconds kLongestSilence{10};
 
+// Good to a few milliseconds, and cheap enough to read for each frame.
+Clock::time_point CoarseNow() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return Clock::time_point(std::chrono::seconds(now.tv_sec) +
+                           std::chrono::nanoseconds(now.tv_nsec));
+}
+
 }  // namespace
 
 uint64_t HeldFrames::Hold(std::span<const uint64_t> sequences) {
@@ -15,7 +23,7 @@ uint64_t HeldFrames::Hold(std::span<const uint64_t> sequences) {
   for (const uint64_t sequence : sequences) {
     entries_.push_back({.sequence = sequence, .ends_batch = sequence == sequences.back()});
   }
-  tell_by_ = Clock::now() + kLongestSilence;
+  tell_by_ = CoarseNow() + kLongestSilence;
   return ticket;
 }
 
@@ -28,7 +36,7 @@ void HeldFrames::Release(uint64_t ticket) {
     due |= entries_.front().ends_batch;
     ++first_ticket_;
   }
-  if (due || Clock::now() >= tell_by_) Flush(std::move(lock));
+  if (due || CoarseNow() >= tell_by_) Flush(std::move(lock));
 }
 
 bool HeldFrames::empty() {
@@ -53,7 +61,7 @@ absl::Status HeldFrames::Close() {
 void HeldFrames::Flush(std::unique_lock<std::mutex> lock) {
   if (told_before_ == released_before_) return;
   const uint64_t before = told_before_ = released_before_;
-  tell_by_ = Clock::now() + kLongestSilence;
+  tell_by_ = CoarseNow() + kLongestSilence;
   lock.unlock();
   call_->Tell(before, 0);
 }

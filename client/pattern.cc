@@ -24,6 +24,9 @@ void ForEachWord(uint32_t immediate, size_t length, Visit visit) {
 
 }  // namespace
 
+#ifdef __x86_64__
+[[gnu::target_clones("avx2", "default"), gnu::flatten]]
+#endif
 void FillPattern(uint32_t immediate, std::span<std::byte> payload) {
   ForEachWord(immediate, payload.size(), [&](size_t offset, uint64_t word, size_t size) {
     std::memcpy(&payload[offset], &word, size);

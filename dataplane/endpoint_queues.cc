@@ -50,14 +50,13 @@ void EndpointQueues::Stop() {
 }
 
 void EndpointQueues::Handle(std::span<const Completion> completions, int64_t time_ns) {
-  for (const Completion& completion : completions) {
-    if (completion.status != CompletionStatus::kSuccess) [[unlikely]] {
-      HandleFailure(completion);
-    } else if (WorkTag::IsSend(completion.id)) {
-      sends_.Complete(completion.id);
+  while (!(completions = receives_.Complete(completions, time_ns)).empty()) {
+    if (completions.front().status == CompletionStatus::kSuccess) {
+      sends_.Complete(completions.front().id);
     } else {
-      receives_.Complete(completion, time_ns);
+      HandleFailure(completions.front());
     }
+    completions = completions.subspan(1);
   }
 }
 

@@ -29,14 +29,16 @@ class Framer final : public PageObserver {
   // Returns the frame's length.
   uint32_t Enter(uint64_t sequence, const Completion& completion, uint64_t slot_offset,
                  int64_t time_ns) {
-    Frame& frame = log_.entry(sequence) = {
-        .offset = slot_offset,
-        .receive_time_ns = completion.time_ns != 0 ? completion.time_ns : time_ns,
-        .length = completion.length,
-        .immediate = completion.immediate,
-        .channel = static_cast<uint16_t>(framing_.channel_bits.Extract(completion.immediate)),
-        .has_immediate = completion.has_immediate,
-        .integrity = completion.integrity};
+    // Member by member, since a whole new Frame would be zeroed and then copied.
+    Frame& frame = log_.entry(sequence);
+    frame.offset = slot_offset;
+    frame.receive_time_ns = completion.time_ns != 0 ? completion.time_ns : time_ns;
+    frame.length = completion.length;
+    frame.immediate = completion.immediate;
+    frame.channel = static_cast<uint16_t>(framing_.channel_bits.Extract(completion.immediate));
+    frame.has_immediate = completion.has_immediate;
+    frame.kind = FrameKind::kMessage;
+    frame.integrity = completion.integrity;
     if (framing_.counter_modulus && frame.has_immediate) {
       gaps_->Note(framing_.counter_bits.Extract(frame.immediate));
     }

@@ -15,10 +15,15 @@ class IdleYield {
   void Offer(Clock::time_point now) {
     if (now < paused_until_) return;
     sched_yield();
-    if (Clock::now() - now > kTooLong) paused_until_ = now + kPause;
+    const Clock::duration away = Clock::now() - now;
+    if (away > kTooLong) paused_until_ = now + kPause;
+    if (away < kNobodyRan) paused_until_ = now + kShortPause;
   }
 
  private:
+  // Even a yield that returns at once delays the next frame.
+  static constexpr std::chrono::microseconds kNobodyRan{3};
+  static constexpr std::chrono::microseconds kShortPause{25};
   static constexpr std::chrono::milliseconds kTooLong{2};
   static constexpr std::chrono::milliseconds kPause{50};
 

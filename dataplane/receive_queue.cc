@@ -30,6 +30,30 @@ void ReceiveQueue::Restart() {
   if (datagrams_ != nullptr) datagrams_->Restart();
 }
 
+std::span<const Completion> ReceiveQueue::Complete(std::span<const Completion> completions,
+                                                   int64_t time_ns) {
+  auto next = completions.begin();
+  const auto is_frame = [&] {
+    return next != completions.end() && next->status == CompletionStatus::kSuccess &&
+           !WorkTag::IsSend(next->id);
+  };
+  if (datagrams_ != nullptr) {
+    for (; is_frame(); ++next) CompleteDatagram(*next, time_ns);
+    return {next, completions.end()};
+  }
+  // In locals, which no store to a descriptor can be thought to change.
+  uint64_t sequence = received_;
+  uint64_t bytes = 0;
+  Framer& framer = framer_;
+  const uint64_t stride = stride_;
+  for (; is_frame(); ++next, ++sequence) {
+    bytes += framer.Enter(sequence, *next, WorkTag::IndexOf(next->id) * stride, time_ns);
+  }
+  received_ = sequence;
+  unpublished_bytes_ += bytes;
+  return {next, completions.end()};
+}
+
 void ReceiveQueue::CompleteDatagram(const Completion& completion, int64_t time_ns) {
   const uint32_t slot = WorkTag::IndexOf(completion.id);
   if (const auto length = datagrams_->Enter(received_, completion, slot * stride_, time_ns)) {
@@ -54,21 +78,33 @@ void ReceiveQueue::Publish() {
   }
 }
 
+template <typename SlotAt>
+void ReceiveQueue::Describe(std::span<ReceiveRequest> requests, WorkTag tag, SlotAt slot_at) {
+  std::byte* const slots = log_.slots().data();
+  const SlotLayout layout = layout_;
+  const uint64_t stride = stride_;
+  const uint32_t lkey = lkey_;
+  uint32_t place = next_place_;
+#pragma GCC unroll 4
+  for (ReceiveRequest& request : requests) {
+    const uint32_t slot = slot_at(place);
+    request = {tag.ReceiveId(slot), slots + slot * stride, layout.slot_bytes, lkey};
+    if (++place == layout.slot_count) place = 0;
+  }
+  next_place_ = place;
+}
+
 absl::Status ReceiveQueue::Refill(QueuePair& queue_pair, WorkTag tag) {
   if (outstanding() == depth_) return absl::OkStatus();
   const uint64_t target = log_.Claim(received_ + depth_);
 
-  std::byte* const slots = log_.slots().data();
   std::array<ReceiveRequest, kBatchSize> requests;
   while (posted_ < target) {
     const auto batch = std::span(requests).first(std::min<uint64_t>(target - posted_, kBatchSize));
-    for (ReceiveRequest& request : batch) {
-      const uint32_t slot = order_ ? order_->SlotAt(next_place_) : next_place_;
-      request = {.id = tag.ReceiveId(slot),
-                 .data = slots + slot * stride_,
-                 .length = layout_.slot_bytes,
-                 .lkey = lkey_};
-      if (++next_place_ == layout_.slot_count) next_place_ = 0;
+    if (order_) {
+      Describe(batch, tag, [this](uint32_t place) { return order_->SlotAt(place); });
+    } else {
+      Describe(batch, tag, std::identity());
     }
     posted_ += batch.size();
     RDMAD_RETURN_IF_ERROR(queue_pair.PostReceives(batch));

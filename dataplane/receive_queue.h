@@ -38,11 +38,8 @@ class ReceiveQueue {
   // Forgets the receives that were posted.
   void Restart();
 
-  void Complete(const Completion& completion, int64_t time_ns) {
-    if (datagrams_ != nullptr) return CompleteDatagram(completion, time_ns);
-    unpublished_bytes_ +=
-        framer_.Enter(received_++, completion, WorkTag::IndexOf(completion.id) * stride_, time_ns);
-  }
+  // Takes the receives that succeeded from the front of `completions`, and returns the rest.
+  std::span<const Completion> Complete(std::span<const Completion> completions, int64_t time_ns);
   void CompleteWithoutFrame() { ++failed_; }
 
   void Publish();
@@ -53,6 +50,9 @@ class ReceiveQueue {
 
  private:
   void CompleteDatagram(const Completion& completion, int64_t time_ns);
+  // Fills `requests` for the next places.
+  template <typename SlotAt>
+  void Describe(std::span<ReceiveRequest> requests, WorkTag tag, SlotAt slot_at);
 
   FrameLog& log_;
   Framer& framer_;

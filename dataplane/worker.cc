@@ -132,13 +132,15 @@ void Worker::Loop() {
 }
 
 bool Worker::Turn() {
-  bool active = RunCommands();
+  bool active = false;
   for (CompletionSource* source : sources_) {
     const CompletionSource::Polled polled = source->Poll(batch_);
     if (polled.count > 0) Dispatch(std::span(batch_).first(polled.count));
-    source->Flush();
     active |= polled.active;
   }
+  // What a callback has just sent goes out in this turn.
+  active |= RunCommands();
+  for (CompletionSource* source : sources_) source->Flush();
   return active;
 }
 
@@ -160,8 +162,9 @@ void Worker::Dispatch(std::span<const Completion> completions) {
   size_t touched_count = 0;
   while (!completions.empty()) {
     const WorkTag tag = WorkTag::Of(completions.front().id);
-    size_t run = 1;
-    while (run < completions.size() && WorkTag::Of(completions[run].id) == tag) ++run;
+    const auto is_other = [tag](const Completion& next) { return WorkTag::Of(next.id) != tag; };
+    const size_t run =
+        std::find_if(completions.begin(), completions.end(), is_other) - completions.begin();
     if (tag.endpoint() < sinks_.size()) {
       if (SinkEntry& entry = sinks_[tag.endpoint()]; entry.tag == tag && entry.sink != nullptr) {
         entry.sink->Handle(completions.first(run), time_ns);

@@ -64,7 +64,7 @@ class Worker final : public WorkerContext {
 
   Worker(std::chrono::nanoseconds spin, Doorbell doorbell);
 
-  // The instruction budget is counted from here.
+  // The instruction budget finds the thread by this name.
   [[gnu::noinline]] void Loop();
   // Returns whether anything happened.
   bool Turn();

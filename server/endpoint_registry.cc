@@ -52,13 +52,14 @@ absl::StatusOr<EndpointRegistry::Handle> EndpointRegistry::Create(const std::str
       if (const Handle named = self->lock()) named->pairing().OnChange();
     });
   };
+  const auto news = std::make_shared<StreamPump::Signal>(pump_);
   auto endpoint = dataplane_.CreateEndpoint(
-      config,
-      {.frames = {.wake_readers = [&pump = pump_] { pump.Wake(); }}, .on_change = on_change});
+      config, {.frames = {.wake_readers = [news] { news->Raise(); }}, .on_change = on_change});
   if (!endpoint.ok()) return WithContext("cannot create " + Quote(name), endpoint.status());
   const auto on_link = [&events = events_, &pump = pump_, name, id = (*endpoint)->status().id](
                            const v1::Link& link) { events.Publish(pump, name, id, link); };
-  const Handle named = std::make_shared<NamedEndpoint>(name, config, *std::move(endpoint), on_link);
+  const Handle named =
+      std::make_shared<NamedEndpoint>(name, config, *std::move(endpoint), news, on_link);
   pump_.Post([self, weak = std::weak_ptr(named)] { *self = weak; });
   const std::lock_guard lock(mutex_);
   return endpoints_[name] = named;

@@ -11,6 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
+#include "proto/grpc_setup.h"
 #include "server/cpu_list.h"
 #include "server/daemon.h"
 
@@ -97,6 +98,7 @@ absl::Status Serve(const Daemon::Config& config) {
   pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
   RaiseSoftLimits();
+  SkipDeadlockSearch();
   // A slow terminal must not hold up the streams.
   spdlog::set_default_logger(spdlog::create_async_nb<spdlog::sinks::stderr_sink_mt>("rdmad"));
 

@@ -7,9 +7,12 @@
 
 namespace rdmad {
 NamedEndpoint::NamedEndpoint(std::string name, EndpointConfig requested,
-                             std::unique_ptr<Endpoint> endpoint, Pairing::OnReport on_link)
+                             std::unique_ptr<Endpoint> endpoint,
+                             std::shared_ptr<StreamPump::Signal> reader_news,
+                             Pairing::OnReport on_link)
     : name_(std::move(name)),
       requested_(std::move(requested)),
+      reader_news_(std::move(reader_news)),
       endpoint_(std::move(endpoint)),
       staging_(std::make_unique<SendStaging>()),
       pairing_(*this, std::move(on_link)) {}

@@ -13,6 +13,7 @@
 #include "server/pairing.h"
 #include "server/requests.h"
 #include "server/send_staging.h"
+#include "server/stream_pump.h"
 #include "server/task_pool.h"
 
 namespace rdmad {
@@ -22,10 +23,12 @@ namespace rdmad {
 class NamedEndpoint : public std::enable_shared_from_this<NamedEndpoint> {
  public:
   NamedEndpoint(std::string name, EndpointConfig requested, std::unique_ptr<Endpoint> endpoint,
-                Pairing::OnReport on_link);
+                std::shared_ptr<StreamPump::Signal> reader_news, Pairing::OnReport on_link);
 
   const std::string& name() const { return name_; }
   const EndpointConfig& requested() const { return requested_; }
+  // Raised when its readers may have something to read.
+  const std::shared_ptr<StreamPump::Signal>& reader_news() const { return reader_news_; }
   Pairing& pairing() { return pairing_; }
 
   // Runs `action` on the endpoint, if that still exists at `generation`. Errors get its name.
@@ -62,6 +65,7 @@ class NamedEndpoint : public std::enable_shared_from_this<NamedEndpoint> {
 
   const std::string name_;
   const EndpointConfig requested_;
+  const std::shared_ptr<StreamPump::Signal> reader_news_;
   // Shared by every call, and exclusive only to take away the two below.
   std::shared_mutex life_mutex_;
   std::unique_ptr<Endpoint> endpoint_;

@@ -43,7 +43,8 @@ class PeerHandshake : public ::testing::Test {
  protected:
   NamedEndpoint Make(const std::string& name) {
     const EndpointConfig config{.engine = Engine::kSoft, .udp_port = 0, .slot_count = 2};
-    return {name, config, Need(dataplane_->CreateEndpoint(config)), [](const v1::Link&) {}};
+    return {name, config, Need(dataplane_->CreateEndpoint(config)), /*reader_news=*/nullptr,
+            [](const v1::Link&) {}};
   }
 
   static Standing StandingOf(NamedEndpoint& endpoint) {

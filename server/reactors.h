@@ -50,15 +50,17 @@ class PumpedStream : public Reactor, private StreamPump::Stream {
   }
 
   void OnWriteDone(bool ok) override {
-    pump_.Post([this, ok] {
+    pump_.PostAndHelp([this, ok] {
       cancelled_ |= !ok;
       pump_.Await(*this);
     });
   }
 
-  // A stream that is not waiting is writing or finished, and needs no nudge.
   void OnCancel() override {
-    pump_.Post([this] { cancelled_ = true; });
+    pump_.Post([this] {
+      cancelled_ = true;
+      Nudge();
+    });
   }
 
   void OnDone() override {
@@ -71,6 +73,7 @@ class PumpedStream : public Reactor, private StreamPump::Stream {
   void Begin() {
     pump_.Post([this] { pump_.Await(*this); });
   }
+  void Nudge() { pump_.Nudge(*this); }
   StreamPump& pump() const { return pump_; }
   // Null once the stream has finished.
   StreamSource<Response>* source() const { return source_.ok() ? source_->get() : nullptr; }
@@ -118,9 +121,10 @@ class PumpedDialogue final
   }
 
   void OnReadDone(bool ok) override {
-    this->pump().Post([this, ok] {
+    this->pump().PostAndHelp([this, ok] {
       auto* source = static_cast<Source*>(this->source());
       if (source == nullptr) return;
+      this->Nudge();
       if (!ok) return source->HearEnd();
       source->Hear(request_);
       this->StartRead(&request_);

@@ -11,14 +11,15 @@ namespace {
 
 // A message costs as much as a hundred descriptors. So once frames flow, one batch follows another
 // only after the gather time, or when enough have gathered. A frame after a pause goes out at once.
-constexpr uint64_t kMostFramesToGather = 256;
+constexpr uint64_t kMostFramesToGather = 1024;
 
-// Waiting uses up little of the slack that keeps a reader from missing frames or slowing the
-// sender, or a page from being written again.
-uint64_t FramesToGather(const EndpointConfig& config, const PageLayout& pages) {
+// Waiting uses up part of the slack that keeps a reader from slowing the sender, and less of it
+// where running out means a missed frame, or a page that is written again.
+uint64_t FramesToGather(const EndpointConfig& config, const PageLayout& pages, bool lossless) {
   uint64_t slack = *config.slot_count - *config.receive_depth;
   if (pages.count > 0) slack = std::min<uint64_t>(slack, pages.count);
-  return std::clamp<uint64_t>(slack / 4, 1, kMostFramesToGather);
+  return std::clamp<uint64_t>(slack / (lossless && pages.count == 0 ? 2 : 4), 1,
+                              kMostFramesToGather);
 }
 
 }  // namespace
@@ -29,21 +30,23 @@ absl::StatusOr<std::unique_ptr<ReaderFeed>> ReaderFeed::Attach(NamedEndpoint& en
                                                                StreamPump& pump) {
   std::unique_ptr<ReaderFeed> feed;
   RDMAD_RETURN_IF_ERROR(endpoint.With(generation, [&](Endpoint& self) {
-    feed.reset(new ReaderFeed(endpoint.name(), self, options, pump));
+    feed.reset(new ReaderFeed(endpoint, self, options, pump));
     return absl::OkStatus();
   }));
   return feed;
 }
 
-ReaderFeed::ReaderFeed(const std::string& name, const Endpoint& endpoint,
+ReaderFeed::ReaderFeed(const NamedEndpoint& named, const Endpoint& endpoint,
                        const Reader::Options& options, StreamPump& pump)
-    : context_(Quote(name)),
+    : context_(Quote(named.name())),
       reader_(endpoint.readers(), options),
       pump_(pump),
+      news_(named.reader_news()),
       told_before_(reader_.first_sequence()) {
   const EndpointStatus status = endpoint.status();
   const PageLayout& pages = reader_.log().pages();
-  if (!options.copy_payloads) frames_to_gather_ = FramesToGather(status.config, pages);
+  if (!options.copy_payloads)
+    frames_to_gather_ = FramesToGather(status.config, pages, reader_.lossless());
   if (pages.count > 0) *attachment_.mutable_region() = DescribeRegion(status);
   attachment_.set_reader(reader_.name());
   attachment_.set_reader_is_new(reader_.is_new());
@@ -59,7 +62,7 @@ ReaderFeed::ReaderFeed(const std::string& name, const Endpoint& endpoint,
 absl::StatusOr<std::optional<Reader::Batch>> ReaderFeed::Next() {
   const Clock::time_point now = Clock::now();
   if (now < gather_until_ && reader_.PrepareToWait(frames_to_gather_)) {
-    pump_.WakeBy(gather_until_);
+    pump_.WakeOn(news_, gather_until_);
     return std::nullopt;
   }
   absl::StatusOr<Reader::Batch> batch = reader_.Read();
@@ -76,7 +79,8 @@ absl::StatusOr<std::optional<Reader::Batch>> ReaderFeed::Next() {
     return *std::move(batch);
   }
   // With more to read, this stream still goes to the back, so that others get their turn.
-  if (!reader_.PrepareToWait()) pump_.Wake();
+  if (!reader_.PrepareToWait()) news_->Raise();
+  pump_.WakeOn(news_, Clock::time_point::max());
   return std::nullopt;
 }
 

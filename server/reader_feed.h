@@ -34,12 +34,13 @@ class ReaderFeed {
   absl::StatusOr<StreamStep> Idle() const;
 
  private:
-  ReaderFeed(const std::string& name, const Endpoint& endpoint, const Reader::Options& options,
+  ReaderFeed(const NamedEndpoint& named, const Endpoint& endpoint, const Reader::Options& options,
              StreamPump& pump);
 
   const std::string context_;
   Reader reader_;
   StreamPump& pump_;
+  const std::shared_ptr<StreamPump::Signal> news_;
   v1::Attachment attachment_;
   uint64_t frames_to_gather_ = 1;
   std::chrono::nanoseconds gather_time_ = kDefaultGatherTime;

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
 #include <set>
 #include <thread>
+#include <unordered_map>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -40,47 +42,90 @@ class DialogueSource : public StreamSource<Response> {
   virtual void HearEnd() = 0;
 };
 
-// The one thread that feeds every server stream, so that a stream needs no thread or lock of its
-// own, and a worker's only contact with gRPC is to ring a doorbell.
+// Feeds every server stream, one turn at a time, so that a stream needs no thread or lock of its
+// own, and a worker's only contact with gRPC is to raise a signal. A turn is taken by the pump's
+// thread, or by one of gRPC's that has just brought news; "on the pump" means in a turn. Its cost
+// does not grow with the readers that are idle.
 class StreamPump {
  public:
   class Stream {
    public:
-    // Writes, finishes, or calls Await again.
+    // Writes, finishes, or calls Await.
     virtual void Advance() = 0;
 
    protected:
     ~Stream() = default;
   };
 
+  // What some streams wait for.
+  class Signal : public std::enable_shared_from_this<Signal> {
+   public:
+    explicit Signal(StreamPump& pump) : pump_(pump) {}
+    // From any thread, with no lock or allocation.
+    void Raise();
+
+   private:
+    friend class StreamPump;
+
+    StreamPump& pump_;
+    std::atomic<bool> raised_ = false;
+    // These two are set while it is raised.
+    std::shared_ptr<Signal> self_;
+    Signal* next_ = nullptr;
+    std::set<Stream*> waiters_;
+  };
+
   static absl::StatusOr<std::unique_ptr<StreamPump>> Start();
   // Runs what is still posted.
   ~StreamPump();
 
-  // These three are thread-safe. Tasks run in order, and then the waiting streams advance.
+  // These three are thread-safe. Tasks run in order, and then the streams that have news advance.
   void Post(std::function<void()> task);
-  void Wake() const { doorbell_.Ring(); }
+  // Takes the turn itself if it can, which saves waking the pump's thread. For a caller that holds
+  // no lock, and is not a worker.
+  void PostAndHelp(std::function<void()> task);
   // Makes every stream end with `status`, now and from now on.
   void EndStreams(absl::Status status);
 
-  // The rest is for the pump's own thread.
-  void Await(Stream& stream) { waiting_.insert(&stream); }
-  // Holds for the next sleep only.
-  void WakeBy(Clock::time_point time) { wake_by_ = std::min(wake_by_, time); }
+  // The rest is for use on the pump.
+
+  // The stream advances in the next turn, or as WakeOn has just said.
+  void Await(Stream& stream);
+  // For a source that is about to wait: there is no news before `signal` or `deadline`.
+  void WakeOn(std::shared_ptr<Signal> signal, Clock::time_point deadline) {
+    next_wait_ = {std::move(signal), deadline};
+  }
+  // Advances it in this turn, if it waits.
+  void Nudge(Stream& stream);
   const absl::Status& end_status() const { return end_status_; }
 
  private:
-  explicit StreamPump(Doorbell doorbell);
+  struct Wait {
+    std::shared_ptr<Signal> signal;
+    Clock::time_point deadline = Clock::time_point::max();
+  };
+
+  StreamPump(Doorbell doorbell, UniqueFd timer);
   void Loop();
+  void Turn();
+  void TakeSignals();
+  void SetTimer();
 
   const Doorbell doorbell_;
-  std::mutex mutex_;
+  const UniqueFd timer_;
+  std::mutex tasks_mutex_;
   std::vector<std::function<void()>> tasks_;
+  std::atomic<Signal*> raised_ = nullptr;
+  std::atomic<bool> stopping_ = false;
 
-  std::set<Stream*> waiting_;
-  Clock::time_point wake_by_ = Clock::time_point::max();
+  // Guards the rest.
+  std::mutex turn_mutex_;
+  std::set<Stream*> ready_;
+  std::unordered_map<Stream*, Wait> waits_;
+  std::set<std::pair<Clock::time_point, Stream*>> deadlines_;
+  Wait next_wait_;
+  Clock::time_point timer_at_ = Clock::time_point::max();
   absl::Status end_status_;
-  bool stopping_ = false;
   std::thread thread_;
 };
 

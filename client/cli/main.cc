@@ -5,6 +5,7 @@
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
 #include "proto/channel.h"
+#include "proto/grpc_setup.h"
 
 namespace rdmad::cli {
 namespace {
@@ -51,6 +52,7 @@ int Run(const CLI::App& parser, const Command& command, const std::string& serve
 }
 
 int Main(int argc, char** argv) {
+  SkipDeadlockSearch();
   std::vector<Command> commands = EndpointCommands();
   std::ranges::move(RegionCommands(), std::back_inserter(commands));
   commands.insert(commands.end(),

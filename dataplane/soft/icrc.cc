@@ -114,10 +114,10 @@ void WriteIcrc(const SocketAddress& from, const SocketAddress& to, std::span<std
 }
 
 bool IcrcMatches(const SocketAddress& from, const SocketAddress& to,
-                 std::span<const std::byte> datagram) {
+                 std::span<const std::byte> datagram, uint16_t likely_ip_id) {
   uint32_t received = 0;
   std::memcpy(&received, datagram.last<kIcrcBytes>().data(), kIcrcBytes);
-  const uint32_t mismatch = le32toh(received) ^ Compute(from, to, datagram, 0);
+  const uint32_t mismatch = le32toh(received) ^ Compute(from, to, datagram, likely_ip_id);
   if (mismatch == 0 || !to.is_ipv4()) return mismatch == 0;
   const size_t words = (kIdToUdpPayloadBytes + datagram.size() - kIcrcBytes) / 4;
   return Multiply(mismatch, kInversePowers[words]) <= 0xffff;

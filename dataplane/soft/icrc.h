@@ -15,7 +15,8 @@ void WriteIcrc(const SocketAddress& from, const SocketAddress& to, std::span<std
 
 // Whether the ICRC is right, on IPv4 for some ID. A socket does not reveal the ID, so its 16 bits
 // are solved for, and one random corruption in 65,536 passes. `datagram` must have passed Decode.
+// A right `likely_ip_id` only saves time.
 bool IcrcMatches(const SocketAddress& from, const SocketAddress& to,
-                 std::span<const std::byte> datagram);
+                 std::span<const std::byte> datagram, uint16_t likely_ip_id = 0);
 
 }  // namespace rdmad::soft

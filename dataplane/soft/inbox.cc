@@ -24,20 +24,22 @@ Inbox::Inbox(int fd)
   setsockopt(fd, IPPROTO_UDP, UDP_GRO, &on, sizeof(on));
 }
 
-void Inbox::Receive() {
-  if (!empty()) return;
+bool Inbox::Receive() {
+  if (!empty()) return false;
   begin_ = 0;
   end_ = std::max(recvmmsg(fd_, headers_.data(), runs_to_ask_, 0, nullptr), 0);
-  if (empty()) return;
+  if (empty()) return false;
   size_t bytes = 1;
   for (size_t i = 0; i < end_; ++i) bytes += headers_[i].msg_len;
   runs_to_ask_ = std::clamp<size_t>(kBatchBytes * end_ / bytes, 1, kMostRuns);
   OpenRun();
+  return true;
 }
 
 void Inbox::OpenRun() {
   msghdr& header = headers_[begin_].msg_hdr;
   rest_ = {static_cast<const std::byte*>(header.msg_iov->iov_base), headers_[begin_].msg_len};
+  place_in_run_ = 0;
   int segment_bytes = 0;
   // No other control message is asked for.
   if (const cmsghdr* control = CMSG_FIRSTHDR(&header)) {

@@ -17,20 +17,22 @@ class Inbox {
   struct Datagram {
     const SocketAddress& from;
     std::span<const std::byte> bytes;
+    uint16_t place_in_run = 0;
   };
 
   explicit Inbox(int fd);
 
-  // Reads another batch, if the last one has been used up.
-  void Receive();
+  // Reads another batch, if the last one has been used up. Returns whether any came.
+  bool Receive();
   bool empty() const { return begin_ == end_; }
   // The oldest datagram of the batch. It stays valid until the next Receive.
   Datagram Peek() const {
-    return {peers_[begin_], rest_.first(std::min(rest_.size(), segment_bytes_))};
+    return {peers_[begin_], rest_.first(std::min(rest_.size(), segment_bytes_)), place_in_run_};
   }
   void Pop() {
     if (rest_.size() > segment_bytes_) {
       rest_ = rest_.subspan(segment_bytes_);
+      ++place_in_run_;
     } else if (++begin_ != end_) {
       OpenRun();
     }
@@ -62,6 +64,7 @@ class Inbox {
   // Of run `begin_`.
   std::span<const std::byte> rest_;
   size_t segment_bytes_ = 0;
+  uint16_t place_in_run_ = 0;
 };
 
 }  // namespace rdmad::soft

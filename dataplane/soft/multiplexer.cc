@@ -9,6 +9,11 @@ namespace {
 constexpr uint32_t kFirstQpn = 0x11;
 constexpr uint32_t kLastQpn = Qpn::kMax - 1;
 
+// A reader that is only late has its slots back soon, whereas an RNR NAK throws away all that is in
+// flight. So the socket waits once, and only briefly if other queue pairs wait with it.
+constexpr std::chrono::microseconds kLongestHoldAlone{4000};
+constexpr std::chrono::microseconds kLongestHoldShared{500};
+
 // Where numbering starts is random, so that packets meant for an earlier owner of the address are
 // counted as unknown rather than taken for a new connection's.
 uint32_t RandomQpn() { return absl::Uniform(absl::BitGen(), kFirstQpn, uint32_t{0x10000}); }
@@ -73,8 +78,7 @@ void Multiplexer::SettleReply(Member& member) {
 
 CompletionSource::Polled Multiplexer::Poll(std::span<Completion> out) {
   now_ = Clock::now();
-  inbox_.Receive();
-  const bool received = !inbox_.empty();
+  const bool received = inbox_.Receive();
   HandleDatagrams();
   if (next_deadline_ <= now_) HandleTimers();
 
@@ -102,9 +106,20 @@ void Multiplexer::HandleDatagrams() {
       member = found->second.get();
     }
     if (!completions_.empty() && member->transport.should_wait(*packet)) return;
+    if (HoldsSocket(*member, *packet)) return;
     member->transport.Handle(*packet, datagram, now_);
     Schedule(*member);
   }
+}
+
+bool Multiplexer::HoldsSocket(Member& member, const Packet& packet) {
+  if (!member.transport.lacks_receive_for(packet)) {
+    member.may_hold_socket |= member.transport.has_receive();
+    held_until_ = {};
+  } else if (std::exchange(member.may_hold_socket, false)) {
+    held_until_ = now_ + (members_.size() == 1 ? kLongestHoldAlone : kLongestHoldShared);
+  }
+  return now_ < held_until_;
 }
 
 void Multiplexer::HandleTimers() {
@@ -118,18 +133,22 @@ void Multiplexer::HandleTimers() {
 }
 
 void Multiplexer::Flush() {
-  // One batch a turn, so that sending cannot starve receiving. Replies go first, unless they took
-  // all of the last batch, as a long READ's do.
-  if (requests_starved_) QueueRequests();
+  // One batch a turn, so that sending cannot starve receiving. Requests go first, since someone may
+  // be waiting for those, unless they took all of the last batch.
+  if (replies_starved_) QueueReplies();
+  QueueRequests();
+  replies_starved_ = !replies_starved_ && !outbox_.can_queue();
+  QueueReplies();
+  outbox_.Send();
+}
+
+void Multiplexer::QueueReplies() {
   while (!replying_.empty() && outbox_.can_queue()) {
     Member& member = *replying_.Pop();
     member.replying = false;
     member.transport.QueueReplies(outbox_, now_);
     Schedule(member);
   }
-  requests_starved_ = !requests_starved_ && !outbox_.can_queue();
-  QueueRequests();
-  outbox_.Send();
 }
 
 void Multiplexer::QueueRequests() {
@@ -145,9 +164,10 @@ CompletionSource::Sleep Multiplexer::NextSleep() const {
   const bool blocked = !outbox_.empty();
   const bool ready =
       !completions_.empty() || (!blocked && !(replying_.empty() && transmitting_.empty()));
-  const auto events = static_cast<int16_t>(blocked ? POLLIN | POLLOUT : POLLIN);
-  return {.descriptor = {.fd = socket_.fd(), .events = events},
-          .until = ready ? now_ : next_deadline_};
+  const bool held = !inbox_.empty();
+  const auto events = static_cast<int16_t>((held ? 0 : POLLIN) | (blocked ? POLLOUT : 0));
+  const Clock::time_point until = held ? std::min(held_until_, next_deadline_) : next_deadline_;
+  return {.descriptor = {.fd = socket_.fd(), .events = events}, .until = ready ? now_ : until};
 }
 
 }  // namespace rdmad::soft

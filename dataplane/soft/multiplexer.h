@@ -26,6 +26,8 @@ class Multiplexer {
     bool replying = false;
     bool transmitting = false;
     bool timed = false;
+    // Whether it has had a receive since the socket last waited for it.
+    bool may_hold_socket = false;
   };
 
   explicit Multiplexer(UdpSocket& socket);
@@ -48,7 +50,9 @@ class Multiplexer {
  private:
   uint32_t NextFreeQpn();
   void HandleDatagrams();
+  bool HoldsSocket(Member& member, const Packet& packet);
   void HandleTimers();
+  void QueueReplies();
   void QueueRequests();
 
   const UdpSocket& socket_;
@@ -61,9 +65,11 @@ class Multiplexer {
   Ring<Member*> replying_;
   Ring<Member*> transmitting_;
   Ring<Member*> timed_;
-  bool requests_starved_ = false;
+  bool replies_starved_ = false;
   // No later than the first deadline in timed_. Deadlines that move back are found out lazily.
   Clock::time_point next_deadline_ = Clock::time_point::max();
+  // How long the datagram at the front of the inbox may wait for a receive.
+  Clock::time_point held_until_;
   // As of this turn's Poll.
   Clock::time_point now_;
   Counter malformed_;

@@ -99,7 +99,7 @@ absl::Status Transport::PostSends(std::span<const SendRequest> requests) {
 void Transport::Handle(const Packet& packet, const Inbox::Datagram& datagram,
                        Clock::time_point now) {
   const bool reliable = service_ == Service::kReliable;
-  if (state_ != State::kReadyToReceive && state_ != State::kReadyToSend) {
+  if (!is_connected()) {
     counters_.not_connected.Add();
   } else if (!datagram.from.IsSameHost(peer_)) {
     // The source port says nothing: peers vary it to spread their traffic over links.
@@ -122,7 +122,7 @@ void Transport::Handle(const Packet& packet, const Inbox::Datagram& datagram,
 
 bool Transport::PassesIcrc(const Packet& packet, const Inbox::Datagram& datagram) {
   if (config_.icrc != IcrcPolicy::kIgnore) {
-    if (IcrcMatches(datagram.from, local_, datagram.bytes)) return true;
+    if (IcrcMatches(datagram.from, local_, datagram.bytes, datagram.place_in_run)) return true;
     counters_.bad_icrc.Add();
     if (config_.icrc == IcrcPolicy::kCheck) return false;
   }

@@ -38,6 +38,11 @@ class Transport {
     return state_ != State::kError &&
            (assembler_.posted() == 0 || assembler_.MayChangePage(packet));
   }
+  bool has_receive() const { return assembler_.posted() > 0; }
+  bool lacks_receive_for(const Packet& packet) const {
+    return !has_receive() && is_connected() &&
+           (IsSend(packet.opcode) || HasImmediate(packet.opcode));
+  }
   // `packet` was decoded from `datagram`.
   void Handle(const Packet& packet, const Inbox::Datagram& datagram, Clock::time_point now);
 
@@ -58,6 +63,9 @@ class Transport {
  private:
   enum class State { kReset, kInit, kReadyToReceive, kReadyToSend, kError };
 
+  bool is_connected() const {
+    return state_ == State::kReadyToReceive || state_ == State::kReadyToSend;
+  }
   absl::Status Advance(State from, State to);
   // Enters the error state, but still answers the READs that came before the fault.
   void Break();

@@ -35,12 +35,12 @@ CompletionStatus StatusOf(ibv_wc_status status) {
   }
 }
 
-Completion CompletionOf(const ibv_wc& raw) {
-  // Of a failed completion only the ID and the status mean anything.
-  if (raw.status != IBV_WC_SUCCESS) [[unlikely]] {
-    return {
-        .id = raw.wr_id, .status = StatusOf(raw.status), .detail = ibv_wc_status_str(raw.status)};
-  }
+// Of a failed completion only the ID and the status mean anything.
+[[gnu::cold, gnu::noinline]] Completion FailureOf(uint64_t id, ibv_wc_status status) {
+  return {.id = id, .status = StatusOf(status), .detail = ibv_wc_status_str(status)};
+}
+
+Completion SuccessOf(const ibv_wc& raw) {
   const bool has_immediate = (raw.wc_flags & IBV_WC_WITH_IMM) != 0;
   return {.id = raw.wr_id,
           .length = raw.byte_len,
@@ -51,15 +51,13 @@ Completion CompletionOf(const ibv_wc& raw) {
 }
 
 Completion CurrentOf(ibv_cq_ex* queue) {
-  ibv_wc raw{.wr_id = queue->wr_id, .status = queue->status};
-  if (raw.status != IBV_WC_SUCCESS) [[unlikely]]
-    return CompletionOf(raw);
-  raw.opcode = ibv_wc_read_opcode(queue);
-  if ((raw.opcode & IBV_WC_RECV) == 0) return CompletionOf(raw);
+  if (queue->status != IBV_WC_SUCCESS) return FailureOf(queue->wr_id, queue->status);
+  ibv_wc raw{.wr_id = queue->wr_id, .opcode = ibv_wc_read_opcode(queue)};
+  if ((raw.opcode & IBV_WC_RECV) == 0) return SuccessOf(raw);
   raw.byte_len = ibv_wc_read_byte_len(queue);
   raw.wc_flags = ibv_wc_read_wc_flags(queue);
   if ((raw.wc_flags & IBV_WC_WITH_IMM) != 0) raw.imm_data = ibv_wc_read_imm_data(queue);
-  Completion completion = CompletionOf(raw);
+  Completion completion = SuccessOf(raw);
   completion.time_ns = static_cast<int64_t>(ibv_wc_read_completion_wallclock_ns(queue));
   return completion;
 }
@@ -69,7 +67,14 @@ Completion CurrentOf(ibv_cq_ex* queue) {
 size_t PollPlain(ibv_cq* queue, std::span<Completion> out) {
   std::array<ibv_wc, kBatchSize> raw;
   const int count = std::max(0, ibv_poll_cq(queue, static_cast<int>(out.size()), raw.data()));
-  std::transform(raw.begin(), raw.begin() + count, out.begin(), CompletionOf);
+#pragma GCC unroll 4
+  for (int i = 0; i < count; ++i) {
+    if (raw[i].status == IBV_WC_SUCCESS) {
+      out[i] = SuccessOf(raw[i]);
+    } else {
+      out[i] = FailureOf(raw[i].wr_id, raw[i].status);
+    }
+  }
   return count;
 }
 

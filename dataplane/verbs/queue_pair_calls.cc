@@ -35,6 +35,7 @@ absl::Status PostReceiveChain(ibv_qp* queue_pair, std::span<const ReceiveRequest
   if (requests.empty()) return absl::OkStatus();
   std::array<ibv_sge, kBatchSize> entries;
   std::array<ibv_recv_wr, kBatchSize> chain;
+#pragma GCC unroll 4
   for (size_t i = 0; i < requests.size(); ++i) {
     entries[i] = {reinterpret_cast<uintptr_t>(requests[i].data + lead_bytes),
                   requests[i].length - lead_bytes, requests[i].lkey};

@@ -5,8 +5,7 @@ import time
 from functools import partial
 
 from baselines import bare_udp
-from processes import (RECEIVER_CPU, SENDER_CPU, await_line, daemon, output_of, pinned, program,
-                       running)
+from processes import SENDER_CPU, await_line, daemon, output_of, program, running
 from table import Part, Ratio
 
 DATAGRAMS = 200_000
@@ -18,8 +17,8 @@ def _both(size: int) -> dict[str, float]:
         endpoint = rdmad.client.create_endpoint("bench", transport="udp", engine="soft",
                                                 slot_bytes=size, destinations=["127.0.0.1:0"])
         port = endpoint.destinations[0].removeprefix("127.0.0.1")
-        with running(*pinned(RECEIVER_CPU), *rdmad.rdmactl(
-                "--json", "watch", "bench", "--lossless", "--payload", "--quiet")) as reader:
+        with running(*rdmad.rdmactl("--json", "watch", "bench", "--lossless", "--payload",
+                                    "--quiet")) as reader:
             await_line(reader, "watching")
             seconds = float(output_of(program("tests/bench/bare_udp"), DATAGRAMS, size, SENDER_CPU,
                                       port))

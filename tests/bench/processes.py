@@ -15,6 +15,8 @@ FRAME_BYTES = 4096
 TIMEOUT_SECONDS = 300
 CPUS = sorted(os.sched_getaffinity(0))
 SENDER_CPU, RECEIVER_CPU = CPUS[0], CPUS[-1]
+#: For the daemon and its readers, which so keep off the sender's CPU.
+RECEIVING_SIDE = ["taskset", "-c", ",".join(map(str, CPUS[1:] or CPUS))]
 
 
 def program(path: str) -> str:
@@ -68,12 +70,14 @@ class Daemon(NamedTuple):
     client: rdmad.Client
 
     def rdmactl(self, *arguments: object) -> list[object]:
-        return [program("client/rdmactl"), f"--server={self.client.target}", *arguments]
+        side = pinned(SENDER_CPU) if arguments[0] == "send" else RECEIVING_SIDE
+        return [*side, program("client/rdmactl"), f"--server={self.client.target}", *arguments]
 
 
 @contextlib.contextmanager
 def daemon(*flags: str, cpu: int = RECEIVER_CPU, launcher: Sequence[str] = ()) -> Iterator[Daemon]:
-    with running(*launcher, program("server/rdmad"), "--listen=127.0.0.1:0", f"--cpus={cpu}",
+    side = RECEIVING_SIDE if cpu == RECEIVER_CPU else pinned(cpu)
+    with running(*side, *launcher, program("server/rdmad"), "--listen=127.0.0.1:0", f"--cpus={cpu}",
                  *flags, log=False) as process, \
             rdmad.Client(await_line(process, "rdmad is listening on ")) as client:
         yield Daemon(process.pid, client)

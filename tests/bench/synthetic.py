@@ -49,8 +49,9 @@ def count_work(frames: int) -> Work:
     with tempfile.TemporaryDirectory() as folder:
         drain(frames, "--spin=0s", launcher=[
             "valgrind", "--quiet", "--tool=callgrind", f"--callgrind-out-file={folder}/out",
-            "--toggle-collect=rdmad::Worker::Loop()", "--compress-strings=no"])
-        profile = Path(folder, "out").read_text()
+            "--separate-threads=yes", "--compress-strings=no"])
+        profiles = (path.read_text() for path in Path(folder).iterdir())
+        (profile,) = (text for text in profiles if "\nfn=rdmad::Worker::Loop()\n" in text)
     calls = re.findall(rf"^cfn={_ALLOCATORS}\ncalls=(\d+)", profile, re.MULTILINE)
     return Work(int(profile.rsplit("totals: ", 1)[1]), sum(map(int, calls)))
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from baselines import TMPFS, warm_tmpfs
-from processes import (FRAME_BYTES, SENDER_CPU, TIMEOUT_SECONDS, Daemon, await_line, daemon, kib,
-                       output_of, running)
+from processes import (FRAME_BYTES, RECEIVING_SIDE, SENDER_CPU, TIMEOUT_SECONDS, Daemon,
+                       await_line, daemon, kib, output_of, running)
 
 
 class Link(NamedTuple):
@@ -48,8 +48,8 @@ class Transfer:
 
     def python(self) -> float:
         script = Path(__file__).with_name("batch_reader.py")
-        return self._read("watching", [sys.executable, script, self.daemon.client.target, "bench",
-                                       "r", self.frames])
+        return self._read("watching", [*RECEIVING_SIDE, sys.executable, script,
+                                       self.daemon.client.target, "bench", "r", self.frames])
 
     def record(self) -> float:
         warm_tmpfs(self.frames)

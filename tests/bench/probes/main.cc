@@ -3,6 +3,7 @@
 #include <map>
 
 #include "dataplane/base/text.h"
+#include "proto/grpc_setup.h"
 #include "tests/bench/probes/probes.h"
 
 namespace rdmad::probe {
@@ -43,6 +44,7 @@ absl::Status RunProbe(std::span<char*> arguments) {
 }  // namespace rdmad::probe
 
 int main(int argc, char** argv) {
+  rdmad::SkipDeadlockSearch();
   const absl::Status status = rdmad::probe::RunProbe({argv + 1, argv + argc});
   if (!status.ok()) std::cerr << "probe: " << status.message() << "\n";
   return status.ok() ? 0 : 1;
