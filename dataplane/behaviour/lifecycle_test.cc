@@ -138,22 +138,26 @@ TEST_P(Lifecycle, AResetUnderTrafficPublishesAllThatWasAcknowledged) {
 TEST_P(Lifecycle, ADrainWaitsForASlowCallback) {
   // A device acknowledges these at once, and their callbacks outlast a drain's patience many times.
   constexpr size_t kFrames = 5 * kBatchSize;
-  const auto slow = [](uint64_t, const Frame&, std::span<const std::byte>) {
+  EndpointConfig patient = SenderConfig();
+  patient.ack_timeout = std::chrono::seconds(4);
+  patient.send_depth = kFrames;
+  Party& sender = AddSender(patient);
+  std::atomic<bool> acknowledged_early = false;
+  const auto slow = [&](uint64_t sequence, const Frame&, std::span<const std::byte>) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    if (sender->stats().sent_count > sequence) acknowledged_early = true;
   };
   EndpointConfig deep = ReceiverConfig();
   deep.slot_bytes = 1;
   deep.slot_count = 2 * kFrames;
   deep.receive_depth = kFrames;
   const auto receiver = Need(far().CreateEndpoint(deep, {.frames = {slow}}));
-  EndpointConfig patient = SenderConfig();
-  patient.ack_timeout = std::chrono::seconds(4);
-  Party& sender = AddSender(patient);
   ASSERT_OK(sender->Connect(receiver->status().local));
   ASSERT_OK(receiver->Connect(sender.address()));
   ASSERT_OK(sender.Send(std::vector<Content>(kFrames)));
   ASSERT_OK(receiver->Close());
   EXPECT_EQ(receiver->stats().frame_count, kFrames);
+  EXPECT_FALSE(acknowledged_early && GetParam().receiver.engine == Engine::kSoft);
 }
 
 TEST_P(Lifecycle, EndsSendsInFlightAtAResetOrClose) {

@@ -9,11 +9,6 @@ namespace {
 constexpr uint32_t kFirstQpn = 0x11;
 constexpr uint32_t kLastQpn = Qpn::kMax - 1;
 
-// A reader that is only late has its slots back soon, whereas an RNR NAK throws away all that is in
-// flight. So the socket waits once, and only briefly if other queue pairs wait with it.
-constexpr std::chrono::microseconds kLongestHoldAlone{4000};
-constexpr std::chrono::microseconds kLongestHoldShared{500};
-
 // Where numbering starts is random, so that packets meant for an earlier owner of the address are
 // counted as unknown rather than taken for a new connection's.
 uint32_t RandomQpn() { return absl::Uniform(absl::BitGen(), kFirstQpn, uint32_t{0x10000}); }
@@ -90,7 +85,8 @@ CompletionSource::Polled Multiplexer::Poll(std::span<Completion> out) {
 
 void Multiplexer::HandleDatagrams() {
   Member* member = nullptr;
-  for (; !inbox_.empty(); inbox_.Pop()) {
+  // No more than one turn publishes, since Flush acknowledges them.
+  for (; !inbox_.empty() && completions_.size() < kBatchSize; inbox_.Pop()) {
     const Inbox::Datagram datagram = inbox_.Peek();
     const std::optional<Packet> packet = Decode(datagram.bytes);
     if (!packet) {
@@ -113,11 +109,11 @@ void Multiplexer::HandleDatagrams() {
 }
 
 bool Multiplexer::HoldsSocket(Member& member, const Packet& packet) {
-  if (!member.transport.lacks_receive_for(packet)) {
-    member.may_hold_socket |= member.transport.has_receive();
-    held_until_ = {};
-  } else if (std::exchange(member.may_hold_socket, false)) {
-    held_until_ = now_ + (members_.size() == 1 ? kLongestHoldAlone : kLongestHoldShared);
+  held_until_ = {};
+  if (member.transport.has_receive()) {
+    member.receive_wait.NoteTaken();
+  } else if (member.transport.would_refuse_for_now(packet)) {
+    held_until_ = member.receive_wait.NoteLack(now_, members_.size() > 1);
   }
   return now_ < held_until_;
 }
@@ -133,6 +129,8 @@ void Multiplexer::HandleTimers() {
 }
 
 void Multiplexer::Flush() {
+  // Callbacks have run since Poll, and a timeout must not count their time.
+  if (!transmitting_.empty()) now_ = Clock::now();
   // One batch a turn, so that sending cannot starve receiving. Requests go first, since someone may
   // be waiting for those, unless they took all of the last batch.
   if (replies_starved_) QueueReplies();

@@ -5,6 +5,7 @@
 
 #include "dataplane/base/ring.h"
 #include "dataplane/engine/engine.h"
+#include "dataplane/soft/receive_wait.h"
 #include "dataplane/soft/transport.h"
 #include "dataplane/soft/udp_socket.h"
 
@@ -26,8 +27,7 @@ class Multiplexer {
     bool replying = false;
     bool transmitting = false;
     bool timed = false;
-    // Whether it has had a receive since the socket last waited for it.
-    bool may_hold_socket = false;
+    ReceiveWait receive_wait;
   };
 
   explicit Multiplexer(UdpSocket& socket);
@@ -70,7 +70,7 @@ class Multiplexer {
   Clock::time_point next_deadline_ = Clock::time_point::max();
   // How long the datagram at the front of the inbox may wait for a receive.
   Clock::time_point held_until_;
-  // As of this turn's Poll.
+  // As of this turn.
   Clock::time_point now_;
   Counter malformed_;
   Counter unknown_qpn_;

@@ -39,8 +39,9 @@ class Transport {
            (assembler_.posted() == 0 || assembler_.MayChangePage(packet));
   }
   bool has_receive() const { return assembler_.posted() > 0; }
-  bool lacks_receive_for(const Packet& packet) const {
-    return !has_receive() && is_connected() &&
+  // Whether it would be answered with an RNR NAK.
+  bool would_refuse_for_now(const Packet& packet) const {
+    return !has_receive() && is_connected() && service_ == Service::kReliable &&
            (IsSend(packet.opcode) || HasImmediate(packet.opcode));
   }
   // `packet` was decoded from `datagram`.

@@ -26,13 +26,13 @@ def soft() -> Part:
         figure(ours, partial(_through, SOFT, many, Transfer.lossless)),
         figure("bare UDP with offload", partial(bare_udp, many, offload=True)),
         figure("ucx_perftest over TCP", partial(ucx_over_tcp, few // 2)),
-        figure("plain gRPC stream", lambda: plain_grpc(few // 3, FRAME_BYTES)[0]),
+        figure("gRPC, a message each", lambda: plain_grpc(few // 3, FRAME_BYTES)[0]),
         figure(singly, partial(_through, SOFT, few, lambda run: run.alone("--no-offload"))),
         figure(f"{ours}, no offload",
                partial(_through, SOFT, few, lambda run: run.lossless("--no-offload"))),
         figure("bare UDP", partial(bare_udp, few)),
     ], [Ratio(ours, ["ucx_perftest over TCP"], 3), Ratio(ours, ["bare UDP with offload"], 0.55),
-        Ratio(ours, ["plain gRPC stream"], 3), Ratio(singly, ["bare UDP"], 0.8),
+        Ratio(ours, ["gRPC, a message each"], 3), Ratio(singly, ["bare UDP"], 0.8),
         Ratio(f"{ours}, no offload", ["bare UDP"], 0.8)])
 
 
@@ -99,7 +99,7 @@ def sizes() -> Part:
                  "the same, no offload": _through(
                      SOFT, frames // 4, lambda run: run.lossless("--no-offload"), size),
                  "ucx_perftest over TCP": ucx_over_tcp(frames // 8, size),
-                 "plain gRPC stream": plain_grpc(frames // 8, size)[0]}
+                 "gRPC, a message each": plain_grpc(frames // 8, size)[0]}
         return {f"{name} @ {size}": rate * size * 8e-9 for name, rate in rates.items()}
 
     return Part("soft engine, loopback: Gbit/s by bytes in a frame", 5,

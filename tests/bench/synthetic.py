@@ -68,8 +68,8 @@ def work_per_frame(few: int = 20_000, many: int = 220_000) -> dict[str, float]:
 def descriptors() -> Part:
     return Part("synthetic device: descriptors a second to another process", 7, [
         figure("rdmad, with releases", lambda: drain(10_000_000)),
-        figure("plain gRPC stream", lambda: plain_grpc(80_000, 0)[0]),
-    ], [Ratio("rdmad, with releases", ["plain gRPC stream"], 30)])
+        figure("gRPC, a message each", lambda: plain_grpc(80_000, 0)[0]),
+    ], [Ratio("rdmad, with releases", ["gRPC, a message each"], 30)])
 
 
 def budget() -> Part:

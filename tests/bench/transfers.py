@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from baselines import TMPFS, warm_tmpfs
-from processes import (FRAME_BYTES, RECEIVING_SIDE, SENDER_CPU, TIMEOUT_SECONDS, Daemon,
+from processes import (FRAME_BYTES, RECEIVING_SIDE, SENDER_CPU, Daemon,
                        await_line, daemon, kib, output_of, running)
 
 
@@ -41,7 +41,7 @@ class Transfer:
         return float(self.frames / sent["seconds"])
 
     def lossy(self) -> float:
-        return self._read("watching", self._watch())
+        return self._read("watching", self._watch(), may_miss=True)
 
     def lossless(self, *send_flags: str) -> float:
         return self._read("watching", [*self._watch(), "--reader=r", "--payload"], *send_flags)
@@ -69,7 +69,8 @@ class Transfer:
     def _watch(self) -> list[object]:
         return self.daemon.rdmactl("--json", "watch", "bench", f"--count={self.frames}", "--quiet")
 
-    def _read(self, ready: str, command: list[object], *send_flags: str) -> float:
+    def _read(self, ready: str, command: list[object], *send_flags: str,
+              may_miss: bool = False) -> float:
         """Times from the sender's first frame until the reader is done with the last."""
         with running("/usr/bin/time", "--format=peak %M", *command) as reader:
             await_line(reader, ready)
@@ -78,10 +79,12 @@ class Transfer:
                 start = time.monotonic()
                 summary = json.loads("{" + await_line(reader, "{"))
                 seconds = time.monotonic() - start
-                sender.wait(TIMEOUT_SECONDS)
+                # This process may have woken late, and so started its clock late.
+                sending = await_line(sender, "sent ").split(" in ")[1]
+                seconds = max(seconds, float(sending.split()[0]))
             self.reader_peak_kib = int(await_line(reader, "peak "))
         self.missed = summary.get("missedCount", 0)
-        self._check(summary["frameCount"] + self.missed)
+        self._check(summary["frameCount"] + (self.missed if may_miss else 0))
         return self.frames / seconds
 
     def _check(self, counted: int) -> None:
