@@ -6,6 +6,12 @@
 #include "dataplane/base/status.h"
 
 namespace rdmad::recording {
+namespace {
+
+// What the checksum has just read is still in the cache when the kernel copies it.
+constexpr uint64_t kBytesPerCall = 256 << 10;
+
+}  // namespace
 
 PartWriter::PartWriter(File data, File index, const IndexHeader& header, bool sync)
     : data_(std::move(data)),
@@ -148,6 +154,7 @@ absl::Status PartWriter::Write(std::span<const Entry> entries,
   records_.clear();
   pieces_.clear();
   uint64_t offset = data_bytes_;
+  uint64_t written = offset;
   for (const Entry& entry : entries) {
     RogueHeader& header = headers_[records_.size()];
     IndexRecord& record = records_.emplace_back(entry.record);
@@ -159,8 +166,11 @@ absl::Status PartWriter::Write(std::span<const Entry> entries,
     pieces_.push_back({&header, sizeof(header)});
     pieces_.push_back({const_cast<std::byte*>(entry.payload.data()), entry.payload.size()});
     offset = record.end_offset();
+    if (offset - written >= kBytesPerCall || &entry == &entries.back()) {
+      RDMAD_RETURN_IF_ERROR(data_.Write(std::exchange(written, offset), std::span(pieces_)));
+      pieces_.clear();
+    }
   }
-  RDMAD_RETURN_IF_ERROR(data_.Write(data_bytes_, std::span(pieces_)));
   RDMAD_RETURN_IF_ERROR(confirm());
   if (sync_) RDMAD_RETURN_IF_ERROR(data_.Sync());
   RDMAD_RETURN_IF_ERROR(

@@ -69,8 +69,7 @@ class Daemon(NamedTuple):
     pid: int
     client: rdmad.Client
 
-    def rdmactl(self, *arguments: object) -> list[object]:
-        side = pinned(SENDER_CPU) if arguments[0] == "send" else RECEIVING_SIDE
+    def rdmactl(self, *arguments: object, side: Sequence[str] = RECEIVING_SIDE) -> list[object]:
         return [*side, program("client/rdmactl"), f"--server={self.client.target}", *arguments]
 
 

@@ -37,18 +37,19 @@ def soft() -> Part:
 
 
 def readers(link: Link) -> Part:
-    frames = 300_000 if link == SOFT else 15_000
+    frames, written = (600_000, 100_000) if link == SOFT else (15_000, 15_000)
     rows = {"no reader": Transfer.alone, "C++ reader": Transfer.lossless,
-            "Python's batches": Transfer.python, "recording to tmpfs": Transfer.record}
+            "Python's batches": Transfer.python}
 
     def lossy() -> dict[str, float]:
         with transfer(link, frames) as run:
             return {"lossy reader": run.lossy(), "  skipped, %": 100 * run.missed / frames}
 
     where = "soft engine, loopback" if link == SOFT else "verbs engine on rxe, emulated"
-    return Part(f"{where}: frames of 4 KiB a second", 9 if link == SOFT else 5, [
+    return Part(f"{where}: frames of 4 KiB a second", 21 if link == SOFT else 7, [
         *(figure(name, partial(_through, link, frames, how)) for name, how in rows.items()),
-        figure("1 MiB writes to tmpfs", partial(plain_writes, frames)), lossy,
+        figure("recording to tmpfs", partial(_through, link, written, Transfer.record)),
+        figure("1 MiB writes to tmpfs", partial(plain_writes, written)), lossy,
     ], [Ratio("Python's batches", ["C++ reader"], 0.8),
         Ratio("recording to tmpfs", ["no reader", "1 MiB writes to tmpfs"], 0.7)])
 

@@ -5,14 +5,14 @@ import json
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from baselines import TMPFS, warm_tmpfs
-from processes import (FRAME_BYTES, RECEIVING_SIDE, SENDER_CPU, Daemon,
-                       await_line, daemon, kib, output_of, running)
+from processes import (CPUS, FRAME_BYTES, RECEIVER_CPU, RECEIVING_SIDE, SENDER_CPU, Daemon,
+                       await_line, daemon, kib, output_of, pinned, running)
 
 
 class Link(NamedTuple):
@@ -31,6 +31,7 @@ class Transfer:
     link: Link
     frames: int
     size: int
+    sender_cpu: int = SENDER_CPU
     #: These two are set by a run with a reader.
     missed: int = 0
     reader_peak_kib: int = 0
@@ -52,11 +53,14 @@ class Transfer:
                                        self.daemon.client.target, "bench", "r", self.frames])
 
     def record(self) -> float:
-        warm_tmpfs(self.frames)
+        side = RECEIVING_SIDE
+        if self.link == SOFT and len(CPUS) == 2:
+            # It has more to do than sender and worker together, so those two share a CPU.
+            side, self.sender_cpu = pinned(SENDER_CPU), RECEIVER_CPU
         with tempfile.TemporaryDirectory(dir=TMPFS) as folder:
             return self._read("recording", self.daemon.rdmactl(
                 "--json", "record", "bench", f"{folder}/run.dat", "--reader=r",
-                f"--count={self.frames}"))
+                f"--count={self.frames}", side=side), warm_up=lambda: warm_tmpfs(self.frames))
 
     def daemon_peak_kib(self) -> int:
         return kib(f"/proc/{self.daemon.pid}/status", "VmHWM")
@@ -64,16 +68,17 @@ class Transfer:
     def _send(self) -> list[object]:
         return self.daemon.rdmactl("send", "bench", f"--from={self.link.sender_address}",
                                    f"--count={self.frames}", f"--size={self.size}",
-                                   f"--cpu={SENDER_CPU}")
+                                   f"--cpu={self.sender_cpu}", side=pinned(self.sender_cpu))
 
     def _watch(self) -> list[object]:
         return self.daemon.rdmactl("--json", "watch", "bench", f"--count={self.frames}", "--quiet")
 
     def _read(self, ready: str, command: list[object], *send_flags: str,
-              may_miss: bool = False) -> float:
+              may_miss: bool = False, warm_up: Callable[[], None] = lambda: None) -> float:
         """Times from the sender's first frame until the reader is done with the last."""
         with running("/usr/bin/time", "--format=peak %M", *command) as reader:
             await_line(reader, ready)
+            warm_up()
             with running(*self._send(), *send_flags) as sender:
                 await_line(sender, "to ")
                 start = time.monotonic()
