@@ -13,7 +13,7 @@ constexpr size_t kWordBytes = sizeof(uint64_t);
 // Calls `visit(offset, word, size)` along a payload. The size is a constant for all but the last
 // word, so that the compiler makes plain loads and stores of it.
 template <typename Visit>
-void ForEachWord(uint32_t immediate, size_t length, Visit visit) {
+[[gnu::always_inline]] inline void ForEachWord(uint32_t immediate, size_t length, Visit visit) {
   uint64_t word = immediate >> 8;
   size_t offset = 0;
   for (; offset + kWordBytes <= length; offset += kWordBytes, word += kStep) {
@@ -25,7 +25,7 @@ void ForEachWord(uint32_t immediate, size_t length, Visit visit) {
 }  // namespace
 
 #ifdef __x86_64__
-[[gnu::target_clones("avx2", "default"), gnu::flatten]]
+[[gnu::target_clones("avx2", "default")]]
 #endif
 void FillPattern(uint32_t immediate, std::span<std::byte> payload) {
   ForEachWord(immediate, payload.size(), [&](size_t offset, uint64_t word, size_t size) {

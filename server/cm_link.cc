@@ -167,7 +167,7 @@ absl::Status ConnectThroughCm(NamedEndpoint& endpoint, const v1::ConnectEndpoint
     return absl::OkStatus();
   }));
   if (link == nullptr) return absl::OkStatus();
-  const absl::Status started = link->Start(own, *address);
+  absl::Status started = link->Start(own, *address);
   if (started.ok()) return started;
   endpoint.pairing()
       .TakeTurn(own.era,

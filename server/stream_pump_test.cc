@@ -95,6 +95,7 @@ TEST_F(StreamPumpTest, TasksKeepTheirOrderWhoeverTakesTheTurn) {
   std::array<int, kThreads> done{};
   {
     std::vector<std::jthread> threads;
+    threads.reserve(kThreads);
     for (int& count : done) {
       threads.emplace_back([&] {
         for (int i = 0; i < kTasks; ++i) {

@@ -131,7 +131,7 @@ class Player {
     v1::SendRequest request;
     request.set_name(endpoint_.name());
     request.mutable_payload()->assign(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-    const absl::Status sent = client_.Send(request).status();
+    absl::Status sent = client_.Send(request).status();
     if (sent.ok() || rounds_ > 0) return sent;
     return {sent.code(), std::string(sent.message()) + ". " + kWhatMustAgree};
   }

@@ -45,7 +45,7 @@ class Pusher {
                 std::clamp<uint64_t>(kBytesPerRequest / message_bytes, 1, kMessagesPerRequest)) {}
 
   absl::Status Run(int input, const std::string& input_name, const Interrupt& interrupt) {
-    const absl::Status copied = Copy(input, input_name, interrupt);
+    absl::Status copied = Copy(input, input_name, interrupt);
     v1::SendStreamRequest last;
     Add(last, {}, {.is_end = copied.ok(), .is_abort = !copied.ok()});
     // An input that fails at once is no reason to end the reader.

@@ -34,6 +34,7 @@ struct Gid {
   // 32 hex digits.
   std::string ToHex() const;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the comparison with 0 for a null pointer.
   auto operator<=>(const Gid&) const = default;
 
   std::array<uint8_t, 16> bytes{};

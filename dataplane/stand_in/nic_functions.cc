@@ -17,10 +17,10 @@ ibv_device the_device{.transport_type = IBV_TRANSPORT_IB, .name = "nic0"};
 ibv_context cm_context{.device = &the_device};
 
 template <typename T>
-T* Make(const std::string& call, const T& value, std::vector<const void*> parents = {}) {
+T* Make(const std::string& call, const T& value, const std::vector<const void*>& parents = {}) {
   if (TheNic().Refuses(call)) return nullptr;
   T* const object = new T(value);
-  TheNic().Adopt(object, std::move(parents));
+  TheNic().Adopt(object, parents);
   return object;
 }
 
@@ -34,8 +34,8 @@ int Destroy(const std::string& call, T* object) {
 int QueryPortOp(ibv_context* /*context*/, uint8_t number, ibv_port_attr* port, size_t /*size*/) {
   if (TheNic().Refuses("ibv_query_port")) return EIO;
   EXPECT_EQ(number, 1);
-  *port = {.state = IBV_PORT_ACTIVE,
-           .link_layer = TheNic().infiniband ? IBV_LINK_LAYER_INFINIBAND : IBV_LINK_LAYER_ETHERNET};
+  *port = {.state = IBV_PORT_ACTIVE};
+  port->link_layer = TheNic().infiniband ? IBV_LINK_LAYER_INFINIBAND : IBV_LINK_LAYER_ETHERNET;
   return 0;
 }
 

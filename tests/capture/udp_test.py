@@ -204,7 +204,7 @@ def test_what_cannot_work_is_refused_and_changes_nothing(daemon, out):
             (["127.0.0.2:0"], {"region": {"size_bytes": 64}}, rdmad.InvalidArgumentError, "region"),
             (["127.0.0.2:0"], {"options": {"counter_offset_bytes": 1}}, rdmad.InvalidArgumentError,
              "counter_bytes is 0"),
-            (["127.0.0.2:0"], {"options": {"counter_bytes": 2, "counter_offset_bytes": 2 ** 32 - 1}},
+            (["127.0.0.2:0"], {"options": {"counter_bytes": 2, "counter_offset_bytes": 2**32 - 1}},
              rdmad.InvalidArgumentError, "past the end")]:
         with pytest.raises(kind, match=words):
             capture(daemon, *destinations, name="bad", **fields)
@@ -214,7 +214,8 @@ def test_what_cannot_work_is_refused_and_changes_nothing(daemon, out):
     client = daemon.client
     for call in [lambda: client.send("udp"),
                  lambda: client.write("udp", b"x"),
-                 lambda: client.connect_endpoint("udp", remote=daemon.get("rc").local, replace=True),
+                 lambda: client.connect_endpoint("udp", remote=daemon.get("rc").local,
+                                                 replace=True),
                  lambda: client.connect_endpoint("udp", peer=daemon.target, peer_name="rc"),
                  lambda: client.connect_endpoint("rc", peer=daemon.target, peer_name="udp")]:
         with pytest.raises(rdmad.FailedPreconditionError, match="UDP endpoint only receives"):

@@ -11,14 +11,16 @@ import numpy as np
 from tests.support.harness import count, finish, run
 from tests.support.hosts import Wire, sh
 
-LOSE = ("nft add table ip lossy; nft add chain ip lossy in '{ type filter hook input priority 0; }'; "
+LOSE = ("nft add table ip lossy; "
+        "nft add chain ip lossy in '{ type filter hook input priority 0; }'; "
         "nft add rule ip lossy in udp dport 4791 numgen inc mod 97 == 0 counter drop")
 
 
 def test_a_file_arrives_with_the_same_hash(isolation):
     mebibytes = count(32, 1024)
     stock = "--socket-buffer=212992"
-    with Wire(1) as wire, wire.daemon(stock, far=False) as near, wire.daemon(stock, far=True) as far:
+    with Wire(1) as wire, wire.daemon(stock, far=False) as near, \
+            wire.daemon(stock, far=True) as far:
         sh(LOSE)
         wire.there(LOSE)
         near.client.create_endpoint("file")

@@ -70,7 +70,7 @@ absl::Status Flood(const Settings& settings) {
   const std::span busy = std::span(lanes).first(settings.busy);
   const uint64_t batches_each = settings.count / settings.busy / kBatchSize;
   const Clock::time_point start = Clock::now();
-  const absl::Status poured = Pour(busy, batches_each);
+  absl::Status poured = Pour(busy, batches_each);
   if (poured.ok()) PrintRate(batches_each * kBatchSize * settings.busy, start);
   for (Lane& lane : busy) lane.endpoint->Close().IgnoreError();
   return poured;
