@@ -40,7 +40,8 @@ std::vector<Gid> AddressesOf(const v1::PeerEndpoint& peer, const Gid& present,
       addresses.push_back(*address);
   }
   const std::optional<Gid> dialled = NetworkAddressOf(target);
-  std::ranges::stable_partition(addresses, [&](const Gid& address) { return address == dialled; });
+  std::stable_partition(addresses.begin(), addresses.end(),
+                        [&](const Gid& address) { return address == dialled; });
   if (peer.takes_any_address()) addresses.push_back(dialled.value_or(present));
   return addresses;
 }
