@@ -22,6 +22,7 @@ system_libraries(
             "absl_time",
         ],
         "cli11": ["CLI11"],
+        "crypto": ["libcrypto"],
         "grpc": [
             "grpc++",
             "protobuf",
@@ -30,11 +31,14 @@ system_libraries(
         "gtest": ["gmock_main"],
         "ibverbs": ["libibverbs"],
         "isal": ["libisal"],
+        "netlink": ["libnl-route-3.0"],
         "numa": ["numa"],
         "pcap": ["libpcap"],
+        "prometheus": ["prometheus-cpp-pull"],
         "protobuf": ["protobuf"],
         "rdmacm": ["librdmacm"],
         "spdlog": ["spdlog"],
+        "yaml": ["yaml-cpp"],
         "zlib": ["zlib"],
     },
 )

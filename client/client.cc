@@ -2,6 +2,7 @@
 
 #include <grpcpp/channel.h>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "client/grpc_message_stream.h"
 #include "client/grpc_subscribe_call.h"
@@ -12,15 +13,18 @@
 #include "rdmad/v1/data.grpc.pb.h"
 
 namespace rdmad {
-namespace {
 
-using ControlStub = v1::Control::Stub;
+// What a call needs to explain its end, even after the client is gone.
+struct CallExplainer {
+  absl::Status operator()(const grpc::Status& raw) const;
 
-// Long enough to allocate and pin tens of GiB, and still an answer if the daemon hangs.
-constexpr std::chrono::seconds kCallTimeout{120};
+  Target target;
+  bool has_tls = false;
+  std::shared_ptr<grpc::Channel> channel;
+};
 
 // The daemon's own messages stand alone. These come from gRPC, and name no cure.
-absl::Status Explain(const grpc::Status& raw, const Target& target, grpc::Channel& channel) {
+absl::Status CallExplainer::operator()(const grpc::Status& raw) const {
   absl::Status status = FromGrpc(raw);
   if (absl::IsUnimplemented(status) && status.message().empty()) {
     return absl::UnimplementedError(absl::StrFormat(
@@ -28,20 +32,31 @@ absl::Status Explain(const grpc::Status& raw, const Target& target, grpc::Channe
         "update it",
         target.ToString()));
   }
+  if (absl::StartsWith(status.message(), "Received message larger than max")) {
+    return {status.code(), std::string(status.message()) +
+                               "; send less in one call, or raise rdmad's --max-request"};
+  }
   const bool unreachable =
-      absl::IsUnavailable(status) && channel.GetState(false) != GRPC_CHANNEL_READY;
+      absl::IsUnavailable(status) && channel->GetState(false) != GRPC_CHANNEL_READY;
   if (!unreachable && !absl::IsDeadlineExceeded(status)) return status;
   return {status.code(),
-          absl::StrFormat("no answer from rdmad at %s (%s); check that it runs and listens there",
-                          target.ToString(), status.message())};
+          absl::StrFormat("no answer from rdmad at %s (%s); check that it runs and listens there%s",
+                          target.ToString(), status.message(), TlsHint(target, has_tls, status))};
 }
+
+namespace {
+
+using ControlStub = v1::Control::Stub;
+
+// Long enough to allocate and pin tens of GiB, and still an answer if the daemon hangs.
+constexpr std::chrono::seconds kCallTimeout{120};
 
 template <typename Response>
 class GrpcStream final : public ResponseStream<Response> {
  public:
   template <typename Open>
-  GrpcStream(const Target& target, grpc::Channel& channel, Open open)
-      : target_(target), channel_(channel), reader_(open(&context_)) {}
+  GrpcStream(const CallExplainer& explain, Open open)
+      : explain_(explain), reader_(open(&context_)) {}
 
   ~GrpcStream() override {
     context_.TryCancel();
@@ -52,7 +67,7 @@ class GrpcStream final : public ResponseStream<Response> {
   absl::StatusOr<Response> Read() override {
     RDMAD_RETURN_IF_ERROR(end_);
     if (Response response; reader_->Read(&response)) return response;
-    end_ = Explain(reader_->Finish(), target_, channel_);
+    end_ = explain_(reader_->Finish());
     if (end_.ok()) end_ = absl::OutOfRangeError("the stream has ended");
     return end_;
   }
@@ -60,8 +75,7 @@ class GrpcStream final : public ResponseStream<Response> {
   void Cancel() override { context_.TryCancel(); }
 
  private:
-  const Target& target_;
-  grpc::Channel& channel_;
+  const CallExplainer& explain_;
   grpc::ClientContext context_;
   const std::unique_ptr<grpc::ClientReader<Response>> reader_;
   absl::Status end_;
@@ -70,8 +84,10 @@ class GrpcStream final : public ResponseStream<Response> {
 }  // namespace
 
 struct Client::Connection {
-  explicit Connection(const Target& target)
-      : target(target), channel(OpenChannel(target)), control(channel), data(channel) {}
+  Connection(const Target& target, const std::optional<Tls>& tls)
+      : explain{target, tls.has_value(), OpenChannel(target, tls)},
+        control(explain.channel),
+        data(explain.channel) {}
 
   template <typename Request, typename Response>
   absl::StatusOr<Response> Call(grpc::Status (ControlStub::*method)(grpc::ClientContext*,
@@ -80,8 +96,7 @@ struct Client::Connection {
     grpc::ClientContext context;
     context.set_deadline(std::chrono::system_clock::now() + kCallTimeout);
     Response response;
-    RDMAD_RETURN_IF_ERROR(
-        Explain((control.*method)(&context, request, &response), target, *channel));
+    RDMAD_RETURN_IF_ERROR(explain((control.*method)(&context, request, &response)));
     return response;
   }
 
@@ -101,26 +116,20 @@ struct Client::Connection {
                                     const Request& request) {
     grpc::ClientContext context;
     Response response;
-    RDMAD_RETURN_IF_ERROR(Explain((data.*method)(&context, request, &response), target, *channel));
+    RDMAD_RETURN_IF_ERROR(explain((data.*method)(&context, request, &response)));
     return response;
   }
 
-  // For calls that outlive the client.
-  auto Explainer() const {
-    return [target = target, channel = channel](const grpc::Status& status) {
-      return Explain(status, target, *channel);
-    };
-  }
-
-  const Target target;
-  const std::shared_ptr<grpc::Channel> channel;
+  const CallExplainer explain;
   ControlStub control;
   v1::Data::Stub data;
 };
 
-absl::StatusOr<std::unique_ptr<Client>> Client::Create(std::string_view target) {
+absl::StatusOr<std::unique_ptr<Client>> Client::Create(std::string_view target,
+                                                       const TlsFiles& tls) {
   RDMAD_ASSIGN_OR_RETURN(const Target parsed, Target::Parse(target));
-  return std::unique_ptr<Client>(new Client(std::make_unique<Connection>(parsed)));
+  RDMAD_ASSIGN_OR_RETURN(const std::optional<Tls> loaded, Tls::Load(tls));
+  return std::unique_ptr<Client>(new Client(std::make_unique<Connection>(parsed, loaded)));
 }
 
 Client::Client(std::unique_ptr<Connection> connection) : connection_(std::move(connection)) {}
@@ -129,6 +138,12 @@ Client::~Client() = default;
 
 absl::StatusOr<v1::ListDevicesResponse> Client::ListDevices() const {
   return connection_->Call(&ControlStub::ListDevices, v1::ListDevicesRequest());
+}
+
+absl::StatusOr<v1::Diagnosis> Client::Diagnose(const std::string& name) const {
+  v1::DiagnoseRequest request;
+  request.set_name(name);
+  return connection_->Call(&ControlStub::Diagnose, request);
 }
 
 absl::StatusOr<v1::Endpoint> Client::CreateEndpoint(
@@ -194,7 +209,7 @@ absl::StatusOr<v1::ReadResponse> Client::Read(const v1::ReadRequest& request) co
 std::unique_ptr<MessageStream> Client::SendStream(const std::string& name,
                                                   uint64_t generation) const {
   return std::make_unique<GrpcMessageStream>(connection_->data, name, generation,
-                                             connection_->Explainer());
+                                             connection_->explain);
 }
 
 absl::StatusOr<std::unique_ptr<MappedFile>> Client::MapRegion(const std::string& name,
@@ -215,7 +230,7 @@ absl::StatusOr<std::unique_ptr<MappedFile>> Client::MapRegion(const std::string&
 absl::StatusOr<std::unique_ptr<Subscription>> Client::Subscribe(
     const std::string& name, const SubscribeOptions& options) const {
   const auto open = [&](const v1::SubscribeRequest& first) {
-    return std::make_unique<GrpcSubscribeCall>(connection_->data, first, connection_->Explainer());
+    return std::make_unique<GrpcSubscribeCall>(connection_->data, first, connection_->explain);
   };
   return Subscription::Open(open, name, options);
 }
@@ -223,15 +238,23 @@ absl::StatusOr<std::unique_ptr<Subscription>> Client::Subscribe(
 std::unique_ptr<ResponseStream<v1::WatchEndpointsResponse>> Client::WatchEndpoints(
     const v1::WatchEndpointsRequest& request) const {
   return std::make_unique<GrpcStream<v1::WatchEndpointsResponse>>(
-      connection_->target, *connection_->channel,
+      connection_->explain,
       [&](auto* context) { return connection_->control.WatchEndpoints(context, request); });
 }
 
 std::unique_ptr<ResponseStream<v1::FrameBatch>> Client::WatchFrames(
     const v1::WatchFramesRequest& request) const {
-  return std::make_unique<GrpcStream<v1::FrameBatch>>(
-      connection_->target, *connection_->channel,
-      [&](auto* context) { return connection_->data.WatchFrames(context, request); });
+  return std::make_unique<GrpcStream<v1::FrameBatch>>(connection_->explain, [&](auto* context) {
+    return connection_->data.WatchFrames(context, request);
+  });
+}
+
+std::unique_ptr<ResponseStream<v1::SniffResponse>> Client::Sniff(const std::string& name) const {
+  v1::SniffRequest request;
+  request.set_name(name);
+  return std::make_unique<GrpcStream<v1::SniffResponse>>(connection_->explain, [&](auto* context) {
+    return connection_->data.Sniff(context, request);
+  });
 }
 
 }  // namespace rdmad

@@ -7,6 +7,7 @@
 #include "client/mapped_file.h"
 #include "client/message_stream.h"
 #include "client/subscription.h"
+#include "proto/tls.h"
 #include "rdmad/v1/control.pb.h"
 #include "rdmad/v1/data.pb.h"
 
@@ -27,10 +28,13 @@ class ResponseStream {
 class Client {
  public:
   // `target` is "HOST:PORT" or "unix:PATH". The connection is made by the first call.
-  static absl::StatusOr<std::unique_ptr<Client>> Create(std::string_view target);
+  static absl::StatusOr<std::unique_ptr<Client>> Create(std::string_view target,
+                                                        const TlsFiles& tls = {});
   ~Client();
 
   absl::StatusOr<v1::ListDevicesResponse> ListDevices() const;
+  // Without a name, of the daemon's host.
+  absl::StatusOr<v1::Diagnosis> Diagnose(const std::string& name = "") const;
   absl::StatusOr<v1::Endpoint> CreateEndpoint(const v1::CreateEndpointRequest& request) const;
   absl::StatusOr<v1::Endpoint> ConnectEndpoint(const v1::ConnectEndpointRequest& request) const;
   // A generation of 0 means any.
@@ -65,6 +69,7 @@ class Client {
       const v1::WatchEndpointsRequest& request) const;
   std::unique_ptr<ResponseStream<v1::FrameBatch>> WatchFrames(
       const v1::WatchFramesRequest& request) const;
+  std::unique_ptr<ResponseStream<v1::SniffResponse>> Sniff(const std::string& name) const;
 
  private:
   struct Connection;

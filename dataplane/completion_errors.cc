@@ -1,11 +1,15 @@
 #include "dataplane/completion_errors.h"
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "dataplane/base/text.h"
 #include "dataplane/work_id.h"
 
 namespace rdmad {
 namespace {
+
+constexpr const char* kOversized = "the peer sent a message";
+constexpr const char* kSilentPeer = "the peer did not acknowledge";
 
 absl::Status ExplainCaptureFailure(const Completion& completion) {
   if (IsOversizedMessage(completion)) {
@@ -20,6 +24,14 @@ absl::Status ExplainCaptureFailure(const Completion& completion) {
 
 }  // namespace
 
+bool IsOversizedError(const absl::Status& error) {
+  return absl::StartsWith(error.message(), kOversized);
+}
+
+bool IsSilentPeerError(const absl::Status& error) {
+  return absl::StartsWith(error.message(), kSilentPeer);
+}
+
 bool IsOversizedMessage(const Completion& completion) {
   return !WorkTag::IsSend(completion.id) && completion.status == CompletionStatus::kMessageTooLarge;
 }
@@ -29,10 +41,10 @@ absl::Status ExplainCompletion(const Completion& completion, const EndpointConfi
   const bool send = WorkTag::IsSend(completion.id);
   if (IsOversizedMessage(completion)) {
     return absl::FailedPreconditionError(absl::StrFormat(
-        "the peer sent a message %s, but a slot holds %d bytes; create the endpoint with a larger "
-        "slot_bytes",
+        "%s %s, but a slot holds %d bytes; create the endpoint with a larger slot_bytes",
+        kOversized,
         completion.length > 0 ? absl::StrFormat("of at least %d bytes", completion.length)
-                              : "that did not fit",
+                              : "that did not fit (the device does not tell its size)",
         config.slot_bytes));
   }
   if (completion.status == CompletionStatus::kFlushed) {
@@ -57,10 +69,10 @@ absl::Status ExplainCompletion(const Completion& completion, const EndpointConfi
         "has a region if it was a WRITE or READ, and that both sides use the same MTU");
   }
   if (completion.status == CompletionStatus::kRetriesExceeded) {
-    return absl::UnavailableError(absl::StrFormat(
-        "the peer did not acknowledge a message in %d tries of %s; check that it is up and "
-        "connected to this endpoint's current QPN, PSN and GID",
-        config.retry_count + 1, FormatDuration(config.ack_timeout)));
+    return absl::UnavailableError(
+        absl::StrFormat("%s a message in %d tries of %s; check that it is up and "
+                        "connected to this endpoint's current QPN, PSN and GID",
+                        kSilentPeer, config.retry_count + 1, FormatDuration(config.ack_timeout)));
   }
   if (completion.status == CompletionStatus::kRnrRetriesExceeded) {
     return absl::ResourceExhaustedError(

@@ -9,6 +9,11 @@ namespace rdmad {
 // What a failed completion of the endpoint with this normalized `config` means, and what to do.
 absl::Status ExplainCompletion(const Completion& completion, const EndpointConfig& config);
 
+// Whether an endpoint's error is that a message did not fit its slot, or that the peer has not
+// acknowledged a send.
+bool IsOversizedError(const absl::Status& error);
+bool IsSilentPeerError(const absl::Status& error);
+
 // Whether a failed receive is a message that did not fit its slot.
 bool IsOversizedMessage(const Completion& completion);
 

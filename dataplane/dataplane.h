@@ -24,6 +24,10 @@ class Dataplane {
     std::chrono::nanoseconds spin = std::chrono::microseconds(50);
     // The folder on tmpfs that slots and regions go under. Without one they are private memory.
     std::optional<std::filesystem::path> shm_dir;
+    // The group that may read them. By default this process's.
+    std::optional<gid_t> group;
+    // For slots, regions, send buffers and taps together.
+    uint64_t most_memory_bytes = UINT64_MAX;
     // For each direction of the soft engine's sockets: room for several senders' full windows. The
     // kernel cuts it to net.core.rmem_max and wmem_max.
     int socket_buffer_bytes = 8 << 20;
@@ -40,6 +44,10 @@ class Dataplane {
     return Endpoint::Create({pool_, *allocator_, regions_, own_slots}, config,
                             std::move(callbacks));
   }
+
+  const Quota& memory() const { return allocator_->quota(); }
+  // For each worker: how long it has had work.
+  std::vector<Clock::duration> BusyTimes() const;
 
  private:
   Dataplane(std::vector<std::unique_ptr<Worker>> workers, std::unique_ptr<Allocator> allocator,

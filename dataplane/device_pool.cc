@@ -4,12 +4,16 @@
 
 #include "absl/strings/str_format.h"
 #include "dataplane/base/status.h"
+#include "dataplane/base/thread.h"
 #include "dataplane/capture/socket_device.h"
 #include "dataplane/soft/device.h"
 #include "dataplane/verbs/device.h"
+#include "dataplane/verbs/removal.h"
 
 namespace rdmad {
 namespace {
+
+constexpr std::chrono::milliseconds kRemovalCheckInterval{500};
 
 std::string KeyOf(const Placement& placement) {
   const LocalPort& port = placement.port;
@@ -25,6 +29,36 @@ absl::StatusOr<std::unique_ptr<Device>> OpenDeviceOf(Placement& placement, int b
 }
 
 }  // namespace
+
+DevicePool::~DevicePool() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  stop_.notify_one();
+  if (watcher_.joinable()) watcher_.join();
+}
+
+absl::Status DevicePool::WatchForRemovals() {
+  RDMAD_ASSIGN_OR_RETURN(watcher_, StartThread([this] { Watch(); }));
+  return absl::OkStatus();
+}
+
+void DevicePool::Watch() {
+  pthread_setname_np(pthread_self(), "rdmad-devices");
+  std::unique_lock lock(mutex_);
+  while (!stop_.wait_for(lock, kRemovalCheckInterval, [this] { return stopping_; })) {
+    std::vector<std::shared_ptr<Tenant>> stranded;
+    for (const auto& [key, entry] : entries_) {
+      if (!entry.device->is_removed()) continue;
+      for (const Lease* lease : entry.leases) stranded.push_back(lease->tenant_);
+    }
+    lock.unlock();
+    for (const auto& tenant : stranded) tenant->Vacate();
+    verbs::ReleaseRemovedCmContexts();
+    lock.lock();
+  }
+}
 
 absl::StatusOr<uint32_t> DevicePool::ChooseWorker(const Placement& placement,
                                                   std::optional<uint32_t> wanted) const {
@@ -55,7 +89,7 @@ absl::StatusOr<uint32_t> DevicePool::ChooseWorker(const Placement& placement,
 }
 
 absl::StatusOr<std::unique_ptr<DevicePool::Lease>> DevicePool::Acquire(
-    Placement& placement, std::optional<uint32_t> worker_index) {
+    Placement& placement, std::optional<uint32_t> worker_index, std::shared_ptr<Tenant> tenant) {
   std::unique_lock lock(mutex_);
   // A socket that is being closed still has its port.
   closed_.wait(lock, [&] { return !closing_.contains(KeyOf(placement)); });
@@ -79,15 +113,19 @@ absl::StatusOr<std::unique_ptr<DevicePool::Lease>> DevicePool::Acquire(
   ++share.lease_count;
   ++lease_counts_[index];
   std::unique_ptr<Lease> lease(
-      new Lease(*this, KeyOf(placement), index, *entry.device, *share.source));
+      new Lease(*this, KeyOf(placement), index, *entry.device, *share.source, std::move(tenant)));
+  entry.leases.insert(lease.get());
   if (known == entries_.end()) entries_.emplace(KeyOf(placement), std::move(opened));
   return lease;
 }
 
-void DevicePool::Release(const std::string& key, uint32_t worker_index) {
+void DevicePool::Release(const Lease& lease) {
+  const std::string& key = lease.key_;
+  const uint32_t worker_index = lease.worker_index_;
   std::unique_lock lock(mutex_);
   --lease_counts_[worker_index];
   Entry& entry = entries_.at(key);
+  entry.leases.erase(&lease);
   Share& share = entry.shares.at(worker_index);
   if (--share.lease_count > 0) return;
   Worker& worker = *workers_[worker_index];

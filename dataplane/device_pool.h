@@ -18,11 +18,29 @@ namespace rdmad {
 // as long as an endpoint needs it. Thread-safe, but not for the workers themselves.
 class DevicePool {
  public:
+  // Is told, on a thread of the pool's, to give up its lease on a device that has been removed.
+  class Tenant {
+   public:
+    // When this returns, the function that it replaces is not running.
+    void OnRemoval(std::function<void()> vacate) {
+      const std::lock_guard lock(mutex_);
+      vacate_ = std::move(vacate);
+    }
+    void Vacate() {
+      const std::lock_guard lock(mutex_);
+      if (vacate_) vacate_();
+    }
+
+   private:
+    std::mutex mutex_;
+    std::function<void()> vacate_;
+  };
+
   // One endpoint's claim on a device and a worker.
   class Lease {
    public:
     Lease(const Lease&) = delete;
-    ~Lease() { pool_.Release(key_, worker_index_); }
+    ~Lease() { pool_.Release(*this); }
 
     Device& device() const { return device_; }
     CompletionSource& source() const { return source_; }
@@ -32,28 +50,36 @@ class DevicePool {
    private:
     friend class DevicePool;
     Lease(DevicePool& pool, std::string key, uint32_t worker_index, Device& device,
-          CompletionSource& source)
+          CompletionSource& source, std::shared_ptr<Tenant> tenant)
         : pool_(pool),
           key_(std::move(key)),
           worker_index_(worker_index),
           device_(device),
-          source_(source) {}
+          source_(source),
+          tenant_(std::move(tenant)) {}
 
     DevicePool& pool_;
     const std::string key_;
     const uint32_t worker_index_;
     Device& device_;
     CompletionSource& source_;
+    const std::shared_ptr<Tenant> tenant_;
   };
 
   DevicePool(std::vector<std::unique_ptr<Worker>> workers, int socket_buffer_bytes)
       : workers_(std::move(workers)),
         socket_buffer_bytes_(socket_buffer_bytes),
         lease_counts_(workers_.size()) {}
+  ~DevicePool();
+
+  // Starts the thread that looks for removed devices.
+  absl::Status WatchForRemovals();
+  const std::vector<std::unique_ptr<Worker>>& workers() const { return workers_; }
 
   // Fills in the UDP port of `placement` if that was 0.
   absl::StatusOr<std::unique_ptr<Lease>> Acquire(Placement& placement,
-                                                 std::optional<uint32_t> worker_index);
+                                                 std::optional<uint32_t> worker_index,
+                                                 std::shared_ptr<Tenant> tenant);
 
  private:
   struct Share {
@@ -65,11 +91,13 @@ class DevicePool {
     std::unique_ptr<Device> device;
     // By worker.
     std::map<uint32_t, Share> shares;
+    std::set<const Lease*> leases;
   };
 
   absl::StatusOr<uint32_t> ChooseWorker(const Placement& placement,
                                         std::optional<uint32_t> wanted) const;
-  void Release(const std::string& key, uint32_t worker_index);
+  void Release(const Lease& lease);
+  void Watch();
 
   const std::vector<std::unique_ptr<Worker>> workers_;
   const int socket_buffer_bytes_;
@@ -80,6 +108,9 @@ class DevicePool {
   // The keys of entries that are being destroyed.
   std::multiset<std::string> closing_;
   std::condition_variable closed_;
+  bool stopping_ = false;
+  std::condition_variable stop_;
+  std::thread watcher_;
 };
 
 }  // namespace rdmad

@@ -17,12 +17,6 @@ constexpr std::chrono::milliseconds kDrainPatience{500};
 
 absl::Status Deleted() { return absl::NotFoundError("the endpoint was deleted"); }
 
-absl::StatusOr<std::unique_ptr<SendBuffer>> MakeSendBuffer(ProtectionDomain& domain,
-                                                           Mapping memory) {
-  RDMAD_ASSIGN_OR_RETURN(auto registration, domain.Register(memory.bytes(), {}));
-  return std::make_unique<SendBuffer>(std::move(memory), std::move(registration));
-}
-
 absl::Status CheckCanStart(const EndpointStatus& status, std::span<const Message> messages) {
   RDMAD_RETURN_IF_ERROR(CheckTakesPeer(status.config));
   uint64_t longest = 0;
@@ -63,6 +57,7 @@ Generation Endpoint::NextGeneration() {
 }
 
 Endpoint::~Endpoint() {
+  tenant_->OnRemoval(nullptr);
   if (seat_ != nullptr) Close().IgnoreError();
 }
 
@@ -86,9 +81,11 @@ std::shared_ptr<const Endpoint::Seat> Endpoint::Settle() {
 
 EndpointStats Endpoint::stats() const {
   const std::shared_ptr<const Seat> now = seat();
+  const std::shared_lock lock(now->device_mutex);
   ReaderLedger::Counts counts = readers_->Count();
   EndpointStats stats{.frame_count = counts.frames,
                       .byte_count = now->receives->byte_count(),
+                      .last_frame_ns = now->receives->last_frame_ns(),
                       .unread_count = counts.unread,
                       .sent_count = now->queues->sends().message_count(),
                       .sent_byte_count = now->queues->sends().byte_count(),
@@ -120,7 +117,10 @@ absl::StatusOr<LocalRange> Endpoint::RegionRange(uint64_t offset, uint64_t lengt
                         "give a range within it",
                         length, offset, bytes.size()));
   }
-  return Settle()->binding->registration->RangeOf(bytes.subspan(offset, length));
+  const std::shared_ptr<const Seat> settled = Settle();
+  const std::shared_lock lock(settled->device_mutex);
+  RDMAD_RETURN_IF_ERROR(settled->removal);
+  return settled->binding->registration->RangeOf(bytes.subspan(offset, length));
 }
 
 absl::Status Endpoint::CheckRemote(const Address& remote) {
@@ -201,6 +201,7 @@ absl::Status Endpoint::Reset(std::optional<Generation> generation) {
 }
 
 absl::Status Endpoint::ResetLocked() {
+  RDMAD_RETURN_IF_ERROR(seat_->removal);
   Drain(absl::AbortedError("the endpoint was reset; connect it again"));
   Change([this](EndpointStatus& status) { BeginGeneration(status); });
   absl::Status reset = seat_->queue_pair->ToReset();
@@ -286,15 +287,41 @@ void Endpoint::Drain(absl::Status cause) {
   worker.Run([&] { seat_->queues->Stop(); });
 }
 
+absl::StatusOr<std::shared_ptr<PacketTap>> Endpoint::AddTap() {
+  RDMAD_ASSIGN_OR_RETURN(Quota::Share charge, allocator_.Charge(PacketTap::kBytes));
+  auto tap = std::make_shared<PacketTap>(std::move(charge));
+  const std::shared_ptr<const Seat> now = seat();
+  const std::shared_lock lock(now->device_mutex);
+  RDMAD_RETURN_IF_ERROR(now->queue_pair->AddTap(tap));
+  return tap;
+}
+
+void Endpoint::RemoveTap(const PacketTap& tap) {
+  const std::shared_ptr<const Seat> now = seat();
+  const std::shared_lock lock(now->device_mutex);
+  now->queue_pair->RemoveTap(tap);
+}
+
+absl::StatusOr<std::unique_ptr<SendBuffer>> Endpoint::MakeSendBuffer(Mapping memory) {
+  const std::shared_ptr<const Seat> settled = Settle();
+  const std::shared_lock lock(settled->device_mutex);
+  RDMAD_RETURN_IF_ERROR(settled->removal);
+  RDMAD_ASSIGN_OR_RETURN(auto registration, settled->domain().Register(memory.bytes(), {}));
+  return std::make_unique<SendBuffer>(std::move(memory), std::move(registration),
+                                      send_registrations_);
+}
+
 absl::StatusOr<std::unique_ptr<SendBuffer>> Endpoint::AllocateSendBuffer(size_t bytes) {
+  RDMAD_ASSIGN_OR_RETURN(Quota::Share charge, allocator_.Charge(bytes));
   RDMAD_ASSIGN_OR_RETURN(Mapping memory, Mapping::Anonymous(std::max<size_t>(bytes, 1)));
-  return MakeSendBuffer(Settle()->domain(), std::move(memory));
+  memory.Carry(std::move(charge));
+  return MakeSendBuffer(std::move(memory));
 }
 
 absl::StatusOr<std::unique_ptr<SendBuffer>> Endpoint::RegisterSendBuffer(
     std::span<std::byte> memory) {
   if (memory.empty()) return absl::InvalidArgumentError("there is no memory to register");
-  return MakeSendBuffer(Settle()->domain(), Mapping::Borrowed(memory));
+  return MakeSendBuffer(Mapping::Borrowed(memory));
 }
 
 absl::Status Endpoint::Send(std::span<const Message> messages, SendDone done,

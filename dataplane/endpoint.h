@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <shared_mutex>
 
 #include "dataplane/device_pool.h"
 #include "dataplane/endpoint_queues.h"
@@ -99,13 +100,23 @@ class Endpoint {
   absl::Status Send(std::span<const Message> messages, SendDone done,
                     std::optional<Generation> generation = {});
 
+  // Copies the soft engine's packets until the tap is removed, or replaced by another.
+  absl::StatusOr<std::shared_ptr<PacketTap>> AddTap();
+  void RemoveTap(const PacketTap& tap);
+
  private:
   // The parts that belong to one device and address. They are destroyed from the bottom up: the
   // queue pair, then the registration.
   struct Seat {
     ProtectionDomain& domain() const { return binding != nullptr ? *binding->domain : *own_domain; }
-    Worker& worker() const { return lease->worker(); }
+    Worker& worker() const { return *owner; }
 
+    // Guards what belongs to the device, for those who lack control_mutex_. It is exclusive only to
+    // take that away, and to set `removal`.
+    mutable std::shared_mutex device_mutex;
+    absl::Status removal;
+
+    Worker* owner = nullptr;
     Placement placement;
     std::unique_ptr<DevicePool::Lease> lease;
     // One of these two is set.
@@ -120,8 +131,10 @@ class Endpoint {
     std::unique_ptr<EndpointQueues> queues;
   };
 
-  Endpoint(DevicePool& devices, FrameCallbacks callbacks)
-      : devices_(devices), frame_callbacks_(std::move(callbacks)) {}
+  Endpoint(const Supplies& supplies, FrameCallbacks callbacks)
+      : devices_(supplies.devices),
+        allocator_(supplies.allocator),
+        frame_callbacks_(std::move(callbacks)) {}
 
   absl::Status Build(const Supplies& supplies);
   absl::StatusOr<Mapping> MapSlots(const Supplies& supplies, const Placement& placement,
@@ -137,6 +150,9 @@ class Endpoint {
   std::shared_ptr<const Seat> seat() const;
   // The same, for memory that is to be registered with its device.
   std::shared_ptr<const Seat> Settle();
+  absl::StatusOr<std::unique_ptr<SendBuffer>> MakeSendBuffer(Mapping memory);
+  // If the device has been removed: fails for good, and frees all that it has there.
+  void Vacate();
 
   // These need control_mutex_.
   absl::Status CheckRemoteLocked(const Address& remote) const;
@@ -155,6 +171,8 @@ class Endpoint {
   absl::Status RecordFailure(absl::Status error, bool is_cause);
 
   DevicePool& devices_;
+  Allocator& allocator_;
+  const std::shared_ptr<DevicePool::Tenant> tenant_ = std::make_shared<DevicePool::Tenant>();
   const FrameCallbacks frame_callbacks_;
   EndpointConfig config_;
   // Of the region, or without one of the slots.
@@ -178,6 +196,7 @@ class Endpoint {
   std::shared_ptr<ReaderLedger> readers_;
   // Replaced under both locks. It is destroyed before the memory.
   std::shared_ptr<Seat> seat_;
+  SendRegistrations send_registrations_;
 };
 
 }  // namespace rdmad

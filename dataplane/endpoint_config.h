@@ -47,6 +47,8 @@ struct EndpointConfig {
   std::vector<Destination> destinations;
   // Only a label, for the preset that the other members came from.
   std::string profile;
+  // Likewise, for whoever takes handshakes: the only names that may make one, if there are any.
+  std::set<std::string> allowed_peers;
 
   uint64_t slot_bytes = 4096;
   // By default 4 MiB of slots, which fits an ordinary user's limit on locked memory.

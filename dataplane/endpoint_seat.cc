@@ -1,7 +1,9 @@
-// How an Endpoint takes its place on a device, and moves to another.
+// How an Endpoint takes its place on a device, moves to another, and leaves one that is removed.
 #include "absl/strings/str_format.h"
 #include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
 #include "dataplane/endpoint.h"
+#include "dataplane/engine/gone_queue_pair.h"
 #include "dataplane/engine/timer_codes.h"
 
 namespace rdmad {
@@ -40,6 +42,38 @@ absl::Status Endpoint::Move(const AddressChoice::Chosen& chosen,
   return moved.ok() ? moved : WithContext(context, moved);
 }
 
+void Endpoint::Vacate() {
+  const std::lock_guard lock(control_mutex_);
+  Seat& seat = *seat_;
+  if (seat.lease == nullptr || !seat.lease->device().is_removed()) return;
+  const absl::Status why = absl::FailedPreconditionError(absl::StrFormat(
+      "RDMA device %s has been removed; when it is back, delete the endpoint and create it again",
+      Quote(seat.placement.port.device)));
+  can_move_ = false;
+  Drain(why);
+  // Whatever went wrong before was a symptom, or no longer matters.
+  if (CheckRunning(status(), {}).ok()) {
+    Change([&](EndpointStatus& status) {
+      status.state = EndpointState::kError;
+      status.error = why;
+      error_is_cause_ = true;
+    });
+  }
+
+  std::unique_ptr<QueuePair> queue_pair = std::make_unique<GoneQueuePair>(*seat.queue_pair, why);
+  {
+    const std::lock_guard exclusive(seat.device_mutex);
+    seat.removal = why;
+    seat.queue_pair.swap(queue_pair);
+  }
+  queue_pair.reset();
+  send_registrations_.Clear();
+  seat.slots_registration.reset();
+  seat.own_domain.reset();
+  seat.binding.reset();
+  seat.lease.reset();
+}
+
 absl::Status Endpoint::TakeSeat(std::shared_ptr<Seat> seat) {
   if (seat_ != nullptr) Drain(absl::AbortedError("the endpoint has moved"));
   Change([&](EndpointStatus& status) {
@@ -53,7 +87,8 @@ absl::Status Endpoint::TakeSeat(std::shared_ptr<Seat> seat) {
 
 absl::StatusOr<std::shared_ptr<Endpoint::Seat>> Endpoint::BuildSeat(Placement placement) {
   auto seat = std::make_shared<Seat>();
-  RDMAD_ASSIGN_OR_RETURN(seat->lease, devices_.Acquire(placement, config_.worker));
+  RDMAD_ASSIGN_OR_RETURN(seat->lease, devices_.Acquire(placement, config_.worker, tenant_));
+  seat->owner = &seat->lease->worker();
   seat->placement = std::move(placement);
   Device& device = seat->lease->device();
   if (config_.on_demand_paging) {

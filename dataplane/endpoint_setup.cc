@@ -38,11 +38,12 @@ absl::StatusOr<Mapping> BorrowSlots(std::span<std::byte> own, const SlotLayout& 
 absl::StatusOr<std::unique_ptr<Endpoint>> Endpoint::Create(const Supplies& supplies,
                                                            const EndpointConfig& config,
                                                            EndpointCallbacks callbacks) {
-  std::unique_ptr<Endpoint> endpoint(new Endpoint(supplies.devices, std::move(callbacks.frames)));
+  std::unique_ptr<Endpoint> endpoint(new Endpoint(supplies, std::move(callbacks.frames)));
   RDMAD_ASSIGN_OR_RETURN(endpoint->config_, Normalize(FitTo(supplies.own_slots, config)));
   RDMAD_RETURN_IF_ERROR(endpoint->Build(supplies));
   // Only now, so that nobody hears of an endpoint that never came to be.
   endpoint->Change([&](EndpointStatus&) { endpoint->on_change_ = std::move(callbacks.on_change); });
+  endpoint->tenant_->OnRemoval([self = endpoint.get()] { self->Vacate(); });
   return endpoint;
 }
 

@@ -61,6 +61,8 @@ struct EndpointStatus {
 struct EndpointStats {
   uint64_t frame_count = 0;
   uint64_t byte_count = 0;
+  // Since the Unix epoch, and 0 for never.
+  int64_t last_frame_ns = 0;
   // Frames that no Reader was told of before their slot was reused.
   uint64_t unread_count = 0;
   // SENDs and WRITEs that the peer has acknowledged, or on UC that have left.

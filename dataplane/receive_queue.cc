@@ -32,6 +32,7 @@ void ReceiveQueue::Restart() {
 
 std::span<const Completion> ReceiveQueue::Complete(std::span<const Completion> completions,
                                                    int64_t time_ns) {
+  batch_time_ns_ = time_ns;
   auto next = completions.begin();
   const auto is_frame = [&] {
     return next != completions.end() && next->status == CompletionStatus::kSuccess &&
@@ -70,6 +71,7 @@ void ReceiveQueue::Publish() {
   const uint64_t first = log_.end();
   if (first == received_) return;
   byte_count_.Add(std::exchange(unpublished_bytes_, 0));
+  last_frame_ns_.store(batch_time_ns_, std::memory_order_relaxed);
   if (log_.PublishBefore(received_) && callbacks_.wake_readers) callbacks_.wake_readers();
   if (!callbacks_.on_frame) return;
   for (uint64_t sequence = first; sequence < received_; ++sequence) {

@@ -26,7 +26,7 @@ struct FrameCallbacks {
 // Turns receive completions into frames, and keeps the receive queue full. Receives complete in
 // order, so slots are used in turn: frame n is at place n modulo their number, and posting a slot
 // retires the oldest frame. While a reader holds that frame the queue runs dry, and the sender is
-// told to wait. For the worker alone, but for byte_count().
+// told to wait. For the worker alone, but for the last two getters.
 class ReceiveQueue {
  public:
   ReceiveQueue(FrameLog& log, Framer& framer, uint32_t lkey, uint32_t depth,
@@ -47,6 +47,8 @@ class ReceiveQueue {
 
   uint64_t outstanding() const { return posted_ - received_ - failed_; }
   uint64_t byte_count() const { return byte_count_.value(); }
+  // By the host's clock, and 0 for never.
+  int64_t last_frame_ns() const { return last_frame_ns_; }
 
  private:
   void CompleteDatagram(const Completion& completion, int64_t time_ns);
@@ -73,6 +75,8 @@ class ReceiveQueue {
   uint64_t failed_ = 0;
   uint64_t unpublished_bytes_ = 0;
   Counter byte_count_;
+  int64_t batch_time_ns_ = 0;
+  std::atomic<int64_t> last_frame_ns_ = 0;
 };
 
 }  // namespace rdmad

@@ -11,6 +11,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "dataplane/base/status.h"
+#include "dataplane/base/thread.h"
 #include "dataplane/idle_yield.h"
 #include "dataplane/memory/numa.h"
 
@@ -48,6 +49,7 @@ std::vector<int> AllowedCpus() {
 absl::StatusOr<std::unique_ptr<Worker>> Worker::Start(const Config& config) {
   RDMAD_ASSIGN_OR_RETURN(Doorbell doorbell, Doorbell::Create());
   std::unique_ptr<Worker> worker(new Worker(config.spin, std::move(doorbell)));
+  RDMAD_ASSIGN_OR_RETURN(worker->thread_, StartThread([self = worker.get()] { self->Loop(); }));
   pthread_setname_np(worker->thread_.native_handle(), "rdmad-worker");
   if (config.cpu) {
     RDMAD_RETURN_IF_ERROR(Pin(worker->thread_, *config.cpu));
@@ -57,11 +59,11 @@ absl::StatusOr<std::unique_ptr<Worker>> Worker::Start(const Config& config) {
 }
 
 Worker::Worker(std::chrono::nanoseconds spin, Doorbell doorbell)
-    : spin_(spin), doorbell_(std::move(doorbell)), thread_([this] { Loop(); }) {}
+    : spin_(spin), doorbell_(std::move(doorbell)) {}
 
 Worker::~Worker() {
   Post([this] { stopping_ = true; });
-  thread_.join();
+  if (thread_.joinable()) thread_.join();
 }
 
 void Worker::Post(std::function<void()> command) {
@@ -110,23 +112,29 @@ void Worker::RemoveSink(WorkTag tag) {
 
 void Worker::Loop() {
   prctl(PR_SET_TIMERSLACK, kTimerSlackNs);
-  std::optional<Clock::time_point> idle_since;
+  // As of the last turn that was idle, or the last sleep.
+  Clock::time_point now = Clock::now();
+  std::optional<Clock::time_point> idle_since = now;
+  const auto take_turn = [&] {
+    if (!Turn()) return false;
+    if (std::exchange(idle_since, std::nullopt)) load_.BeginWork(now);
+    return true;
+  };
   IdleYield yield;
   while (!stopping_) {
-    if (Turn()) {
-      idle_since.reset();
-    } else if (!idle_since) {
-      idle_since = Clock::now();
-    } else if (const Clock::time_point now = Clock::now(); now - *idle_since < spin_) {
+    if (take_turn()) continue;
+    now = Clock::now();
+    if (!idle_since) {
+      idle_since = now;
+      load_.EndWork(now);
+    } else if (now - *idle_since < spin_) {
       yield.Offer(now);
     } else {
       for (CompletionSource* source : sources_) source->Arm();
       // What completed just before the arming raises no event.
-      if (Turn()) {
-        idle_since.reset();
-      } else {
-        Sleep();
-      }
+      if (take_turn()) continue;
+      Sleep();
+      now = Clock::now();
     }
   }
 }

@@ -12,6 +12,7 @@
 
 #include "dataplane/base/doorbell.h"
 #include "dataplane/engine/engine.h"
+#include "dataplane/load_meter.h"
 #include "dataplane/work_id.h"
 
 namespace rdmad {
@@ -43,6 +44,8 @@ class Worker final : public WorkerContext {
 
   // Nothing if it is not pinned.
   std::optional<uint32_t> numa_node() const { return numa_node_; }
+  // Without its spinning and sleeping. For any thread.
+  Clock::duration busy_time() const { return load_.Total(Clock::now()); }
 
   // Commands run in order, between turns. Post is for any thread, Run for any other than this one.
   void Post(std::function<void()> command);
@@ -75,6 +78,7 @@ class Worker final : public WorkerContext {
   const std::chrono::nanoseconds spin_;
   const Doorbell doorbell_;
   std::optional<uint32_t> numa_node_;
+  LoadMeter load_;
 
   std::mutex commands_mutex_;
   std::vector<std::function<void()>> commands_;

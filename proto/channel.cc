@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "dataplane/base/text.h"
@@ -62,7 +63,8 @@ std::string Target::ToGrpc() const {
                          absl::StrReplaceAll(path, {{"%", "%25"}, {"?", "%3F"}, {"#", "%23"}}));
 }
 
-std::shared_ptr<grpc::Channel> OpenChannel(const Target& target, Caller caller) {
+std::shared_ptr<grpc::Channel> OpenChannel(const Target& target, const std::optional<Tls>& tls,
+                                           Caller caller) {
   grpc::ChannelArguments arguments;
   // A web proxy in the environment is not meant for a daemon next door.
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
@@ -80,9 +82,19 @@ std::shared_ptr<grpc::Channel> OpenChannel(const Target& target, Caller caller) 
     arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, kPeerPingMs / 2);
     arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, kPeerPingMs);
   }
+  const auto credentials = tls && !target.is_unix()
+                               ? grpc::SslCredentials({tls->ca, tls->key, tls->cert})
+                               : grpc::InsecureChannelCredentials();
   // The scheme keeps a host called "ipv4" or "xds" from being taken for one.
   return grpc::CreateCustomChannel((target.is_unix() ? "" : "dns:///") + target.ToGrpc(),
-                                   grpc::InsecureChannelCredentials(), arguments);
+                                   credentials, arguments);
+}
+
+std::string_view TlsHint(const Target& target, bool has_tls, const absl::Status& failure) {
+  if (target.is_unix() || absl::StrContains(failure.message(), "Connection refused")) return "";
+  return has_tls ? "; and that it has TLS, that its certificate names that host, and that each "
+                   "side has a certificate from the other's authority"
+                 : "; and whether it needs TLS";
 }
 
 grpc::Status ToGrpc(const absl::Status& status) {

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "proto/tls.h"
 
 namespace grpc {
 class Channel;
@@ -38,7 +39,12 @@ inline constexpr int kPeerPingMs = 1000;
 enum class Caller { kClient, kDaemon };
 
 // Does not connect yet. A daemon's notices a dead connection, and makes a new one, within seconds.
-std::shared_ptr<grpc::Channel> OpenChannel(const Target& target, Caller caller = Caller::kClient);
+// A Unix socket has no TLS.
+std::shared_ptr<grpc::Channel> OpenChannel(const Target& target, const std::optional<Tls>& tls = {},
+                                           Caller caller = Caller::kClient);
+
+// What else to check, as the end of a sentence, when gRPC gives `failure` for a connection.
+std::string_view TlsHint(const Target& target, bool has_tls, const absl::Status& failure);
 
 grpc::Status ToGrpc(const absl::Status& status);
 // The message comes from another process, so it is made safe to print.

@@ -113,6 +113,14 @@ absl::StatusOr<Address> ParseAddress(std::string_view field, const v1::Address& 
   return address;
 }
 
+uint64_t FreeSlots(const v1::Endpoint& endpoint) {
+  uint64_t held = 0;
+  for (const v1::Reader& reader : endpoint.readers()) {
+    if (reader.kind() != v1::Reader::LOSSY) held = std::max(held, reader.pending_count());
+  }
+  return endpoint.slot_count() - std::min<uint64_t>(held, endpoint.slot_count());
+}
+
 absl::Status CheckEndpointName(std::string_view field, std::string_view name) {
   const auto allowed = [](char c) {
     return absl::ascii_isalnum(c) || c == '_' || c == '.' || c == '-';

@@ -19,6 +19,9 @@ v1::FrameMetadata ToProto(const FrameMetadata& metadata);
 absl::StatusOr<Address> ParseAddress(std::string_view field, const v1::Address& proto,
                                      TransportType transport = TransportType::kReliable);
 
+// The slots that no lossless reader holds or has yet to read.
+uint64_t FreeSlots(const v1::Endpoint& endpoint);
+
 // Whether `name` can name an endpoint, reader or region. A name that passes is safe in logs and
 // terminals.
 absl::Status CheckEndpointName(std::string_view field, std::string_view name);

@@ -142,15 +142,22 @@ absl::Status MakeReady(Pairing::Turn& turn, bool listens, const SocketAddress& a
 
 }  // namespace
 
-absl::Status ConnectThroughCm(NamedEndpoint& endpoint, const v1::ConnectEndpointRequest& request) {
+absl::StatusOr<SocketAddress> ParseCmAddress(const v1::ConnectEndpointRequest& request) {
   const bool listens = request.has_listen();
-  const absl::StatusOr<SocketAddress> address =
+  absl::StatusOr<SocketAddress> address =
       SocketAddress::Parse(listens ? request.listen() : request.dial());
   if (!address.ok()) return WithContext(listens ? "listen" : "dial", address.status());
   if (!listens && (address->is_any() || address->port() == 0)) {
     return absl::InvalidArgumentError("dial is " + address->ToString() +
                                       "; give the peer's own address and port");
   }
+  return address;
+}
+
+absl::Status ConnectThroughCm(NamedEndpoint& endpoint, const v1::ConnectEndpointRequest& request) {
+  const bool listens = request.has_listen();
+  const absl::StatusOr<SocketAddress> address = ParseCmAddress(request);
+  RDMAD_RETURN_IF_ERROR(address.status());
   std::shared_ptr<CmLink> link;
   Standing own;
   RDMAD_RETURN_IF_ERROR(endpoint.pairing().TakeTurn({}, [&](Pairing::Turn& turn) {

@@ -1,19 +1,23 @@
 #include "server/daemon.h"
 
-#include <google/protobuf/wrappers.pb.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/impl/service_type.h>
+#include <grpcpp/resource_quota.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
+#include <sys/stat.h>
 
+#include <list>
 #include <map>
 
 #include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
+#include "dataplane/base/thread.h"
+#include "server/declared.h"
 #include "server/heartbeat.h"
 #include "server/listener.h"
+#include "server/metrics_server.h"
 #include "server/services.h"
 
 namespace rdmad {
@@ -21,119 +25,143 @@ namespace {
 
 // How long clients get to hear that their calls have ended. One that does not read never will.
 constexpr std::chrono::milliseconds kShutdownGrace{300};
+// A handshake has a few hundred.
+constexpr int kLargestPeerRequestBytes = 64 << 10;
+// Only reflection uses them, one for each of its streams.
+constexpr int kMostGrpcThreads = 64;
 
-// Readers are told the folder in a string field, which their parsers refuse unless it is UTF-8.
-absl::Status CheckShmDir(const std::filesystem::path& folder) {
-  std::error_code ignored;
-  google::protobuf::BytesValue bytes;
-  bytes.set_value(std::filesystem::absolute(folder, ignored));
-  if (google::protobuf::StringValue().ParseFromString(bytes.SerializeAsString())) {
-    return absl::OkStatus();
-  }
-  return absl::InvalidArgumentError("--shm-dir " + Quote(bytes.value()) +
-                                    " is not UTF-8; name another folder");
+std::shared_ptr<grpc::ServerCredentials> CredentialsOf(const Tls& tls) {
+  grpc::SslServerCredentialsOptions options(
+      tls.ca.empty() ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
+                     : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  options.pem_root_certs = tls.ca;
+  options.pem_key_cert_pairs.push_back({tls.key, tls.cert});
+  return grpc::SslServerCredentials(options);
 }
 
 class GrpcDaemon final : public Daemon {
  public:
-  GrpcDaemon(std::unique_ptr<Dataplane> dataplane, std::unique_ptr<StreamPump> pump)
-      : dataplane_(std::move(dataplane)),
-        pump_(std::move(pump)),
-        registry_(*dataplane_, events_, *pump_),
-        control_(MakeControlService(registry_, events_, *pump_, *peers_)),
-        data_(MakeDataService(registry_, *pump_)) {}
+  GrpcDaemon(DaemonSettings settings, std::unique_ptr<Dataplane> dataplane,
+             std::unique_ptr<StreamPump> pump, std::unique_ptr<PeerDirectory> peers)
+      : backend_(std::move(settings), std::move(dataplane), std::move(pump), std::move(peers)) {}
 
   ~GrpcDaemon() override {
     heartbeat_.reset();
+    metrics_.reset();
     for (const Listener& listener : listeners_)
       listener.server->GetHealthCheckService()->Shutdown();
     const absl::Status stopping =
         absl::UnavailableError("rdmad is shutting down, and its endpoints go with it");
-    pump_->EndStreams(stopping);
-    peers_->Shutdown();
+    backend_.pump->EndStreams(stopping);
+    backend_.peers->Shutdown();
     // Before the servers, which wait for every call: this is what ends sends in flight.
-    registry_.Shutdown(stopping);
+    backend_.registry.Shutdown(stopping);
     const auto until = std::chrono::system_clock::now() + kShutdownGrace;
     for (const Listener& listener : listeners_) listener.server->Shutdown(until);
   }
 
-  absl::Status Listen(const Config& config) {
+  absl::Status Serve() {
+    const DaemonSettings& settings = backend_.settings;
+    RDMAD_RETURN_IF_ERROR(StartDeclared(backend_));
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-    RDMAD_RETURN_IF_ERROR(AddListener(
-        config.listen, {{"rdmad.v1.Control", control_.get()}, {"rdmad.v1.Data", data_.get()}}));
+    for (const ListenerSettings& listener : settings.listeners)
+      RDMAD_RETURN_IF_ERROR(Add(listener));
     heartbeat_.emplace(listeners_.front().server->InProcessChannel({}));
-    return config.peer_listen ? AddListener(*config.peer_listen, {}) : absl::OkStatus();
+    if (settings.metrics) {
+      RDMAD_ASSIGN_OR_RETURN(metrics_, MetricsServer::Start(*settings.metrics, backend_));
+    }
+    return absl::OkStatus();
   }
 
-  const Target& address() const override { return listeners_.front().address; }
-  const Target& peer_address() const override { return listeners_.back().address; }
+  std::vector<ListenerSettings> listeners() const override {
+    std::vector<ListenerSettings> all;
+    for (const Listener& listener : listeners_) all.push_back(listener.settings);
+    return all;
+  }
+
+  std::optional<Target> metrics_address() const override {
+    return metrics_ != nullptr ? std::optional(metrics_->address()) : std::nullopt;
+  }
 
  private:
   struct Listener {
-    Target address;
+    ListenerSettings settings;
+    std::unique_ptr<Gate> gate;
     // A service belongs to one server.
-    std::unique_ptr<grpc::Service> peer_service;
+    std::map<std::string, std::unique_ptr<grpc::Service>> services;
     std::unique_ptr<grpc::Server> server;
   };
 
-  // Each has the Peer service besides `services`.
-  absl::Status AddListener(const Target& target, std::map<std::string, grpc::Service*> services) {
-    Listener listener{.address = target, .peer_service = MakePeerService(registry_)};
-    services["rdmad.v1.Peer"] = listener.peer_service.get();
-    grpc::ServerBuilder builder;
+  void Configure(const ListenerSettings& listener, grpc::ServerBuilder& builder) const {
     // Otherwise two daemons could share a port, and each get half of the calls.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                                kPeerPingMs / 2);
     // A ping that crosses the end of the last call would otherwise count against the caller.
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+    builder.SetMaxReceiveMessageSize(
+        listener.role == v1::Config::PEER
+            ? kLargestPeerRequestBytes
+            : static_cast<int>(backend_.settings.limits.request_bytes));
+    builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMostGrpcThreads));
+  }
+
+  absl::Status Add(const ListenerSettings& wanted) {
+    const DaemonSettings& settings = backend_.settings;
+    Listener listener{wanted, std::make_unique<Gate>(wanted.role, settings.document.config.roles(),
+                                                     backend_.quotas)};
+    listener.services["rdmad.v1.Peer"] = MakePeerService(backend_, *listener.gate);
+    if (wanted.role != v1::Config::PEER) {
+      listener.services["rdmad.v1.Control"] = MakeControlService(backend_, *listener.gate);
+      listener.services["rdmad.v1.Data"] = MakeDataService(backend_, *listener.gate);
+    }
+    grpc::ServerBuilder builder;
+    Configure(wanted, builder);
     int port = 0;
-    builder.AddListeningPort(target.ToGrpc(), grpc::InsecureServerCredentials(), &port);
-    for (const auto& [name, service] : services) builder.RegisterService(service);
+    builder.AddListeningPort(
+        wanted.address.ToGrpc(),
+        wanted.has_tls ? CredentialsOf(*settings.tls) : grpc::InsecureServerCredentials(), &port);
+    for (const auto& [name, service] : listener.services) builder.RegisterService(service.get());
+    // A Unix socket is never open to others, not even for a moment.
+    const mode_t mask = umask(0177);
     listener.server = builder.BuildAndStart();
+    umask(mask);
     if (listener.server == nullptr) {
-      return absl::FailedPreconditionError("cannot listen on " + target.ToString() +
+      return absl::FailedPreconditionError("cannot listen on " + wanted.address.ToString() +
                                            "; gRPC's message above says why");
     }
-    for (const auto& [name, service] : services) {
+    for (const auto& [name, service] : listener.services) {
       listener.server->GetHealthCheckService()->SetServingStatus(name, true);
     }
-    listener.address.port = port;
+    listener.settings.address.port = port;
     listeners_.push_back(std::move(listener));
-    return absl::OkStatus();
+    return wanted.address.is_unix() ? OpenSocketToGroup(wanted.address, settings.dataplane.group)
+                                    : absl::OkStatus();
   }
 
   // Each uses those above it, and is destroyed before them.
-  const std::unique_ptr<Dataplane> dataplane_;
-  const std::unique_ptr<PeerDirectory> peers_ = PeerDirectory::OverGrpc();
-  EndpointEvents events_;
-  const std::unique_ptr<StreamPump> pump_;
-  EndpointRegistry registry_;
-  const std::unique_ptr<grpc::Service> control_;
-  const std::unique_ptr<grpc::Service> data_;
-  std::vector<Listener> listeners_;
+  Backend backend_;
+  std::list<Listener> listeners_;
   std::optional<Heartbeat> heartbeat_;
+  std::unique_ptr<MetricsServer> metrics_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(const Config& config) {
-  RDMAD_RETURN_IF_ERROR(CheckListener(config.listen, config.insecure));
-  if (config.peer_listen) {
-    if (config.listen.ToGrpc() == config.peer_listen->ToGrpc() &&
-        (config.listen.is_unix() || config.listen.port != 0)) {
-      return absl::InvalidArgumentError(
-          "--peer-listen is the same as --listen, which takes peers too; leave it out");
-    }
-    RDMAD_RETURN_IF_ERROR(CheckListener(*config.peer_listen, config.insecure));
-  }
-  RDMAD_RETURN_IF_ERROR(CheckShmDir(config.dataplane.shm_dir.value_or("")));
-  RDMAD_ASSIGN_OR_RETURN(auto dataplane, Dataplane::Start(config.dataplane));
+absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(DaemonSettings settings) try {
+  for (const ListenerSettings& listener : settings.listeners)
+    RDMAD_RETURN_IF_ERROR(CheckCanListen(listener.address));
+  if (settings.metrics) RDMAD_RETURN_IF_ERROR(CheckCanListen(*settings.metrics));
+  RDMAD_ASSIGN_OR_RETURN(auto dataplane, Dataplane::Start(settings.dataplane));
   RDMAD_ASSIGN_OR_RETURN(auto pump, StreamPump::Start());
-  auto daemon = std::make_unique<GrpcDaemon>(std::move(dataplane), std::move(pump));
-  RDMAD_RETURN_IF_ERROR(daemon->Listen(config));
+  auto peers = PeerDirectory::OverGrpc(settings.tls);
+  auto daemon = std::make_unique<GrpcDaemon>(std::move(settings), std::move(dataplane),
+                                             std::move(pump), std::move(peers));
+  RDMAD_RETURN_IF_ERROR(daemon->Serve());
   return daemon;
+} catch (const std::system_error& error) {
+  return NoThreadError(error);
 }
 
 }  // namespace rdmad

@@ -1,32 +1,25 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <vector>
 
 #include "absl/status/statusor.h"
-#include "dataplane/dataplane.h"
-#include "proto/channel.h"
+#include "server/daemon_settings.h"
 
 namespace rdmad {
 
-// A running daemon: the data plane and the gRPC server in front of it. The destructor ends every
-// call, deletes every endpoint and stops.
+// A running daemon: the data plane and the servers in front of it. The destructor ends every call,
+// deletes every endpoint and stops.
 class Daemon {
  public:
-  struct Config {
-    Target listen;
-    // For the Peer service alone.
-    std::optional<Target> peer_listen;
-    bool insecure = false;
-    Dataplane::Config dataplane;
-  };
-
-  static absl::StatusOr<std::unique_ptr<Daemon>> Start(const Config& config);
+  // It listens only once the declared endpoints are there.
+  static absl::StatusOr<std::unique_ptr<Daemon>> Start(DaemonSettings settings);
   virtual ~Daemon() = default;
 
-  // With the port that was picked, if 0 was asked for.
-  virtual const Target& address() const = 0;
-  // The same, if there is no listener for peers alone.
-  virtual const Target& peer_address() const = 0;
+  // These two have the ports that were picked, where 0 was asked for.
+  virtual std::vector<ListenerSettings> listeners() const = 0;
+  virtual std::optional<Target> metrics_address() const = 0;
 };
 
 }  // namespace rdmad

@@ -4,6 +4,7 @@
 #include "server/reactors.h"
 #include "server/send_stream.h"
 #include "server/services.h"
+#include "server/sniff_stream.h"
 #include "server/subscription_stream.h"
 
 namespace rdmad {
@@ -14,8 +15,9 @@ class SendReactor final
     : public grpc::ServerBidiReactor<v1::SendStreamRequest, v1::SendStreamResponse>,
       private SendStream::Call {
  public:
-  SendReactor(EndpointRegistry& registry, TaskPool& pool)
-      : stream_(std::make_shared<SendStream>(static_cast<Call&>(*this), registry, pool)) {
+  SendReactor(std::shared_ptr<Quota::Share> share, EndpointRegistry& registry, TaskPool& pool)
+      : share_(std::move(share)),
+        stream_(std::make_shared<SendStream>(static_cast<Call&>(*this), registry, pool)) {
     stream_->Start();
   }
 
@@ -26,28 +28,47 @@ class SendReactor final
  private:
   void Read(v1::SendStreamRequest& request) override { StartRead(&request); }
   void Write(const v1::SendStreamResponse& response) override { StartWrite(&response); }
-  void End(const absl::Status& status) override { Finish(ToGrpc(status)); }
+  void End(const absl::Status& status) override {
+    share_.reset();
+    Finish(ToGrpc(status));
+  }
 
+  std::shared_ptr<Quota::Share> share_;
   const std::shared_ptr<SendStream> stream_;
 };
 
 class DataService final : public v1::Data::CallbackService {
  public:
-  DataService(EndpointRegistry& registry, StreamPump& pump) : registry_(registry), pump_(pump) {}
+  DataService(Backend& backend, const Gate& gate)
+      : registry_(backend.registry), pump_(*backend.pump), sends_(backend.sends), gate_(gate) {}
 
   grpc::ServerWriteReactor<v1::FrameBatch>* WatchFrames(
       grpc::CallbackServerContext* context, const v1::WatchFramesRequest* request) override {
     using Stream = PumpedStream<v1::FrameBatch>;
-    return Stream::Start(pump_, [&]() -> Stream::Source {
-      RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
-      return OpenFrameStream(*endpoint, *request, context->peer(), pump_);
-    }());
+    return Stream::Start(gate_.AdmitStream(IdentityOf(*context), v1::Config::READ_ONLY), pump_,
+                         [&]() -> Stream::Source {
+                           RDMAD_ASSIGN_OR_RETURN(const auto endpoint,
+                                                  registry_.Find(request->name()));
+                           return OpenFrameStream(*endpoint, *request, context->peer(), pump_);
+                         });
+  }
+
+  grpc::ServerWriteReactor<v1::SniffResponse>* Sniff(grpc::CallbackServerContext* context,
+                                                     const v1::SniffRequest* request) override {
+    using Stream = PumpedStream<v1::SniffResponse>;
+    return Stream::Start(gate_.AdmitStream(IdentityOf(*context), v1::Config::FULL), pump_,
+                         [&]() -> Stream::Source {
+                           RDMAD_ASSIGN_OR_RETURN(auto endpoint, registry_.Find(request->name()));
+                           return OpenSniffStream(std::move(endpoint), pump_);
+                         });
   }
 
   grpc::ServerBidiReactor<v1::SubscribeRequest, v1::SubscribeResponse>* Subscribe(
       grpc::CallbackServerContext* context) override {
+    const Identity caller = IdentityOf(*context);
     return PumpedDialogue<v1::SubscribeRequest, v1::SubscribeResponse>::Start(
-        pump_, OpenSubscription(registry_, context->peer(), pump_));
+        gate_.AdmitStream(caller, v1::Config::READ_ONLY), pump_,
+        OpenSubscription(registry_, context->peer(), gate_.Check(caller, v1::Config::FULL), pump_));
   }
 
   grpc::ServerUnaryReactor* Send(grpc::CallbackServerContext* context,
@@ -57,8 +78,11 @@ class DataService final : public v1::Data::CallbackService {
   }
 
   grpc::ServerBidiReactor<v1::SendStreamRequest, v1::SendStreamResponse>* SendStream(
-      grpc::CallbackServerContext* /*context*/) override {
-    return new SendReactor(registry_, sends_);
+      grpc::CallbackServerContext* context) override {
+    using Reactor = grpc::ServerBidiReactor<v1::SendStreamRequest, v1::SendStreamResponse>;
+    const Admission admission = gate_.AdmitStream(IdentityOf(*context), v1::Config::FULL);
+    if (!admission.ok()) return new Refused<Reactor>(admission.status());
+    return new SendReactor(*admission, registry_, sends_);
   }
 
   grpc::ServerUnaryReactor* Write(grpc::CallbackServerContext* context,
@@ -77,11 +101,17 @@ class DataService final : public v1::Data::CallbackService {
   template <typename Request, typename Response>
   grpc::ServerUnaryReactor* Carry(grpc::CallbackServerContext* context, const Request* request,
                                   Response* response) {
+    const Admission admission = gate_.AdmitCall(IdentityOf(*context), v1::Config::FULL);
+    if (!admission.ok()) return new Refused<grpc::ServerUnaryReactor>(admission.status());
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
+    const auto finish = [reactor, share = *admission](const absl::Status& status) {
+      *share = {};
+      reactor->Finish(ToGrpc(status));
+    };
     const NamedEndpoint::TransferDone done = [=](const SendOutcome& outcome, std::string read) {
       if constexpr (std::is_same_v<Response, v1::ReadResponse>)
         response->set_payload(std::move(read));
-      reactor->Finish(ToGrpc(outcome.status));
+      finish(outcome.status);
     };
     const auto start = [=, this]() -> absl::Status {
       RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
@@ -90,20 +120,21 @@ class DataService final : public v1::Data::CallbackService {
       return endpoint->Start({&transfer, 1}, GenerationOf(*request), sends_, done).status();
     };
     sends_.Post([=] {
-      if (const absl::Status started = start(); !started.ok()) reactor->Finish(ToGrpc(started));
+      if (const absl::Status started = start(); !started.ok()) finish(started);
     });
     return reactor;
   }
 
   EndpointRegistry& registry_;
   StreamPump& pump_;
-  TaskPool sends_{"rdmad-send", 2};
+  TaskPool& sends_;
+  const Gate& gate_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeDataService(EndpointRegistry& registry, StreamPump& pump) {
-  return std::make_unique<DataService>(registry, pump);
+std::unique_ptr<grpc::Service> MakeDataService(Backend& backend, const Gate& gate) {
+  return std::make_unique<DataService>(backend, gate);
 }
 
 }  // namespace rdmad

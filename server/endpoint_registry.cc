@@ -31,6 +31,16 @@ class EndpointRegistry::NameLock {
   const std::string& name_;
 };
 
+absl::Status EndpointRegistry::CheckRoom(const Limits& limits, size_t count,
+                                         const EndpointConfig& config) {
+  if (count >= limits.endpoints) {
+    return absl::ResourceExhaustedError(absl::StrFormat(
+        "rdmad has %d endpoints, which is its limit; delete some, or raise its --max-endpoints",
+        count));
+  }
+  return config.readers.size() > limits.readers ? TooManyReaders(limits.readers) : absl::OkStatus();
+}
+
 absl::StatusOr<EndpointRegistry::Handle> EndpointRegistry::Create(const std::string& name,
                                                                   const EndpointConfig& config) {
   const NameLock name_lock(*this, name);
@@ -43,6 +53,19 @@ absl::StatusOr<EndpointRegistry::Handle> EndpointRegistry::Create(const std::str
   }
   if (!absl::IsNotFound(existing.status())) return existing;
 
+  std::unique_lock lock(mutex_);
+  RDMAD_RETURN_IF_ERROR(CheckRoom(limits_, endpoints_.size() + coming_count_, config));
+  ++coming_count_;
+  lock.unlock();
+  absl::StatusOr<Handle> made = Make(name, config);
+  lock.lock();
+  --coming_count_;
+  if (made.ok()) endpoints_[name] = *made;
+  return made;
+}
+
+absl::StatusOr<EndpointRegistry::Handle> EndpointRegistry::Make(const std::string& name,
+                                                                const EndpointConfig& config) {
   // Only the pump touches what it points to.
   const auto self = std::make_shared<std::weak_ptr<NamedEndpoint>>();
   const auto on_change = [&events = events_, &pump = pump_, name,
@@ -58,11 +81,10 @@ absl::StatusOr<EndpointRegistry::Handle> EndpointRegistry::Create(const std::str
   if (!endpoint.ok()) return WithContext("cannot create " + Quote(name), endpoint.status());
   const auto on_link = [&events = events_, &pump = pump_, name, id = (*endpoint)->status().id](
                            const v1::Link& link) { events.Publish(pump, name, id, link); };
-  const Handle named =
-      std::make_shared<NamedEndpoint>(name, config, *std::move(endpoint), news, on_link);
+  Handle named = std::make_shared<NamedEndpoint>(name, config, *std::move(endpoint), news, on_link,
+                                                 limits_.readers);
   pump_.Post([self, weak = std::weak_ptr(named)] { *self = weak; });
-  const std::lock_guard lock(mutex_);
-  return endpoints_[name] = named;
+  return named;
 }
 
 absl::StatusOr<EndpointRegistry::Handle> EndpointRegistry::Find(const std::string& name) const {

@@ -10,6 +10,7 @@
 
 #include "dataplane/dataplane.h"
 #include "server/endpoint_events.h"
+#include "server/limits.h"
 #include "server/named_endpoint.h"
 #include "server/stream_pump.h"
 
@@ -21,8 +22,12 @@ class EndpointRegistry {
  public:
   using Handle = std::shared_ptr<NamedEndpoint>;
 
-  EndpointRegistry(Dataplane& dataplane, EndpointEvents& events, StreamPump& pump)
-      : dataplane_(dataplane), events_(events), pump_(pump) {}
+  EndpointRegistry(Dataplane& dataplane, EndpointEvents& events, StreamPump& pump,
+                   const Limits& limits)
+      : dataplane_(dataplane), events_(events), pump_(pump), limits_(limits) {}
+
+  // Whether such an endpoint may join `count` others.
+  static absl::Status CheckRoom(const Limits& limits, size_t count, const EndpointConfig& config);
 
   // Returns the existing endpoint if it was created with an equal `config`.
   absl::StatusOr<Handle> Create(const std::string& name, const EndpointConfig& config);
@@ -38,12 +43,17 @@ class EndpointRegistry {
  private:
   class NameLock;
 
+  absl::StatusOr<Handle> Make(const std::string& name, const EndpointConfig& config);
+
   Dataplane& dataplane_;
   EndpointEvents& events_;
   StreamPump& pump_;
+  const Limits limits_;
 
   mutable std::mutex mutex_;
   std::map<std::string, Handle> endpoints_;
+  // Those that are being created count towards the limit too.
+  size_t coming_count_ = 0;
   // Names that are being created or deleted.
   std::set<std::string> locked_names_;
   std::condition_variable name_unlocked_;

@@ -26,28 +26,27 @@ int TryBind(const addrinfo& address) {
   return bound ? 0 : errno;
 }
 
-absl::Status CheckTcp(const Target& target, bool insecure, const std::string& what) {
+using Addresses = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
+
+std::string CannotListen(const Target& target) { return "cannot listen on " + target.ToString(); }
+
+absl::StatusOr<Addresses> Resolve(const Target& target) {
   const addrinfo hints{.ai_socktype = SOCK_STREAM};
   addrinfo* first = nullptr;
   if (const int error =
           getaddrinfo(target.host.c_str(), std::to_string(target.port).c_str(), &hints, &first)) {
-    return absl::InvalidArgumentError(
-        absl::StrFormat("%s: %s; give an IP address of this host", what, gai_strerror(error)));
+    return absl::InvalidArgumentError(absl::StrFormat("%s: %s; give an IP address of this host",
+                                                      CannotListen(target), gai_strerror(error)));
   }
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, freeaddrinfo);
+  return Addresses(first, freeaddrinfo);
+}
 
-  for (const addrinfo* entry = first; entry != nullptr; entry = entry->ai_next) {
-    if (!insecure && !SocketAddress(*entry->ai_addr).is_loopback()) {
-      return absl::InvalidArgumentError(absl::StrFormat(
-          "%s: it is not a loopback address, and the API has no authentication; use 127.0.0.1 or a "
-          "Unix socket, or add --insecure to open it to everyone who can reach it",
-          what));
-    }
-  }
+absl::Status CheckTcp(const Target& target, const std::string& what) {
+  RDMAD_ASSIGN_OR_RETURN(const Addresses addresses, Resolve(target));
   // A name may also stand for an address of a family that this host has turned off.
   int error = 0;
   bool bound = false;
-  for (const addrinfo* entry = first; entry != nullptr; entry = entry->ai_next) {
+  for (const addrinfo* entry = addresses.get(); entry != nullptr; entry = entry->ai_next) {
     error = TryBind(*entry);
     if (error == EADDRINUSE) {
       return SystemError(error, what, "stop the program that has it, or choose another port");
@@ -81,9 +80,30 @@ absl::Status CheckUnix(const Target& target, const std::string& what) {
 
 }  // namespace
 
-absl::Status CheckListener(const Target& target, bool insecure) {
-  const std::string what = "cannot listen on " + target.ToString();
-  return target.is_unix() ? CheckUnix(target, what) : CheckTcp(target, insecure, what);
+absl::Status CheckIsLocal(const Target& target, std::string_view cure) {
+  if (target.is_unix()) return absl::OkStatus();
+  RDMAD_ASSIGN_OR_RETURN(const Addresses addresses, Resolve(target));
+  for (const addrinfo* entry = addresses.get(); entry != nullptr; entry = entry->ai_next) {
+    if (SocketAddress(*entry->ai_addr).is_loopback()) continue;
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "%s: it is not loopback, and callers there need no certificate; %s, or add --insecure to "
+        "open it to everyone who can reach it",
+        CannotListen(target), cure));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckCanListen(const Target& target) {
+  const std::string what = CannotListen(target);
+  return target.is_unix() ? CheckUnix(target, what) : CheckTcp(target, what);
+}
+
+absl::Status OpenSocketToGroup(const Target& target, std::optional<gid_t> group) {
+  const char* const path = target.path.c_str();
+  if ((!group || lchown(path, -1, *group) == 0) && chmod(path, 0660) == 0) return absl::OkStatus();
+  const int error = errno;
+  return SystemError(error, "cannot open " + target.ToString() + " to its group",
+                     "make this user a member of that");
 }
 
 }  // namespace rdmad

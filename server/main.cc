@@ -1,5 +1,3 @@
-#include <spdlog/async.h>
-#include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 
@@ -12,66 +10,32 @@
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
 #include "proto/grpc_setup.h"
-#include "server/cpu_list.h"
 #include "server/daemon.h"
+#include "server/flags.h"
+#include "server/logging.h"
 
 namespace rdmad {
 namespace {
 
 constexpr int kUsageError = 2;
 
-struct Flags {
-  std::string listen{kDefaultTarget};
-  std::optional<std::string> peer_listen;
-  bool insecure = false;
-  std::string cpus = absl::StrJoin(DefaultCpus(), ",");
-  std::string spin = FormatDuration(Dataplane::Config().spin);
-  std::string shm_dir = "/dev/shm";
-  std::string socket_buffer = FormatBytes(Dataplane::Config().socket_buffer_bytes);
-};
-
-void DeclareFlags(CLI::App& app, Flags& flags) {
-  app.option_defaults()->always_capture_default();
-  app.add_option("--listen", flags.listen, "Where gRPC listens; port 0 picks a free one")
-      ->type_name("HOST:PORT|unix:PATH");
-  app.add_option("--peer-listen", flags.peer_listen,
-                 "Another listener, only for other daemons' handshakes")
-      ->type_name("HOST:PORT|unix:PATH");
-  app.add_flag("--insecure", flags.insecure,
-               "Allow an address other than loopback, with no authentication");
-  app.add_option("--cpus", flags.cpus, "One worker is pinned to each, like 2,4-7")
-      ->type_name("LIST");
-  app.add_option("--spin", flags.spin, "How long an idle worker polls before it sleeps")
-      ->type_name("DURATION");
-  app.add_option("--shm-dir", flags.shm_dir, "The folder on tmpfs that slots and regions go under")
-      ->type_name("DIR");
-  app.add_option("--socket-buffer", flags.socket_buffer,
-                 "For the soft engine; net.core.rmem_max and wmem_max cap it")
-      ->type_name("BYTES");
+void Declare(CLI::App& app, const DaemonFlag& flag) {
+  if (*flag.value_name == '\0') {
+    app.add_flag(flag.name)->description(flag.help)->disable_flag_override();
+    return;
+  }
+  CLI::Option& option =
+      *app.add_option(flag.name)->description(flag.help)->type_name(flag.value_name);
+  if (flag.repeatable) option.multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
-template <typename T>
-absl::StatusOr<T> InFlag(std::string_view flag, absl::StatusOr<T> parsed) {
-  return parsed.ok() ? std::move(parsed) : WithContext(flag, parsed.status());
-}
-
-absl::StatusOr<Daemon::Config> ParseFlags(const Flags& flags) {
-  Daemon::Config config{.insecure = flags.insecure, .dataplane = {.shm_dir = flags.shm_dir}};
-  RDMAD_ASSIGN_OR_RETURN(config.listen, InFlag("--listen", Target::Parse(flags.listen)));
-  RDMAD_ASSIGN_OR_RETURN(config.dataplane.cpus, InFlag("--cpus", ParseCpuList(flags.cpus)));
-  RDMAD_ASSIGN_OR_RETURN(config.dataplane.spin, InFlag("--spin", ParseDuration(flags.spin)));
-  if (flags.peer_listen) {
-    RDMAD_ASSIGN_OR_RETURN(config.peer_listen,
-                           InFlag("--peer-listen", Target::Parse(*flags.peer_listen)));
+absl::StatusOr<DaemonSettings> SettingsOf(const CLI::App& app) {
+  FlagValues values;
+  for (const DaemonFlag& flag : DaemonFlags()) {
+    if (app.count(flag.name) > 0) values[flag.name] = app.get_option(flag.name)->results();
   }
-  RDMAD_ASSIGN_OR_RETURN(const uint64_t buffer_bytes,
-                         InFlag("--socket-buffer", ParseBytes(flags.socket_buffer)));
-  RDMAD_RETURN_IF_ERROR(CheckRange("--socket-buffer", buffer_bytes, 16 << 10, 1 << 30));
-  config.dataplane.socket_buffer_bytes = static_cast<int>(buffer_bytes);
-  if (flags.shm_dir.empty()) {
-    return absl::InvalidArgumentError("--shm-dir is empty; name a folder on tmpfs");
-  }
-  return config;
+  RDMAD_ASSIGN_OR_RETURN(config::Document document, ApplyFlags(values));
+  return CheckSettings(std::move(document));
 }
 
 // Sockets and pinned slots are what the daemon is for, so it takes all that it is allowed.
@@ -84,8 +48,8 @@ void RaiseSoftLimits() {
   }
 }
 
-absl::Status Serve(const Daemon::Config& config) {
-  // Blocked before any thread starts, so that only sigwait sees them.
+// Before any thread starts, so that only sigwait sees them.
+sigset_t BlockStopSignals() {
   sigset_t stop_signals;
   sigemptyset(&stop_signals);
   sigaddset(&stop_signals, SIGINT);
@@ -97,18 +61,23 @@ absl::Status Serve(const Daemon::Config& config) {
   }
   pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
-  RaiseSoftLimits();
-  SkipDeadlockSearch();
-  // A slow terminal must not hold up the streams.
-  spdlog::set_default_logger(spdlog::create_async_nb<spdlog::sinks::stderr_sink_mt>("rdmad"));
+  return stop_signals;
+}
 
-  RDMAD_ASSIGN_OR_RETURN(const auto daemon, Daemon::Start(config));
-  spdlog::info("workers are pinned to CPUs {}", absl::StrJoin(config.dataplane.cpus, ","));
-  // Scripts wait for this line, and read the port from it.
-  std::cout << "rdmad is listening on " << daemon->address().ToString() << std::endl;
-  if (config.peer_listen) {
-    std::cout << "rdmad takes peers on " << daemon->peer_address().ToString() << std::endl;
+absl::Status Serve(const DaemonSettings& settings, const sigset_t& stop_signals) {
+  RaiseSoftLimits();
+  RDMAD_ASSIGN_OR_RETURN(const auto daemon, Daemon::Start(settings));
+  spdlog::info("workers are pinned to CPUs {}", absl::StrJoin(settings.dataplane.cpus, ","));
+  // Scripts wait for these lines, and read the ports from them.
+  for (const ListenerSettings& listener : daemon->listeners()) {
+    std::cout << (listener.role == v1::Config::PEER ? "rdmad takes peers on "
+                                                    : "rdmad is listening on ")
+              << listener.address.ToString() << "\n";
   }
+  if (const std::optional<Target> metrics = daemon->metrics_address()) {
+    std::cout << "rdmad serves metrics on " << metrics->ToString() << "\n";
+  }
+  std::cout.flush();
 
   int signal = 0;
   sigwait(&stop_signals, &signal);
@@ -118,8 +87,7 @@ absl::Status Serve(const Daemon::Config& config) {
 
 int Main(int argc, char** argv) {
   CLI::App app("rdmad owns RDMA queue pairs, and serves them over gRPC.", "rdmad");
-  Flags flags;
-  DeclareFlags(app, flags);
+  for (const DaemonFlag& flag : DaemonFlags()) Declare(app, flag);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help) {
@@ -129,12 +97,24 @@ int Main(int argc, char** argv) {
     return kUsageError;
   }
 
-  const absl::StatusOr<Daemon::Config> config = ParseFlags(flags);
-  const absl::Status status = config.ok() ? Serve(*config) : config.status();
-  spdlog::shutdown();
-  if (status.ok()) return 0;
-  std::cerr << "rdmad: " << status.message() << "\n";
-  return config.ok() ? 1 : kUsageError;
+  const absl::StatusOr<DaemonSettings> settings = SettingsOf(app);
+  if (!settings.ok()) {
+    std::cerr << "rdmad: " << settings.status().message() << "\n";
+    return kUsageError;
+  }
+  if (app.count("--check") > 0) {
+    std::cout << "the settings are valid; listeners: " << settings->listeners.size()
+              << ", endpoints: " << settings->document.config.endpoints_size() << "\n";
+    return 0;
+  }
+
+  const sigset_t stop_signals = BlockStopSignals();
+  SkipDeadlockSearch();
+  StartLogging(settings->document.config.log());
+  const absl::Status served = Serve(*settings, stop_signals);
+  if (!served.ok()) spdlog::error("{}", std::string(served.message()));
+  StopLogging();
+  return served.ok() ? 0 : 1;
 }
 
 }  // namespace

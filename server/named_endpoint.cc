@@ -6,13 +6,21 @@
 #include "server/responses.h"
 
 namespace rdmad {
+
+absl::Status TooManyReaders(uint32_t limit) {
+  return absl::ResourceExhaustedError(absl::StrFormat(
+      "an endpoint may have %d readers; end or delete some, or raise rdmad's --max-readers",
+      limit));
+}
+
 NamedEndpoint::NamedEndpoint(std::string name, EndpointConfig requested,
                              std::unique_ptr<Endpoint> endpoint,
                              std::shared_ptr<StreamPump::Signal> reader_news,
-                             Pairing::OnReport on_link)
+                             Pairing::OnReport on_link, uint32_t most_readers)
     : name_(std::move(name)),
       requested_(std::move(requested)),
       reader_news_(std::move(reader_news)),
+      most_readers_(most_readers),
       endpoint_(std::move(endpoint)),
       staging_(std::make_unique<SendStaging>()),
       pairing_(*this, std::move(on_link)) {}
@@ -25,6 +33,21 @@ absl::Status NamedEndpoint::With(std::optional<Generation> generation,
       generation);
   if (status.ok()) status = action(*endpoint_);
   return status.ok() ? status : WithContext(Quote(name_), status);
+}
+
+absl::Status NamedEndpoint::WithRoomForReader(const std::string& name,
+                                              std::optional<Generation> generation,
+                                              const std::function<void(Endpoint&)>& attach) {
+  return With(generation, [&](Endpoint& endpoint) {
+    const std::lock_guard lock(attach_mutex_);
+    const std::vector<ReaderStats> readers = endpoint.readers()->Count().readers;
+    if (readers.size() >= most_readers_ &&
+        std::ranges::count(readers, name, &ReaderStats::name) == 0) {
+      return TooManyReaders(most_readers_);
+    }
+    attach(endpoint);
+    return absl::OkStatus();
+  });
 }
 
 absl::StatusOr<v1::Endpoint> NamedEndpoint::Describe(std::optional<Generation> generation) {

@@ -10,6 +10,7 @@
 #include "rdmad/v1/control.pb.h"
 #include "rdmad/v1/data.pb.h"
 #include "rdmad/v1/endpoint.pb.h"
+#include "server/limits.h"
 #include "server/pairing.h"
 #include "server/requests.h"
 #include "server/send_staging.h"
@@ -18,12 +19,15 @@
 
 namespace rdmad {
 
+absl::Status TooManyReaders(uint32_t limit);
+
 // An endpoint as calls share it. They may hold this past a delete, but the queue pair, port and
 // memory are freed by the delete itself; later calls get NOT_FOUND. Thread-safe.
 class NamedEndpoint : public std::enable_shared_from_this<NamedEndpoint> {
  public:
   NamedEndpoint(std::string name, EndpointConfig requested, std::unique_ptr<Endpoint> endpoint,
-                std::shared_ptr<StreamPump::Signal> reader_news, Pairing::OnReport on_link);
+                std::shared_ptr<StreamPump::Signal> reader_news, Pairing::OnReport on_link,
+                uint32_t most_readers = Limits().readers);
 
   const std::string& name() const { return name_; }
   const EndpointConfig& requested() const { return requested_; }
@@ -34,6 +38,10 @@ class NamedEndpoint : public std::enable_shared_from_this<NamedEndpoint> {
   // Runs `action` on the endpoint, if that still exists at `generation`. Errors get its name.
   absl::Status With(std::optional<Generation> generation,
                     const std::function<absl::Status(Endpoint&)>& action);
+
+  // The same for an `attach` that makes the reader `name`, unless that would be one too many.
+  absl::Status WithRoomForReader(const std::string& name, std::optional<Generation> generation,
+                                 const std::function<void(Endpoint&)>& attach);
 
   absl::StatusOr<v1::Endpoint> Describe(std::optional<Generation> generation = {});
 
@@ -66,6 +74,8 @@ class NamedEndpoint : public std::enable_shared_from_this<NamedEndpoint> {
   const std::string name_;
   const EndpointConfig requested_;
   const std::shared_ptr<StreamPump::Signal> reader_news_;
+  const uint32_t most_readers_;
+  std::mutex attach_mutex_;
   // Shared by every call, and exclusive only to take away the two below.
   std::shared_mutex life_mutex_;
   std::unique_ptr<Endpoint> endpoint_;

@@ -66,8 +66,8 @@ class OpenCalls {
   std::chrono::system_clock::time_point last_deadline_;
 };
 
-absl::Status ExplainPeer(const std::string& target, const absl::Status& status) {
-  const std::string where = "the peer at " + target;
+absl::Status ExplainPeer(const Target& target, bool has_tls, const absl::Status& status) {
+  const std::string where = "the peer at " + target.ToString();
   if (absl::IsUnimplemented(status)) {
     return absl::FailedPreconditionError(
         where + " is no rdmad; give its --peer-listen or --listen address");
@@ -76,17 +76,19 @@ absl::Status ExplainPeer(const std::string& target, const absl::Status& status) 
   if ((absl::IsUnavailable(status) && !absl::StartsWith(status.message(), "\"")) ||
       absl::IsDeadlineExceeded(status) || absl::IsCancelled(status) || absl::IsUnknown(status)) {
     return absl::UnavailableError(
-        where + " does not answer; check that rdmad listens there, and the route to it");
+        where + " does not answer; check that rdmad listens there, and the route to it" +
+        std::string(TlsHint(target, has_tls, status)));
   }
   return WithContext(where + " refused", status);
 }
 
 class GrpcPeer final : public PeerDaemon {
  public:
-  GrpcPeer(const Target& target, OpenCalls& calls)
+  GrpcPeer(const Target& target, const std::optional<Tls>& tls, OpenCalls& calls)
       : target_(target),
+        has_tls_(tls.has_value()),
         calls_(calls),
-        channel_(OpenChannel(target, Caller::kDaemon)),
+        channel_(OpenChannel(target, tls, Caller::kDaemon)),
         stub_(channel_) {}
 
   bool is_backing_off() const {
@@ -126,12 +128,12 @@ class GrpcPeer final : public PeerDaemon {
     const auto messages = std::make_shared<std::pair<Request, Response>>(request, Response());
     const std::weak_ptr<grpc::ClientContext> weak = context;
     const std::function<void(grpc::Status)> finish =
-        [&calls = calls_, target = target_.ToString(), messages, weak,
+        [&calls = calls_, target = target_, has_tls = has_tls_, messages, weak,
          done = std::move(done)](const grpc::Status& status) mutable {
           if (status.ok()) {
             done(std::move(messages->second));
           } else {
-            done(ExplainPeer(target, FromGrpc(status)));
+            done(ExplainPeer(target, has_tls, FromGrpc(status)));
           }
           // What it holds must be gone by the end of Shutdown.
           done = nullptr;
@@ -154,6 +156,7 @@ class GrpcPeer final : public PeerDaemon {
   }
 
   const Target target_;
+  const bool has_tls_;
   OpenCalls& calls_;
   const std::shared_ptr<grpc::Channel> channel_;
   v1::Peer::Stub stub_;
@@ -161,13 +164,15 @@ class GrpcPeer final : public PeerDaemon {
 
 class GrpcDirectory final : public PeerDirectory {
  public:
+  explicit GrpcDirectory(std::optional<Tls> tls) : tls_(std::move(tls)) {}
+
   std::shared_ptr<PeerDaemon> Open(const Target& target, bool at_once) override {
     const std::lock_guard lock(mutex_);
     std::erase_if(peers_, [](const auto& entry) { return entry.second.expired(); });
     std::weak_ptr<GrpcPeer>& known = peers_[target.ToGrpc()];
     std::shared_ptr<GrpcPeer> peer = known.lock();
     if (peer == nullptr || (at_once && peer->is_backing_off())) {
-      known = peer = std::make_shared<GrpcPeer>(target, calls_);
+      known = peer = std::make_shared<GrpcPeer>(target, tls_, calls_);
     }
     return peer;
   }
@@ -175,6 +180,7 @@ class GrpcDirectory final : public PeerDirectory {
   void Shutdown() override { calls_.Shutdown(); }
 
  private:
+  const std::optional<Tls> tls_;
   OpenCalls calls_;
   std::mutex mutex_;
   std::map<std::string, std::weak_ptr<GrpcPeer>> peers_;
@@ -182,8 +188,8 @@ class GrpcDirectory final : public PeerDirectory {
 
 }  // namespace
 
-std::unique_ptr<PeerDirectory> PeerDirectory::OverGrpc() {
-  return std::make_unique<GrpcDirectory>();
+std::unique_ptr<PeerDirectory> PeerDirectory::OverGrpc(std::optional<Tls> tls) {
+  return std::make_unique<GrpcDirectory>(std::move(tls));
 }
 
 }  // namespace rdmad

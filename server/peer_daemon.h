@@ -33,7 +33,7 @@ class PeerDaemon {
 // The daemons that this one calls. Links to one of them share a connection. Thread-safe.
 class PeerDirectory {
  public:
-  static std::unique_ptr<PeerDirectory> OverGrpc();
+  static std::unique_ptr<PeerDirectory> OverGrpc(std::optional<Tls> tls);
   virtual ~PeerDirectory() = default;
 
   // The result is destroyed before the directory.

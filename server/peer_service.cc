@@ -15,9 +15,10 @@ using PeerResult = absl::StatusOr<v1::PeerEndpoint>;
 // look at each of them for every batch of frames. It deletes itself.
 class HeldAnswer final : public grpc::ServerUnaryReactor {
  public:
-  HeldAnswer(NamedEndpoint& endpoint, Generation generation, TaskPool& pool,
-             std::function<PeerResult()> answer, v1::PeerEndpoint* response)
-      : wake_(
+  HeldAnswer(std::shared_ptr<Quota::Share> share, NamedEndpoint& endpoint, Generation generation,
+             TaskPool& pool, std::function<PeerResult()> answer, v1::PeerEndpoint* response)
+      : share_(std::move(share)),
+        wake_(
             endpoint.pairing().AwaitBreak(generation, [=, this, &pool, answer = std::move(answer)] {
               pool.Post([=, this] { FinishCall(*this, *response, answer()); });
             })) {}
@@ -26,42 +27,53 @@ class HeldAnswer final : public grpc::ServerUnaryReactor {
   void OnDone() override { delete this; }
 
  private:
+  const std::shared_ptr<Quota::Share> share_;
   const std::function<void()> wake_;
 };
 
 class PeerService final : public v1::Peer::CallbackService {
  public:
-  explicit PeerService(EndpointRegistry& registry) : registry_(registry) {}
+  PeerService(Backend& backend, const Gate& gate) : registry_(backend.registry), gate_(gate) {}
 
   grpc::ServerUnaryReactor* GetPeer(Context* context, const v1::GetPeerRequest* request,
                                     v1::PeerEndpoint* response) override {
+    const Identity caller = IdentityOf(*context);
     const auto answer = [=, this]() -> PeerResult {
-      RDMAD_ASSIGN_OR_RETURN(const auto endpoint, Find(request->name()));
+      RDMAD_ASSIGN_OR_RETURN(const auto endpoint, Find(request->name(), caller));
       return AnswerGet(*endpoint);
     };
-    if (request->while_generation() != 0) {
-      if (const auto endpoint = Find(request->name()); endpoint.ok()) {
-        return new HeldAnswer(**endpoint, request->while_generation(), queries_, answer, response);
+    const bool holds = request->while_generation() != 0;
+    const Admission admission =
+        holds ? gate_.AdmitStream(caller, kRole) : gate_.AdmitCall(caller, kRole);
+    if (holds && admission.ok()) {
+      if (const auto endpoint = Find(request->name(), caller); endpoint.ok()) {
+        return new HeldAnswer(*admission, **endpoint, request->while_generation(), queries_, answer,
+                              response);
       }
     }
-    return AnswerOn(queries_, context, response, answer);
+    return AnswerOn(admission, queries_, context, response, answer);
   }
 
   grpc::ServerUnaryReactor* ConnectPeer(Context* context, const v1::ConnectPeerRequest* request,
                                         v1::PeerEndpoint* response) override {
-    return AnswerOn(changes_, context, response, [=, this]() -> PeerResult {
-      RDMAD_ASSIGN_OR_RETURN(const auto endpoint, Find(request->seen().name()));
-      return AnswerConnect(*endpoint, *request);
-    });
+    const Identity caller = IdentityOf(*context);
+    return AnswerOn(
+        gate_.AdmitCall(caller, kRole), changes_, context, response, [=, this]() -> PeerResult {
+          RDMAD_ASSIGN_OR_RETURN(const auto endpoint, Find(request->seen().name(), caller));
+          return AnswerConnect(*endpoint, *request);
+        });
   }
 
   grpc::ServerUnaryReactor* DisconnectPeer(Context* context,
                                            const v1::DisconnectPeerRequest* request,
                                            v1::DisconnectPeerResponse* /*response*/) override {
+    const Identity caller = IdentityOf(*context);
+    const Admission admission = gate_.AdmitCall(caller, kRole);
+    if (!admission.ok()) return new Refused<grpc::ServerUnaryReactor>(admission.status());
     // Even if the caller has stopped waiting.
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-    changes_.Post([=, this] {
-      const auto endpoint = Find(request->name());
+    changes_.Post([=, this, share = *admission] {
+      const auto endpoint = Find(request->name(), caller);
       reactor->Finish(
           ToGrpc(endpoint.ok() ? AnswerDisconnect(**endpoint, *request) : endpoint.status()));
     });
@@ -69,22 +81,28 @@ class PeerService final : public v1::Peer::CallbackService {
   }
 
  private:
+  static constexpr Role kRole = v1::Config::PEER;
+
   // The registry's own error would tell how many endpoints there are.
-  absl::StatusOr<EndpointRegistry::Handle> Find(const std::string& name) const {
+  absl::StatusOr<EndpointRegistry::Handle> Find(const std::string& name,
+                                                const Identity& caller) const {
     absl::StatusOr<EndpointRegistry::Handle> found = registry_.Find(name);
+    if (found.ok())
+      RDMAD_RETURN_IF_ERROR(CheckPeerIsAllowed(caller, (*found)->requested().allowed_peers));
     if (!absl::IsNotFound(found.status())) return found;
     return absl::NotFoundError("there is no endpoint " + Quote(name) + "; create it there");
   }
 
   EndpointRegistry& registry_;
+  const Gate& gate_;
   TaskPool queries_{"rdmad-peer", 1};
   TaskPool changes_{"rdmad-peer", 4};
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakePeerService(EndpointRegistry& registry) {
-  return std::make_unique<PeerService>(registry);
+std::unique_ptr<grpc::Service> MakePeerService(Backend& backend, const Gate& gate) {
+  return std::make_unique<PeerService>(backend, gate);
 }
 
 }  // namespace rdmad

@@ -2,16 +2,39 @@
 // compile.
 #pragma once
 
+#include <grpc/grpc_security_constants.h>
 #include <grpcpp/server_context.h>
 #include <grpcpp/support/server_callback.h>
 
 #include <memory>
 
 #include "proto/channel.h"
+#include "server/access.h"
 #include "server/stream_pump.h"
 #include "server/task_pool.h"
 
 namespace rdmad {
+
+inline Identity IdentityOf(const grpc::CallbackServerContext& context) {
+  const std::shared_ptr<const grpc::AuthContext> auth = context.auth_context();
+  if (auth == nullptr || auth->FindPropertyValues(GRPC_X509_PEM_CERT_PROPERTY_NAME).empty()) {
+    return std::nullopt;
+  }
+  std::set<std::string> names;
+  for (const char* kind : {GRPC_X509_CN_PROPERTY_NAME, GRPC_X509_SAN_PROPERTY_NAME}) {
+    for (const grpc::string_ref& name : auth->FindPropertyValues(kind))
+      names.emplace(name.data(), name.size());
+  }
+  return names;
+}
+
+// A call of any shape that ends at once. It deletes itself.
+template <typename Reactor>
+class Refused final : public Reactor {
+ public:
+  explicit Refused(const absl::Status& why) { this->Finish(ToGrpc(why)); }
+  void OnDone() override { delete this; }
+};
 
 template <typename Response>
 void FinishCall(grpc::ServerUnaryReactor& reactor, Response& response,
@@ -23,14 +46,19 @@ void FinishCall(grpc::ServerUnaryReactor& reactor, Response& response,
 
 // Answers a unary call with what `handler` returns when it is run on `pool`.
 template <typename Response, typename Handler>
-grpc::ServerUnaryReactor* AnswerOn(TaskPool& pool, grpc::CallbackServerContext* context,
-                                   Response* response, Handler handler) {
+grpc::ServerUnaryReactor* AnswerOn(const Admission& admission, TaskPool& pool,
+                                   grpc::CallbackServerContext* context, Response* response,
+                                   Handler handler) {
+  if (!admission.ok()) return new Refused<grpc::ServerUnaryReactor>(admission.status());
   grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-  pool.Post([=] {
+  pool.Post([=, share = *admission]() mutable {
     if (context->IsCancelled()) {
       reactor->Finish(grpc::Status::CANCELLED);
     } else {
-      FinishCall<Response>(*reactor, *response, handler());
+      absl::StatusOr<Response> result = handler();
+      // First, so that a caller who has the answer can call again.
+      share.reset();
+      FinishCall(*reactor, *response, std::move(result));
     }
   });
   return reactor;
@@ -43,8 +71,11 @@ class PumpedStream : public Reactor, private StreamPump::Stream {
  public:
   using Source = absl::StatusOr<std::unique_ptr<StreamSource<Response>>>;
 
-  static PumpedStream* Start(StreamPump& pump, Source source) {
-    auto* stream = new PumpedStream(pump, std::move(source));
+  // `open` gives the Source.
+  template <typename Open>
+  static Reactor* Start(const Admission& admission, StreamPump& pump, Open open) {
+    if (!admission.ok()) return new Refused<Reactor>(admission.status());
+    auto* stream = new PumpedStream(*admission, pump, open());
     stream->Begin();
     return stream;
   }
@@ -68,7 +99,8 @@ class PumpedStream : public Reactor, private StreamPump::Stream {
   }
 
  protected:
-  PumpedStream(StreamPump& pump, Source source) : pump_(pump), source_(std::move(source)) {}
+  PumpedStream(std::shared_ptr<Quota::Share> share, StreamPump& pump, Source source)
+      : share_(std::move(share)), pump_(pump), source_(std::move(source)) {}
 
   void Begin() {
     pump_.Post([this] { pump_.Await(*this); });
@@ -85,6 +117,7 @@ class PumpedStream : public Reactor, private StreamPump::Stream {
     if (!step.ok() || *step == StreamStep::kFinish) {
       // First, so that a client who has seen the end finds its reader gone.
       source_ = absl::CancelledError();
+      share_.reset();
       this->Finish(ToGrpc(step.status()));
     } else if (*step == StreamStep::kWrite) {
       this->StartWrite(&response_);
@@ -100,6 +133,7 @@ class PumpedStream : public Reactor, private StreamPump::Stream {
     return (*source_)->Next(response_);
   }
 
+  std::shared_ptr<Quota::Share> share_;
   StreamPump& pump_;
   Source source_;
   Response response_;
@@ -112,9 +146,12 @@ class PumpedDialogue final
     : public PumpedStream<Response, grpc::ServerBidiReactor<Request, Response>> {
  public:
   using Source = DialogueSource<Request, Response>;
+  using Reactor = grpc::ServerBidiReactor<Request, Response>;
 
-  static PumpedDialogue* Start(StreamPump& pump, std::unique_ptr<Source> source) {
-    auto* dialogue = new PumpedDialogue(pump, std::move(source));
+  static Reactor* Start(const Admission& admission, StreamPump& pump,
+                        std::unique_ptr<Source> source) {
+    if (!admission.ok()) return new Refused<Reactor>(admission.status());
+    auto* dialogue = new PumpedDialogue(*admission, pump, std::move(source));
     dialogue->StartRead(&dialogue->request_);
     dialogue->Begin();
     return dialogue;
@@ -132,8 +169,9 @@ class PumpedDialogue final
   }
 
  private:
-  PumpedDialogue(StreamPump& pump, std::unique_ptr<StreamSource<Response>> source)
-      : PumpedDialogue::PumpedStream(pump, std::move(source)) {}
+  PumpedDialogue(std::shared_ptr<Quota::Share> share, StreamPump& pump,
+                 std::unique_ptr<StreamSource<Response>> source)
+      : PumpedDialogue::PumpedStream(std::move(share), pump, std::move(source)) {}
 
   Request request_;
 };

@@ -29,9 +29,8 @@ absl::StatusOr<std::unique_ptr<ReaderFeed>> ReaderFeed::Attach(NamedEndpoint& en
                                                                const Reader::Options& options,
                                                                StreamPump& pump) {
   std::unique_ptr<ReaderFeed> feed;
-  RDMAD_RETURN_IF_ERROR(endpoint.With(generation, [&](Endpoint& self) {
+  RDMAD_RETURN_IF_ERROR(endpoint.WithRoomForReader(options.name, generation, [&](Endpoint& self) {
     feed.reset(new ReaderFeed(endpoint, self, options, pump));
-    return absl::OkStatus();
   }));
   return feed;
 }

@@ -15,6 +15,9 @@
 namespace rdmad {
 namespace {
 
+// That of a DNS name.
+constexpr size_t kLongestPeerName = 255;
+
 // The values of one of the API's enums, from 1 on.
 constexpr std::array kEngines = {Engine::kVerbs, Engine::kSoft};
 constexpr std::array kTransports = {TransportType::kReliable, TransportType::kUnreliable,
@@ -221,6 +224,13 @@ absl::StatusOr<EndpointConfig> ParseConfig(const v1::CreateEndpointRequest& requ
     RDMAD_RETURN_IF_ERROR(CheckEndpointName("a reader", reader));
     config.readers.insert(reader);
   }
+  for (const std::string& peer : whole.allowed_peers()) {
+    if (peer.empty() || peer.size() > kLongestPeerName || Printable(peer) != peer) {
+      return absl::InvalidArgumentError("allowed_peers has " + Quote(peer) +
+                                        "; give a name as it is in the peer's certificate");
+    }
+    config.allowed_peers.insert(peer);
+  }
   if (whole.has_region()) {
     RDMAD_ASSIGN_OR_RETURN(config.region, ParseRegion(whole.region()));
   }
@@ -233,6 +243,7 @@ void DescribeSettings(const EndpointStatus& status, v1::Endpoint& proto) {
   proto.set_engine(EnumOf<v1::Endpoint::Engine>(kEngines, config.engine.value_or(Engine::kSoft)));
   proto.set_transport(EnumOf<v1::Endpoint::Transport>(kTransports, config.transport));
   for (const Destination& to : config.destinations) proto.add_destinations(to.ToString());
+  for (const std::string& peer : config.allowed_peers) proto.add_allowed_peers(peer);
   proto.set_profile(config.profile);
   proto.set_slot_bytes(config.slot_bytes);
   proto.set_slot_count(config.slot_count.value_or(0));

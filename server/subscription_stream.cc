@@ -51,8 +51,12 @@ void FillColumns(const Reader::Batch& batch, v1::SubscribeResponse& response) {
 class SubscriptionStream final
     : public DialogueSource<v1::SubscribeRequest, v1::SubscribeResponse> {
  public:
-  SubscriptionStream(EndpointRegistry& registry, std::string client, StreamPump& pump)
-      : registry_(registry), client_(std::move(client)), pump_(pump) {}
+  SubscriptionStream(EndpointRegistry& registry, std::string client, absl::Status may_hold,
+                     StreamPump& pump)
+      : registry_(registry),
+        client_(std::move(client)),
+        may_hold_(std::move(may_hold)),
+        pump_(pump) {}
 
   void Hear(const v1::SubscribeRequest& request) override {
     if (!failure_.ok()) return;
@@ -96,6 +100,9 @@ class SubscriptionStream final
 
  private:
   absl::Status Attach(const v1::SubscribeRequest& request) {
+    if ((request.lossless() || !request.reader().empty()) && !may_hold_.ok()) {
+      return WithContext("only a lossy reader cannot slow the sender", may_hold_);
+    }
     RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request.name()));
     RDMAD_ASSIGN_OR_RETURN(Reader::Options options, ParseReaderOptions(request));
     RDMAD_ASSIGN_OR_RETURN(const auto gather_time, ParseGatherTime(request));
@@ -126,6 +133,7 @@ class SubscriptionStream final
 
   EndpointRegistry& registry_;
   const std::string client_;
+  const absl::Status may_hold_;
   StreamPump& pump_;
 
   absl::Status failure_;
@@ -141,8 +149,9 @@ class SubscriptionStream final
 }  // namespace
 
 std::unique_ptr<DialogueSource<v1::SubscribeRequest, v1::SubscribeResponse>> OpenSubscription(
-    EndpointRegistry& registry, std::string client, StreamPump& pump) {
-  return std::make_unique<SubscriptionStream>(registry, std::move(client), pump);
+    EndpointRegistry& registry, std::string client, absl::Status may_hold, StreamPump& pump) {
+  return std::make_unique<SubscriptionStream>(registry, std::move(client), std::move(may_hold),
+                                              pump);
 }
 
 }  // namespace rdmad

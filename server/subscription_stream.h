@@ -9,8 +9,9 @@
 
 namespace rdmad {
 
-// The daemon's side of a Subscribe stream. It attaches when it hears the first request.
+// The daemon's side of a Subscribe stream. It attaches when it hears the first request. A
+// lossless reader is refused with `may_hold`, unless that is OK.
 std::unique_ptr<DialogueSource<v1::SubscribeRequest, v1::SubscribeResponse>> OpenSubscription(
-    EndpointRegistry& registry, std::string client, StreamPump& pump);
+    EndpointRegistry& registry, std::string client, absl::Status may_hold, StreamPump& pump);
 
 }  // namespace rdmad

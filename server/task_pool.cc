@@ -4,7 +4,8 @@
 
 namespace rdmad {
 
-TaskPool::TaskPool(const char* thread_name, size_t thread_count) {
+// Delegating makes the destructor run, and join the others, if a thread cannot be started.
+TaskPool::TaskPool(const char* thread_name, size_t thread_count) : TaskPool() {
   while (threads_.size() < thread_count) {
     pthread_setname_np(threads_.emplace_back([this] { Loop(); }).native_handle(), thread_name);
   }

@@ -23,6 +23,7 @@ class TaskPool {
   void PostAt(Clock::time_point due, std::function<void()> task);
 
  private:
+  TaskPool() = default;
   void Loop();
 
   std::mutex mutex_;

@@ -50,6 +50,9 @@ Command ReplayCommand();
 Command PushCommand();
 Command CatCommand();
 Command PingpongCommand();
+Command DoctorCommand();
+Command SniffCommand();
+Command TopCommand();
 Command DemoCommand();
 
 }  // namespace rdmad::cli

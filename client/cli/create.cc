@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "client/cli/create_from_file.h"
 #include "client/cli/flags.h"
 #include "client/cli/format.h"
 #include "dataplane/endpoint_config.h"
@@ -129,12 +130,35 @@ std::vector<Flag> FramingFlags(v1::Options* options) {
   };
 }
 
+absl::Status RunCreate(const Session& session, const v1::CreateEndpointRequest& request,
+                       const std::optional<std::string>& file) {
+  if (!file) {
+    if (request.name().empty())
+      return absl::InvalidArgumentError("give the endpoint's NAME, or --file");
+    return Print(session, session.client.CreateEndpoint(request));
+  }
+  v1::CreateEndpointRequest name_alone;
+  name_alone.set_name(request.name());
+  name_alone.mutable_options();
+  if (request.ByteSizeLong() > name_alone.ByteSizeLong()) {
+    return absl::InvalidArgumentError("--file takes the place of the other flags; put them in it");
+  }
+  return CreateFromFile(session, *file, request.name());
+}
+
 }  // namespace
 
 Command CreateCommand() {
   const auto request = std::make_shared<v1::CreateEndpointRequest>();
+  const auto file = std::make_shared<std::optional<std::string>>();
   std::vector<Flag> flags = {
-      NameArgument([=](auto& name) { request->set_name(name); }),
+      Optional(NameArgument([=](auto& name) { request->set_name(name); })),
+      {"--file", "PATH",
+       "In place of the flags: endpoints as rdmad --config has them; NAME picks one",
+       [=](const std::string& path) {
+         *file = path;
+         return absl::OkStatus();
+       }},
       TextFlag("--address", "IP",
                "The local address (default: the one on the route to its first peer)",
                [=](auto& address) { request->set_address(address); }),
@@ -157,6 +181,10 @@ Command CreateCommand() {
                  {2, EndpointConfig::kMaxSlotCount}, [=](auto n) { request->set_slot_count(n); }),
       Repeatable(ReaderFlag("A named reader that holds every frame from the first; may be repeated",
                             [=](auto& reader) { request->add_readers(reader); })),
+      Repeatable(
+          TextFlag("--allow-peer", "NAME",
+                   "Let only daemons with this name in their certificate dial it; may be repeated",
+                   [=](auto& peer) { request->add_allowed_peers(peer); })),
   };
   v1::Options* const options = request->mutable_options();
   for (const auto& more :
@@ -164,9 +192,7 @@ Command CreateCommand() {
     flags.insert(flags.end(), more.begin(), more.end());
   }
   return {"create", "Create an endpoint, and show the address to give its peer", std::move(flags),
-          [=](const Session& session) {
-            return Print(session, session.client.CreateEndpoint(*request));
-          }};
+          [=](const Session& session) { return RunCreate(session, *request, *file); }};
 }
 
 }  // namespace rdmad::cli

@@ -1,9 +1,8 @@
 #include "client/cli/flags.h"
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
+#include "config/field_text.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
 #include "proto/conversions.h"
@@ -16,11 +15,7 @@ using NumberParser = absl::StatusOr<uint64_t> (*)(std::string_view);
 auto InRange(NumberParser parse, Range range, Setter<uint64_t> set) {
   return [=, set = std::move(set)](const std::string& text) -> absl::Status {
     RDMAD_ASSIGN_OR_RETURN(const uint64_t value, parse(text));
-    // The one-line address has hex that looks just like this.
-    if (text.size() > 1 && text[0] == '0' && absl::ascii_isdigit(text[1])) {
-      return absl::InvalidArgumentError(
-          Quote(text) + " could be decimal or hex; leave out the leading zeros, or write 0x first");
-    }
+    RDMAD_RETURN_IF_ERROR(CheckNoLeadingZero(text));
     RDMAD_RETURN_IF_ERROR(CheckRange("it", value, range.least, range.most));
     set(value);
     return absl::OkStatus();
@@ -39,6 +34,11 @@ auto AsName(Setter<const std::string&> set) {
 
 Flag NameArgument(Setter<const std::string&> set) {
   return {"NAME", "TEXT", "The endpoint", AsName(std::move(set)), /*required=*/true};
+}
+
+Flag Optional(Flag flag) {
+  flag.required = false;
+  return flag;
 }
 
 Flag FileArgument(std::string help, Setter<const std::string&> set) {
@@ -123,19 +123,10 @@ Flag ChanceFlag(std::string name, std::string help, Setter<double> set) {
 
 Flag EnumFlag(std::string name, std::string help, const google::protobuf::EnumDescriptor& type,
               Setter<int> set) {
-  std::vector<std::string> choices;
-  // The first is the unspecified one.
-  for (int i = 1; i < type.value_count(); ++i) {
-    choices.push_back(absl::AsciiStrToLower(type.value(i)->name()));
-  }
-  const std::string refusal = " is not known; give " + absl::StrJoin(choices, " or ");
-  return {std::move(name), absl::StrJoin(choices, "|"), std::move(help),
-          [&type, refusal, set = std::move(set)](const std::string& text) {
-            const auto* value = type.FindValueByName(absl::AsciiStrToUpper(text));
-            if (value == nullptr || value->number() == 0) {
-              return absl::InvalidArgumentError(Quote(text) + refusal);
-            }
-            set(value->number());
+  return {std::move(name), config::EnumNames(type, "|"), std::move(help),
+          [&type, set = std::move(set)](const std::string& text) -> absl::Status {
+            RDMAD_ASSIGN_OR_RETURN(const int value, config::ParseEnumName(type, text));
+            set(value);
             return absl::OkStatus();
           }};
 }

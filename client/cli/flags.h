@@ -23,6 +23,7 @@ inline constexpr Range kPositive64{1, UINT64_MAX};
 
 // The endpoint that a command is about.
 Flag NameArgument(Setter<const std::string&> set);
+Flag Optional(Flag flag);
 Flag FileArgument(std::string help, Setter<const std::string&> set);
 Flag GenerationFlag(Setter<uint64_t> set);
 Flag ReaderFlag(std::string help, Setter<const std::string&> set);

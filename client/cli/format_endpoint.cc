@@ -211,6 +211,9 @@ std::string Format(const v1::Endpoint& endpoint) {
     rows.push_back({"path MTU", std::to_string(endpoint.path_mtu_bytes())});
     rows.push_back({"max send", FormatBytes(endpoint.max_send_bytes())});
   }
+  if (!endpoint.allowed_peers().empty()) {
+    rows.push_back({"peers", absl::StrJoin(endpoint.allowed_peers(), ", ")});
+  }
   if (endpoint.has_link()) rows.push_back({"link", FormatLink(endpoint.link())});
   if (const std::string& why = endpoint.link().last_break(); !why.empty()) {
     rows.push_back({"last break", why});

@@ -1,7 +1,6 @@
 #include "client/cli/json_object.h"
 
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_replace.h"
 #include "dataplane/base/text.h"
 
 namespace rdmad::cli {
@@ -19,8 +18,7 @@ JsonObject& JsonObject::AddSeconds(std::string_view key, std::chrono::duration<d
 }
 
 JsonObject& JsonObject::AddText(std::string_view key, std::string_view text) {
-  return AddMember(
-      key, '"' + absl::StrReplaceAll(Printable(text), {{"\\", "\\\\"}, {"\"", "\\\""}}) + '"');
+  return AddMember(key, JsonString(text));
 }
 
 JsonObject& JsonObject::AddList(std::string_view key, std::span<const JsonObject> objects) {

@@ -40,13 +40,34 @@ absl::Status ApplyFlags(const CLI::App& parser, const Command& command) {
   return absl::OkStatus();
 }
 
-int Run(const CLI::App& parser, const Command& command, const std::string& server, bool json) {
+struct GlobalFlags {
+  std::string server{kDefaultTarget};
+  bool json = false;
+  std::string tls_ca;
+  std::string tls_cert;
+  std::string tls_key;
+};
+
+void DeclareGlobal(CLI::App& app, GlobalFlags& flags) {
+  app.add_option("--server", flags.server, "The daemon")
+      ->type_name("HOST:PORT|unix:PATH")
+      ->capture_default_str();
+  app.add_flag("--json", flags.json, "Print JSON, one line per message");
+  app.add_option("--tls-ca", flags.tls_ca, "Use TLS, and trust this authority")->type_name("FILE");
+  app.add_option("--tls-cert", flags.tls_cert, "Use TLS, and show this certificate")
+      ->type_name("FILE");
+  app.add_option("--tls-key", flags.tls_key, "Its key")->type_name("FILE");
+  // Lets these stand after the command too.
+  app.fallthrough();
+}
+
+int Run(const CLI::App& parser, const Command& command, const GlobalFlags& flags) {
   if (const absl::Status applied = ApplyFlags(parser, command); !applied.ok()) {
     return Fail(kUsageError, std::string(applied.message()));
   }
-  const auto client = Client::Create(server);
-  if (!client.ok()) return Fail(kUsageError, "--server: " + std::string(client.status().message()));
-  const absl::Status status = command.run({.client = **client, .json = json});
+  const auto client = Client::Create(flags.server, {flags.tls_ca, flags.tls_cert, flags.tls_key});
+  if (!client.ok()) return Fail(kUsageError, std::string(client.status().message()));
+  const absl::Status status = command.run({.client = **client, .json = flags.json});
   if (!std::cout.flush()) return Fail(kFailure, "cannot write to standard output");
   return status.ok() ? 0 : Fail(kFailure, std::string(status.message()));
 }
@@ -55,20 +76,14 @@ int Main(int argc, char** argv) {
   SkipDeadlockSearch();
   std::vector<Command> commands = EndpointCommands();
   std::ranges::move(RegionCommands(), std::back_inserter(commands));
-  commands.insert(commands.end(),
-                  {WatchCommand(), SendCommand(), RecordCommand(), InspectCommand(),
-                   ReplayCommand(), PushCommand(), CatCommand(), PingpongCommand(), DemoCommand()});
+  commands.insert(commands.end(), {WatchCommand(), SendCommand(), RecordCommand(), InspectCommand(),
+                                   ReplayCommand(), PushCommand(), CatCommand(), PingpongCommand(),
+                                   DoctorCommand(), SniffCommand(), TopCommand(), DemoCommand()});
 
   CLI::App app("rdmactl drives an rdmad. Numbers may be hex, and sizes may be like 4KiB.",
                "rdmactl");
-  std::string server(kDefaultTarget);
-  bool json = false;
-  app.add_option("--server", server, "The daemon")
-      ->type_name("HOST:PORT|unix:PATH")
-      ->capture_default_str();
-  app.add_flag("--json", json, "Print JSON, one line per message");
-  // Lets the global flags stand after the command too.
-  app.fallthrough();
+  GlobalFlags flags;
+  DeclareGlobal(app, flags);
   app.require_subcommand(0, 1);
   for (const Command& command : commands) Declare(app, command);
 
@@ -83,7 +98,7 @@ int Main(int argc, char** argv) {
   }
   for (const Command& command : commands) {
     const CLI::App& parser = *app.get_subcommand(command.name);
-    if (parser.parsed()) return Run(parser, command, server, json);
+    if (parser.parsed()) return Run(parser, command, flags);
   }
   std::cerr << app.help();
   return kUsageError;

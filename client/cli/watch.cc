@@ -169,8 +169,7 @@ absl::Status Run(const Session& session, const WatchFlags& flags) {
 
 Command WatchCommand() {
   const auto flags = std::make_shared<WatchFlags>();
-  Flag name = NameArgument([=](auto& text) { flags->name = text; });
-  name.required = false;
+  Flag name = Optional(NameArgument([=](auto& text) { flags->name = text; }));
   Flag channel = NumberFlag("--channel", "Only this channel; may be repeated", {0, UINT8_MAX},
                             [=](auto n) { flags->subscribe.channels.push_back(n); });
   channel.repeatable = true;

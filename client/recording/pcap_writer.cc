@@ -130,10 +130,12 @@ absl::StatusOr<size_t> PcapWriter::EncodeFitting(std::span<const Entry> entries)
 
 absl::Status PcapWriter::Encode(const Entry& entry) {
   const IndexRecord& record = entry.record;
-  if (!entry.source || record.channel >= options_.destinations.size()) {
+  if (!entry.source || (!entry.destination && record.channel >= options_.destinations.size())) {
     return absl::InternalError("a frame is no datagram; check that the server is rdmad");
   }
-  capture::BuildFrame(*entry.source, options_.destinations[record.channel], entry.payload, packet_);
+  capture::BuildFrame(
+      *entry.source, entry.destination ? *entry.destination : options_.destinations[record.channel],
+      entry.payload, packet_);
   const auto length = static_cast<bpf_u_int32>(packet_.size());
   // At this precision, the field for microseconds has nanoseconds.
   const pcap_pkthdr header{

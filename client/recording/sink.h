@@ -15,6 +15,8 @@ struct Entry {
   std::span<const std::byte> payload;
   // Of a datagram.
   std::optional<UdpAddress> source;
+  // Where that went, if its channel does not say.
+  std::optional<UdpAddress> destination;
 };
 
 // Where a recorder puts one endpoint's frames, in order.

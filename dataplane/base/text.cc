@@ -9,6 +9,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "absl/time/time.h"
 
 namespace rdmad {
@@ -65,6 +66,10 @@ std::string Printable(std::string_view text) {
   return result;
 }
 
+std::string JsonString(std::string_view text) {
+  return '"' + absl::StrReplaceAll(Printable(text), {{"\\", "\\\\"}, {"\"", "\\\""}}) + '"';
+}
+
 absl::StatusOr<uint64_t> ParseNumber(std::string_view text) {
   std::string_view rest = Trim(text);
   const std::optional<uint64_t> value = ConsumeNumber(rest);
@@ -90,6 +95,12 @@ absl::StatusOr<uint64_t> ParseBytes(std::string_view text) {
       Quote(text)));
 }
 
+absl::Status CheckNoLeadingZero(std::string_view text) {
+  if (text.size() < 2 || text[0] != '0' || !absl::ascii_isdigit(text[1])) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      Quote(text) + " could be decimal or hex; leave out the leading zeros, or write 0x first");
+}
+
 std::string FormatBytes(uint64_t bytes) {
   auto value = static_cast<double>(bytes);
   for (const char* unit : {"B", "KiB", "MiB", "GiB", "TiB"}) {
@@ -101,7 +112,13 @@ std::string FormatBytes(uint64_t bytes) {
 
 absl::StatusOr<std::chrono::nanoseconds> ParseDuration(std::string_view text) {
   absl::Duration duration;
-  if (!absl::ParseDuration(ToAbsl(Trim(text)), &duration) || duration < absl::ZeroDuration()) {
+  // People put a space before the unit.
+  std::string joined(Trim(text));
+  if (const size_t space = joined.find(' ');
+      space != std::string::npos && absl::ascii_isalpha(joined[space + 1])) {
+    joined.erase(space, 1);
+  }
+  if (!absl::ParseDuration(joined, &duration) || duration < absl::ZeroDuration()) {
     return absl::InvalidArgumentError(absl::StrFormat(
         "%s is not a duration; write a number with a unit, like 640us, 250ms or 1.5s",
         Quote(text)));

@@ -20,11 +20,18 @@ std::string Quote(std::string_view text);
 // A whole message from outside with its control and non-ASCII characters escaped.
 std::string Printable(std::string_view text);
 
+// The same as a JSON string, with its quotes.
+std::string JsonString(std::string_view text);
+
 // Decimal, or hexadecimal after "0x". A leading zero does not mean octal.
 absl::StatusOr<uint64_t> ParseNumber(std::string_view text);
 
 // A number with an optional unit: "4096", "0x1000", "4KiB", "4 MiB", "1GB".
 absl::StatusOr<uint64_t> ParseBytes(std::string_view text);
+
+// For what a person has typed: refuses a leading zero, since the one-line address has hex that
+// looks just like that, and YAML octal.
+absl::Status CheckNoLeadingZero(std::string_view text);
 
 // "100 B", "4 KiB", "1.5 GiB".
 std::string FormatBytes(uint64_t bytes);

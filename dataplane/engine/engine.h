@@ -19,6 +19,7 @@
 #include "absl/status/statusor.h"
 #include "dataplane/base/address.h"
 #include "dataplane/base/clock.h"
+#include "dataplane/engine/packet_tap.h"
 #include "dataplane/engine/settings.h"
 #include "dataplane/engine/work.h"
 
@@ -44,6 +45,17 @@ struct EngineCounters {
   std::optional<std::pair<Psn, Psn>> psn_mismatch;
   // Packets that Impairments have hit, by kind of fault.
   std::map<std::string, uint64_t> impaired;
+  // By reason. The value is the QPN of `unknown_qpn`, the key of `wrong_rkey` and
+  // `wrong_partition_key`, and the size so far of `too_large`. Of an RC request that is
+  // `out_of_sequence` or a `duplicate`, its high half is the PSN that was due, and its low the one
+  // seen.
+  std::map<std::string, Sighting> last_drops;
+  // The last packet whose size does not suit the path MTU, and that size.
+  Sighting wrong_size;
+  // Where the last packet came from that was dropped as `wrong_source`.
+  std::optional<Gid> wrong_source;
+  // Of the last packet for this queue pair, taken or not. Since the Unix epoch, and 0 for never.
+  std::optional<int64_t> last_packet_ns;
 };
 
 // Memory that a device may read and write for as long as this lives.
@@ -82,6 +94,14 @@ class QueuePair {
   virtual uint32_t inline_bytes() const = 0;
   // Thread-safe, and never waits for the worker.
   virtual EngineCounters counters() const = 0;
+  // Copies its packets, and those on its socket that are nobody's, to `tap`. It closes the tap that
+  // it had, and this one when it is destroyed. These two are thread-safe.
+  virtual absl::Status AddTap(const std::shared_ptr<PacketTap>& /*tap*/) {
+    return absl::FailedPreconditionError(
+        "only the soft engine's RC and UC packets pass through rdmad; capture these with tcpdump, "
+        "on the interface or, where the NIC has a sniffer, on the RDMA device");
+  }
+  virtual void RemoveTap(const PacketTap& /*tap*/) {}
 
   // Whether `remote` could be connected to, as far as can be told without changing anything.
   virtual absl::Status CheckPath(const Address& remote, uint32_t mtu_bytes) const = 0;
@@ -142,6 +162,8 @@ class WorkerContext {
 class Device {
  public:
   virtual ~Device() = default;
+  // Whether it has been taken out of the system, which may be waiting for it to be closed.
+  virtual bool is_removed() const { return false; }
   // Whether its completions carry the time.
   virtual bool has_clock() const = 0;
   // Whether such a queue pair can use memory that is registered on demand.

@@ -28,11 +28,11 @@ std::vector<PageReport> ChoicesOf(const PagePolicy& policy) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Allocator>> Allocator::Create(
-    const std::optional<std::filesystem::path>& shm_dir) {
-  std::unique_ptr<Allocator> allocator(new Allocator());
-  if (!shm_dir) return allocator;
-  RDMAD_ASSIGN_OR_RETURN(allocator->folders_[0], SharedFolder::Create(*shm_dir));
+absl::StatusOr<std::unique_ptr<Allocator>> Allocator::Create(const Config& config) {
+  std::unique_ptr<Allocator> allocator(new Allocator(config));
+  if (!config.shm_dir) return allocator;
+  RDMAD_ASSIGN_OR_RETURN(allocator->folders_[0],
+                         SharedFolder::Create(*config.shm_dir, config.group));
   for (const uint64_t size : {kSmallHugePageBytes, kLargeHugePageBytes}) {
     for (const auto& mount : FindHugePageMounts(size)) SharedFolder::Sweep(mount);
   }
@@ -73,6 +73,7 @@ absl::StatusOr<Allocator::Allocation> Allocator::AllocateExactly(size_t bytes,
   if (node) RDMAD_RETURN_IF_ERROR(CheckNumaNode(*node, huge == 0 ? bytes : 0));
   RDMAD_ASSIGN_OR_RETURN(SharedFolder* const folder, FolderFor(huge));
   const size_t size = huge == 0 ? bytes : (bytes + huge - 1) / huge * huge;
+  RDMAD_ASSIGN_OR_RETURN(Quota::Share charge, Charge(size));
 
   Allocation allocation{.pages = choice};
   const auto allocate = [&]() -> absl::Status {
@@ -89,7 +90,16 @@ absl::StatusOr<Allocator::Allocation> Allocator::AllocateExactly(size_t bytes,
   if (huge != 0 && absl::IsResourceExhausted(allocated)) return TooFewHugePages(huge, size, node);
   RDMAD_RETURN_IF_ERROR(allocated);
   if (node) RDMAD_RETURN_IF_ERROR(BindToNumaNode(allocation.mapping.bytes(), *node));
+  allocation.mapping.Carry(std::move(charge));
   return allocation;
+}
+
+absl::StatusOr<Quota::Share> Allocator::Charge(uint64_t bytes) {
+  if (std::optional<Quota::Share> share = quota_.Take(bytes)) return *std::move(share);
+  return absl::ResourceExhaustedError(absl::StrFormat(
+      "%s of memory is needed, and %s of the limit of %s is in use; ask for less, delete "
+      "endpoints, or raise rdmad's --max-memory",
+      FormatBytes(bytes), FormatBytes(quota_.used()), FormatBytes(quota_.limit())));
 }
 
 absl::StatusOr<SharedFolder*> Allocator::FolderFor(uint64_t huge_page_bytes) {
@@ -98,7 +108,7 @@ absl::StatusOr<SharedFolder*> Allocator::FolderFor(uint64_t huge_page_bytes) {
   if (!folders_.contains(huge_page_bytes)) {
     const std::vector<std::filesystem::path> mounts = FindHugePageMounts(huge_page_bytes);
     if (mounts.empty()) return NoHugePageMount(huge_page_bytes);
-    RDMAD_ASSIGN_OR_RETURN(auto folder, SharedFolder::Create(mounts.front()));
+    RDMAD_ASSIGN_OR_RETURN(auto folder, SharedFolder::Create(mounts.front(), group_));
     folders_[huge_page_bytes] = std::move(folder);
   }
   return folders_[huge_page_bytes].get();

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "dataplane/base/quota.h"
 
 namespace rdmad {
 
@@ -23,13 +24,18 @@ class Mapping {
   Mapping& operator=(Mapping other) noexcept {
     std::swap(bytes_, other.bytes_);
     std::swap(owned_, other.owned_);
+    std::swap(charge_, other.charge_);
     return *this;
   }
   Mapping(Mapping&& other) noexcept
-      : bytes_(other.bytes_), owned_(std::exchange(other.owned_, false)) {}
+      : bytes_(other.bytes_),
+        owned_(std::exchange(other.owned_, false)),
+        charge_(std::move(other.charge_)) {}
   ~Mapping();
 
   std::span<std::byte> bytes() const { return bytes_; }
+  // Keeps `charge` for as long as it lives.
+  void Carry(Quota::Share charge) { charge_ = std::move(charge); }
 
  private:
   Mapping(std::span<std::byte> bytes, bool owned) : bytes_(bytes), owned_(owned) {}
@@ -37,6 +43,7 @@ class Mapping {
 
   std::span<std::byte> bytes_;
   bool owned_ = false;
+  Quota::Share charge_;
 };
 
 // Refuses to take more memory than the host has available. Faulting it in would not fail, but wake

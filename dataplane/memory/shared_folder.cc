@@ -73,7 +73,8 @@ void SharedFolder::Sweep(const fs::path& parent) {
   });
 }
 
-absl::StatusOr<std::unique_ptr<SharedFolder>> SharedFolder::Create(const fs::path& parent) {
+absl::StatusOr<std::unique_ptr<SharedFolder>> SharedFolder::Create(const fs::path& parent,
+                                                                   std::optional<gid_t> group) {
   Sweep(parent);
   const std::string what = "cannot make a shared-memory folder in " + Quote(parent.native());
   // Another process's sweep can take the folder before it is locked.
@@ -85,8 +86,10 @@ absl::StatusOr<std::unique_ptr<SharedFolder>> SharedFolder::Create(const fs::pat
     if (mkdtemp(path.data()) == nullptr) {
       return SystemError(errno, what, "name a folder on tmpfs that this user may write to");
     }
-    if (UniqueFd lock = TryLock(path); lock.valid() && fchmod(lock.get(), 0750) == 0) {
-      return std::unique_ptr<SharedFolder>(new SharedFolder(path, std::move(lock)));
+    if (UniqueFd lock = TryLock(path); lock.valid()) {
+      std::unique_ptr<SharedFolder> folder(new SharedFolder(path, std::move(lock), group));
+      RDMAD_RETURN_IF_ERROR(folder->OpenToGroup(folder->lock_, 0750));
+      return folder;
     }
     rmdir(path.c_str());
   }
@@ -94,6 +97,14 @@ absl::StatusOr<std::unique_ptr<SharedFolder>> SharedFolder::Create(const fs::pat
 }
 
 SharedFolder::~SharedFolder() { RemoveFolder(path_); }
+
+absl::Status SharedFolder::OpenToGroup(const UniqueFd& file, mode_t mode) const {
+  if ((!group_ || fchown(file.get(), -1, *group_) == 0) && fchmod(file.get(), mode) == 0) {
+    return absl::OkStatus();
+  }
+  return SystemError(errno, "cannot open shared memory to its group",
+                     "make this user a member of that");
+}
 
 absl::Status SharedFolder::CheckRoom(size_t bytes) const {
   struct statfs space {};
@@ -120,7 +131,7 @@ absl::StatusOr<SharedFolder::Allocation> SharedFolder::Allocate(size_t bytes, Us
   if (!fd.valid()) return SystemError(errno, what, "if the folder was removed, restart rdmad");
   auto file = std::make_unique<SharedFile>(path);
   const mode_t mode = use == Use::kRegionThatClientsWrite ? 0660 : 0640;
-  if (fchmod(fd.get(), mode) != 0) return SystemError(errno, what);
+  RDMAD_RETURN_IF_ERROR(OpenToGroup(fd, mode));
   if (const int error = posix_fallocate(fd.get(), 0, static_cast<off_t>(bytes))) {
     return SystemError(error, what, "ask for less, or free some shared memory");
   }

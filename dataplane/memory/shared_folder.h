@@ -1,8 +1,11 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <filesystem>
 #include <memory>
 #include <mutex>
+#include <optional>
 
 #include "dataplane/base/unique_fd.h"
 #include "dataplane/memory/mapping.h"
@@ -37,8 +40,9 @@ class SharedFolder {
 
   // Removes the folders under `parent` that nobody holds.
   static void Sweep(const std::filesystem::path& parent);
-  // Sweeps, then makes one. `parent` is on tmpfs or hugetlbfs.
-  static absl::StatusOr<std::unique_ptr<SharedFolder>> Create(const std::filesystem::path& parent);
+  // Sweeps, then makes one. `parent` is on tmpfs or hugetlbfs. Its files get `group`.
+  static absl::StatusOr<std::unique_ptr<SharedFolder>> Create(const std::filesystem::path& parent,
+                                                              std::optional<gid_t> group = {});
   ~SharedFolder();
 
   const std::filesystem::path& path() const { return path_; }
@@ -48,13 +52,15 @@ class SharedFolder {
   absl::StatusOr<Allocation> Allocate(size_t bytes, Use use = Use::kSlots);
 
  private:
-  SharedFolder(std::filesystem::path path, UniqueFd lock)
-      : path_(std::move(path)), lock_(std::move(lock)) {}
+  SharedFolder(std::filesystem::path path, UniqueFd lock, std::optional<gid_t> group)
+      : path_(std::move(path)), lock_(std::move(lock)), group_(group) {}
 
+  absl::Status OpenToGroup(const UniqueFd& file, mode_t mode) const;
   absl::Status CheckRoom(size_t bytes) const;
 
   const std::filesystem::path path_;
   const UniqueFd lock_;
+  const std::optional<gid_t> group_;
   // Held from the check for room until it is taken, so that two calls cannot count on the same.
   std::mutex mutex_;
   uint64_t files_made_ = 0;

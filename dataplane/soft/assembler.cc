@@ -26,7 +26,7 @@ Refusal Assembler::Place(const Packet& request, Integrity integrity) {
   const Opcode op = request.opcode;
   Refusal refusal = IsSend(op) || IsWrite(op) ? CheckForm(request) : Refusal::kUnknownOpcode;
   if (refusal == Refusal::kNone) refusal = IsSend(op) ? PlaceSend(request) : PlaceWrite(request);
-  if (refusal != Refusal::kNone) return Count(refusal);
+  if (refusal != Refusal::kNone) return Count(refusal, request);
 
   state_.writing = IsWrite(op);
   state_.placed_bytes += request.payload.size();
@@ -50,7 +50,7 @@ Refusal Assembler::FindSource(const Packet& request, std::span<const std::byte>&
   std::span<std::byte> bytes;
   const Refusal refusal = Resolve(request, bytes);
   source = bytes;
-  return Count(refusal);
+  return Count(refusal, request);
 }
 
 Refusal Assembler::CheckForm(const Packet& request) const {
@@ -116,17 +116,18 @@ void Assembler::AnnouncePages(std::span<const std::byte> bytes) const {
   }
 }
 
-Refusal Assembler::Count(Refusal refusal) {
+Refusal Assembler::Count(Refusal refusal, const Packet& request) {
   switch (refusal) {
     case Refusal::kNone:
-    // On RC the failed receive tells of it.
+      break;
     case Refusal::kTooLarge:
+      counters_.overflowed_slot.AddSeen(state_.placed_bytes + request.payload.size());
       break;
     case Refusal::kNoReceive:
       counters_.no_receive_posted.Add();
       break;
     case Refusal::kWrongRkey:
-      counters_.wrong_rkey.Add();
+      counters_.wrong_rkey.AddSeen(request.reth.rkey);
       break;
     case Refusal::kOutOfRange:
       counters_.out_of_range.Add();
@@ -135,6 +136,9 @@ Refusal Assembler::Count(Refusal refusal) {
     case Refusal::kAccessDenied:
       counters_.access_denied.Add();
       break;
+    case Refusal::kWrongPacketSize:
+      counters_.wrong_size.AddSeen(request.payload.size());
+      [[fallthrough]];
     default:
       counters_.invalid_request.Add();
   }

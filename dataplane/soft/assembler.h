@@ -79,7 +79,7 @@ class Assembler {
   Refusal Resolve(const Packet& request, std::span<std::byte>& bytes) const;
   Refusal PlaceSend(const Packet& request);
   Refusal PlaceWrite(const Packet& request);
-  Refusal Count(Refusal refusal);
+  Refusal Count(Refusal refusal, const Packet& request);
 
   const std::optional<RemoteWindow> window_;
   Ring<Completion>& completions_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 
 #include "dataplane/base/counter.h"
@@ -8,21 +9,27 @@ namespace rdmad::soft {
 
 // Packets that one queue pair dropped, by reason, and what else it has seen and done.
 struct QueuePairCounters {
-  Counter access_denied;
-  Counter bad_icrc;
-  Counter duplicate;
-  Counter invalid_request;
-  Counter missing_packet;
-  Counter no_receive_posted;
-  Counter not_connected;
-  Counter out_of_range;
-  Counter out_of_sequence;
-  Counter too_large;
-  Counter unexpected_response;
-  Counter unsupported_opcode;
-  Counter wrong_partition_key;
-  Counter wrong_rkey;
-  Counter wrong_source;
+  DropCounter access_denied;
+  DropCounter bad_icrc;
+  DropCounter duplicate;
+  DropCounter invalid_request;
+  DropCounter missing_packet;
+  DropCounter no_receive_posted;
+  DropCounter not_connected;
+  DropCounter out_of_range;
+  DropCounter out_of_sequence;
+  DropCounter too_large;
+  DropCounter unexpected_response;
+  DropCounter unsupported_opcode;
+  DropCounter wrong_partition_key;
+  DropCounter wrong_rkey;
+  DropCounter wrong_source;
+  // These two explain a drop that is counted above or by a failed receive.
+  DropCounter wrong_size;
+  DropCounter overflowed_slot;
+  // The halves of the last wrong source's GID.
+  std::array<std::atomic<uint64_t>, 2> stray{};
+  std::atomic<Clock::time_point> last_packet{};
 
   Counter retransmitted_packets;
   Counter offloaded_packets;

@@ -46,6 +46,7 @@ Multiplexer::Member* Multiplexer::Add(const QueuePairConfig& config) {
 
 void Multiplexer::Remove(Member& member) {
   SettleReply(member);
+  SetTap(member, nullptr);
   for (Ring<Member*>* list : {&replying_, &transmitting_, &timed_}) {
     list->RemoveIf([&](const Member* other) { return other == &member; });
   }
@@ -71,6 +72,19 @@ void Multiplexer::SettleReply(Member& member) {
   outbox_.Send();
 }
 
+void Multiplexer::SetTap(Member& member, PacketTap* tap) {
+  if (PacketTap* const old = member.transport.tap()) {
+    std::erase(taps_, old);
+    old->Close();
+  }
+  member.transport.set_tap(tap);
+  if (tap != nullptr) taps_.push_back(tap);
+}
+
+void Multiplexer::TapStray(const Inbox::Datagram& datagram) {
+  for (PacketTap* tap : taps_) tap->Put(datagram.from, socket_.address(), false, datagram.bytes);
+}
+
 CompletionSource::Polled Multiplexer::Poll(std::span<Completion> out) {
   now_ = Clock::now();
   const bool received = inbox_.Receive();
@@ -91,12 +105,14 @@ void Multiplexer::HandleDatagrams() {
     const std::optional<Packet> packet = Decode(datagram.bytes);
     if (!packet) {
       malformed_.Add();
+      TapStray(datagram);
       continue;
     }
     if (member == nullptr || member->qpn != packet->destination) {
       const auto found = members_.find(packet->destination.value());
       if (found == members_.end()) {
-        unknown_qpn_.Add();
+        unknown_qpn_.AddSeen(packet->destination.value());
+        TapStray(datagram);
         continue;
       }
       member = found->second.get();

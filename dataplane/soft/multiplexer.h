@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <unordered_map>
+#include <vector>
 
 #include "dataplane/base/ring.h"
 #include "dataplane/engine/engine.h"
@@ -39,17 +40,20 @@ class Multiplexer {
   void Schedule(Member& member);
   // Sends at once whatever reply `member` owes, before it forgets its peer.
   void SettleReply(Member& member);
+  // `tap` may be null. The one that `member` had is closed.
+  void SetTap(Member& member, PacketTap* tap);
 
   CompletionSource::Polled Poll(std::span<Completion> out);
   void Flush();
   CompletionSource::Sleep NextSleep() const;
 
-  uint64_t malformed() const { return malformed_.value(); }
-  uint64_t unknown_qpn() const { return unknown_qpn_.value(); }
+  const DropCounter& malformed() const { return malformed_; }
+  const DropCounter& unknown_qpn() const { return unknown_qpn_; }
 
  private:
   uint32_t NextFreeQpn();
   void HandleDatagrams();
+  void TapStray(const Inbox::Datagram& datagram);
   bool HoldsSocket(Member& member, const Packet& packet);
   void HandleTimers();
   void QueueReplies();
@@ -72,8 +76,9 @@ class Multiplexer {
   Clock::time_point held_until_;
   // As of this turn.
   Clock::time_point now_;
-  Counter malformed_;
-  Counter unknown_qpn_;
+  std::vector<PacketTap*> taps_;
+  DropCounter malformed_;
+  DropCounter unknown_qpn_;
 };
 
 }  // namespace rdmad::soft

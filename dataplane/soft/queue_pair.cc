@@ -1,10 +1,35 @@
 #include "dataplane/soft/queue_pair.h"
 
+#include <bit>
+
 #include "absl/strings/str_format.h"
 #include "dataplane/base/status.h"
 
 namespace rdmad::soft {
 namespace {
+
+constexpr std::pair<const char*, DropCounter QueuePairCounters::*> kDrops[] = {
+    {"access_denied", &QueuePairCounters::access_denied},
+    {"bad_icrc", &QueuePairCounters::bad_icrc},
+    {"duplicate", &QueuePairCounters::duplicate},
+    {"invalid_request", &QueuePairCounters::invalid_request},
+    {"missing_packet", &QueuePairCounters::missing_packet},
+    {"no_receive_posted", &QueuePairCounters::no_receive_posted},
+    {"not_connected", &QueuePairCounters::not_connected},
+    {"out_of_range", &QueuePairCounters::out_of_range},
+    {"out_of_sequence", &QueuePairCounters::out_of_sequence},
+    {"too_large", &QueuePairCounters::too_large},
+    {"unexpected_response", &QueuePairCounters::unexpected_response},
+    {"unsupported_opcode", &QueuePairCounters::unsupported_opcode},
+    {"wrong_partition_key", &QueuePairCounters::wrong_partition_key},
+    {"wrong_rkey", &QueuePairCounters::wrong_rkey},
+    {"wrong_source", &QueuePairCounters::wrong_source},
+};
+
+int64_t UnixNanosOf(Clock::time_point time) {
+  if (time == Clock::time_point()) return 0;
+  return UnixNanos() - std::chrono::nanoseconds(Clock::now() - time).count();
+}
 
 class SoftQueuePair final : public QueuePair {
  public:
@@ -28,27 +53,25 @@ class SoftQueuePair final : public QueuePair {
 
   EngineCounters counters() const override {
     const QueuePairCounters& own = member_->transport.counters();
-    EngineCounters result{.drops = {{"access_denied", own.access_denied.value()},
-                                    {"bad_icrc", own.bad_icrc.value()},
-                                    {"duplicate", own.duplicate.value()},
-                                    {"invalid_request", own.invalid_request.value()},
-                                    {"missing_packet", own.missing_packet.value()},
-                                    {"no_receive_posted", own.no_receive_posted.value()},
-                                    {"not_connected", own.not_connected.value()},
-                                    {"out_of_range", own.out_of_range.value()},
-                                    {"out_of_sequence", own.out_of_sequence.value()},
-                                    {"too_large", own.too_large.value()},
-                                    {"unexpected_response", own.unexpected_response.value()},
-                                    {"unsupported_opcode", own.unsupported_opcode.value()},
-                                    {"wrong_partition_key", own.wrong_partition_key.value()},
-                                    {"wrong_rkey", own.wrong_rkey.value()},
-                                    {"wrong_source", own.wrong_source.value()}},
-                          .retransmitted_packets = own.retransmitted_packets.value(),
+    EngineCounters result{.retransmitted_packets = own.retransmitted_packets.value(),
                           .offloaded_packets = own.offloaded_packets.value(),
                           .rnr_naks_sent = own.rnr_naks_sent.value(),
                           .rnr_naks_received = own.rnr_naks_received.value(),
                           .bytes_written = own.bytes_written.value(),
-                          .bytes_read = own.bytes_read.value()};
+                          .bytes_read = own.bytes_read.value(),
+                          .wrong_size = own.wrong_size.last(),
+                          .last_packet_ns = UnixNanosOf(own.last_packet)};
+    for (const auto& [reason, counter] : kDrops) {
+      result.drops[reason] = (own.*counter).value();
+      result.last_drops[reason] = (own.*counter).last();
+    }
+    result.last_drops["too_large"] = own.overflowed_slot.last();
+    result.last_drops["malformed"] = multiplexer_.malformed().last();
+    result.last_drops["unknown_qpn"] = multiplexer_.unknown_qpn().last();
+    if (result.drops["wrong_source"] > 0) {
+      result.wrong_source =
+          std::bit_cast<Gid>(std::array{own.stray[0].load(), own.stray[1].load()});
+    }
     if (const uint64_t psns = own.psn_mismatch; psns != 0) {
       result.psn_mismatch = {Psn::Truncate(psns >> 32), Psn::Truncate(psns)};
     }
@@ -59,6 +82,25 @@ class SoftQueuePair final : public QueuePair {
       result.drops[reason] = count - socket_drops_before_.at(reason);
     }
     return result;
+  }
+
+  absl::Status AddTap(const std::shared_ptr<PacketTap>& tap) override {
+    // The last one is freed here, and not by the worker.
+    std::shared_ptr<PacketTap> other = tap;
+    worker_.Run([&] {
+      multiplexer_.SetTap(*member_, tap.get());
+      tap_.swap(other);
+    });
+    return absl::OkStatus();
+  }
+
+  void RemoveTap(const PacketTap& tap) override {
+    std::shared_ptr<PacketTap> removed;
+    worker_.Run([&] {
+      if (tap_.get() != &tap) return;
+      multiplexer_.SetTap(*member_, nullptr);
+      tap_.swap(removed);
+    });
   }
 
   absl::Status CheckPath(const Address& remote, uint32_t mtu_bytes) const override {
@@ -132,10 +174,10 @@ class SoftQueuePair final : public QueuePair {
 
   // These cannot be laid at one queue pair's door, so each on the socket reports them all.
   std::map<std::string, uint64_t> SocketDrops() const {
-    return {{"malformed", multiplexer_.malformed()},
+    return {{"malformed", multiplexer_.malformed().value()},
             {"send_failed", socket_.send_failures()},
             {"socket_overflow", socket_.kernel_drops()},
-            {"unknown_qpn", multiplexer_.unknown_qpn()}};
+            {"unknown_qpn", multiplexer_.unknown_qpn().value()}};
   }
 
   const UdpSocket& socket_;
@@ -144,6 +186,8 @@ class SoftQueuePair final : public QueuePair {
   const LocalPort port_;
   const std::map<std::string, uint64_t> socket_drops_before_;
   Multiplexer::Member* const member_;
+  // The worker's.
+  std::shared_ptr<PacketTap> tap_;
 };
 
 }  // namespace

@@ -117,7 +117,7 @@ bool Requester::HandleReadResponse(const Packet& response, Clock::time_point now
     return true;
   }
   if (lead > 0) {
-    counters_.out_of_sequence.Add();
+    counters_.out_of_sequence.AddSeen(0);
     if (!std::exchange(state_.gap_reported, true)) GoBack();
     return true;
   }

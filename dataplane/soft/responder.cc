@@ -39,19 +39,18 @@ bool Responder::Handle(const Packet& request, Clock::time_point now) {
 
 void Responder::HandleOutOfTurn(const Packet& request, Clock::time_point now) {
   const int32_t lead = Distance(state_.expected, request.psn);
-  if (state_.packets == 0) {
-    counters_.psn_mismatch = uint64_t{state_.expected.value()} << 32 | request.psn.value();
-  }
+  const uint64_t psns = uint64_t{state_.expected.value()} << 32 | request.psn.value();
+  if (state_.packets == 0) counters_.psn_mismatch = psns;
   if (lead > 0) {
-    counters_.out_of_sequence.Add();
+    counters_.out_of_sequence.AddSeen(psns);
     if (!state_.gap_reported) OweNak(syndrome::kSequenceError, now);
   } else if (static_cast<uint64_t>(-lead) > state_.packets) {
     // From before the first PSN, so the handshake is wrong. Hardware would acknowledge it as a
     // duplicate, and the sender would believe that it had arrived.
-    counters_.out_of_sequence.Add();
+    counters_.out_of_sequence.AddSeen(psns);
   } else {
     // The answer may have been lost, so it is repeated.
-    counters_.duplicate.Add();
+    counters_.duplicate.AddSeen(psns);
     if (request.opcode == Opcode::kReadRequest) {
       RepeatRead(request);
     } else {
@@ -71,7 +70,7 @@ bool Responder::HandleRead(const Packet& request, Clock::time_point now) {
   }
   if (reads_.size() == kMostPeerReads) {
     // More than a peer should have in flight, but it will ask again.
-    counters_.out_of_sequence.Add();
+    counters_.out_of_sequence.AddSeen(0);
     OweNak(syndrome::kSequenceError, now);
     return true;
   }

@@ -1,5 +1,7 @@
 #include "dataplane/soft/transport.h"
 
+#include <bit>
+
 #include "dataplane/base/status.h"
 #include "dataplane/soft/icrc.h"
 
@@ -99,15 +101,19 @@ absl::Status Transport::PostSends(std::span<const SendRequest> requests) {
 void Transport::Handle(const Packet& packet, const Inbox::Datagram& datagram,
                        Clock::time_point now) {
   const bool reliable = service_ == Service::kReliable;
+  counters_.last_packet.store(now, std::memory_order_relaxed);
+  if (tap_ != nullptr) tap_->Put(datagram.from, local_, false, datagram.bytes);
   if (!is_connected()) {
     counters_.not_connected.Add();
   } else if (!datagram.from.IsSameHost(peer_)) {
     // The source port says nothing: peers vary it to spread their traffic over links.
+    const auto halves = std::bit_cast<std::array<uint64_t, 2>>(datagram.from.host());
+    std::copy(halves.begin(), halves.end(), counters_.stray.begin());
     counters_.wrong_source.Add();
   } else if (!PassesIcrc(packet, datagram)) {
     return;
   } else if (!IsInPartition(packet)) {
-    counters_.wrong_partition_key.Add();
+    counters_.wrong_partition_key.AddSeen(packet.partition_key);
   } else if (packet.service != service_ || (!reliable && packet.opcode >= Opcode::kReadRequest)) {
     counters_.unsupported_opcode.Add();
   } else if (!reliable) {
@@ -165,7 +171,9 @@ Outbox::Queued Transport::Queue(Packet packet, Outbox& outbox, bool offload) con
   packet.service = service_;
   packet.partition_key = config_.marking.partition_key;
   packet.destination = peer_qpn_;
-  return outbox.Queue(packet, peer_, config_.marking, offload);
+  const Outbox::Queued queued = outbox.Queue(packet, peer_, config_.marking, offload);
+  if (tap_ != nullptr) tap_->Put(local_, peer_, true, queued.datagram);
+  return queued;
 }
 
 void Transport::QueueImpaired(Outbox& outbox, Clock::time_point now) {

@@ -22,6 +22,9 @@ class Transport {
   const QueuePairCounters& counters() const { return counters_; }
   // Null unless it has impairments.
   const Impairer* impairer() const { return impairer_.get(); }
+  // Null unless its packets are being copied.
+  PacketTap* tap() const { return tap_; }
+  void set_tap(PacketTap* tap) { tap_ = tap; }
 
   absl::Status ToInit();
   absl::Status ToReadyToReceive(const Address& remote, uint32_t mtu_bytes);
@@ -90,6 +93,7 @@ class Transport {
   Responder responder_;
   UnreliableResponder unreliable_responder_;
   const std::unique_ptr<Impairer> impairer_;
+  PacketTap* tap_ = nullptr;
   State state_ = State::kReset;
   Qpn peer_qpn_;
   SocketAddress peer_;

@@ -6,6 +6,7 @@
 #include "dataplane/base/status.h"
 #include "dataplane/verbs/cm_offer.h"
 #include "dataplane/verbs/errors.h"
+#include "dataplane/verbs/removal.h"
 
 namespace rdmad::verbs {
 namespace {
@@ -39,6 +40,11 @@ absl::Status ExplainRejection(int reason) {
 }
 
 }  // namespace
+
+void DestroyCmId(rdma_cm_id* id) {
+  if (id->verbs != nullptr) NoteCmContext(*id->verbs);
+  rdma_destroy_id(id);
+}
 
 absl::StatusOr<CmChannel> CmChannel::Open() {
   Handle handle(rdma_create_event_channel());

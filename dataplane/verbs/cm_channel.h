@@ -11,8 +11,9 @@
 
 namespace rdmad::verbs {
 
-// Destroying one disconnects, or turns a request down.
-using CmIdHandle = std::unique_ptr<rdma_cm_id, Deleter<rdma_destroy_id>>;
+// Disconnects, or turns a request down.
+void DestroyCmId(rdma_cm_id* id);
+using CmIdHandle = std::unique_ptr<rdma_cm_id, Deleter<DestroyCmId>>;
 
 // Already acknowledged, so its ID can be destroyed.
 struct CmEvent {

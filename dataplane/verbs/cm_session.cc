@@ -8,6 +8,7 @@
 #include "dataplane/base/doorbell.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
+#include "dataplane/base/thread.h"
 #include "dataplane/verbs/cm_channel.h"
 #include "dataplane/verbs/cm_offer.h"
 
@@ -64,8 +65,7 @@ class Session final : public CmSession {
     }
     if (!address_.is_any()) RDMAD_RETURN_IF_ERROR(CheckOwn(*listener_));
     address_.ipv4.sin_port = rdma_get_src_port(listener_.get());
-    thread_ = std::thread([this] { Loop(); });
-    return absl::OkStatus();
+    return StartLoop();
   }
 
   absl::Status Call(const SocketAddress& to, const std::function<bool()>& give_up) {
@@ -91,16 +91,19 @@ class Session final : public CmSession {
     RDMAD_ASSIGN_OR_RETURN(const CmEvent reply,
                            await(rdma_connect(id, &request), RDMA_CM_EVENT_CONNECT_RESPONSE));
     RDMAD_RETURN_IF_ERROR(Agree(reply));
-    if (rdma_establish(id) != 0) {
-      absl::Status failure = SystemError(errno, "cannot confirm the connection", "connect again");
-      End(failure);
-      return failure;
-    }
-    thread_ = std::thread([this] { Loop(); });
-    return absl::OkStatus();
+    absl::Status up = rdma_establish(id) == 0
+                          ? StartLoop()
+                          : SystemError(errno, "cannot confirm the connection", "connect again");
+    if (!up.ok()) End(up);
+    return up;
   }
 
  private:
+  absl::Status StartLoop() {
+    RDMAD_ASSIGN_OR_RETURN(thread_, StartThread([this] { Loop(); }));
+    return absl::OkStatus();
+  }
+
   absl::Status CheckOwn(const rdma_cm_id& id) const {
     if (id.verbs != nullptr && ibv_get_device_name(id.verbs->device) == config_.device &&
         LocalGidOf(id) == config_.local.gid) {

@@ -9,6 +9,7 @@
 #include "dataplane/verbs/event_monitor.h"
 #include "dataplane/verbs/queue_pair.h"
 #include "dataplane/verbs/raw_queue_pair.h"
+#include "dataplane/verbs/removal.h"
 
 namespace rdmad::verbs {
 namespace {
@@ -101,10 +102,12 @@ class VerbsDevice final : public Device {
   VerbsDevice(ContextHandle context, const DeviceLimits& limits,
               std::unique_ptr<EventMonitor> events)
       : context_(std::move(context)),
+        presence_(*context_->device),
         limits_(limits),
         capabilities_(QueryCapabilities(context_.get())),
         events_(std::move(events)) {}
 
+  bool is_removed() const override { return presence_.is_removed(); }
   bool has_clock() const override { return capabilities_.has_clock; }
   absl::Status CheckOnDemandPaging(TransportType transport, bool one_sided) const override {
     return verbs::CheckOnDemandPaging(capabilities_, transport, one_sided);
@@ -126,6 +129,7 @@ class VerbsDevice final : public Device {
 
  private:
   const ContextHandle context_;
+  const Presence presence_;
   const DeviceLimits limits_;
   const Capabilities capabilities_;
   const std::unique_ptr<EventMonitor> events_;

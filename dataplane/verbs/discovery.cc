@@ -154,6 +154,21 @@ std::vector<DeviceInfo> ListDevices() {
   return devices;
 }
 
+std::map<std::string, uint64_t> ReadPortCounters(const std::string& device, uint8_t port) {
+  std::map<std::string, uint64_t> counters;
+  for (const char* kind : {"counters", "hw_counters"}) {
+    for (const auto& file :
+         ListFolder(SysfsDevices() / device / "ports" / std::to_string(port) / kind)) {
+      // That one is a setting.
+      if (file.filename() == "lifespan") continue;
+      if (uint64_t count = 0; std::ifstream(file) >> count) {
+        counters[Printable(file.filename().native())] = count;
+      }
+    }
+  }
+  return counters;
+}
+
 absl::StatusOr<ContextHandle> OpenContext(const std::string& name) {
   int count = 0;
   const DeviceListHandle list(ibv_get_device_list(&count));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,9 @@ namespace rdmad::verbs {
 // Every RDMA device that the kernel has, those that this process cannot open included. Empty on a
 // kernel without RDMA support.
 std::vector<DeviceInfo> ListDevices();
+
+// The driver's counters and the standard ones, for all of the port's queue pairs together.
+std::map<std::string, uint64_t> ReadPortCounters(const std::string& device, uint8_t port);
 
 absl::StatusOr<ContextHandle> OpenContext(const std::string& name);
 absl::StatusOr<DeviceLimits> QueryLimits(ibv_context* context);

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "dataplane/base/thread.h"
 #include "dataplane/verbs/errors.h"
 
 namespace rdmad::verbs {
@@ -12,15 +13,17 @@ namespace rdmad::verbs {
 absl::StatusOr<std::unique_ptr<EventMonitor>> EventMonitor::Start(ibv_context* context) {
   RDMAD_RETURN_IF_ERROR(MakeNonBlocking(context->async_fd));
   RDMAD_ASSIGN_OR_RETURN(Doorbell stop, Doorbell::Create());
-  return std::unique_ptr<EventMonitor>(new EventMonitor(context, std::move(stop)));
+  std::unique_ptr<EventMonitor> monitor(new EventMonitor(context, std::move(stop)));
+  RDMAD_ASSIGN_OR_RETURN(monitor->thread_, StartThread([self = monitor.get()] { self->Loop(); }));
+  return monitor;
 }
 
 EventMonitor::EventMonitor(ibv_context* context, Doorbell stop)
-    : context_(context), stop_(std::move(stop)), thread_([this] { Loop(); }) {}
+    : context_(context), stop_(std::move(stop)) {}
 
 EventMonitor::~EventMonitor() {
   stop_.Ring();
-  thread_.join();
+  if (thread_.joinable()) thread_.join();
 }
 
 void EventMonitor::Add(Listener& listener) {

@@ -1,9 +1,10 @@
 // Prints a line for each frame of an endpoint, until that is stopped. It needs nothing of rdmad's
 // but the .proto files. Node has no mmap, so the payloads come inside the stream.
 //
-// Usage: npm ci --omit=dev && node read_frames.js SERVER NAME READER
+// Usage: npm ci --omit=dev && node read_frames.js SERVER NAME READER [CA [CERT KEY]]
 "use strict";
 
+const fs = require("node:fs");
 const path = require("node:path");
 const grpc = require("@grpc/grpc-js");
 const protoLoader = require("@grpc/proto-loader");
@@ -18,10 +19,12 @@ const { Data } = grpc.loadPackageDefinition(api).rdmad.v1;
 
 const total = (numbers) => numbers.reduce((sum, number) => sum + number, 0);
 
-async function readFrames(server, name, reader) {
-  const client = new Data(server, grpc.credentials.createInsecure(), {
-    "grpc.enable_http_proxy": 0,
-  });
+async function readFrames(server, name, reader, ...pemFiles) {
+  const [ca, cert, key] = pemFiles.map((file) => fs.readFileSync(file));
+  const credentials = ca
+    ? grpc.credentials.createSsl(ca, key, cert)
+    : grpc.credentials.createInsecure();
+  const client = new Data(server, credentials, { "grpc.enable_http_proxy": 0 });
   const stream = client.Subscribe();
   stream.write({ name, reader, includePayload: true });
 

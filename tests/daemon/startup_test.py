@@ -4,18 +4,10 @@ import os
 import pathlib
 import socket
 import subprocess
-import tempfile
 
 import pytest
 
 from tests.support.harness import RDMAD, Code, Daemon, Endpoint, refused, run
-
-
-@pytest.fixture
-def short_dir():
-    """pytest's own folders have paths too long for a Unix socket."""
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
-        yield pathlib.Path(folder)
 
 
 def assert_does_not_start(shm_dir, flag, words):

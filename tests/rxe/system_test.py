@@ -64,6 +64,24 @@ def test_devices_agree_with_ibv_devinfo(daemon):
     assert f"GID 1  ::ffff:{NEAR}" in daemon.ctl("devices").stdout
 
 
+def test_the_doctor_tries_the_device_without_a_daemon(daemon):
+    before = run("rdma", "resource", "show").stdout
+    findings = {f["check"]: f for f in daemon.ctl_json("doctor", "--local")["findings"]}
+    assert {findings[check]["severity"] for check in ("device_access", "port", "trial")} == {"OK"}
+    assert NEAR in findings["gid"]["text"]
+    assert run("rdma", "resource", "show").stdout == before
+
+
+def test_a_stale_psn_shows_in_the_ports_counters(daemon):
+    near = daemon.create("in")
+    far = daemon.create("out", options={"psn": 5000, "retry_count": 7})
+    daemon.connect("in", remote={"qpn": far.local.qpn, "psn": 4000, "gid": NEAR})
+    daemon.connect("out", remote=near.local)
+    pending = daemon.start_send("out")
+    daemon.await_finding("in", "stale_psn", "PSN 4000 is due", "the peer sends is unknown")
+    pending.cancel()
+
+
 def test_the_engine_follows_the_address(daemon):
     assert daemon.create("default", address="").local.gid == f"::ffff:{NEAR}"
     assert daemon.create("loopback", "127.0.0.2").engine == Endpoint.SOFT
@@ -122,6 +140,7 @@ def test_a_link_that_goes_down_fails_only_its_endpoints(daemon, second_device):
     with refused(Code.FAILED_PRECONDITION, '"rxe1"', "soft engine"):
         daemon.create("late", SECOND)
     daemon.send("out")
+    daemon.await_finding("", "port", '"rxe1" is down')
     assert daemon.reset("cam").state == Endpoint.INIT
 
 
@@ -142,6 +161,10 @@ def test_too_little_locked_memory():
             daemon.create("cam", slot_count=4096)
         assert daemon.resources() == before
         daemon.create("cam", slot_count=512)
+        daemon.await_cause("", "locked_memory", "limited to 8 MiB", "of which 6")
+        cures = daemon.ctl("doctor").stdout
+        assert all(cure in cures for cure in ("ulimit -l", "LimitMEMLOCK", "--ulimit memlock"))
+        daemon.await_finding("", "trial", "cannot register memory")
 
 
 def test_a_device_that_cannot_be_opened_is_an_error_and_no_fall_back():
@@ -149,11 +172,22 @@ def test_a_device_that_cannot_be_opened_is_an_error_and_no_fall_back():
     try:
         with unprivileged_daemon() as daemon:
             assert "/dev/infiniband" in daemon.devices()[0].error
+            daemon.await_cause("", "device_access", '"rxe0"')
             with refused(Code.PERMISSION_DENIED, '"rxe0"', "/dev/infiniband"):
                 daemon.create("cam")
             assert daemon.create("cam", "127.0.0.2").engine == Endpoint.SOFT
     finally:
         sh("chmod 666 /dev/infiniband/uverbs0")
+
+
+def test_only_the_group_may_call_and_read(short_dir):
+    short_dir.chmod(0o755)
+    with Daemon("--group=4321", listen=f"unix:{short_dir}/api", shm_dir=short_dir) as daemon:
+        daemon.create("cam")
+        for group, status in ((4321, 0), (4322, 1)):
+            user = ["setpriv", "--reuid=4000", f"--regid={group}", "--clear-groups"]
+            assert run(*user, "head", "-c0", daemon.slot_files()[0]).returncode == status
+            assert run(*user, "test", "-w", short_dir / "api").returncode == status
 
 
 def test_the_rig_uses_a_hosts_own_device_where_there_is_one():

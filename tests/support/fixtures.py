@@ -1,6 +1,8 @@
 """The pytest plug-in that every suite loads."""
 
 import os
+import pathlib
+import tempfile
 
 import pytest
 
@@ -20,8 +22,7 @@ def daemon(shared_daemon):
     """A daemon with no endpoints. Whatever a test does, deleting them must free everything."""
     before = shared_daemon.resources()
     yield shared_daemon
-    for endpoint in shared_daemon.list():
-        shared_daemon.delete(endpoint.name, force=True)
+    shared_daemon.delete_all()
     after = shared_daemon.resources()
     # A stream that is still open keeps the slots of a deleted endpoint mapped.
     assert {**after, "mappings": 0} == {**before, "mappings": 0}
@@ -31,3 +32,10 @@ def daemon(shared_daemon):
 def isolation():
     if not {"RDMAD_TEST_ISOLATED", "RDMAD_GUEST"} & os.environ.keys():
         pytest.skip("this user may not create user and network namespaces")
+
+
+@pytest.fixture
+def short_dir():
+    """pytest's own folders have paths too long for a Unix socket."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        yield pathlib.Path(folder)

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import tempfile
 import time
+import urllib.request
 
 import grpc
 import numpy as np
@@ -27,6 +28,10 @@ PATIENCE = 120
 
 _SIDES = os.environ.get("RDMAD_TEST_SIDES", "soft@127.0.0.2,soft@127.0.0.3")
 (ENGINE, NEAR), (_, FAR) = (side.split("@") for side in _SIDES.split(","))
+
+
+#: ASan keeps freed memory back, so its size says nothing there.
+SANITIZED = "UBSAN_OPTIONS" in os.environ
 
 
 def count(small, full):
@@ -93,25 +98,39 @@ def finish(process, status=0):
     return out, error
 
 
+def open_channel(target, tls=None, options=()):
+    # A connection of its own, and not one that an earlier channel has left waiting to retry.
+    options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1), *options]
+    if tls:
+        return grpc.secure_channel(target, tls.credentials(), options)
+    return grpc.insecure_channel(target, options)
+
+
 class Daemon:
     """A running rdmad. Leaving its `with` block fails unless it stops cleanly, leaving no file."""
 
-    def __init__(self, *flags, listen="127.0.0.1:0", shm_dir=None, launcher=()):
+    def __init__(self, *flags, listen="127.0.0.1:0", shm_dir=None, launcher=(), program=RDMAD,
+                 tls=None):
         self._own_shm_dir = shm_dir is None
         self.shm_dir = pathlib.Path(shm_dir or tempfile.mkdtemp(dir="/dev/shm"))
         self._log = tempfile.TemporaryFile("a+")
-        self.process = start(*launcher, RDMAD, f"--listen={listen}", f"--shm-dir={self.shm_dir}",
-                             *flags, stderr=self._log)
-        line = self.process.stdout.readline()
-        assert line.startswith("rdmad is listening on "), self.log()
-        self.target = line.split(" on ", 1)[1].strip()
-        self.peer_target = self.target
+        flags += (f"--listen={listen}",) if listen else ()
+        self.process = start(*launcher, program, f"--shm-dir={self.shm_dir}", *flags,
+                             stderr=self._log)
+        self.target = self.peer_target = self.next_address("rdmad is listening on ")
         if any(flag.startswith("--peer-listen") for flag in flags):
-            self.peer_target = self.process.stdout.readline().split(" on ", 1)[1].strip()
-        self.channel = grpc.insecure_channel(self.target, [("grpc.enable_http_proxy", 0)])
+            self.peer_target = self.next_address("rdmad takes peers on ")
+        if any(flag.startswith("--metrics") for flag in flags):
+            self.metrics_target = self.next_address("rdmad serves metrics on ")
+        self.channel = open_channel(self.target, tls)
         self.control = control_pb2_grpc.ControlStub(self.channel)
         self.data = data_pb2_grpc.DataStub(self.channel)
-        self.client = rdmad.Client(self.target)
+        self.client = rdmad.Client(self.target, tls=tls)
+
+    def next_address(self, lead):
+        line = self.process.stdout.readline()
+        assert line.startswith(lead), self.log()
+        return line.removeprefix(lead).strip()
 
     def __enter__(self):
         return self
@@ -170,6 +189,38 @@ class Daemon:
             "regions": sorted(self.shm_dir.glob("*/*.region")),
             "endpoints": self.list(),
         }
+
+    def footprint(self):
+        """How many descriptors, threads and shared files it has."""
+        proc = pathlib.Path(f"/proc/{self.process.pid}")
+        names = []
+        for task in (proc / "task").iterdir():
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                names.append((task / "comm").read_text())
+        return {"descriptors": len(os.listdir(proc / "fd")),
+                # gRPC's own come and go.
+                "threads": sum(name.startswith("rdmad-") for name in names),
+                "files": len(list(self.shm_dir.glob("*/*"))),
+                "mappings": (proc / "maps").read_text().count(str(self.shm_dir))}
+
+    def status(self, key):
+        """A number from /proc/PID/status."""
+        lines = pathlib.Path(f"/proc/{self.process.pid}/status").read_text().splitlines()
+        return next(int(line.split()[1]) for line in lines if line.startswith(key + ":"))
+
+    def scrape(self):
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with opener.open(f"http://{self.metrics_target}/metrics", timeout=PATIENCE) as page:
+            return page.read().decode()
+
+    def metrics(self):
+        """The values by their series, as the page spells those."""
+        lines = (line.rsplit(" ", 1) for line in self.scrape().splitlines() if line[0] != "#")
+        return {series.removeprefix("rdmad_"): float(value) for series, value in lines}
+
+    def delete_all(self):
+        for endpoint in self.list():
+            self.delete(endpoint.name, force=True)
 
     def create(self, name, address=NEAR, options=None, **fields):
         # Any free port, so that suites can run side by side.
@@ -249,6 +300,22 @@ class Daemon:
     def start_stream(self, *requests):
         requests = [data_pb2.SendStreamRequest(**fields) for fields in requests]
         return self.data.SendStream(iter(requests), timeout=PATIENCE * count(1, 10))
+
+    def await_finding(self, name, check, *words):
+        """Returns the diagnosis once it has something wrong under `check`, in those words."""
+        def found():
+            diagnosis = self.client.diagnose(name)
+            print(diagnosis.findings)
+            return any(f.check == check and f.severity >= f.WARNING
+                       and all(word in f.text for word in words)
+                       for f in diagnosis.findings) and diagnosis
+        return eventually(found)
+
+    def await_cause(self, name, check, *words):
+        diagnosis = self.await_finding(name, check, *words)
+        assert diagnosis.cause == check
+        assert all(word in diagnosis.summary for word in words)
+        return diagnosis
 
     def await_error(self, name):
         return eventually(lambda: self.get(name).error)

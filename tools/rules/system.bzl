@@ -5,6 +5,7 @@ _PROGRAMS = ["protoc", "grpc_cpp_plugin"]
 _LIBRARY = """
 cc_library(
     name = {name},
+    hdrs = glob(["include/%s/**" % {name}], allow_empty = True),
     defines = {defines},
     includes = {includes},
     linkopts = {linkopts},

@@ -14,6 +14,8 @@ from .recording import RecordedFrame, Recording, open_recording
 from .recording_part import INDEX_DTYPE, Damage
 from .sender import Sender
 from .subscription import Subscription
+from .tls import Tls
+from .v1.diagnosis_pb2 import Diagnosis, Finding
 from .v1.endpoint_pb2 import Address, Endpoint
 from .v1.link_pb2 import Link
 from .v1.options_pb2 import Options
@@ -22,9 +24,9 @@ from .v1.region_pb2 import Region
 
 __all__ = [
     "DEFAULT_TARGET", "INDEX_DTYPE", "AbortedError", "Address", "AlreadyExistsError", "Batch",
-    "Client", "Damage", "DamageError", "DamageWarning", "DeadlineExceededError", "Endpoint",
-    "Error", "FailedPreconditionError", "FallbackWarning", "Frame", "Integrity",
-    "InvalidArgumentError", "Kind", "Link", "NotFoundError", "Options", "PermissionDeniedError",
-    "Reader", "RecordedFrame", "Recording", "Region", "ReleasedError", "ResourceExhaustedError",
-    "Sender", "Subscription", "UnavailableError", "open_recording",
+    "Client", "Damage", "DamageError", "DamageWarning", "DeadlineExceededError", "Diagnosis",
+    "Endpoint", "Error", "FailedPreconditionError", "FallbackWarning", "Finding", "Frame",
+    "Integrity", "InvalidArgumentError", "Kind", "Link", "NotFoundError", "Options",
+    "PermissionDeniedError", "Reader", "RecordedFrame", "Recording", "Region", "ReleasedError",
+    "ResourceExhaustedError", "Sender", "Subscription", "Tls", "UnavailableError", "open_recording",
 ]

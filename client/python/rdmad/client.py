@@ -12,9 +12,11 @@ from .frames import Batch, Bytes, Frame
 from .memory import map_region, why_not_mapped
 from .sender import Sender, ranges_of
 from .subscription import Payloads, Subscription, whole_count
+from .tls import Tls
 from .v1 import control_pb2 as control
 from .v1 import control_pb2_grpc, data_pb2, data_pb2_grpc
 from .v1.device_pb2 import Device
+from .v1.diagnosis_pb2 import Diagnosis
 from .v1.endpoint_pb2 import Address, Endpoint
 from .v1.options_pb2 import Options
 from .v1.reader_pb2 import Reader
@@ -39,10 +41,14 @@ class Client:
     endpoint is still at it.
     """
 
-    def __init__(self, target: str = DEFAULT_TARGET, timeout: float = 120) -> None:
+    def __init__(self, target: str = DEFAULT_TARGET, timeout: float = 120, *,
+                 tls: Tls | None = None) -> None:
         self.target = target
         self._timeout = timeout
-        self._channel = grpc.insecure_channel(target, _CHANNEL_OPTIONS)
+        if tls is None or target.startswith("unix:"):
+            self._channel = grpc.insecure_channel(target, _CHANNEL_OPTIONS)
+        else:
+            self._channel = grpc.secure_channel(target, tls.credentials(), _CHANNEL_OPTIONS)
         self._subscriptions: weakref.WeakKeyDictionary[Subscription, tuple[str, str]]
         self._subscriptions = weakref.WeakKeyDictionary()
         stubs: tuple[Any, Any] = (control_pb2_grpc.ControlStub, data_pb2_grpc.DataStub)
@@ -109,11 +115,16 @@ class Client:
     def list_devices(self) -> list[Device]:
         return list(self._call(self._control.ListDevices, control.ListDevicesRequest()).devices)
 
+    def diagnose(self, name: str = "") -> Diagnosis:
+        """Why nothing arrives at an endpoint, or without a name what is wrong with its host."""
+        found: Diagnosis = self._call(self._control.Diagnose, control.DiagnoseRequest(name=name))
+        return found
+
     def create_endpoint(self, name: str, *, address: str = "", engine: str | None = None,
                         transport: str | None = None, slot_bytes: int = 0, slot_count: int = 0,
                         readers: Iterable[str] = (), profile: str = "",
                         networks: Iterable[str] = (), route_to: str = "",
-                        destinations: Iterable[str] = (),
+                        destinations: Iterable[str] = (), allowed_peers: Iterable[str] = (),
                         region: Region | Mapping[str, Any] | None = None,
                         options: Options | Mapping[str, Any] | None = None) -> Endpoint:
         """`engine` is "VERBS" or "SOFT". `readers` hold every frame from the first."""
@@ -122,7 +133,7 @@ class Client:
             transport=transport and transport.upper(), slot_bytes=slot_bytes,
             slot_count=slot_count, readers=_many(readers), networks=_many(networks),
             route_to=route_to, destinations=_many(destinations), profile=profile, region=region,
-            options=options))
+            allowed_peers=_many(allowed_peers), options=options))
 
     def connect_endpoint(self, name: str, *, remote: Address | Mapping[str, Any] | None = None,
                          peer: str = "", peer_name: str = "", in_background: bool = False,
@@ -234,6 +245,12 @@ class Client:
             name=name, include_payload=include_payload, channels=channels, generation=generation))
         next(batches)
         return batches
+
+    def sniff(self, name: str) -> Iterator[data_pb2.SniffResponse]:
+        """Copies of the soft engine's packets to and from an endpoint, from now on."""
+        responses = self._stream(self._data.Sniff, data_pb2.SniffRequest(name=name))
+        next(responses)
+        return responses
 
     def _call(self, method: Callable[..., Any], request: object) -> Any:
         try:

@@ -74,6 +74,8 @@ def from_grpc(failure: grpc.RpcError, target: str) -> Error:
     if code == "DEADLINE_EXCEEDED" or message.startswith(("failed to connect", "DNS resolution",
                                                           "Socket closed", "Connection reset")):
         message = f"no answer from rdmad at {target} ({message}); check that it runs there"
+        if "Connection refused" not in message and not target.startswith("unix:"):
+            message += ", and that both sides agree on TLS and each other's certificates"
     elif code == "UNIMPLEMENTED" and not message:
         message = (f"the server at {target} lacks this call; give rdmad's --listen address, not "
                    "--peer-listen, or update it")

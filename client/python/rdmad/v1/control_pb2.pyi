@@ -1,4 +1,5 @@
 from rdmad.v1 import device_pb2 as _device_pb2
+from rdmad.v1 import diagnosis_pb2 as _diagnosis_pb2
 from rdmad.v1 import endpoint_pb2 as _endpoint_pb2
 from rdmad.v1 import options_pb2 as _options_pb2
 from rdmad.v1 import reader_pb2 as _reader_pb2
@@ -38,8 +39,9 @@ class ConnectEndpointRequest(_message.Message):
     def __init__(self, name: _Optional[str] = ..., remote: _Optional[_Union[_endpoint_pb2.Address, _Mapping]] = ..., peer: _Optional[_Union[ConnectEndpointRequest.Peer, _Mapping]] = ..., listen: _Optional[str] = ..., dial: _Optional[str] = ..., replace: bool = ..., generation: _Optional[int] = ...) -> None: ...
 
 class CreateEndpointRequest(_message.Message):
-    __slots__ = ["address", "destinations", "engine", "name", "networks", "options", "profile", "readers", "region", "route_to", "slot_bytes", "slot_count", "transport"]
+    __slots__ = ["address", "allowed_peers", "destinations", "engine", "name", "networks", "options", "profile", "readers", "region", "route_to", "slot_bytes", "slot_count", "transport"]
     ADDRESS_FIELD_NUMBER: _ClassVar[int]
+    ALLOWED_PEERS_FIELD_NUMBER: _ClassVar[int]
     DESTINATIONS_FIELD_NUMBER: _ClassVar[int]
     ENGINE_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
@@ -53,6 +55,7 @@ class CreateEndpointRequest(_message.Message):
     SLOT_COUNT_FIELD_NUMBER: _ClassVar[int]
     TRANSPORT_FIELD_NUMBER: _ClassVar[int]
     address: str
+    allowed_peers: _containers.RepeatedScalarFieldContainer[str]
     destinations: _containers.RepeatedScalarFieldContainer[str]
     engine: _endpoint_pb2.Endpoint.Engine
     name: str
@@ -65,7 +68,7 @@ class CreateEndpointRequest(_message.Message):
     slot_bytes: int
     slot_count: int
     transport: _endpoint_pb2.Endpoint.Transport
-    def __init__(self, name: _Optional[str] = ..., address: _Optional[str] = ..., engine: _Optional[_Union[_endpoint_pb2.Endpoint.Engine, str]] = ..., transport: _Optional[_Union[_endpoint_pb2.Endpoint.Transport, str]] = ..., slot_bytes: _Optional[int] = ..., slot_count: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., readers: _Optional[_Iterable[str]] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ..., profile: _Optional[str] = ..., networks: _Optional[_Iterable[str]] = ..., route_to: _Optional[str] = ..., destinations: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., address: _Optional[str] = ..., engine: _Optional[_Union[_endpoint_pb2.Endpoint.Engine, str]] = ..., transport: _Optional[_Union[_endpoint_pb2.Endpoint.Transport, str]] = ..., slot_bytes: _Optional[int] = ..., slot_count: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., readers: _Optional[_Iterable[str]] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ..., profile: _Optional[str] = ..., networks: _Optional[_Iterable[str]] = ..., route_to: _Optional[str] = ..., destinations: _Optional[_Iterable[str]] = ..., allowed_peers: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class DeleteEndpointRequest(_message.Message):
     __slots__ = ["force", "generation", "name"]
@@ -88,6 +91,12 @@ class DeleteReaderRequest(_message.Message):
     name: str
     reader: str
     def __init__(self, name: _Optional[str] = ..., reader: _Optional[str] = ..., force: bool = ..., generation: _Optional[int] = ...) -> None: ...
+
+class DiagnoseRequest(_message.Message):
+    __slots__ = ["name"]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    def __init__(self, name: _Optional[str] = ...) -> None: ...
 
 class GetEndpointRequest(_message.Message):
     __slots__ = ["generation", "name"]

@@ -3,6 +3,7 @@
 import grpc
 
 from rdmad.v1 import control_pb2 as rdmad_dot_v1_dot_control__pb2
+from rdmad.v1 import diagnosis_pb2 as rdmad_dot_v1_dot_diagnosis__pb2
 from rdmad.v1 import endpoint_pb2 as rdmad_dot_v1_dot_endpoint__pb2
 from rdmad.v1 import reader_pb2 as rdmad_dot_v1_dot_reader__pb2
 
@@ -22,6 +23,11 @@ class ControlStub(object):
                 '/rdmad.v1.Control/ListDevices',
                 request_serializer=rdmad_dot_v1_dot_control__pb2.ListDevicesRequest.SerializeToString,
                 response_deserializer=rdmad_dot_v1_dot_control__pb2.ListDevicesResponse.FromString,
+                )
+        self.Diagnose = channel.unary_unary(
+                '/rdmad.v1.Control/Diagnose',
+                request_serializer=rdmad_dot_v1_dot_control__pb2.DiagnoseRequest.SerializeToString,
+                response_deserializer=rdmad_dot_v1_dot_diagnosis__pb2.Diagnosis.FromString,
                 )
         self.CreateEndpoint = channel.unary_unary(
                 '/rdmad.v1.Control/CreateEndpoint',
@@ -77,6 +83,13 @@ class ControlServicer(object):
 
     def ListDevices(self, request, context):
         """Lists the host's RDMA devices. The soft engine needs none and is not listed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Diagnose(self, request, context):
+        """Says why nothing arrives. It sends nothing, and watches an endpoint for a quarter of a second.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -158,6 +171,11 @@ def add_ControlServicer_to_server(servicer, server):
                     request_deserializer=rdmad_dot_v1_dot_control__pb2.ListDevicesRequest.FromString,
                     response_serializer=rdmad_dot_v1_dot_control__pb2.ListDevicesResponse.SerializeToString,
             ),
+            'Diagnose': grpc.unary_unary_rpc_method_handler(
+                    servicer.Diagnose,
+                    request_deserializer=rdmad_dot_v1_dot_control__pb2.DiagnoseRequest.FromString,
+                    response_serializer=rdmad_dot_v1_dot_diagnosis__pb2.Diagnosis.SerializeToString,
+            ),
             'CreateEndpoint': grpc.unary_unary_rpc_method_handler(
                     servicer.CreateEndpoint,
                     request_deserializer=rdmad_dot_v1_dot_control__pb2.CreateEndpointRequest.FromString,
@@ -229,6 +247,23 @@ class Control(object):
         return grpc.experimental.unary_unary(request, target, '/rdmad.v1.Control/ListDevices',
             rdmad_dot_v1_dot_control__pb2.ListDevicesRequest.SerializeToString,
             rdmad_dot_v1_dot_control__pb2.ListDevicesResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Diagnose(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/rdmad.v1.Control/Diagnose',
+            rdmad_dot_v1_dot_control__pb2.DiagnoseRequest.SerializeToString,
+            rdmad_dot_v1_dot_diagnosis__pb2.Diagnosis.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

@@ -180,6 +180,33 @@ class SendStreamResponse(_message.Message):
     unknown_count: int
     def __init__(self, acknowledged_count: _Optional[int] = ..., unknown_count: _Optional[int] = ..., last: bool = ...) -> None: ...
 
+class SniffRequest(_message.Message):
+    __slots__ = ["name"]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    def __init__(self, name: _Optional[str] = ...) -> None: ...
+
+class SniffResponse(_message.Message):
+    __slots__ = ["missed_count", "packets"]
+    class Packet(_message.Message):
+        __slots__ = ["destination", "outgoing", "payload", "source", "time"]
+        DESTINATION_FIELD_NUMBER: _ClassVar[int]
+        OUTGOING_FIELD_NUMBER: _ClassVar[int]
+        PAYLOAD_FIELD_NUMBER: _ClassVar[int]
+        SOURCE_FIELD_NUMBER: _ClassVar[int]
+        TIME_FIELD_NUMBER: _ClassVar[int]
+        destination: str
+        outgoing: bool
+        payload: bytes
+        source: str
+        time: _timestamp_pb2.Timestamp
+        def __init__(self, time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., source: _Optional[str] = ..., destination: _Optional[str] = ..., outgoing: bool = ..., payload: _Optional[bytes] = ...) -> None: ...
+    MISSED_COUNT_FIELD_NUMBER: _ClassVar[int]
+    PACKETS_FIELD_NUMBER: _ClassVar[int]
+    missed_count: int
+    packets: _containers.RepeatedCompositeFieldContainer[SniffResponse.Packet]
+    def __init__(self, packets: _Optional[_Iterable[_Union[SniffResponse.Packet, _Mapping]]] = ..., missed_count: _Optional[int] = ...) -> None: ...
+
 class SubscribeRequest(_message.Message):
     __slots__ = ["channels", "gather_time", "generation", "include_payload", "lossless", "name", "overwritten_count", "reader", "release_before"]
     CHANNELS_FIELD_NUMBER: _ClassVar[int]

@@ -45,6 +45,11 @@ class DataStub(object):
                 request_serializer=rdmad_dot_v1_dot_data__pb2.ReadRequest.SerializeToString,
                 response_deserializer=rdmad_dot_v1_dot_data__pb2.ReadResponse.FromString,
                 )
+        self.Sniff = channel.unary_stream(
+                '/rdmad.v1.Data/Sniff',
+                request_serializer=rdmad_dot_v1_dot_data__pb2.SniffRequest.SerializeToString,
+                response_deserializer=rdmad_dot_v1_dot_data__pb2.SniffResponse.FromString,
+                )
 
 
 class DataServicer(object):
@@ -106,6 +111,16 @@ class DataServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Sniff(self, request, context):
+        """Streams copies of the soft engine's packets to and from an endpoint, and of those on its socket
+        that are nobody's. The first message is empty and means "attached". It never slows the
+        endpoint. It ends with ABORTED when another Sniff takes its place, or the endpoint moves or is
+        deleted.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_DataServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -138,6 +153,11 @@ def add_DataServicer_to_server(servicer, server):
                     servicer.Read,
                     request_deserializer=rdmad_dot_v1_dot_data__pb2.ReadRequest.FromString,
                     response_serializer=rdmad_dot_v1_dot_data__pb2.ReadResponse.SerializeToString,
+            ),
+            'Sniff': grpc.unary_stream_rpc_method_handler(
+                    servicer.Sniff,
+                    request_deserializer=rdmad_dot_v1_dot_data__pb2.SniffRequest.FromString,
+                    response_serializer=rdmad_dot_v1_dot_data__pb2.SniffResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -249,5 +269,22 @@ class Data(object):
         return grpc.experimental.unary_unary(request, target, '/rdmad.v1.Data/Read',
             rdmad_dot_v1_dot_data__pb2.ReadRequest.SerializeToString,
             rdmad_dot_v1_dot_data__pb2.ReadResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Sniff(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(request, target, '/rdmad.v1.Data/Sniff',
+            rdmad_dot_v1_dot_data__pb2.SniffRequest.SerializeToString,
+            rdmad_dot_v1_dot_data__pb2.SniffResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

@@ -1,0 +1,77 @@
+#include <map>
+#include <memory>
+
+#include "absl/strings/ascii.h"
+#include "client/cli/flags.h"
+#include "client/cli/format.h"
+#include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
+#include "diagnosis/host.h"
+
+namespace rdmad::cli {
+namespace {
+
+struct DoctorFlags {
+  std::string name;
+  bool local = false;
+};
+
+std::string FormatDiagnosis(const v1::Diagnosis& diagnosis) {
+  Rows rows;
+  for (const v1::Finding& finding : diagnosis.findings()) {
+    const std::string severity = v1::Finding::Severity_Name(finding.severity());
+    rows.push_back(
+        {finding.severity() >= v1::Finding::WARNING ? severity : absl::AsciiStrToLower(severity),
+         finding.check(), finding.text()});
+    if (finding.shell().empty()) continue;
+    rows.insert(rows.end(), {{"", "  in a shell", finding.shell()},
+                             {"", "  for systemd", finding.systemd()},
+                             {"", "  for Docker", finding.docker()}});
+  }
+  std::string counts;
+  for (const auto& [name, count] : std::map<std::string, uint64_t>(
+           diagnosis.nic_counters().begin(), diagnosis.nic_counters().end())) {
+    if (count > 0) counts += (counts.empty() ? "" : ", ") + name + " " + std::to_string(count);
+  }
+  if (!counts.empty()) rows.push_back({"", "nic_counters", counts});
+  return FormatTable(rows) + "\n" + (diagnosis.cause().empty() ? "" : "likely cause: ") +
+         Printable(diagnosis.summary()) + "\n";
+}
+
+absl::StatusOr<v1::Diagnosis> Examine(const Client& client, const DoctorFlags& flags) {
+  if (flags.local && !flags.name.empty()) {
+    return absl::InvalidArgumentError(
+        "only the daemon knows its endpoints; leave out NAME or --local");
+  }
+  if (!flags.local) {
+    absl::StatusOr<v1::Diagnosis> answer = client.Diagnose(flags.name);
+    if (!flags.name.empty() || !absl::IsUnavailable(answer.status())) return answer;
+    std::cerr << answer.status().message()
+              << "\nchecking this host instead, with this shell's limits\n";
+  }
+  return diagnosis::DiagnoseHost({.shm_dir = "/dev/shm"});
+}
+
+absl::Status RunDoctor(const Session& session, const DoctorFlags& flags) {
+  RDMAD_ASSIGN_OR_RETURN(const v1::Diagnosis diagnosis, Examine(session.client, flags));
+  std::cout << (session.json ? FormatJson(diagnosis) : FormatDiagnosis(diagnosis));
+  for (const v1::Finding& finding : diagnosis.findings()) {
+    if (finding.severity() == v1::Finding::PROBLEM)
+      return absl::FailedPreconditionError("there is a problem: " + diagnosis.cause());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Command DoctorCommand() {
+  const auto flags = std::make_shared<DoctorFlags>();
+  return {"doctor",
+          "Say why nothing arrives at an endpoint, or without a name what is wrong with the host",
+          {Optional(NameArgument([=](auto& name) { flags->name = name; })),
+           Switch("--local", "Check this host without a daemon, as happens anyway if none answers",
+                  [=] { flags->local = true; })},
+          [=](const Session& session) { return RunDoctor(session, *flags); }};
+}
+
+}  // namespace rdmad::cli

@@ -1,0 +1,87 @@
+#include "config/keys.h"
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "config/field_text.h"
+#include "dataplane/base/text.h"
+#include "rdmad/v1/config.pb.h"
+
+namespace rdmad::config {
+namespace {
+
+// Longer than any key, and it bounds the work of a comparison.
+constexpr size_t kLongestCompared = 64;
+
+std::vector<Key> KeysOf(const google::protobuf::Descriptor& type) {
+  std::vector<Key> keys;
+  for (int i = 0; i < type.field_count(); ++i) {
+    const auto* const field = type.field(i);
+    if (&type != v1::Declaration::descriptor()) {
+      keys.push_back({.field = field});
+      continue;
+    }
+    for (int j = 0; j < field->message_type()->field_count(); ++j) {
+      const auto* const inner = field->message_type()->field(j);
+      if (field->number() == v1::Declaration::kCreateFieldNumber ||
+          inner->real_containing_oneof() != nullptr) {
+        keys.push_back({.part = field, .field = inner});
+      }
+    }
+  }
+  return keys;
+}
+
+size_t EditDistance(std::string_view from, std::string_view to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 1; i < row.size(); ++i) {
+      const size_t changed = diagonal + (letter == to[i - 1] ? 0 : 1);
+      diagonal = std::exchange(row[i], std::min({changed, row[i] + 1, row[i - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+// Of `keys` and those one level below them. Empty if none is near.
+std::string Nearest(const std::vector<Key>& keys, std::string_view typed) {
+  const std::string lower = absl::AsciiStrToLower(ToAbsl(typed.substr(0, kLongestCompared)));
+  std::string nearest;
+  size_t least = lower.size() / 3 + 2;
+  const auto consider = [&](const std::string& lead, const std::string& name) {
+    // The unit is what people most often leave out.
+    const size_t distance = name.starts_with(lower + "_") ? 1 : EditDistance(lower, name);
+    if (distance < least) std::tie(nearest, least) = std::pair(lead + name, distance);
+  };
+  for (const Key& key : keys) consider("", key.field->name());
+  for (const Key& key : keys) {
+    if (IsScalar(*key.field)) continue;
+    for (const Key& inner : KeysOf(*key.field->message_type())) {
+      consider(key.field->name() + ".", inner.field->name());
+    }
+  }
+  return nearest;
+}
+
+}  // namespace
+
+absl::StatusOr<Key> FindKey(const google::protobuf::Descriptor& type, std::string_view name) {
+  const std::vector<Key> keys = KeysOf(type);
+  for (const Key& key : keys) {
+    if (key.field->name() == name || key.field->json_name() == name) return key;
+  }
+  const std::string nearest = Nearest(keys, name);
+  const auto add_name = [](std::string* out, const Key& key) { *out += key.field->name(); };
+  return absl::InvalidArgumentError(
+      absl::StrFormat("there is no key %s here; %s", Quote(name),
+                      nearest.empty() ? "there are " + absl::StrJoin(keys, ", ", add_name)
+                                      : "did you mean " + nearest + "?"));
+}
+
+}  // namespace rdmad::config

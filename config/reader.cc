@@ -1,0 +1,196 @@
+#include "config/reader.h"
+
+#include <yaml-cpp/yaml.h>
+
+#include <set>
+
+#include "absl/strings/str_format.h"
+#include "config/field_text.h"
+#include "config/keys.h"
+#include "config/yaml_tree.h"
+#include "dataplane/base/small_file.h"
+#include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
+
+namespace rdmad::config {
+namespace {
+
+using google::protobuf::Message;
+
+int LineOf(const YAML::Node& node) { return std::max(node.Mark().line, 0) + 1; }
+
+class TreeReader {
+ public:
+  TreeReader(Origins& origins, const ReadOptions& options)
+      : origins_(origins), options_(options), bytes_left_(options.most_bytes) {}
+
+  struct Place {
+    Place Under(std::string inner_key, int inner_line) const {
+      return {std::move(inner_key), inner_line, depth + 1};
+    }
+
+    std::string key;
+    int line = 1;
+    size_t depth = 0;
+  };
+
+  // NOLINTBEGIN(misc-no-recursion): Spend bounds the depth.
+  absl::Status ReadMap(const YAML::Node& node, Message& message, const Place& place) {
+    RDMAD_RETURN_IF_ERROR(Spend(node, place));
+    if (node.IsNull()) return absl::OkStatus();
+    if (!node.IsMap()) return Refuse(place, "keys and values belong here, each like `key: value`");
+    // First, so that the map's own keys override them.
+    for (const auto& entry : node) {
+      if (entry.first.Scalar() != "<<") continue;
+      RDMAD_RETURN_IF_ERROR(
+          Merge(entry.second, message, place.Under(place.key, LineOf(entry.first))));
+    }
+    std::set<const void*> seen;
+    for (const auto& entry : node) {
+      if (entry.first.Scalar() == "<<") continue;
+      RDMAD_RETURN_IF_ERROR(ReadEntry(entry.first, entry.second, message, place, seen));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status Merge(const YAML::Node& maps, Message& message, const Place& place) {
+    if (!maps.IsSequence()) return ReadMap(maps, message, place);
+    // YAML lets the first of them win.
+    for (size_t i = maps.size(); i > 0; --i) {
+      RDMAD_RETURN_IF_ERROR(ReadMap(maps[i - 1], message, place));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadEntry(const YAML::Node& name, const YAML::Node& value, Message& message,
+                         const Place& parent, std::set<const void*>& seen) {
+    RDMAD_RETURN_IF_ERROR(Spend(name, parent));
+    const absl::StatusOr<Key> key = FindKey(*message.GetDescriptor(), name.Scalar());
+    if (!key.ok()) return origins_.At(LineOf(name), parent.key, key.status());
+    const auto& field = *key->field;
+    const Place place =
+        parent.Under(parent.key + (parent.key.empty() ? "" : ".") + field.name(), LineOf(name));
+    if (!seen.insert(&field).second) return Refuse(place, "it is given twice; keep one");
+    if (const auto* choice = field.real_containing_oneof(); choice && !seen.insert(choice).second) {
+      return Refuse(place, "an endpoint has one of remote, peer, listen and dial; keep one");
+    }
+
+    Message& owner = key->part != nullptr
+                         ? *message.GetReflection()->MutableMessage(&message, key->part)
+                         : message;
+    owner.GetReflection()->ClearField(&owner, &field);
+    origins_.NoteLine(place.key, place.line);
+    if (value.IsNull() && (field.is_repeated() || !IsScalar(field))) return absl::OkStatus();
+    if (!field.is_repeated()) return ReadValue(value, owner, field, place);
+    // One alone needs no list.
+    if (!value.IsSequence()) {
+      return ReadValue(value, owner, field, {Indexed(place.key, 0), place.line, place.depth});
+    }
+    size_t index = 0;
+    for (const auto& item : value) {
+      RDMAD_RETURN_IF_ERROR(
+          ReadValue(item, owner, field, place.Under(Indexed(place.key, index++), LineOf(item))));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadValue(const YAML::Node& node, Message& owner,
+                         const google::protobuf::FieldDescriptor& field, const Place& place) {
+    origins_.NoteLine(place.key, place.line, node.Scalar());
+    if (!IsScalar(field)) {
+      const auto& fields = *owner.GetReflection();
+      return ReadMap(node,
+                     field.is_repeated() ? *fields.AddMessage(&owner, &field)
+                                         : *fields.MutableMessage(&owner, &field),
+                     place);
+    }
+    RDMAD_RETURN_IF_ERROR(Spend(node, place));
+    if (node.IsNull()) return Refuse(place, "it has no value; give one, or remove the key");
+    if (!node.IsScalar()) {
+      return Refuse(place, "one value belongs here; if this is one, put quotes around it");
+    }
+    const absl::Status set = SetScalar(owner, field, node.Scalar());
+    return set.ok() ? set : origins_.At(place.line, place.key, set);
+  }
+  // NOLINTEND(misc-no-recursion)
+
+  // With aliases, a small file can stand for a huge or endless one.
+  absl::Status Spend(const YAML::Node& node, const Place& place) {
+    if (place.depth > options_.most_depth) {
+      return Refuse(place, absl::StrFormat("with its aliases it nests more than %d deep; simplify "
+                                           "it, or raise --max-config-depth",
+                                           options_.most_depth));
+    }
+    const size_t cost = std::max<size_t>(node.Scalar().size(), 1);
+    if (cost > bytes_left_) {
+      return Refuse(place, "with its aliases the file comes to more than " +
+                               FormatBytes(options_.most_bytes) +
+                               "; shorten it, or raise --max-config-bytes");
+    }
+    bytes_left_ -= cost;
+    return absl::OkStatus();
+  }
+
+  absl::Status Refuse(const Place& place, const std::string& why) const {
+    return origins_.At(place.line, place.key, absl::InvalidArgumentError(why));
+  }
+
+  Origins& origins_;
+  const ReadOptions& options_;
+  size_t bytes_left_;
+};
+
+void CompleteConnect(v1::Declaration& endpoint) {
+  if (endpoint.connect().other_side_case() == v1::ConnectEndpointRequest::OTHER_SIDE_NOT_SET) {
+    return endpoint.clear_connect();
+  }
+  v1::ConnectEndpointRequest& connect = *endpoint.mutable_connect();
+  connect.set_name(endpoint.create().name());
+  if (!connect.has_peer()) return;
+  connect.mutable_peer()->set_in_background(true);
+  if (connect.peer().name().empty()) connect.mutable_peer()->set_name(connect.name());
+}
+
+}  // namespace
+
+absl::StatusOr<Document> Parse(const std::string& text, std::string_view name,
+                               const ReadOptions& options) {
+  Document document;
+  document.origins.set_file(name);
+  RDMAD_ASSIGN_OR_RETURN(const YAML::Node root,
+                         ParseYaml(text, options.most_depth, document.origins));
+  document.is_lone = options.takes_lone_endpoint && root.IsMap() && !root["endpoints"];
+  document.origins.NoteLine("", LineOf(root));
+  Message* top = &document.config;
+  if (document.is_lone) top = document.config.add_endpoints();
+  RDMAD_RETURN_IF_ERROR(
+      TreeReader(document.origins, options).ReadMap(root, *top, {.line = LineOf(root)}));
+
+  std::set<std::string> names;
+  for (int i = 0; i < document.config.endpoints_size(); ++i) {
+    v1::Declaration& endpoint = *document.config.mutable_endpoints(i);
+    CompleteConnect(endpoint);
+    const std::string& own = endpoint.create().name();
+    if (own.empty() || !names.insert(own).second) {
+      return document.origins.Blame(
+          document.EndpointKey(i),
+          absl::InvalidArgumentError(
+              own.empty() ? "name is missing; give each endpoint one"
+                          : "name " + Quote(own) + " is an earlier endpoint's; choose another"));
+    }
+  }
+  return document;
+}
+
+absl::StatusOr<Document> Load(const std::filesystem::path& path, const ReadOptions& options) {
+  const absl::StatusOr<std::string> text = ReadSmallFile(path, options.most_bytes);
+  if (absl::IsResourceExhausted(text.status())) {
+    return absl::InvalidArgumentError(std::string(text.status().message()) +
+                                      "; shorten it, or raise --max-config-bytes");
+  }
+  RDMAD_RETURN_IF_ERROR(text.status());
+  return Parse(*text, path.native(), options);
+}
+
+}  // namespace rdmad::config

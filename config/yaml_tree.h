@@ -1,0 +1,16 @@
+#pragma once
+
+#include <yaml-cpp/node/node.h>
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "config/origins.h"
+
+namespace rdmad::config {
+
+// The one document in `text`, if it nests no deeper than `most_depth`.
+absl::StatusOr<YAML::Node> ParseYaml(const std::string& text, size_t most_depth,
+                                     const Origins& origins);
+
+}  // namespace rdmad::config

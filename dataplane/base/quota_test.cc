@@ -1,0 +1,24 @@
+#include "dataplane/base/quota.h"
+
+#include "dataplane/testing/matchers.h"
+
+namespace rdmad {
+namespace {
+
+TEST(Quota, RefusesWhatWouldPassTheLimitUntilAShareIsGivenBack) {
+  Quota quota(10);
+  std::optional<Quota::Share> first = quota.Take(7);
+  EXPECT_FALSE(quota.Take(4));
+  EXPECT_FALSE(quota.Take(UINT64_MAX));
+  const std::optional<Quota::Share> second = quota.Take(3);
+  EXPECT_EQ(quota.used(), 10);
+
+  Quota::Share moved = *std::move(first);
+  first.reset();
+  EXPECT_EQ(quota.used(), 10);
+  moved = {};
+  EXPECT_EQ(quota.used(), 3);
+}
+
+}  // namespace
+}  // namespace rdmad

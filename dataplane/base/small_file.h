@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace rdmad {
+
+// All of a file or pipe. One of more than `most_bytes` is RESOURCE_EXHAUSTED, and is not read on.
+absl::StatusOr<std::string> ReadSmallFile(const std::filesystem::path& path, size_t most_bytes);
+
+}  // namespace rdmad

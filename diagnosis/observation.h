@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "dataplane/endpoint_status.h"
+#include "rdmad/v1/link.pb.h"
+
+namespace rdmad::diagnosis {
+
+// An endpoint and its NIC at one moment.
+struct Observation {
+  Observation(EndpointStatus seen_status, EndpointStats seen_stats, v1::Link seen_link);
+
+  bool is_soft() const { return status.config.engine == Engine::kSoft; }
+  // In this generation.
+  bool has_had_frames() const { return stats.frame_count > status.first_sequence; }
+  uint64_t Drops(const std::string& reason) const;
+  Sighting LastDrop(const std::string& reason) const;
+  // "3.2s ago"
+  std::string Ago(int64_t then_ns) const;
+
+  int64_t time_ns = 0;
+  EndpointStatus status;
+  EndpointStats stats;
+  v1::Link link;
+  // The one that has its address, if any does.
+  std::string interface;
+  std::map<std::string, uint64_t> nic_counters;
+};
+
+// Two of those, far enough apart to tell what is going on from what once happened.
+struct Watch {
+  static constexpr std::chrono::milliseconds kLength{250};
+
+  double PerSecond(uint64_t count) const {
+    return static_cast<double>(count) * 1e9 / static_cast<double>(now.time_ns - before.time_ns);
+  }
+  uint64_t frames() const { return now.stats.frame_count - before.stats.frame_count; }
+  uint64_t sends() const { return now.stats.sent_count - before.stats.sent_count; }
+
+  Observation before;
+  Observation now;
+};
+
+}  // namespace rdmad::diagnosis

@@ -1,0 +1,73 @@
+#include "server/access.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
+
+namespace rdmad {
+namespace {
+
+std::string NameOf(Role role) { return absl::AsciiStrToLower(v1::Config::Role_Name(role)); }
+
+std::string Introduce(const Identity& caller) {
+  if (!caller) return "a caller without a certificate";
+  return "the certificate of " + Quote(absl::StrJoin(*caller, ", "));
+}
+
+template <typename Names>
+bool IsAmong(const std::set<std::string>& own, const Names& listed) {
+  return std::any_of(listed.begin(), listed.end(),
+                     [&](const std::string& name) { return name == "*" || own.contains(name); });
+}
+
+Admission TakeFrom(Quota& quota, std::string_view what) {
+  if (std::optional<Quota::Share> share = quota.Take()) {
+    return std::make_shared<Quota::Share>(*std::move(share));
+  }
+  return absl::ResourceExhaustedError(
+      absl::StrFormat("rdmad has %d %s, which is its limit; end some, or raise its --max-streams",
+                      quota.limit(), what));
+}
+
+}  // namespace
+
+bool Gate::Grants(const std::set<std::string>& names, Role role) const {
+  return (roles_.full().empty() && roles_.read_only().empty() && roles_.peer().empty()) ||
+         IsAmong(names, roles_.full()) ||
+         (role == v1::Config::READ_ONLY && IsAmong(names, roles_.read_only())) ||
+         (role == v1::Config::PEER && IsAmong(names, roles_.peer()));
+}
+
+absl::Status Gate::Check(const Identity& caller, Role needed) const {
+  if (most_ != v1::Config::FULL && most_ != needed) {
+    return absl::PermissionDeniedError(
+        absl::StrFormat("this needs the role %s, and this listener gives only %s; use another",
+                        NameOf(needed), NameOf(most_)));
+  }
+  if (!caller || Grants(*caller, needed)) return absl::OkStatus();
+  return absl::PermissionDeniedError(absl::StrFormat(
+      "this needs the role %s, which %s lacks; use another, or add it to rdmad's roles.%s",
+      NameOf(needed), Introduce(caller), NameOf(needed)));
+}
+
+Admission Gate::AdmitCall(const Identity& caller, Role needed) const {
+  RDMAD_RETURN_IF_ERROR(Check(caller, needed));
+  return TakeFrom(quotas_.others, "calls in progress");
+}
+
+Admission Gate::AdmitStream(const Identity& caller, Role needed) const {
+  RDMAD_RETURN_IF_ERROR(Check(caller, needed));
+  return TakeFrom(quotas_.streams, "streams open");
+}
+
+absl::Status CheckPeerIsAllowed(const Identity& caller, const std::set<std::string>& allowed) {
+  if (allowed.empty() || (caller && IsAmong(*caller, allowed))) return absl::OkStatus();
+  return absl::PermissionDeniedError(Introduce(caller) +
+                                     " is not among the endpoint's allowed_peers; add it there");
+}
+
+}  // namespace rdmad

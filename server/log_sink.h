@@ -1,0 +1,40 @@
+#pragma once
+
+#include <spdlog/sinks/base_sink.h>
+
+#include <array>
+#include <functional>
+#include <mutex>
+#include <string>
+
+namespace rdmad {
+
+// Makes one safe line of each message, as text or JSON, and lets through only so many. Each level
+// has its own allowance, so that chatter cannot hide an error.
+class LogSink final : public spdlog::sinks::base_sink<std::mutex> {
+ public:
+  static constexpr int kBurst = 200;
+  static constexpr int kPerSecond = 20;
+
+  LogSink(bool as_json, std::function<void(const std::string& line)> write)
+      : as_json_(as_json), write_(std::move(write)) {}
+
+ private:
+  struct Allowance {
+    double lines = kBurst;
+    spdlog::log_clock::time_point as_of;
+    uint64_t left_out = 0;
+  };
+
+  void sink_it_(const spdlog::details::log_msg& message) override;
+  // Tells how many were left out.
+  void flush_() override;
+  void Write(spdlog::log_clock::time_point time, spdlog::level::level_enum level,
+             std::string_view text) const;
+
+  const bool as_json_;
+  const std::function<void(const std::string&)> write_;
+  std::array<Allowance, spdlog::level::n_levels> allowances_;
+};
+
+}  // namespace rdmad

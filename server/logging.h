@@ -1,0 +1,13 @@
+#pragma once
+
+#include "rdmad/v1/config.pb.h"
+
+namespace rdmad {
+
+// Sends the daemon's log, gRPC's and Protocol Buffers' to standard error. Call it once, at the
+// start.
+void StartLogging(const v1::Config::Log& settings);
+// Writes what is still waiting. The libraries' later messages are dropped.
+void StopLogging();
+
+}  // namespace rdmad
