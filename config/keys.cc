@@ -56,7 +56,9 @@ std::string Nearest(const std::vector<Key>& keys, std::string_view typed) {
   size_t least = lower.size() / 3 + 2;
   const auto consider = [&](const std::string& lead, const std::string& name) {
     // The unit is what people most often leave out.
-    const size_t distance = name.starts_with(lower + "_") ? 1 : EditDistance(lower, name);
+    const bool is_start = lower.size() > 2 && name.starts_with(lower);
+    const size_t distance =
+        std::min(EditDistance(lower, name), is_start ? 1 : SIZE_MAX) + (lead.empty() ? 0 : 1);
     if (distance < least) std::tie(nearest, least) = std::pair(lead + name, distance);
   };
   for (const Key& key : keys) consider("", key.field->name());
@@ -71,10 +73,19 @@ std::string Nearest(const std::vector<Key>& keys, std::string_view typed) {
 
 }  // namespace
 
+const std::string& FirstKey(const google::protobuf::Descriptor& type) {
+  return KeysOf(type).front().field->name();
+}
+
 absl::StatusOr<Key> FindKey(const google::protobuf::Descriptor& type, std::string_view name) {
   const std::vector<Key> keys = KeysOf(type);
   for (const Key& key : keys) {
     if (key.field->name() == name || key.field->json_name() == name) return key;
+  }
+  if (const size_t dot = name.find('.'); dot != std::string_view::npos) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("a key has no dots; put %s on a line of its own, indented under %s",
+                        Quote(name.substr(dot + 1)), Quote(name.substr(0, dot))));
   }
   const std::string nearest = Nearest(keys, name);
   const auto add_name = [](std::string* out, const Key& key) { *out += key.field->name(); };

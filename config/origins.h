@@ -18,6 +18,7 @@ class Origins {
   // For an item that has moved up in its list: errors name it as `other` does.
   void Copy(const Origins& other, const std::string& other_key, const std::string& key);
   void set_file(std::string_view name);
+  bool Has(const std::string& key) const { return origins_.contains(key); }
 
   // `status`, led by the flag, or by the file, line and key. If it speaks of a key or value under
   // `key`, that one is named.

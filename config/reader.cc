@@ -38,7 +38,10 @@ class TreeReader {
   absl::Status ReadMap(const YAML::Node& node, Message& message, const Place& place) {
     RDMAD_RETURN_IF_ERROR(Spend(node, place));
     if (node.IsNull()) return absl::OkStatus();
-    if (!node.IsMap()) return Refuse(place, "keys and values belong here, each like `key: value`");
+    if (!node.IsMap()) {
+      return Refuse(place, "keys and values belong here, like `" +
+                               FirstKey(*message.GetDescriptor()) + ": ...`");
+    }
     // First, so that the map's own keys override them.
     for (const auto& entry : node) {
       if (entry.first.Scalar() != "<<") continue;

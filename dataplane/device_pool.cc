@@ -102,6 +102,8 @@ absl::StatusOr<std::unique_ptr<DevicePool::Lease>> DevicePool::Acquire(
   Entry& entry = known != entries_.end() ? known->second : opened;
   if (entry.device == nullptr) {
     RDMAD_ASSIGN_OR_RETURN(entry.device, OpenDeviceOf(placement, socket_buffer_bytes_));
+  } else if (entry.device->is_removed()) {
+    return absl::UnavailableError("the device's former endpoints are still leaving it; try again");
   }
   if (!entry.shares.contains(index)) {
     RDMAD_ASSIGN_OR_RETURN(auto source, entry.device->CreateSource(worker));

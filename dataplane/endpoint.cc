@@ -14,6 +14,7 @@ namespace {
 // How long a drain may go without a completion. A working device flushes in microseconds, and one
 // that has failed may never.
 constexpr std::chrono::milliseconds kDrainPatience{500};
+constexpr std::chrono::milliseconds kLastPollPatience{2};
 
 absl::Status Deleted() { return absl::NotFoundError("the endpoint was deleted"); }
 
@@ -276,10 +277,10 @@ void Endpoint::Drain(absl::Status cause) {
   Worker& worker = seat_->worker();
   std::future<void> drained;
   worker.Run([&] { drained = seat_->queues->BeginDrain(std::move(cause)); });
-  // Even a device that refuses this may have completions waiting.
-  seat_->queue_pair->ToError().IgnoreError();
+  // A device that refuses this flushes nothing, but may have completions waiting.
+  const auto patience = seat_->queue_pair->ToError().ok() ? kDrainPatience : kLastPollPatience;
   uint64_t outstanding = UINT64_MAX;
-  while (drained.wait_for(kDrainPatience) == std::future_status::timeout) {
+  while (drained.wait_for(patience) == std::future_status::timeout) {
     const uint64_t before = outstanding;
     worker.Run([&] { outstanding = seat_->queues->outstanding(); });
     if (outstanding == before) break;

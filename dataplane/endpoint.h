@@ -100,6 +100,9 @@ class Endpoint {
   absl::Status Send(std::span<const Message> messages, SendDone done,
                     std::optional<Generation> generation = {});
 
+  // Counts memory that is used on its behalf towards the data plane's limit.
+  absl::StatusOr<Quota::Share> Charge(uint64_t bytes) { return allocator_.Charge(bytes); }
+
   // Copies the soft engine's packets until the tap is removed, or replaced by another.
   absl::StatusOr<std::shared_ptr<PacketTap>> AddTap();
   void RemoveTap(const PacketTap& tap);

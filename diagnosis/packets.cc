@@ -82,9 +82,10 @@ class DropChecks {
         now_.stats.engine.last_packet_ns > now_.LastDrop("unknown_qpn").time_ns;
     Tell("unknown_qpn", "unknown_qpn",
          absl::StrFormat("packets come for QPN %d, which no endpoint on this address has, and this "
-                         "one's is %d; give the sender that",
+                         "one's is %d; if they are meant for it, give their sender that",
                          Seen("unknown_qpn"), status_.local.qpn.value()),
-         ours_came_later || now_.has_had_frames() ? kWarning : kProblem);
+         ours_came_later || now_.has_had_frames() || now_.link.state() == v1::Link::UP ? kWarning
+                                                                                       : kProblem);
     if (const std::optional<Gid>& source = now_.stats.engine.wrong_source;
         source && status_.remote) {
       Tell("wrong_source", "wrong_source",
@@ -96,6 +97,10 @@ class DropChecks {
     Tell("wrong_partition_key", "wrong_partition_key",
          absl::StrFormat("packets have P_Key %#x, and the endpoint %#x; set options.partition_key",
                          Seen("wrong_partition_key"), status_.config.partition_key));
+    Tell("wrong_transport", "unsupported_opcode",
+         absl::StrFormat("packets are not those of %s; give both sides the same transport",
+                         status_.config.transport == TransportType::kReliable ? "RC" : "UC"),
+         now_.has_had_frames() ? kOk : kProblem);
     // The endpoint's state says all about those.
     explained_.insert({"not_connected", "no_receive_posted", "wrong_source"});
   }

@@ -1,11 +1,12 @@
 #include "server/access.h"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
 
 namespace rdmad {
@@ -22,15 +23,6 @@ template <typename Names>
 bool IsAmong(const std::set<std::string>& own, const Names& listed) {
   return std::any_of(listed.begin(), listed.end(),
                      [&](const std::string& name) { return name == "*" || own.contains(name); });
-}
-
-Admission TakeFrom(Quota& quota, std::string_view what) {
-  if (std::optional<Quota::Share> share = quota.Take()) {
-    return std::make_shared<Quota::Share>(*std::move(share));
-  }
-  return absl::ResourceExhaustedError(
-      absl::StrFormat("rdmad has %d %s, which is its limit; end some, or raise its --max-streams",
-                      quota.limit(), what));
 }
 
 }  // namespace
@@ -54,14 +46,29 @@ absl::Status Gate::Check(const Identity& caller, Role needed) const {
       NameOf(needed), Introduce(caller), NameOf(needed)));
 }
 
+Admission Gate::Admit(const Identity& caller, Role needed, Quota& quota,
+                      std::string_view what) const {
+  if (absl::Status allowed = Check(caller, needed); !allowed.ok()) {
+    spdlog::info("refused a call: {}", std::string(allowed.message()));
+    return allowed;
+  }
+  if (std::optional<Quota::Share> share = quota.Take()) {
+    return std::make_shared<Quota::Share>(*std::move(share));
+  }
+  return absl::ResourceExhaustedError(absl::StrFormat("rdmad has %d %s", quota.limit(), what));
+}
+
 Admission Gate::AdmitCall(const Identity& caller, Role needed) const {
-  RDMAD_RETURN_IF_ERROR(Check(caller, needed));
-  return TakeFrom(quotas_.others, "calls in progress");
+  Quota& quota = Check(caller, v1::Config::FULL).ok() ? quotas_.full
+                 : needed == v1::Config::PEER         ? quotas_.peers
+                                                      : quotas_.viewers;
+  return Admit(caller, needed, quota,
+               "calls of this role in progress, which is its limit; try again");
 }
 
 Admission Gate::AdmitStream(const Identity& caller, Role needed) const {
-  RDMAD_RETURN_IF_ERROR(Check(caller, needed));
-  return TakeFrom(quotas_.streams, "streams open");
+  return Admit(caller, needed, quotas_.streams,
+               "streams open, which is its limit; end some, or raise its --max-streams");
 }
 
 absl::Status CheckPeerIsAllowed(const Identity& caller, const std::set<std::string>& allowed) {

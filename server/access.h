@@ -1,6 +1,7 @@
 // Who may make which call.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <set>
@@ -20,12 +21,19 @@ using Identity = std::optional<std::set<std::string>>;
 // A call holds it while it lasts.
 using Admission = absl::StatusOr<std::shared_ptr<Quota::Share>>;
 
-// What all listeners share. Streams count apart, so that they cannot keep an operator out.
+// What all listeners share. They count apart, so that nobody can keep an operator out.
 struct CallQuotas {
-  explicit CallQuotas(uint64_t limit) : streams(limit), others(limit) {}
+  explicit CallQuotas(uint64_t limit)
+      : streams(limit), full(limit), peers(limit), viewers(std::min(limit, kMostViewerCalls)) {}
+
+  // Each may hold a whole request while it waits for its turn.
+  static constexpr uint64_t kMostViewerCalls = 256;
 
   Quota streams;
-  Quota others;
+  // For the other calls, by the caller's role.
+  Quota full;
+  Quota peers;
+  Quota viewers;
 };
 
 // One listener's door. Thread-safe.
@@ -40,6 +48,7 @@ class Gate {
   Admission AdmitStream(const Identity& caller, Role needed) const;
 
  private:
+  Admission Admit(const Identity& caller, Role needed, Quota& quota, std::string_view what) const;
   bool Grants(const std::set<std::string>& names, Role role) const;
 
   const Role most_;

@@ -29,6 +29,8 @@ constexpr std::chrono::milliseconds kShutdownGrace{300};
 constexpr int kLargestPeerRequestBytes = 64 << 10;
 // Only reflection uses them, one for each of its streams.
 constexpr int kMostGrpcThreads = 64;
+// For connections, and requests that have not yet reached a gate. Beyond it gRPC ends calls.
+constexpr size_t kMostGrpcBytes = size_t{2} << 30;
 
 std::shared_ptr<grpc::ServerCredentials> CredentialsOf(const Tls& tls) {
   grpc::SslServerCredentialsOptions options(
@@ -104,7 +106,11 @@ class GrpcDaemon final : public Daemon {
         listener.role == v1::Config::PEER
             ? kLargestPeerRequestBytes
             : static_cast<int>(backend_.settings.limits.request_bytes));
-    builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMostGrpcThreads));
+    // gRPC inflates a request before it looks at its size.
+    builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
+    builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
+    builder.SetResourceQuota(
+        grpc::ResourceQuota().SetMaxThreads(kMostGrpcThreads).Resize(kMostGrpcBytes));
   }
 
   absl::Status Add(const ListenerSettings& wanted) {

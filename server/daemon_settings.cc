@@ -67,6 +67,11 @@ class SettingsCheck {
                 absl::InvalidArgumentError(
                     "the daemon needs a certificate and key of its own too; give them"));
     }
+    if (given_.roles().ByteSizeLong() == 0 && settings_.document.origins.Has("roles")) {
+      return At("roles", absl::InvalidArgumentError(
+                             "it has no names, which would admit every certificate; list "
+                             "somebody, or remove the key if that is meant"));
+    }
     if (given_.roles().ByteSizeLong() > 0 && files.ca_file().empty()) {
       return At("roles", absl::InvalidArgumentError(
                              "roles go by callers' certificates, and none is asked for; give "
@@ -110,6 +115,12 @@ class SettingsCheck {
     const absl::StatusOr<SocketAddress> address = SocketAddress::Parse(given_.metrics());
     RDMAD_RETURN_IF_ERROR(At("metrics", address.status()));
     RDMAD_ASSIGN_OR_RETURN(settings_.metrics, At("metrics", Target::Parse(address->ToString())));
+    for (const ListenerSettings& listener : settings_.listeners) {
+      if (address->port() == 0 || listener.address.ToGrpc() != settings_.metrics->ToGrpc())
+        continue;
+      return At("metrics",
+                absl::InvalidArgumentError("a listener has that address; choose another"));
+    }
     if (given_.insecure()) return absl::OkStatus();
     return At("metrics", CheckIsLocal(*settings_.metrics, "use 127.0.0.1"));
   }

@@ -25,25 +25,30 @@ absl::Status CheckOne(const v1::Declaration& endpoint, const DaemonSettings& set
 // For `remote` and `dial`, which no link looks after. It ends when anyone else has taken the
 // endpoint in hand.
 void KeepTrying(Backend& backend, const EndpointRegistry::Handle& endpoint,
-                const v1::ConnectEndpointRequest& request) {
+                const v1::ConnectEndpointRequest& request, Clock::duration pause,
+                const absl::Status& last) {
   const absl::StatusOr<Standing> left = endpoint->pairing().standing();
   if (!left.ok()) return;
-  backend.handshakes.PostAt(Clock::now() + kConnectAgainAfter, [&backend, &request, endpoint,
-                                                                generation = left->generation] {
-    const absl::StatusOr<Standing> now = endpoint->pairing().standing();
-    if (!now.ok() || now->generation != generation || !CheckFree(*now).ok()) return;
-    const absl::Status connected = Connect(backend, *endpoint, request);
-    if (absl::IsUnavailable(connected)) return KeepTrying(backend, endpoint, request);
-    if (!connected.ok()) spdlog::warn("{}", std::string(connected.message()));
-  });
+  backend.handshakes.PostAt(
+      Clock::now() + pause, [&backend, &request, endpoint, last, generation = left->generation] {
+        const absl::StatusOr<Standing> now = endpoint->pairing().standing();
+        if (!now.ok() || now->generation != generation || !CheckFree(*now).ok()) return;
+        const absl::Status connected = Connect(backend, *endpoint, request);
+        if (connected.ok() || absl::IsAborted(connected)) return;
+        if (connected != last)
+          spdlog::warn("{}; it will be tried again", std::string(connected.message()));
+        KeepTrying(backend, endpoint, request, kConnectAgainAfter, connected);
+      });
 }
 
 absl::Status ConnectOne(Backend& backend, const v1::ConnectEndpointRequest& request) {
   RDMAD_ASSIGN_OR_RETURN(const auto endpoint, backend.registry.Find(request.name()));
-  absl::Status connected = Connect(backend, *endpoint, request);
-  if (!absl::IsUnavailable(connected)) return connected;
-  spdlog::warn("{}; it will be tried again", std::string(connected.message()));
-  KeepTrying(backend, endpoint, request);
+  // Its peer may be slow to answer, or turn it down while it still holds our former self.
+  if (!request.has_dial()) {
+    absl::Status connected = Connect(backend, *endpoint, request);
+    if (!absl::IsUnavailable(connected)) return connected;
+  }
+  KeepTrying(backend, endpoint, request, {}, absl::OkStatus());
   return absl::OkStatus();
 }
 

@@ -9,7 +9,7 @@
 namespace rdmad {
 
 void LogSink::sink_it_(const spdlog::details::log_msg& message) {
-  Allowance& allowance = allowances_[message.level];
+  Allowance& allowance = allowances_[{message.level, message.logger_name == kLibrary}];
   const std::chrono::duration<double> pause =
       message.time - std::exchange(allowance.as_of, message.time);
   allowance.lines =
@@ -23,9 +23,9 @@ void LogSink::sink_it_(const spdlog::details::log_msg& message) {
 }
 
 void LogSink::flush_() {
-  for (size_t level = 0; level < allowances_.size(); ++level) {
-    if (const uint64_t count = std::exchange(allowances_[level].left_out, 0)) {
-      Write(spdlog::log_clock::now(), static_cast<spdlog::level::level_enum>(level),
+  for (auto& [kind, allowance] : allowances_) {
+    if (const uint64_t count = std::exchange(allowance.left_out, 0)) {
+      Write(spdlog::log_clock::now(), kind.first,
             absl::StrFormat("%d messages of this level were left out", count));
     }
   }

@@ -2,8 +2,8 @@
 
 #include <spdlog/sinks/base_sink.h>
 
-#include <array>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <string>
 
@@ -13,6 +13,8 @@ namespace rdmad {
 // has its own allowance, so that chatter cannot hide an error.
 class LogSink final : public spdlog::sinks::base_sink<std::mutex> {
  public:
+  // The name of the logger whose messages, which strangers can provoke, count apart too.
+  static constexpr const char* kLibrary = "library";
   static constexpr int kBurst = 200;
   static constexpr int kPerSecond = 20;
 
@@ -34,7 +36,7 @@ class LogSink final : public spdlog::sinks::base_sink<std::mutex> {
 
   const bool as_json_;
   const std::function<void(const std::string&)> write_;
-  std::array<Allowance, spdlog::level::n_levels> allowances_;
+  std::map<std::pair<spdlog::level::level_enum, bool>, Allowance> allowances_;
 };
 
 }  // namespace rdmad

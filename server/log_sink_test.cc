@@ -44,5 +44,13 @@ TEST_F(Logging, AFloodIsCutAndCountedAndHidesNoOtherLevel) {
               ::testing::EndsWith("info 1780 messages of this level were left out\n"));
 }
 
+TEST_F(Logging, ALibraryCannotUseUpOurAllowance) {
+  LogSink sink = MakeSink(false);
+  for (int i = 0; i < 1000; ++i)
+    sink.log({{}, {}, LogSink::kLibrary, spdlog::level::warn, "flood"});
+  Say(sink, 0, spdlog::level::warn, "ours");
+  EXPECT_THAT(lines_.back(), ::testing::EndsWith("warning ours\n"));
+}
+
 }  // namespace
 }  // namespace rdmad

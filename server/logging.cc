@@ -2,8 +2,10 @@
 
 #include <google/protobuf/stubs/logging.h>
 #include <grpc/support/log.h>
+#include <poll.h>
 #include <spdlog/async.h>
 #include <spdlog/spdlog.h>
+#include <unistd.h>
 
 #include <cstdio>
 
@@ -18,9 +20,12 @@ constexpr std::chrono::seconds kLeftOutInterval{5};
 LogSink* the_sink = nullptr;
 std::atomic<spdlog::level::level_enum> library_level = spdlog::level::off;
 
-// Not through the queue, since the next thing that a library does may be to abort.
+// Not through the queue, since the next thing that a library does may be to abort. So that
+// a stalled terminal holds up no call, the message is dropped then.
 void LogForLibrary(spdlog::level::level_enum level, const std::string& text) {
-  if (level >= library_level) the_sink->log({"", level, text});
+  pollfd terminal{.fd = STDERR_FILENO, .events = POLLOUT};
+  if (level >= library_level && poll(&terminal, 1, 0) == 1)
+    the_sink->log({LogSink::kLibrary, level, text});
 }
 
 spdlog::level::level_enum LevelOf(v1::Config::Log::Level level) {

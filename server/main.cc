@@ -109,6 +109,8 @@ int Main(int argc, char** argv) {
   }
 
   const sigset_t stop_signals = BlockStopSignals();
+  // Otherwise libibverbs keeps the objects of a NIC that has been unplugged.
+  setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", /*replace=*/0);
   SkipDeadlockSearch();
   StartLogging(settings->document.config.log());
   const absl::Status served = Serve(*settings, stop_signals);

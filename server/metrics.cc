@@ -47,9 +47,9 @@ class Families {
 // What an engine cannot observe is left out.
 void AddTraffic(const v1::Stats& stats, const Labels& labels, Families& out) {
   out.Add("received_frames_total", "Frames received.", labels, stats.frame_count());
-  out.Add("received_bytes_total", "Their bytes.", labels, stats.byte_count());
+  out.Add("received_bytes_total", "Bytes received.", labels, stats.byte_count());
   out.Add("sent_messages_total", "SENDs and WRITEs that have gone.", labels, stats.sent_count());
-  out.Add("sent_bytes_total", "Their bytes.", labels, stats.sent_byte_count());
+  out.Add("sent_bytes_total", "Bytes sent.", labels, stats.sent_byte_count());
   out.Add("unread_frames_total", "Frames that no reader was told of.", labels,
           stats.unread_count());
   out.Add("damaged_frames_total", "Frames that arrived damaged.", labels, stats.damaged_count());
@@ -104,7 +104,7 @@ void AddEndpoint(const v1::Endpoint& endpoint, Families& out) {
             With(labels, "state", v1::Endpoint::State_Name(state)), endpoint.state() == state);
   }
   out.Add("slots", "All of its slots.", labels, endpoint.slot_count());
-  out.Add("free_slots", "Those that no lossless reader holds.", labels, FreeSlots(endpoint));
+  out.Add("free_slots", "Slots that no lossless reader holds.", labels, FreeSlots(endpoint));
   if (endpoint.has_link()) {
     const v1::Link& link = endpoint.link();
     out.Add("link_up", "Whether its link is connected.", labels, link.state() == v1::Link::UP);
@@ -117,7 +117,7 @@ void AddEndpoint(const v1::Endpoint& endpoint, Families& out) {
 
 void AddUsage(const char* resource, uint64_t used, uint64_t limit, Families& out) {
   out.Add("usage", "What is in use of something that has a limit.", {{"resource", resource}}, used);
-  out.Add("limit", "That limit.", {{"resource", resource}}, limit);
+  out.Add("limit", "The most of it that rdmad allows.", {{"resource", resource}}, limit);
 }
 
 }  // namespace

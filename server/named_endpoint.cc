@@ -35,9 +35,9 @@ absl::Status NamedEndpoint::With(std::optional<Generation> generation,
   return status.ok() ? status : WithContext(Quote(name_), status);
 }
 
-absl::Status NamedEndpoint::WithRoomForReader(const std::string& name,
-                                              std::optional<Generation> generation,
-                                              const std::function<void(Endpoint&)>& attach) {
+absl::Status NamedEndpoint::WithRoomForReader(
+    const std::string& name, std::optional<Generation> generation,
+    const std::function<absl::Status(Endpoint&)>& attach) {
   return With(generation, [&](Endpoint& endpoint) {
     const std::lock_guard lock(attach_mutex_);
     const std::vector<ReaderStats> readers = endpoint.readers()->Count().readers;
@@ -45,8 +45,7 @@ absl::Status NamedEndpoint::WithRoomForReader(const std::string& name,
         std::ranges::count(readers, name, &ReaderStats::name) == 0) {
       return TooManyReaders(most_readers_);
     }
-    attach(endpoint);
-    return absl::OkStatus();
+    return attach(endpoint);
   });
 }
 

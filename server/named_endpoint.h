@@ -41,7 +41,7 @@ class NamedEndpoint : public std::enable_shared_from_this<NamedEndpoint> {
 
   // The same for an `attach` that makes the reader `name`, unless that would be one too many.
   absl::Status WithRoomForReader(const std::string& name, std::optional<Generation> generation,
-                                 const std::function<void(Endpoint&)>& attach);
+                                 const std::function<absl::Status(Endpoint&)>& attach);
 
   absl::StatusOr<v1::Endpoint> Describe(std::optional<Generation> generation = {});
 

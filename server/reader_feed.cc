@@ -22,6 +22,13 @@ uint64_t FramesToGather(const EndpointConfig& config, const PageLayout& pages, b
                               kMostFramesToGather);
 }
 
+// A frame that is larger than a batch is copied whole, and kept until the client has read it.
+uint64_t LargeCopyBytes(const EndpointConfig& config, const Reader::Options& options) {
+  const uint64_t largest =
+      std::max<uint64_t>(config.slot_bytes, config.region ? config.region->page_bytes : 0);
+  return options.copy_payloads && largest > options.max_batch_bytes ? largest : 0;
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<ReaderFeed>> ReaderFeed::Attach(NamedEndpoint& endpoint,
@@ -29,9 +36,14 @@ absl::StatusOr<std::unique_ptr<ReaderFeed>> ReaderFeed::Attach(NamedEndpoint& en
                                                                const Reader::Options& options,
                                                                StreamPump& pump) {
   std::unique_ptr<ReaderFeed> feed;
-  RDMAD_RETURN_IF_ERROR(endpoint.WithRoomForReader(options.name, generation, [&](Endpoint& self) {
-    feed.reset(new ReaderFeed(endpoint, self, options, pump));
-  }));
+  RDMAD_RETURN_IF_ERROR(
+      endpoint.WithRoomForReader(options.name, generation, [&](Endpoint& self) -> absl::Status {
+        RDMAD_ASSIGN_OR_RETURN(Quota::Share charge,
+                               self.Charge(LargeCopyBytes(self.status().config, options)));
+        feed.reset(new ReaderFeed(endpoint, self, options, pump));
+        feed->charge_ = std::move(charge);
+        return absl::OkStatus();
+      }));
   return feed;
 }
 

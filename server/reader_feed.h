@@ -38,6 +38,7 @@ class ReaderFeed {
              StreamPump& pump);
 
   const std::string context_;
+  Quota::Share charge_;
   Reader reader_;
   StreamPump& pump_;
   const std::shared_ptr<StreamPump::Signal> news_;

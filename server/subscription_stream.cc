@@ -101,7 +101,8 @@ class SubscriptionStream final
  private:
   absl::Status Attach(const v1::SubscribeRequest& request) {
     if ((request.lossless() || !request.reader().empty()) && !may_hold_.ok()) {
-      return WithContext("only a lossy reader cannot slow the sender", may_hold_);
+      return WithContext("ask for a lossy reader, since a lossless one can slow the sender",
+                         may_hold_);
     }
     RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request.name()));
     RDMAD_ASSIGN_OR_RETURN(Reader::Options options, ParseReaderOptions(request));

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 #include <memory>
 
@@ -15,6 +16,10 @@ struct DoctorFlags {
   std::string name;
   bool local = false;
 };
+
+bool HasProblem(const v1::Diagnosis& diagnosis) {
+  return std::ranges::count(diagnosis.findings(), v1::Finding::PROBLEM, &v1::Finding::severity) > 0;
+}
 
 std::string FormatDiagnosis(const v1::Diagnosis& diagnosis) {
   Rows rows;
@@ -34,7 +39,8 @@ std::string FormatDiagnosis(const v1::Diagnosis& diagnosis) {
     if (count > 0) counts += (counts.empty() ? "" : ", ") + name + " " + std::to_string(count);
   }
   if (!counts.empty()) rows.push_back({"", "nic_counters", counts});
-  return FormatTable(rows) + "\n" + (diagnosis.cause().empty() ? "" : "likely cause: ") +
+  const char* const lead = HasProblem(diagnosis) ? "likely cause: " : "worth a look: ";
+  return FormatTable(rows) + "\n" + (diagnosis.cause().empty() ? "" : lead) +
          Printable(diagnosis.summary()) + "\n";
 }
 
@@ -55,11 +61,8 @@ absl::StatusOr<v1::Diagnosis> Examine(const Client& client, const DoctorFlags& f
 absl::Status RunDoctor(const Session& session, const DoctorFlags& flags) {
   RDMAD_ASSIGN_OR_RETURN(const v1::Diagnosis diagnosis, Examine(session.client, flags));
   std::cout << (session.json ? FormatJson(diagnosis) : FormatDiagnosis(diagnosis));
-  for (const v1::Finding& finding : diagnosis.findings()) {
-    if (finding.severity() == v1::Finding::PROBLEM)
-      return absl::FailedPreconditionError("there is a problem: " + diagnosis.cause());
-  }
-  return absl::OkStatus();
+  if (!HasProblem(diagnosis)) return absl::OkStatus();
+  return absl::FailedPreconditionError("there is a problem: " + diagnosis.cause());
 }
 
 }  // namespace

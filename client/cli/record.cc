@@ -247,6 +247,9 @@ absl::Status Run(const Session& session, const RecordFlags& flags) {
   const std::string& name = flags.writer.endpoint_name;
   RDMAD_ASSIGN_OR_RETURN(const v1::Endpoint endpoint, session.client.GetEndpoint(name));
   const bool as_pcap = flags.as_pcap.value_or(flags.writer.path.extension() == ".pcap");
+  // The role is checked before the name, so this attaches nothing, and spares the files.
+  absl::Status allowed = session.client.Subscribe("", flags.subscribe).status();
+  if (absl::IsPermissionDenied(allowed)) return allowed;
   // The files first: a recorder that is refused must not have taken the reader from another.
   RDMAD_ASSIGN_OR_RETURN(const auto writer, (as_pcap ? OpenPcap : OpenRecording)(flags, endpoint));
   RDMAD_ASSIGN_OR_RETURN(const auto subscription, Attach(session, name, flags.subscribe));

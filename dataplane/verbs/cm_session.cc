@@ -11,6 +11,7 @@
 #include "dataplane/base/thread.h"
 #include "dataplane/verbs/cm_channel.h"
 #include "dataplane/verbs/cm_offer.h"
+#include "dataplane/verbs/removal.h"
 
 namespace rdmad::verbs {
 namespace {
@@ -105,6 +106,7 @@ class Session final : public CmSession {
   }
 
   absl::Status CheckOwn(const rdma_cm_id& id) const {
+    if (id.verbs != nullptr) NoteCmContext(*id.verbs);
     if (id.verbs != nullptr && ibv_get_device_name(id.verbs->device) == config_.device &&
         LocalGidOf(id) == config_.local.gid) {
       return absl::OkStatus();

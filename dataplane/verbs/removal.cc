@@ -45,7 +45,8 @@ CmContexts& TheCmContexts() {
 Presence::Presence(const ibv_device& device) : path_(device.dev_path), inode_(InodeAt(path_)) {}
 
 bool Presence::is_removed() const {
-  if (path_.empty()) return false;
+  // A container may have the device, and not its place in sysfs.
+  if (!inode_) return false;
   const std::optional<ino_t> inode = InodeAt(path_);
   return inode ? inode != inode_ : errno == ENOENT;
 }

@@ -3,9 +3,9 @@
 import grpc
 import pytest
 import rdmad
-from rdmad.v1 import control_pb2, data_pb2, peer_pb2
+from rdmad.v1 import control_pb2, control_pb2_grpc, data_pb2, peer_pb2
 
-from tests.support.harness import PATIENCE, Code, Daemon, open_channel
+from tests.support.harness import PATIENCE, Code, Daemon, eventually, open_channel
 
 METHODS = {method.name: method for file in (control_pb2, data_pb2, peer_pb2)
            for service in file.DESCRIPTOR.services_by_name.values() for method in service.methods}
@@ -78,3 +78,23 @@ def test_a_viewer_cannot_hold_up_the_sender(guarded, authority):
         guarded.send("out", payload=b"seen")
         assert bytes(next(frames).data) == b"seen"
     assert guarded.reader("in", "disk").pending_count == 1
+
+
+def test_a_recorder_that_is_refused_touches_no_file(guarded, authority, tmp_path):
+    guarded.create("cam")
+    (tmp_path / "run.dat").write_text("precious")
+    result = guarded.ctl(*authority.flags(authority.issue("viewer")), "record", "cam",
+                         tmp_path / "run.dat", "--overwrite")
+    assert result.returncode == 1 and "the role full" in result.stderr
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["precious"]
+
+
+def test_a_viewers_calls_cannot_keep_an_operator_out(authority):
+    with authority.daemon("server", "--max-streams=4") as daemon:
+        daemon.create("cam")
+        with open_channel(daemon.target, authority.issue("viewer")) as channel:
+            diagnose = control_pb2_grpc.ControlStub(channel).Diagnose
+            calls = [diagnose.future(control_pb2.DiagnoseRequest(name="cam")) for _ in range(40)]
+            eventually(lambda: any(call.done() and call.code() == Code.RESOURCE_EXHAUSTED
+                                   for call in calls))
+            daemon.delete("cam")

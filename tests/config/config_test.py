@@ -66,6 +66,8 @@ def test_a_flag_overrides_its_key(file):
     ("peer: {", "remote: {qpn: 0x1000000, psn: 0, gid: 127.0.0.2} #", ":10: endpoints[1].remote"),
     ("endpoints:", "workers: {cpus: [0, 0]}\nendpoints:", ":1: workers.cpus: "),
     ("endpoints:", "limits: {endpoint_count: 1}\nendpoints:", ":8: endpoints[1]"),
+    ("endpoints:", "roles: {read_only: []}\nendpoints:", ":1: roles: it has no names"),
+    ("endpoints:", "metrics: 127.0.0.1:14791\nendpoints:", ":1: metrics: a listener has"),
     ("endpoints:", "listeners:\n- address: 0.0.0.0:1\nendpoints:", ":2: listeners[0]"),
 ])
 def test_check_gives_file_line_and_key(isolation, file, old, new, words):

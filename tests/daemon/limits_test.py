@@ -67,6 +67,22 @@ def test_memory():
         daemon.create("second")
 
 
+def test_memory_covers_the_copy_of_a_large_frame_for_a_stream():
+    with Daemon("--max-memory=7MiB") as daemon:
+        daemon.create("cam", slot_bytes=2 << 20, slot_count=2)
+        streams = [daemon.watch_frames("cam", include_payload=True), daemon.watch_frames("cam")]
+        with refused(Code.RESOURCE_EXHAUSTED, "--max-memory"):
+            daemon.watch_frames("cam", include_payload=True)
+        streams[0].cancel()
+        eventually(lambda: succeeds(lambda: daemon.watch_frames("cam", include_payload=True)))
+
+
+def test_a_compressed_request_is_not_taken(daemon):
+    with refused(Code.UNIMPLEMENTED, "gzip"):
+        daemon.data.Send(data_pb2.SendRequest(payload=bytes(1 << 20)), timeout=PATIENCE,
+                         compression=grpc.Compression.Gzip)
+
+
 def test_requests():
     with Daemon("--max-request=64KiB") as daemon:
         daemon.pair(slot_bytes=1 << 17, region={"size_bytes": 1 << 17, "remote_write": True})

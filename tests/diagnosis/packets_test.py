@@ -47,6 +47,24 @@ def test_the_wrong_source_address(daemon):
     pending.cancel()
 
 
+def test_another_endpoints_stray_packets_are_no_problem_of_a_linked_one(daemon):
+    near = miswire(daemon, told_out={"qpn": 77}, options={"qpn": 66})
+    daemon.create("linked", options={"udp_port": near.udp_port, "qpn": 88})
+    daemon.create("partner", FAR)
+    daemon.dial("linked", daemon, "partner")
+    pending = daemon.start_send("out")
+    daemon.await_finding("linked", "unknown_qpn", "QPN 77")
+    assert daemon.ctl("doctor", "linked").returncode == 0
+    pending.cancel()
+
+
+def test_another_transport(daemon):
+    miswire(daemon, transport="UC")
+    pending = daemon.start_send("out")
+    daemon.await_cause("in", "wrong_transport", "not those of UC")
+    pending.cancel()
+
+
 def test_a_bad_icrc(daemon):
     near = miswire(daemon)
     with socket.socket(type=socket.SOCK_DGRAM) as sender:

@@ -102,3 +102,16 @@ def test_what_cannot_work_is_refused_and_changes_nothing(daemon):
         with pytest.raises(rdmad.Error, match=words):
             daemon.client.connect_endpoint(name, **fields)
     assert daemon.resources() == before
+
+
+def test_a_declared_dial_is_tried_until_the_peer_takes_it(daemon, short_dir):
+    daemon.create("in")
+    daemon.create("first")
+    target = daemon.connect("in", listen=f"{NEAR}:0").link.target
+    daemon.connect("first", dial=target)
+    (short_dir / "rdmad.yaml").write_text(f'endpoints: [{{name: out, dial: "{target}"}}]')
+    with Daemon(f"--config={short_dir}/rdmad.yaml") as declared:
+        eventually(lambda: "turned the connection down" in declared.log())
+        daemon.delete("first")
+        declared.await_link("out")
+        assert_carries(declared, "out", daemon, "in")

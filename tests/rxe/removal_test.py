@@ -43,3 +43,12 @@ def test_only_its_endpoints_fail_and_the_removal_completes(through_rdma_cm):
         daemon.create("far", wire.near)
         daemon.connect("far", dial=daemon.connect("near", listen=f"{wire.near}:0").link.target)
         assert_carries(daemon, "far", daemon, "near")
+
+
+def test_an_rdma_cm_listener_that_never_had_a_peer_does_not_hold_it():
+    with Wire(9) as wire, Daemon() as daemon:
+        daemon.create("near", wire.near)
+        daemon.connect("near", listen=f"{wire.near}:0")
+        sh(f"rdma link delete {wire.device}")
+        assert "has been removed" in daemon.await_error("near")
+        wire.device = ""

@@ -77,8 +77,11 @@ def test_a_stale_psn_shows_in_the_ports_counters(daemon):
     far = daemon.create("out", options={"psn": 5000, "retry_count": 7})
     daemon.connect("in", remote={"qpn": far.local.qpn, "psn": 4000, "gid": NEAR})
     daemon.connect("out", remote=near.local)
+    before = daemon.client.diagnose("in").nic_counters["out_of_seq_request"]
     pending = daemon.start_send("out")
-    daemon.await_finding("in", "stale_psn", "PSN 4000 is due", "the peer sends is unknown")
+    eventually(lambda: daemon.client.diagnose("in").nic_counters["out_of_seq_request"] > before)
+    (hint,) = (f.text for f in daemon.client.diagnose("in").findings if f.check == "stale_psn")
+    assert "PSN 4000 is due, and the PSN that the peer sends is unknown" in hint
     pending.cancel()
 
 
