@@ -13,8 +13,7 @@ TEST(Quota, RefusesWhatWouldPassTheLimitUntilAShareIsGivenBack) {
   const std::optional<Quota::Share> second = quota.Take(3);
   EXPECT_EQ(quota.used(), 10);
 
-  Quota::Share moved = *std::move(first);
-  first.reset();
+  Quota::Share moved = *std::exchange(first, std::nullopt);
   EXPECT_EQ(quota.used(), 10);
   moved = {};
   EXPECT_EQ(quota.used(), 3);

@@ -117,7 +117,7 @@ Datagram ParseFromEtherType(Bytes tagged) {
 
 Datagram ParseIp(Bytes packet) {
   if (packet.empty()) return {Verdict::kCutShort};
-  return packet[0] >> 4 == std::byte{6} ? ParseIpv6(packet) : ParseIpv4(packet);
+  return (packet[0] >> 4) == std::byte{6} ? ParseIpv6(packet) : ParseIpv4(packet);
 }
 
 bool IsIpEtherType(std::span<const std::byte, 2> field) {
@@ -126,7 +126,7 @@ bool IsIpEtherType(std::span<const std::byte, 2> field) {
 }
 
 bool ChecksumsHold(const Datagram& datagram) {
-  const bool is_ipv4 = datagram.ip_header[0] >> 4 == std::byte{IPVERSION};
+  const bool is_ipv4 = (datagram.ip_header[0] >> 4) == std::byte{IPVERSION};
   if (is_ipv4 && ChecksumOf(SumOf(datagram.ip_header)) != 0) return false;
   return Load<udphdr>(datagram.udp).check == 0 ||
          ChecksumOf(PseudoHeaderSum(datagram.source, datagram.destination, datagram.udp.size()) +

@@ -54,7 +54,8 @@ def test_a_role_by_an_alternative_name(guarded, authority):
 
 def test_callers_that_cannot_prove_who_they_are(guarded, authority, other_authority):
     forged = other_authority.issue("admin")
-    for tls in (None, rdmad.Tls(authority.file), rdmad.Tls(authority.file, forged.cert, forged.key)):
+    for tls in (None, rdmad.Tls(authority.file),
+                rdmad.Tls(authority.file, forged.cert, forged.key)):
         assert_allows(guarded, set(), {Code.UNAVAILABLE}, guarded.target, tls)
 
 

@@ -37,6 +37,6 @@ def test_a_flood_is_cut_short_and_counted():
         daemon.create("cam", slot_count=2)
         for _ in range(5000):
             daemon.reset("cam")
-    left_out = sum(map(int, re.findall(r"(\d+) messages of this level were left out", daemon.log())))
+    left_out = sum(map(int, re.findall(r"(\d+) messages of this level were left", daemon.log())))
     assert left_out > 0
     assert left_out + len(daemon.log().splitlines()) > 5000

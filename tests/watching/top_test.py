@@ -23,7 +23,8 @@ class Terminal:
 
 @pytest.fixture
 def terminal(daemon, short_dir):
-    opened = Terminal(short_dir / "tmux", f"{RDMACTL} --server={daemon.target} top --interval=100ms")
+    opened = Terminal(short_dir / "tmux",
+                      f"{RDMACTL} --server={daemon.target} top --interval=100ms")
     yield opened
     opened.tmux("kill-server")
 
