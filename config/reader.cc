@@ -193,6 +193,11 @@ absl::StatusOr<Document> Load(const std::filesystem::path& path, const ReadOptio
                                       "; shorten it, or raise --max-config-bytes");
   }
   RDMAD_RETURN_IF_ERROR(text.status());
+  // What a failed copy leaves. It would start a daemon without its endpoints and roles.
+  if (text->empty()) {
+    return absl::InvalidArgumentError(Quote(path.native()) +
+                                      " is empty; for the defaults, put a comment in it");
+  }
   return Parse(*text, path.native(), options);
 }
 

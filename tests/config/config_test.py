@@ -85,6 +85,13 @@ def test_check_touches_nothing_and_a_failed_start_leaves_nothing(isolation, file
     assert list(short_dir.iterdir()) == [file]
 
 
+def test_an_empty_file_is_taken_for_an_accident(file):
+    file.touch()
+    assert "is empty" in run(RDMAD, f"--config={file}", "--check").stderr
+    file.write_text("# All by default.\n")
+    assert run(RDMAD, f"--config={file}", "--check").returncode == 0
+
+
 def test_the_size_of_the_file_is_capped(file):
     file.write_text("#" * (3 << 20))
     assert "--max-config-bytes" in run(RDMAD, f"--config={file}", "--check").stderr
