@@ -12,6 +12,9 @@ namespace rdmad {
 namespace {
 
 constexpr uint64_t kDefaultSlabBytes = 4 << 20;
+// With fewer than this, a sender with a deep queue meets RNR NAKs at the reader's least pause.
+constexpr uint64_t kWantedDefaultSlots = 256;
+constexpr uint64_t kLargestDefaultSlabBytes = 16 << 20;
 constexpr uint64_t kFewestDefaultSlots = 4;
 constexpr uint64_t kMostDefaultSlots = 4096;
 constexpr uint64_t kLargestDefaultDepth = 1024;
@@ -47,8 +50,10 @@ absl::Status CheckPlace(const EndpointConfig& config) {
 
 absl::Status NormalizeSlots(EndpointConfig& config) {
   RDMAD_RETURN_IF_ERROR(CheckRange("slot_bytes", config.slot_bytes, 1, config.kMaxSlotBytes));
+  const uint64_t slab_bytes = std::clamp(kWantedDefaultSlots * config.slot_bytes, kDefaultSlabBytes,
+                                         kLargestDefaultSlabBytes);
   const uint64_t slots = config.slot_count.value_or(
-      std::clamp(kDefaultSlabBytes / config.slot_bytes, kFewestDefaultSlots, kMostDefaultSlots));
+      std::clamp(slab_bytes / config.slot_bytes, kFewestDefaultSlots, kMostDefaultSlots));
   RDMAD_RETURN_IF_ERROR(CheckRange("slot_count", slots, 2, config.kMaxSlotCount));
   const uint64_t depth =
       config.receive_depth.value_or(std::clamp<uint64_t>(slots / 4, 1, kLargestDefaultDepth));

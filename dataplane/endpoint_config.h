@@ -51,7 +51,8 @@ struct EndpointConfig {
   std::set<std::string> allowed_peers;
 
   uint64_t slot_bytes = 4096;
-  // By default 4 MiB of slots, which fits an ordinary user's limit on locked memory.
+  // By default 4 MiB of slots, which fits an ordinary user's limit on locked memory; or up to
+  // 16 MiB, to have 256.
   std::optional<uint64_t> slot_count;
   // By default a quarter of the slots. The other slots hold frames for readers.
   std::optional<uint32_t> receive_depth;

@@ -123,9 +123,10 @@ void CheckLockedMemory(bool has_devices, Report& report) {
   const Severity severity = limit.rlim_cur < pinned + kEndpointBytes      ? kProblem
                             : limit.rlim_cur < pinned + kComfortableBytes ? kWarning
                                                                           : kOk;
-  report.Add("locked_memory", severity,
-             text + "; a device pins all slots and regions, by default 4 MiB for each endpoint",
-             LockedMemoryCure());
+  report.Add(
+      "locked_memory", severity,
+      text + "; a device pins all slots and regions, by default 4 to 16 MiB for each endpoint",
+      LockedMemoryCure());
 }
 
 void CheckSharedMemory(const std::filesystem::path& folder, Report& report) {

@@ -177,7 +177,7 @@ Command CreateCommand() {
                [=](auto& name) { request->set_profile(name); }),
       BytesFlag("--slot-bytes", "The largest frame (default: 4KiB)",
                 {1, EndpointConfig::kMaxSlotBytes}, [=](auto n) { request->set_slot_bytes(n); }),
-      NumberFlag("--slot-count", "Default: as many as fit in 4 MiB",
+      NumberFlag("--slot-count", "Default: as many as fit in 4 MiB, or up to 16 MiB for 256",
                  {2, EndpointConfig::kMaxSlotCount}, [=](auto n) { request->set_slot_count(n); }),
       Repeatable(ReaderFlag("A named reader that holds every frame from the first; may be repeated",
                             [=](auto& reader) { request->add_readers(reader); })),

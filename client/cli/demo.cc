@@ -164,24 +164,25 @@ absl::Status Run(const Session& session, const DemoFlags& flags) {
 
 Command DemoCommand() {
   const auto flags = std::make_shared<DemoFlags>();
-  return {"demo",
-          "Start a daemon and a sender on loopback, verify every frame, and clean up",
-          {
-              NumberFlag("--count", "Frames (default: 10000)", {1, 10'000'000},
-                         [=](auto n) { flags->count = n; }),
-              BytesFlag("--size", "Of each frame (default: 4KiB)", {},
-                        [=](auto n) { flags->frame_bytes = n; }),
-              NumberFlag("--slot-count", "Default: as many as fit in 4 MiB", {.least = 2},
-                         [=](auto n) { flags->slot_count = n; }),
-              Switch("--lossy", "Read without slowing the sender, which may miss frames",
-                     [=] { flags->lossy = true; }),
-              {"--rdmad", "PATH", "The daemon (default: beside rdmactl, or on PATH)",
-               [=](const std::string& path) {
-                 flags->daemon = path;
-                 return absl::OkStatus();
-               }},
-          },
-          [=](const Session& session) { return Run(session, *flags); }};
+  return {
+      "demo",
+      "Start a daemon and a sender on loopback, verify every frame, and clean up",
+      {
+          NumberFlag("--count", "Frames (default: 10000)", {1, 10'000'000},
+                     [=](auto n) { flags->count = n; }),
+          BytesFlag("--size", "Of each frame (default: 4KiB)", {},
+                    [=](auto n) { flags->frame_bytes = n; }),
+          NumberFlag("--slot-count", "Default: as many as fit in 4 MiB, or up to 16 MiB for 256",
+                     {.least = 2}, [=](auto n) { flags->slot_count = n; }),
+          Switch("--lossy", "Read without slowing the sender, which may miss frames",
+                 [=] { flags->lossy = true; }),
+          {"--rdmad", "PATH", "The daemon (default: beside rdmactl, or on PATH)",
+           [=](const std::string& path) {
+             flags->daemon = path;
+             return absl::OkStatus();
+           }},
+      },
+      [=](const Session& session) { return Run(session, *flags); }};
 }
 
 }  // namespace rdmad::cli

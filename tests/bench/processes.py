@@ -15,8 +15,10 @@ FRAME_BYTES = 4096
 TIMEOUT_SECONDS = 300
 CPUS = sorted(os.sched_getaffinity(0))
 SENDER_CPU, RECEIVER_CPU = CPUS[0], CPUS[-1]
-#: For the daemon and its readers, which so keep off the sender's CPU.
-RECEIVING_SIDE = ["taskset", "-c", ",".join(map(str, CPUS[1:] or CPUS))]
+#: For the daemon and its readers, which so keep off the sender's CPU. Not with rxe, whose own work
+#: moves to the worker's CPU and would crowd them out.
+RECEIVING_SIDE = ([] if "RDMAD_GUEST" in os.environ
+                  else ["taskset", "-c", ",".join(map(str, CPUS[1:] or CPUS))])
 
 
 def program(path: str) -> str:

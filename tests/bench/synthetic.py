@@ -17,7 +17,7 @@ INSTRUCTION_BUDGET = 150
 _ALLOCATORS = r"(?:malloc|calloc|realloc|aligned_alloc|posix_memalign|memalign)"
 
 
-def drain(frames: int, *flags: str, launcher: Sequence[str] = ()) -> float:
+def drain(frames: int, *flags: str, launcher: Sequence[str] = (), slot_count: int = 0) -> float:
     """Returns the frames a second that a lossless reader in another process got and released."""
     with tempfile.TemporaryDirectory() as sysfs:
         Path(sysfs, "class/infiniband/synthetic0").mkdir(parents=True)
@@ -25,7 +25,7 @@ def drain(frames: int, *flags: str, launcher: Sequence[str] = ()) -> float:
                   f"LD_PRELOAD={program('tests/bench/synthetic_nic.so')}"]
         with daemon(*flags, launcher=[*device, *launcher]) as rdmad:
             rdmad.client.create_endpoint("bench", address="127.0.0.1", engine="verbs",
-                                         readers=["r"])
+                                         readers=["r"], slot_count=slot_count)
             with running(*rdmad.rdmactl("--json", "watch", "bench", "--reader=r", "--payload",
                                         "--quiet", f"--count={frames}")) as reader:
                 await_line(reader, "watching")
@@ -67,9 +67,11 @@ def work_per_frame(few: int = 20_000, many: int = 220_000) -> dict[str, float]:
 
 def descriptors() -> Part:
     return Part("synthetic device: descriptors a second to another process", 7, [
-        figure("rdmad, with releases", lambda: drain(10_000_000)),
+        figure("rdmad, with releases", lambda: drain(5_000_000)),
+        figure("the same with 16,384 slots", lambda: drain(10_000_000, slot_count=16384)),
         figure("gRPC, a message each", lambda: plain_grpc(80_000, 0)[0]),
-    ], [Ratio("rdmad, with releases", ["gRPC, a message each"], 30)])
+    ], [Ratio("rdmad, with releases", ["gRPC, a message each"], 30),
+        Ratio("the same with 16,384 slots", ["gRPC, a message each"])])
 
 
 def budget() -> Part:

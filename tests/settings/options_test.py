@@ -108,3 +108,9 @@ def test_sides_that_do_not_match_are_refused_before_either_changes(daemon):
         daemon.connect("uc", remote={"qpn": 1, "gid": FAR, "iova": 0})
     assert daemon.list() == before
     assert daemon.connect("uc", remote={"qpn": 0, "gid": FAR}).path_mtu_bytes == 4096
+
+
+@pytest.mark.parametrize("slot_bytes, slot_count", [
+    (64, 4096), (4096, 1024), (32 << 10, 256), (1 << 20, 16), (8 << 20, 4)])
+def test_large_slots_get_more_memory_by_default(daemon, slot_bytes, slot_count):
+    assert daemon.create("cam", slot_bytes=slot_bytes).slot_count == slot_count
