@@ -15,10 +15,8 @@ FRAME_BYTES = 4096
 TIMEOUT_SECONDS = 300
 CPUS = sorted(os.sched_getaffinity(0))
 SENDER_CPU, RECEIVER_CPU = CPUS[0], CPUS[-1]
-#: For the daemon and its readers, which so keep off the sender's CPU. Not with rxe, whose own work
-#: moves to the worker's CPU and would crowd them out.
-RECEIVING_SIDE = ([] if "RDMAD_GUEST" in os.environ
-                  else ["taskset", "-c", ",".join(map(str, CPUS[1:] or CPUS))])
+#: For the daemon and its readers, which so keep off the sender's CPU.
+RECEIVING_SIDE = ["taskset", "-c", ",".join(map(str, CPUS[1:] or CPUS))]
 
 
 def program(path: str) -> str:
@@ -70,18 +68,22 @@ def kib(file: str, *keys: str) -> int:
 class Daemon(NamedTuple):
     pid: int
     client: rdmad.Client
+    #: Runs a reader on the same CPUs.
+    side: Sequence[str]
 
-    def rdmactl(self, *arguments: object, side: Sequence[str] = RECEIVING_SIDE) -> list[object]:
-        return [*side, program("client/rdmactl"), f"--server={self.client.target}", *arguments]
+    def rdmactl(self, *arguments: object, side: Sequence[str] = ()) -> list[object]:
+        return [*(side or self.side), program("client/rdmactl"), f"--server={self.client.target}",
+                *arguments]
 
 
 @contextlib.contextmanager
-def daemon(*flags: str, cpu: int = RECEIVER_CPU, launcher: Sequence[str] = ()) -> Iterator[Daemon]:
-    side = RECEIVING_SIDE if cpu == RECEIVER_CPU else pinned(cpu)
+def daemon(*flags: str, cpu: int = RECEIVER_CPU, launcher: Sequence[str] = (),
+           side: Sequence[str] = RECEIVING_SIDE) -> Iterator[Daemon]:
+    side = side if cpu == RECEIVER_CPU else pinned(cpu)
     with running(*side, *launcher, program("server/rdmad"), "--listen=127.0.0.1:0", f"--cpus={cpu}",
                  *flags, log=False) as process, \
             rdmad.Client(await_line(process, "rdmad is listening on ")) as client:
-        yield Daemon(process.pid, client)
+        yield Daemon(process.pid, client, side)
 
 
 def probe_command(name: str, **settings: object) -> list[str]:

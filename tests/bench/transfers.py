@@ -49,11 +49,11 @@ class Transfer:
 
     def python(self) -> float:
         script = Path(__file__).with_name("batch_reader.py")
-        return self._read("watching", [*RECEIVING_SIDE, sys.executable, script,
+        return self._read("watching", [*self.daemon.side, sys.executable, script,
                                        self.daemon.client.target, "bench", "r", self.frames])
 
     def record(self) -> float:
-        side = RECEIVING_SIDE
+        side = self.daemon.side
         if self.link == SOFT and len(CPUS) == 2:
             # It has more to do than sender and worker together, so those two share a CPU.
             side, self.sender_cpu = pinned(SENDER_CPU), RECEIVER_CPU
@@ -100,7 +100,8 @@ class Transfer:
 
 @contextlib.contextmanager
 def transfer(link: Link, frames: int, size: int = FRAME_BYTES, **fields: Any) -> Iterator[Transfer]:
-    with daemon() as rdmad:
+    # After an RNR NAK, rxe's own work moves to the worker's CPU, and would crowd a reader out.
+    with daemon(side=RECEIVING_SIDE if link == SOFT else ()) as rdmad:
         rdmad.client.create_endpoint("bench", engine=link.engine, address=link.receiver_address,
                                      options={"udp_port": 0}, **(fields or {"slot_bytes": size}))
         yield Transfer(rdmad, link, frames, size)

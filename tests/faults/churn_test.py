@@ -9,7 +9,7 @@ from tests.support.harness import (ENGINE, FAR, NEAR, PATIENCE, SANITIZED, Daemo
                                    eventually, finish)
 
 CLIENTS = 16
-CYCLES = count(640 if ENGINE == "soft" else 16, 10_000)
+CYCLES = count(640, 10_000) if ENGINE == "soft" else count(16, 320)
 
 
 def cycle(client, target, number):
