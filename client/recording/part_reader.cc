@@ -1,5 +1,7 @@
 #include "client/recording/part_reader.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_format.h"
 #include "dataplane/base/status.h"
 
@@ -39,16 +41,34 @@ absl::StatusOr<std::optional<RecordedFrame>> PartReader::Next() {
   }
   if (being_recorded_) return std::nullopt;
   if (index_) EndIndex();
-  return offset_ < data_size_ ? ReadPlain() : std::nullopt;
+  return offset_ < data_size_ ? ReadPlain(data_size_) : std::nullopt;
 }
 
 PartReader::Result PartReader::NextListed() {
   const uint64_t number = next_record_++;
-  RDMAD_ASSIGN_OR_RETURN(const auto record, ReadIndexRecord(*index_, number));
+  RDMAD_ASSIGN_OR_RETURN(const auto record, ReadRecord(number));
   if (record) return ReadIndexed(*record);
   findings_.AddDamage(index_->path(), OffsetOfRecord(number),
                       "a record is corrupt, so its frame is unchecked");
-  return offset_ < data_size_ ? ReadPlain() : std::nullopt;
+  if (good_record_ < next_record_) RDMAD_RETURN_IF_ERROR(FindNextGoodRecord());
+  return offset_ < good_start_ ? ReadPlain(good_start_) : std::nullopt;
+}
+
+absl::StatusOr<std::optional<IndexRecord>> PartReader::ReadRecord(uint64_t number) const {
+  RDMAD_ASSIGN_OR_RETURN(auto record, ReadIndexRecord(*index_, number));
+  if (record && record->offset - sizeof(RogueHeader) < used_bytes_) record.reset();
+  return record;
+}
+
+absl::Status PartReader::FindNextGoodRecord() {
+  good_start_ = data_size_;
+  for (good_record_ = next_record_; good_record_ < record_count_; ++good_record_) {
+    RDMAD_ASSIGN_OR_RETURN(const auto record, ReadRecord(good_record_));
+    if (!record) continue;
+    good_start_ = std::min(record->offset - sizeof(RogueHeader), data_size_);
+    break;
+  }
+  return absl::OkStatus();
 }
 
 void PartReader::EndIndex() {
@@ -77,7 +97,7 @@ PartReader::Result PartReader::ReadIndexed(const IndexRecord& record) {
     offset_ = data_size_;
     return std::nullopt;
   }
-  offset_ = record.end_offset();
+  used_bytes_ = offset_ = record.end_offset();
   RecordedFrame frame{.indexed = true, .record = record};
   if (!read_payloads_) return frame;
 
@@ -97,11 +117,11 @@ PartReader::Result PartReader::ReadIndexed(const IndexRecord& record) {
   return frame;
 }
 
-PartReader::Result PartReader::ReadPlain() {
+PartReader::Result PartReader::ReadPlain(uint64_t limit) {
   findings_.Follow(std::nullopt);
   const uint64_t start = std::exchange(offset_, data_size_);
   RogueHeader header;
-  if (data_size_ - start < sizeof(header)) {
+  if (limit - start < sizeof(header)) {
     findings_.AddDamage(data_.path(), start, "the file ends inside a frame's header");
     return std::nullopt;
   }
@@ -109,15 +129,15 @@ PartReader::Result PartReader::ReadPlain() {
   RecordedFrame frame{.record = {.offset = start + sizeof(header),
                                  .length = header.size - RogueHeader::kCountedBytes,
                                  .channel = header.channel}};
-  if (header.size < RogueHeader::kCountedBytes || frame.record.end_offset() > data_size_) {
+  if (header.size < RogueHeader::kCountedBytes || frame.record.end_offset() > limit) {
     findings_.AddDamage(
         data_.path(), start,
         absl::StrFormat("a header gives the size %d with %d bytes left, so the file is cut short, "
                         "corrupt, or no recording",
-                        header.size, data_size_ - frame.record.offset));
+                        header.size, limit - frame.record.offset));
     return std::nullopt;
   }
-  offset_ = frame.record.end_offset();
+  used_bytes_ = offset_ = frame.record.end_offset();
   if (read_payloads_) RDMAD_RETURN_IF_ERROR(ReadPayload(frame));
   return frame;
 }

@@ -42,7 +42,11 @@ class PartReader {
   // These give nothing for a frame that is not whole.
   Result NextListed();
   Result ReadIndexed(const IndexRecord& record);
-  Result ReadPlain();
+  // The frame must end by `limit`.
+  Result ReadPlain(uint64_t limit);
+  // Nothing if it is corrupt, or lists bytes that an earlier frame has.
+  absl::StatusOr<std::optional<IndexRecord>> ReadRecord(uint64_t number) const;
+  absl::Status FindNextGoodRecord();
   absl::Status ReadPayload(RecordedFrame& frame);
   void EndIndex();
 
@@ -59,6 +63,11 @@ class PartReader {
   uint64_t next_record_ = 0;
   // Of the next frame's header.
   uint64_t offset_ = 0;
+  // The same, but it stays when damage makes the reader lose its place.
+  uint64_t used_bytes_ = 0;
+  // Looking ahead from a corrupt record: the next good one, and where its frame starts.
+  uint64_t good_record_ = 0;
+  uint64_t good_start_ = 0;
   std::vector<std::byte> payload_;
 };
 

@@ -104,6 +104,18 @@ def test_a_damaged_index_costs_no_frame(path):
     assert read_both(path) == (PAYLOADS, [("run.dat", STARTS[1])])
 
 
+def test_an_unchecked_frame_cannot_run_into_a_checked_one(path):
+    flip(index_of(path), 128)
+    path.write_bytes(bytes([16]) + path.read_bytes()[1:])
+    assert read_both(path) == (PAYLOADS[1:], [("run.dat", 0), ("run.dat.idx", 128)])
+
+
+def test_a_record_that_stands_twice_gives_its_frame_once(path):
+    index = index_of(path).read_bytes()
+    index_of(path).write_bytes(index[:176] + index[128:176] + index[224:])
+    assert read_both(path) == (PAYLOADS, [("run.dat.idx", 176)])
+
+
 def test_random_damage_never_yields_a_wrong_checked_frame(tmp_path):
     rng = random.Random(9)
     for _ in range(count(60, 1000)):

@@ -123,15 +123,18 @@ class Part:
     def scan(self) -> Iterator[Record | Damage]:
         """Finds the frames that are all there, without reading their payloads."""
         offset, size = 0, len(self.data)
+        used = good_record = good_start = 0
         if self._index is not None and self.endpoint is None and not self.being_recorded:
             yield Damage(self._index_path, 0, "the header of the index is cut short or corrupt")
         for number in range(self._count):
-            found = self._read_record(number)
+            found = self._read_record(number, used)
             if isinstance(found, Damage):
                 yield found
-                if offset >= size:
+                if good_record <= number:
+                    good_record, good_start = self._next_good_record(number + 1, used)
+                if offset >= good_start:
                     continue
-                found = self._read_plain(offset)
+                found = self._read_plain(offset, good_start)
             elif found.offset + found.length > size:
                 yield Damage(self.path, found.offset - _ROGUE.size, f"the file ends at {size}, and "
                              f"lacks the last {self._count - number} frames of its index")
@@ -141,7 +144,10 @@ class Part:
                 yield Damage(self.path, found.offset - _ROGUE.size,
                              f"the header of frame {found.sequence} is corrupt")
             yield found
-            offset = size if isinstance(found, Damage) else found.offset + found.length
+            if isinstance(found, Damage):
+                offset = size
+            else:
+                used = offset = found.offset + found.length
         if not self.being_recorded:
             yield from self._scan_past_index(offset)
 
@@ -154,22 +160,30 @@ class Part:
             elif end < len(self._index):
                 yield Damage(self._index_path, end, "the index ends inside a record")
         while offset < len(self.data):
-            yield (found := self._read_plain(offset))
+            yield (found := self._read_plain(offset, len(self.data)))
             if isinstance(found, Damage):
                 return
             offset = found.offset + found.length
 
-    def _read_record(self, number: int) -> Record | Damage:
+    def _next_good_record(self, first: int, used: int) -> tuple[int, int]:
+        """Its number, and where its frame starts, which no unchecked frame may pass."""
+        for number in range(first, self._count):
+            if not isinstance(found := self._read_record(number, used), Damage):
+                return number, min(found.offset - _ROGUE.size, len(self.data))
+        return self._count, len(self.data)
+
+    def _read_record(self, number: int, used: int = 0) -> Record | Damage:
+        """The first `used` bytes of the data are those of earlier frames."""
         assert self._index is not None
         start = _HEADER.size + number * _RECORD.size
         content = self._index[start:start + _RECORD.size]
         record = Record._make(_RECORD.unpack(content))
-        if _is_sealed(content) and record.offset >= _ROGUE.size:
+        if _is_sealed(content) and record.offset >= used + _ROGUE.size:
             return record
         return Damage(self._index_path, start, "a record is corrupt, so its frame is unchecked")
 
-    def _read_plain(self, offset: int) -> Record | Damage:
-        left = len(self.data) - offset - _ROGUE.size
+    def _read_plain(self, offset: int, limit: int) -> Record | Damage:
+        left = limit - offset - _ROGUE.size
         if left < 0:
             return Damage(self.path, offset, "the file ends inside a frame's header")
         size, _, _, channel = _ROGUE.unpack_from(self.data, offset)
