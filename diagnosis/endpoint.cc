@@ -5,6 +5,7 @@
 #include "absl/strings/str_format.h"
 #include "dataplane/base/text.h"
 #include "dataplane/completion_errors.h"
+#include "dataplane/soft/packet.h"
 #include "diagnosis/packets.h"
 #include "diagnosis/report.h"
 #include "diagnosis/route.h"
@@ -12,10 +13,9 @@
 namespace rdmad::diagnosis {
 namespace {
 
-// IP, UDP, the longest RoCE headers, and the ICRC.
 uint32_t PacketBytes(const EndpointStatus& status) {
   return std::min(status.path_mtu_bytes, status.max_send_bytes) +
-         (status.local.gid.IsIpv4() ? 64 : 84);
+         soft::LinkOverheadBytes(status.local.gid);
 }
 
 // The error has the values. This finds the word for it.

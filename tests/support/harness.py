@@ -98,6 +98,12 @@ def finish(process, status=0):
     return out, error
 
 
+def fetch(url):
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with opener.open(url, timeout=PATIENCE) as page:
+        return page.read().decode()
+
+
 def open_channel(target, tls=None, options=()):
     # A connection of its own, and not one that an earlier channel has left waiting to retry.
     options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1), *options]
@@ -209,9 +215,7 @@ class Daemon:
         return next(int(line.split()[1]) for line in lines if line.startswith(key + ":"))
 
     def scrape(self):
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with opener.open(f"http://{self.metrics_target}/metrics", timeout=PATIENCE) as page:
-            return page.read().decode()
+        return fetch(f"http://{self.metrics_target}/metrics")
 
     def metrics(self):
         """The values by their series, as the page spells those."""

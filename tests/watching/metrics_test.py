@@ -5,11 +5,10 @@ import pathlib
 import re
 import socket
 import urllib.parse
-import urllib.request
 
 import pytest
 
-from tests.support.harness import FAR, NEAR, PATIENCE, Daemon, eventually, finish, run, start
+from tests.support.harness import FAR, NEAR, Daemon, eventually, fetch, finish, run, start
 
 RULES = pathlib.Path("deploy/alerts.yml").absolute()
 
@@ -104,9 +103,7 @@ def test_a_real_prometheus_scrapes_and_raises_an_alert(watched, tmp_path):
 
         def query(text):
             url = f"http://{address}/api/v1/query?query={urllib.parse.quote(text)}"
-            opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-            with opener.open(url, timeout=PATIENCE) as answer:
-                return json.load(answer)["data"]["result"]
+            return json.loads(fetch(url))["data"]["result"]
 
         (frames,) = eventually(lambda: query('rdmad_received_frames_total{endpoint="in"}'))
         assert frames["value"][1] == "4"
