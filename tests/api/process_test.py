@@ -1,6 +1,5 @@
 """What the daemon costs when idle, and how it stops."""
 
-import pathlib
 import signal
 import socket
 import time
@@ -9,10 +8,8 @@ from tests.support.harness import FAR, PATIENCE, Code, Daemon, eventually, refus
 
 
 def worker_wakeups(daemon):
-    for task in pathlib.Path(f"/proc/{daemon.process.pid}/task").iterdir():
-        if (task / "comm").read_text() == "rdmad-worker\n":
-            lines = (task / "status").read_text().splitlines()
-            return [line for line in lines if line.startswith("State") or "ctxt_switches" in line]
+    lines = (daemon.threads("rdmad-worker")[0] / "status").read_text().splitlines()
+    return [line for line in lines if line.startswith("State") or "ctxt_switches" in line]
 
 
 def test_an_idle_worker_sleeps_until_a_frame_comes(daemon):

@@ -1,7 +1,6 @@
 """rdmad's flags, and what it finds on the host."""
 
 import os
-import pathlib
 import socket
 import subprocess
 
@@ -70,9 +69,8 @@ def test_a_socket_path_is_not_read_as_a_uri(short_dir):
 def test_workers_are_pinned_and_share_the_endpoints():
     cpus = sorted(os.sched_getaffinity(0))[:2]
     with Daemon("--cpus=" + ",".join(map(str, cpus))) as daemon:
-        tasks = pathlib.Path(f"/proc/{daemon.process.pid}/task").iterdir()
-        workers = [int(t.name) for t in tasks if (t / "comm").read_text() == "rdmad-worker\n"]
-        assert [os.sched_getaffinity(task) for task in sorted(workers)] == [{cpu} for cpu in cpus]
+        workers = [int(task.name) for task in daemon.threads("rdmad-worker")]
+        assert [os.sched_getaffinity(task) for task in workers] == [{cpu} for cpu in cpus]
         first, second = daemon.create("a"), daemon.create("b")
         assert [first.options.worker, second.options.worker] == [0, len(cpus) - 1]
         same_socket = daemon.create("c", options={"udp_port": second.local.udp_port})

@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import json
+import os
 
 import rdmad
 
@@ -10,6 +11,9 @@ from tests.support.harness import (ENGINE, FAR, NEAR, PATIENCE, SANITIZED, Daemo
 
 CLIENTS = 16
 CYCLES = count(640, 10_000) if ENGINE == "soft" else count(16, 320)
+# gRPC adds a thread whenever a pool is all busy, which may first happen in any cycle. Its two
+# executors stop at two for each CPU, and its timers at one for each caller.
+MOST_NEW_GRPC_THREADS = 2 * 2 * os.cpu_count() + CLIENTS
 
 
 def cycle(client, target, number):
@@ -45,16 +49,17 @@ def test_cycles_leave_the_daemon_as_it_was():
         rate = 2000 if ENGINE == "soft" else 20
         sender = daemon.start_pattern("steady", 3600 * rate, 1024, f"--rate={rate}")
         eventually(lambda: daemon.get("steady").stats.frame_count > 0)
-        before = daemon.footprint()
+        before, threads = daemon.footprint(), len(daemon.threads())
         # The first cycles fill the allocator's arenas and gRPC's pools.
         churn(daemon, max(CYCLES // 4, CLIENTS))
-        memory, threads = daemon.status("RssAnon"), daemon.status("Threads")
+        memory = daemon.status("RssAnon")
         frames = daemon.get("steady").stats.frame_count
 
         churn(daemon, CYCLES)
         eventually(lambda: all(now <= before[key] for key, now in daemon.footprint().items()))
-        eventually(lambda: daemon.status("Threads") <= threads)
+        eventually(lambda: len(daemon.threads()) <= threads + MOST_NEW_GRPC_THREADS)
         print(f"{CYCLES} cycles: {before} to {daemon.footprint()}; "
+              f"with gRPC's, {threads} threads to {len(daemon.threads())}; "
               f"{memory} KiB to {daemon.status('RssAnon')} KiB")
         assert SANITIZED or daemon.status("RssAnon") < memory + 8192
         assert daemon.get("steady").stats.frame_count > frames

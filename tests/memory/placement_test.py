@@ -104,8 +104,7 @@ def test_memory_is_all_there_on_its_node_with_a_worker_beside_it(daemon, engine)
         assert (endpoint.options.numa_node, endpoint.options.worker) == (node, node)
     assert "worker 0 is on NUMA node 0" in daemon.create(
         "apart", engine=engine, options={"numa_node": 1, "worker": 0}).notes[0]
-    workers = [task for task in pathlib.Path(f"/proc/{daemon.process.pid}/task").iterdir()
-               if (task / "comm").read_text() == "rdmad-worker\n"]
+    workers = daemon.threads("rdmad-worker")
     assert sorted(tuple(os.sched_getaffinity(int(task.name))) for task in workers) == [(0,), (1,)]
 
 

@@ -196,16 +196,20 @@ class Daemon:
             "endpoints": self.list(),
         }
 
-    def footprint(self):
-        """How many descriptors, threads and shared files it has."""
-        proc = pathlib.Path(f"/proc/{self.process.pid}")
-        names = []
-        for task in (proc / "task").iterdir():
+    def threads(self, prefix=""):
+        """The folders in /proc of its threads whose names start so."""
+        found = []
+        for task in pathlib.Path(f"/proc/{self.process.pid}/task").iterdir():
             with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-                names.append((task / "comm").read_text())
+                if (task / "comm").read_text().startswith(prefix):
+                    found.append(task)
+        return sorted(found, key=lambda task: int(task.name))
+
+    def footprint(self):
+        """How many descriptors, threads and shared files it has, without gRPC's pools."""
+        proc = pathlib.Path(f"/proc/{self.process.pid}")
         return {"descriptors": len(os.listdir(proc / "fd")),
-                # gRPC's own come and go.
-                "threads": sum(name.startswith("rdmad-") for name in names),
+                "threads": len(self.threads("rdmad")),
                 "files": len(list(self.shm_dir.glob("*/*"))),
                 "mappings": (proc / "maps").read_text().count(str(self.shm_dir))}
 

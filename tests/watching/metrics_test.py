@@ -72,8 +72,7 @@ def test_promtool_the_manual_and_the_rules_agree_with_the_page(watched):
 def test_scraping_does_not_wake_the_worker(watched):
     watched.pair(readers=["disk"])
     watched.send("out")
-    (worker,) = (task for task in pathlib.Path(f"/proc/{watched.process.pid}/task").iterdir()
-                 if (task / "comm").read_text() == "rdmad-worker\n")
+    (worker,) = watched.threads("rdmad-worker")
 
     def undisturbed():
         before = re.findall(".*ctxt_switches.*|State.*", (worker / "status").read_text())
