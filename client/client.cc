@@ -14,6 +14,8 @@
 
 namespace rdmad {
 
+constexpr const char* kNoAnswer = "no answer from rdmad";
+
 // What a call needs to explain its end, even after the client is gone.
 struct CallExplainer {
   absl::Status operator()(const grpc::Status& raw) const;
@@ -40,16 +42,13 @@ absl::Status CallExplainer::operator()(const grpc::Status& raw) const {
       absl::IsUnavailable(status) && channel->GetState(false) != GRPC_CHANNEL_READY;
   if (!unreachable && !absl::IsDeadlineExceeded(status)) return status;
   return {status.code(),
-          absl::StrFormat("no answer from rdmad at %s (%s); check that it runs and listens there%s",
+          absl::StrFormat("%s at %s (%s); check that it runs and listens there%s", kNoAnswer,
                           target.ToString(), status.message(), TlsHint(target, has_tls, status))};
 }
 
 namespace {
 
 using ControlStub = v1::Control::Stub;
-
-// Long enough to allocate and pin tens of GiB, and still an answer if the daemon hangs.
-constexpr std::chrono::seconds kCallTimeout{120};
 
 template <typename Response>
 class GrpcStream final : public ResponseStream<Response> {
@@ -84,8 +83,10 @@ class GrpcStream final : public ResponseStream<Response> {
 }  // namespace
 
 struct Client::Connection {
-  Connection(const Target& target, const std::optional<Tls>& tls)
-      : explain{target, tls.has_value(), OpenChannel(target, tls)},
+  Connection(const Target& target, const std::optional<Tls>& tls,
+             std::chrono::nanoseconds call_timeout)
+      : timeout(call_timeout),
+        explain{target, tls.has_value(), OpenChannel(target, tls)},
         control(explain.channel),
         data(explain.channel) {}
 
@@ -94,7 +95,7 @@ struct Client::Connection {
                                                                     const Request&, Response*),
                                 const Request& request) {
     grpc::ClientContext context;
-    context.set_deadline(std::chrono::system_clock::now() + kCallTimeout);
+    context.set_deadline(std::chrono::system_clock::now() + timeout);
     Response response;
     RDMAD_RETURN_IF_ERROR(explain((control.*method)(&context, request, &response)));
     return response;
@@ -116,25 +117,35 @@ struct Client::Connection {
                                     const Request& request) {
     grpc::ClientContext context;
     Response response;
-    RDMAD_RETURN_IF_ERROR(explain((data.*method)(&context, request, &response)));
-    return response;
+    const absl::Status status = explain((data.*method)(&context, request, &response));
+    if (status.ok()) return response;
+    return absl::StartsWith(status.message(), kNoAnswer) ? WithContext("outcome unknown", status)
+                                                         : status;
   }
 
+  const std::chrono::nanoseconds timeout;
   const CallExplainer explain;
   ControlStub control;
   v1::Data::Stub data;
 };
 
-absl::StatusOr<std::unique_ptr<Client>> Client::Create(std::string_view target,
-                                                       const TlsFiles& tls) {
+absl::StatusOr<std::unique_ptr<Client>> Client::Create(std::string_view target, const TlsFiles& tls,
+                                                       std::chrono::nanoseconds timeout) {
+  if (timeout.count() <= 0)
+    return absl::InvalidArgumentError("the timeout is not above 0; give a longer one");
   RDMAD_ASSIGN_OR_RETURN(const Target parsed, Target::Parse(target));
   RDMAD_ASSIGN_OR_RETURN(const std::optional<Tls> loaded, Tls::Load(tls));
-  return std::unique_ptr<Client>(new Client(std::make_unique<Connection>(parsed, loaded)));
+  return std::unique_ptr<Client>(new Client(std::make_unique<Connection>(
+      parsed, loaded, std::min<std::chrono::nanoseconds>(timeout, Subscription::kForever))));
 }
 
 Client::Client(std::unique_ptr<Connection> connection) : connection_(std::move(connection)) {}
 
 Client::~Client() = default;
+
+absl::StatusOr<v1::GetVersionResponse> Client::GetVersion() const {
+  return connection_->Call(&ControlStub::GetVersion, v1::GetVersionRequest());
+}
 
 absl::StatusOr<v1::ListDevicesResponse> Client::ListDevices() const {
   return connection_->Call(&ControlStub::ListDevices, v1::ListDevicesRequest());
@@ -171,11 +182,11 @@ absl::StatusOr<v1::Endpoint> Client::StopEndpoint(const std::string& name,
   return connection_->CallByName(&ControlStub::StopEndpoint, name, generation);
 }
 
-absl::StatusOr<v1::Endpoint> Client::DeleteEndpoint(const std::string& name, uint64_t generation,
-                                                    bool force) const {
+absl::StatusOr<v1::Endpoint> Client::DeleteEndpoint(const std::string& name,
+                                                    const DeleteOptions& options) const {
   v1::DeleteEndpointRequest request;
-  request.set_force(force);
-  return connection_->CallByName(&ControlStub::DeleteEndpoint, name, generation, request);
+  request.set_force(options.force);
+  return connection_->CallByName(&ControlStub::DeleteEndpoint, name, options.generation, request);
 }
 
 absl::StatusOr<v1::Reader> Client::DeleteReader(const v1::DeleteReaderRequest& request) const {
@@ -232,7 +243,14 @@ absl::StatusOr<std::unique_ptr<Subscription>> Client::Subscribe(
   const auto open = [&](const v1::SubscribeRequest& first) {
     return std::make_unique<GrpcSubscribeCall>(connection_->data, first, connection_->explain);
   };
-  return Subscription::Open(open, name, options);
+  const auto abandon = [&] {
+    v1::DeleteReaderRequest request;
+    request.set_name(name);
+    request.set_reader(options.reader);
+    request.set_force(true);
+    DeleteReader(request).IgnoreError();
+  };
+  return Subscription::Open({open, abandon, connection_->timeout}, name, options);
 }
 
 std::unique_ptr<ResponseStream<v1::WatchEndpointsResponse>> Client::WatchEndpoints(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <string_view>
 
@@ -24,14 +25,26 @@ class ResponseStream {
   virtual void Cancel() = 0;
 };
 
+struct DeleteOptions {
+  // Discards the frames that lossless readers have not released, instead of refusing.
+  bool force = false;
+  uint64_t generation = 0;
+};
+
 // The daemon's API as blocking calls; the .proto files describe each. Thread-safe.
 class Client {
  public:
-  // `target` is "HOST:PORT" or "unix:PATH". The connection is made by the first call.
-  static absl::StatusOr<std::unique_ptr<Client>> Create(std::string_view target,
-                                                        const TlsFiles& tls = {});
+  // Long enough to allocate and pin tens of GiB, and still an answer if the daemon hangs.
+  static constexpr std::chrono::seconds kDefaultTimeout{120};
+
+  // `target` is "HOST:PORT" or "unix:PATH". The connection is made by the first call. `timeout` is
+  // for each call that waits only for the daemon, and for attaching a reader.
+  static absl::StatusOr<std::unique_ptr<Client>> Create(
+      std::string_view target, const TlsFiles& tls = {},
+      std::chrono::nanoseconds timeout = kDefaultTimeout);
   ~Client();
 
+  absl::StatusOr<v1::GetVersionResponse> GetVersion() const;
   absl::StatusOr<v1::ListDevicesResponse> ListDevices() const;
   // Without a name, of the daemon's host.
   absl::StatusOr<v1::Diagnosis> Diagnose(const std::string& name = "") const;
@@ -42,8 +55,8 @@ class Client {
   absl::StatusOr<v1::Endpoint> ResetEndpoint(const std::string& name,
                                              uint64_t generation = 0) const;
   absl::StatusOr<v1::Endpoint> StopEndpoint(const std::string& name, uint64_t generation = 0) const;
-  absl::StatusOr<v1::Endpoint> DeleteEndpoint(const std::string& name, uint64_t generation = 0,
-                                              bool force = false) const;
+  absl::StatusOr<v1::Endpoint> DeleteEndpoint(const std::string& name,
+                                              const DeleteOptions& options = {}) const;
   absl::StatusOr<v1::Reader> DeleteReader(const v1::DeleteReaderRequest& request) const;
   // All pages in one.
   absl::StatusOr<v1::ListEndpointsResponse> ListEndpoints() const;

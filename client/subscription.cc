@@ -14,8 +14,6 @@ namespace {
 
 using Payloads = SubscribeOptions::Payloads;
 
-constexpr std::chrono::seconds kAttachTimeout{120};
-
 SubscribeCall::Deadline After(std::chrono::nanoseconds timeout) {
   return SubscribeCall::Deadline::clock::now() +
          std::min<std::chrono::nanoseconds>(timeout, Subscription::kForever);
@@ -64,8 +62,9 @@ FrameInfo Row(const v1::SubscribeResponse& batch, int i) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Subscription>> Subscription::Open(
-    const SubscribeCall::Opener& opener, const std::string& name, const SubscribeOptions& options) {
+absl::StatusOr<std::unique_ptr<Subscription>> Subscription::Open(const Daemon& daemon,
+                                                                 const std::string& name,
+                                                                 const SubscribeOptions& options) {
   if (options.lossy && !options.reader.empty()) {
     return absl::InvalidArgumentError("a named reader is lossless; leave out the name, or lossy");
   }
@@ -84,22 +83,26 @@ absl::StatusOr<std::unique_ptr<Subscription>> Subscription::Open(
   std::unique_ptr<Subscription> self(new Subscription());
   const bool map =
       options.payloads == Payloads::kBest || options.payloads == Payloads::kSharedMemory;
-  RDMAD_RETURN_IF_ERROR(self->Attach(opener, request, map));
+  RDMAD_RETURN_IF_ERROR(self->Attach(daemon, request, map));
   if (self->fallback_reason_.ok()) return self;
 
   const bool is_new = self->attachment_.reader_is_new();
   self->held_.reset();
-  if (options.payloads == Payloads::kSharedMemory) return self->fallback_reason_;
+  if (options.payloads == Payloads::kSharedMemory) {
+    // Or a reader that nobody knows of would stop the sender.
+    if (is_new) daemon.abandon();
+    return self->fallback_reason_;
+  }
   request.set_include_payload(true);
-  RDMAD_RETURN_IF_ERROR(self->Attach(opener, request, /*map=*/false));
+  RDMAD_RETURN_IF_ERROR(self->Attach(daemon, request, /*map=*/false));
   self->attachment_.set_reader_is_new(is_new);
   return self;
 }
 
-absl::Status Subscription::Attach(const SubscribeCall::Opener& opener,
-                                  const v1::SubscribeRequest& request, bool map) {
-  std::unique_ptr<SubscribeCall> call = opener(request);
-  RDMAD_ASSIGN_OR_RETURN(const auto first, call->Read(After(kAttachTimeout)));
+absl::Status Subscription::Attach(const Daemon& daemon, const v1::SubscribeRequest& request,
+                                  bool map) {
+  std::unique_ptr<SubscribeCall> call = daemon.open(request);
+  RDMAD_ASSIGN_OR_RETURN(const auto first, call->Read(After(daemon.timeout)));
   if (!first) return absl::DeadlineExceededError("no answer from rdmad; check that it runs");
   attachment_ = first->attachment();
   lossless_ = request.lossless();

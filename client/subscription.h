@@ -44,9 +44,6 @@ class Subscription {
     std::vector<FrameHandle> frames;
   };
 
-  static absl::StatusOr<std::unique_ptr<Subscription>> Open(const SubscribeCall::Opener& opener,
-                                                            const std::string& name,
-                                                            const SubscribeOptions& options);
   ~Subscription();
 
   const v1::Attachment& attachment() const { return attachment_; }
@@ -66,10 +63,21 @@ class Subscription {
   absl::Status Close();
 
  private:
+  friend class Client;
+
+  struct Daemon {
+    SubscribeCall::Opener open;
+    // Deletes the named reader.
+    std::function<void()> abandon;
+    std::chrono::nanoseconds timeout;
+  };
+
+  static absl::StatusOr<std::unique_ptr<Subscription>> Open(const Daemon& daemon,
+                                                            const std::string& name,
+                                                            const SubscribeOptions& options);
   Subscription() = default;
 
-  absl::Status Attach(const SubscribeCall::Opener& opener, const v1::SubscribeRequest& request,
-                      bool map);
+  absl::Status Attach(const Daemon& daemon, const v1::SubscribeRequest& request, bool map);
   // Returns false if the deadline came first.
   absl::StatusOr<bool> Receive(SubscribeCall::Deadline deadline);
   // Whether `response_` is whole, with `more` added.

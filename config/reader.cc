@@ -8,7 +8,7 @@
 #include "config/field_text.h"
 #include "config/keys.h"
 #include "config/yaml_tree.h"
-#include "dataplane/base/small_file.h"
+#include "dataplane/base/files.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
 
@@ -18,6 +18,17 @@ namespace {
 using google::protobuf::Message;
 
 int LineOf(const YAML::Node& node) { return std::max(node.Mark().line, 0) + 1; }
+
+// For the API's fields that a file could only seem to set. Null for the others.
+const char* WhyNotInAFile(const google::protobuf::FieldDescriptor& field) {
+  if (field.full_name() == "rdmad.v1.Region.path") {
+    return " is the daemon's to choose; leave it out, and give shm_dir for its folder";
+  }
+  if (field.full_name() == "rdmad.v1.ConnectEndpointRequest.Peer.in_background") {
+    return " is always on in a file; leave it out";
+  }
+  return nullptr;
+}
 
 class TreeReader {
  public:
@@ -72,6 +83,10 @@ class TreeReader {
     const absl::StatusOr<Key> key = FindKey(*message.GetDescriptor(), name.Scalar());
     if (!key.ok()) return origins_.At(LineOf(name), parent.key, key.status());
     const auto& field = *key->field;
+    if (const char* why = WhyNotInAFile(field)) {
+      return origins_.At(LineOf(name), parent.key,
+                         absl::InvalidArgumentError(std::string(field.name()) + why));
+    }
     const Place place =
         parent.Under(parent.key + (parent.key.empty() ? "" : ".") + field.name(), LineOf(name));
     if (!seen.insert(&field).second) return Refuse(place, "it is given twice; keep one");
@@ -150,9 +165,7 @@ void CompleteConnect(v1::Declaration& endpoint) {
   }
   v1::ConnectEndpointRequest& connect = *endpoint.mutable_connect();
   connect.set_name(endpoint.create().name());
-  if (!connect.has_peer()) return;
-  connect.mutable_peer()->set_in_background(true);
-  if (connect.peer().name().empty()) connect.mutable_peer()->set_name(connect.name());
+  if (connect.has_peer()) connect.mutable_peer()->set_in_background(true);
 }
 
 }  // namespace

@@ -75,7 +75,7 @@ TEST(ConfigReader, MergesAnAnchorUnderTheOwnKeys) {
                                 .config;
   EXPECT_EQ(config.endpoints(1).ShortDebugString(),
             "create { name: \"b\" slot_count: 8 readers: \"y\" } connect { name: \"b\" peer { "
-            "target: \"h:1\" name: \"b\" in_background: true } }");
+            "target: \"h:1\" in_background: true } }");
 }
 
 TEST(ConfigReader, ErrorsGiveFileLineAndKey) {

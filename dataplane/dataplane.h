@@ -1,15 +1,17 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <chrono>
 #include <filesystem>
 #include <memory>
 #include <optional>
 #include <vector>
 
-#include "dataplane/device_pool.h"
+#include "dataplane/base/clock.h"
 #include "dataplane/endpoint.h"
-#include "dataplane/memory/allocator.h"
-#include "dataplane/region.h"
+#include "dataplane/one_sided.h"
+#include "dataplane/reader.h"
 
 namespace rdmad {
 
@@ -27,38 +29,38 @@ class Dataplane {
     // The group that may read them. By default this process's.
     std::optional<gid_t> group;
     // For slots, regions, send buffers and taps together.
-    uint64_t most_memory_bytes = UINT64_MAX;
+    uint64_t max_memory_bytes = UINT64_MAX;
     // For each direction of the soft engine's sockets: room for several senders' full windows. The
-    // kernel cuts it to net.core.rmem_max and wmem_max.
+    // kernel cuts it to net.core.rmem_max and wmem_max. From 16 KiB to 1 GiB.
     int socket_buffer_bytes = 8 << 20;
   };
 
-  static absl::StatusOr<std::unique_ptr<Dataplane>> Start(const Config& config);
+  static constexpr int kMinSocketBufferBytes = 16 << 10;
+  static constexpr int kMaxSocketBufferBytes = 1 << 30;
 
+  static absl::StatusOr<std::unique_ptr<Dataplane>> Start(const Config& config);
+  ~Dataplane();
+
+  // Returns the endpoint in INIT, with receives posted. One for UDP goes on to RTR by itself, here
+  // and after a reset.
+  //
   // With `own_slots`, frames land in that memory, which the endpoint registers. It must outlive the
   // endpoint and its readers. By default there are as many slots as fit, each on a multiple of 64
   // bytes from its start.
   absl::StatusOr<std::unique_ptr<Endpoint>> CreateEndpoint(const EndpointConfig& config,
                                                            EndpointCallbacks callbacks = {},
-                                                           std::span<std::byte> own_slots = {}) {
-    return Endpoint::Create({pool_, *allocator_, regions_, own_slots}, config,
-                            std::move(callbacks));
-  }
+                                                           std::span<std::byte> own_slots = {});
 
-  const Quota& memory() const { return allocator_->quota(); }
+  // Of Config::max_memory_bytes.
+  uint64_t used_memory_bytes() const;
   // For each worker: how long it has had work.
   std::vector<Clock::duration> BusyTimes() const;
 
  private:
-  Dataplane(std::vector<std::unique_ptr<Worker>> workers, std::unique_ptr<Allocator> allocator,
-            int socket_buffer_bytes)
-      : pool_(std::move(workers), socket_buffer_bytes),
-        allocator_(std::move(allocator)),
-        regions_(*allocator_) {}
+  struct Pools;
+  explicit Dataplane(std::unique_ptr<Pools> pools);
 
-  DevicePool pool_;
-  const std::unique_ptr<Allocator> allocator_;
-  RegionPool regions_;
+  const std::unique_ptr<Pools> pools_;
 };
 
 }  // namespace rdmad

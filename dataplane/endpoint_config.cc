@@ -11,7 +11,6 @@
 namespace rdmad {
 namespace {
 
-constexpr uint64_t kDefaultSlabBytes = 4 << 20;
 // With fewer than this, a sender with a deep queue meets RNR NAKs at the reader's least pause.
 constexpr uint64_t kWantedDefaultSlots = 256;
 constexpr uint64_t kLargestDefaultSlabBytes = 16 << 20;
@@ -50,8 +49,9 @@ absl::Status CheckPlace(const EndpointConfig& config) {
 
 absl::Status NormalizeSlots(EndpointConfig& config) {
   RDMAD_RETURN_IF_ERROR(CheckRange("slot_bytes", config.slot_bytes, 1, config.kMaxSlotBytes));
-  const uint64_t slab_bytes = std::clamp(kWantedDefaultSlots * config.slot_bytes, kDefaultSlabBytes,
-                                         kLargestDefaultSlabBytes);
+  const uint64_t slab_bytes =
+      std::clamp(kWantedDefaultSlots * config.slot_bytes, EndpointConfig::kDefaultSlabBytes,
+                 kLargestDefaultSlabBytes);
   const uint64_t slots = config.slot_count.value_or(
       std::clamp(slab_bytes / config.slot_bytes, kFewestDefaultSlots, kMostDefaultSlots));
   RDMAD_RETURN_IF_ERROR(CheckRange("slot_count", slots, 2, config.kMaxSlotCount));
@@ -119,7 +119,7 @@ absl::Status CheckHeaders(const EndpointConfig& config) {
         "leave the MTU out, or give a smaller packet size",
         *config.packet_bytes, *config.mtu_bytes));
   }
-  return CheckRange("options.packet_bytes", *config.packet_bytes, 1, kLargestMtu);
+  return CheckRange("options.packet_bytes", *config.packet_bytes, 1, kMaxMtu);
 }
 
 // The first setting that means nothing without RDMA, or empty.
@@ -171,7 +171,7 @@ absl::StatusOr<EndpointConfig> Normalize(EndpointConfig config) {
   RDMAD_RETURN_IF_ERROR(CheckCapture(config));
   RDMAD_RETURN_IF_ERROR(CheckRange("options.send_depth", config.send_depth, 1, config.kMaxDepth));
   RDMAD_RETURN_IF_ERROR(
-      CheckRange("options.gather_ranges", config.gather_ranges, 1, kMostGatherRanges));
+      CheckRange("options.gather_ranges", config.gather_ranges, 1, kMaxGatherRanges));
   RDMAD_RETURN_IF_ERROR(
       CheckRange("options.inline_bytes", config.inline_bytes, 0, config.kMaxInlineBytes));
   if (config.mtu_bytes) RDMAD_RETURN_IF_ERROR(CheckMtu("options.mtu_bytes", *config.mtu_bytes));

@@ -8,11 +8,10 @@
 
 #include "absl/status/statusor.h"
 #include "dataplane/base/network.h"
-#include "dataplane/engine/engine.h"
+#include "dataplane/engine/settings.h"
 #include "dataplane/framing.h"
-#include "dataplane/memory/allocator.h"
+#include "dataplane/memory/page_policy.h"
 #include "dataplane/region_config.h"
-#include "dataplane/verbs/port_selection.h"
 
 namespace rdmad {
 
@@ -21,8 +20,9 @@ struct EndpointConfig {
   static constexpr uint64_t kMaxSlotBytes = 1 << 30;
   static constexpr uint64_t kMaxSlotCount = 1 << 24;
   static constexpr uint32_t kMaxDepth = 1 << 15;
-
   static constexpr uint32_t kMaxInlineBytes = 1024;
+  // What the default slots take, if they are not large.
+  static constexpr uint64_t kDefaultSlabBytes = 4 << 20;
 
   // Whether the choice of an address is left until the peer is known.
   bool leaves_address_open() const {
@@ -33,7 +33,7 @@ struct EndpointConfig {
 
   // By default the verbs device that has the address, or else the soft engine.
   std::optional<Engine> engine;
-  verbs::PortRequest place;
+  Place place;
   // Without an address: the networks to take one from, best first, and a peer to be on the route
   // to.
   std::vector<Network> networks;
@@ -47,7 +47,7 @@ struct EndpointConfig {
   std::vector<Destination> destinations;
   // Only a label, for the preset that the other members came from.
   std::string profile;
-  // Likewise, for whoever takes handshakes: the only names that may make one, if there are any.
+  // Only a label too: the daemon, which takes handshakes, refuses them from any other names.
   std::set<std::string> allowed_peers;
 
   uint64_t slot_bytes = 4096;
@@ -58,7 +58,6 @@ struct EndpointConfig {
   std::optional<uint32_t> receive_depth;
   // One less than a power of two, which is what rxe rounds up to after adding one.
   uint32_t send_depth = 127;
-  // These two take the same room in a send queue.
   // One more range or byte would double the size of Soft-RoCE's send queue.
   uint32_t gather_ranges = 3;
   uint32_t inline_bytes = 48;

@@ -53,6 +53,11 @@ absl::Status ResolveMetadata(Framing& framing, uint64_t page_bytes) {
         "options.frame_bytes and options.check_frame_crc are about a page's metadata; give "
         "options.metadata or a profile that has it, or leave them out");
   }
+  if (!format->IsSound()) {
+    return absl::InvalidArgumentError(
+        "the metadata format needs an alignment above 0, fields of at most 8 bytes within its "
+        "record, and a frame number of at most 4");
+  }
   if (!framing.frame_bytes && page_bytes >= format->PageBytes(1)) {
     framing.frame_bytes =
         (page_bytes - format->record_bytes) / format->alignment * format->alignment;

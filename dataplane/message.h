@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 
-#include "dataplane/engine/engine.h"
+#include "absl/status/status.h"
+#include "dataplane/engine/work.h"
 
 namespace rdmad {
 
@@ -23,7 +25,7 @@ struct Message {
   // In a SendBuffer, in the endpoint's region, or empty.
   LocalRange local;
   // For a SEND, in place of `local`: up to EndpointConfig::gather_ranges, one after the other.
-  std::span<const LocalRange> gather;
+  std::span<const LocalRange> gather = {};
   // Not for a READ.
   std::optional<uint32_t> immediate;
   Operation operation = Operation::kSend;
@@ -31,5 +33,17 @@ struct Message {
   uint32_t rkey = 0;
   uint64_t remote_address = 0;
 };
+
+// How a batch of messages ended. Of its messages, in order, some were acknowledged, then some may
+// or may not have arrived, and the rest were not sent.
+struct SendOutcome {
+  // OK means that the peer has acknowledged them all, or on UC that they have left. An error starts
+  // with "outcome unknown" if any may have arrived, and otherwise with "not sent".
+  absl::Status status;
+  uint64_t acknowledged = 0;
+  uint64_t unknown = 0;
+};
+
+using SendDone = std::function<void(const SendOutcome&)>;
 
 }  // namespace rdmad

@@ -1,8 +1,10 @@
 #include "dataplane/metadata_format.h"
 
 #include <algorithm>
+#include <array>
 
 #include "dataplane/base/crc32.h"
+#include "dataplane/base/range.h"
 
 namespace rdmad {
 namespace {
@@ -22,6 +24,15 @@ void PutField(std::span<std::byte> record, MetadataFormat::Field field, uint64_t
 }
 
 }  // namespace
+
+bool MetadataFormat::IsSound() const {
+  const auto fits = [this](const Field& field) {
+    return field.bytes <= sizeof(uint64_t) && RangeFits(field.offset, field.bytes, record_bytes);
+  };
+  return alignment > 0 && frame_number.bytes <= sizeof(FrameMetadata::frame_number) &&
+         std::ranges::all_of(
+             std::array{flags, psn, crc, seconds, nanoseconds, written_bytes, frame_number}, fits);
+}
 
 FrameMetadata MetadataFormat::Decode(std::span<const std::byte> record) const {
   const auto word = [&](Field field) { return static_cast<uint32_t>(GetField(record, field)); };

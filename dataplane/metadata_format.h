@@ -24,6 +24,7 @@ struct MetadataFormat {
     return RecordOffset(frame_bytes) + record_bytes;
   }
 
+  bool IsSound() const;
   FrameMetadata Decode(std::span<const std::byte> record) const;
   void Encode(const FrameMetadata& metadata, std::span<std::byte> record) const;
   // What the record's `crc` is for these bytes.

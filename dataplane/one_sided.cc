@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
-#include "dataplane/base/range.h"
 #include "dataplane/base/status.h"
+#include "dataplane/endpoint/checks.h"
 
 namespace rdmad {
 namespace {
@@ -15,29 +15,14 @@ constexpr uint64_t kMostParts = 1 << 19;
 
 }  // namespace
 
-absl::Status CheckCanReach(const EndpointStatus& status, Operation operation,
-                           uint64_t remote_offset, uint64_t length) {
-  RDMAD_RETURN_IF_ERROR(CheckCanPost(status, operation));
-  const Address& remote = *status.remote;
-  if (!remote.rkey) {
-    return absl::FailedPreconditionError(
-        "the peer's address has no rkey; create the peer with a region, or connect with "
-        "remote.rkey "
-        "and remote.iova");
-  }
-  const uint64_t size =
-      std::min(remote.region_bytes.value_or(UINT64_MAX), UINT64_MAX - remote.iova);
-  if (RangeFits(remote_offset, length, size)) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrFormat(
-      "%d bytes at remote offset %d go past %s; give a range within it", length, remote_offset,
-      remote.region_bytes ? absl::StrFormat("the end of the peer's region of %d bytes", size)
-                          : "the end of the address space"));
-}
-
 absl::StatusOr<std::vector<Message>> PlanOneSided(const EndpointStatus& status, Message whole,
                                                   uint64_t remote_offset) {
+  if (whole.operation == Operation::kSend) {
+    return absl::InvalidArgumentError(
+        "a SEND has no remote offset; set the message's operation to kWrite or kRead");
+  }
   RDMAD_RETURN_IF_ERROR(CheckCanReach(status, whole.operation, remote_offset, whole.local.length));
-  const uint64_t longest = std::min<uint64_t>(status.max_send_bytes, kLongestPart);
+  const uint64_t longest = std::min<uint64_t>(status.port_max_message_bytes, kLongestPart);
   if (whole.local.length / longest > kMostParts) {
     return absl::InvalidArgumentError(
         absl::StrFormat("%d bytes are more than %d messages of %d; move them in several calls",

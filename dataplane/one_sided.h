@@ -8,11 +8,6 @@
 
 namespace rdmad {
 
-// Whether the endpoint can WRITE or READ these bytes of its peer's region now, as far as the peer's
-// address tells. A request that the peer refuses would break an RC connection.
-absl::Status CheckCanReach(const EndpointStatus& status, Operation operation,
-                           uint64_t remote_offset, uint64_t length);
-
 // The messages that carry out `whole`, a WRITE or READ of any length, at `remote_offset` in the
 // peer's region. Only the last has the immediate.
 absl::StatusOr<std::vector<Message>> PlanOneSided(const EndpointStatus& status, Message whole,

@@ -5,6 +5,7 @@
 #include "absl/base/dynamic_annotations.h"
 #include "absl/strings/str_format.h"
 #include "dataplane/base/text.h"
+#include "dataplane/frames/reader_ledger.h"
 
 namespace rdmad {
 
@@ -12,11 +13,9 @@ Reader::Reader(std::shared_ptr<ReaderLedger> ledger, Options options)
     : ledger_(std::move(ledger)), log_(ledger_->log()), options_(std::move(options)) {
   const bool named = !options_.name.empty();
   options_.lossless |= named;
-  if (options_.lossless) {
-    // So that one batch can arrive while another is held.
-    options_.max_batch_frames =
-        std::min<size_t>(options_.max_batch_frames, log_.layout().slot_count / 2);
-  }
+  // Half for a lossless one, so that one batch can arrive while another is held.
+  const size_t room = log_.layout().slot_count / (options_.lossless ? 2 : 1);
+  options_.max_batch_frames = std::max<size_t>(1, std::min(options_.max_batch_frames, room));
 
   const std::lock_guard lock(ledger_->mutex_);
   if (named) account_ = ledger_->Find(options_.name);
@@ -41,6 +40,16 @@ Reader::~Reader() {
   if (account_ == nullptr) return;
   account_->reader = nullptr;
   if (account_->stats.kind != ReaderKind::kNamed) ledger_->Remove(*account_);
+}
+
+std::span<const std::byte> Reader::PayloadOf(const Frame& frame) const {
+  return log_.PayloadOf(frame);
+}
+
+bool Reader::StillHolds(const Delivery& delivery) const {
+  return delivery.frame.kind == FrameKind::kPage
+             ? log_.MarkOf(delivery.frame).IsLatest(delivery.sequence)
+             : log_.trailer().StillHolds(delivery.sequence);
 }
 
 absl::StatusOr<Reader::Batch> Reader::Read() {

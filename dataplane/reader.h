@@ -6,9 +6,17 @@
 #include <string>
 #include <vector>
 
-#include "dataplane/reader_ledger.h"
+#include <span>
+
+#include "absl/status/statusor.h"
+#include "dataplane/base/frame.h"
+#include "dataplane/base/udp_address.h"
 
 namespace rdmad {
+
+class FrameLog;
+class ReaderLedger;
+struct ReaderAccount;
 
 // One attachment to a frame log. A new reader starts at the end of the log, and a named one that
 // exists at its first unreleased frame. Thread-safe, and no method waits for frames.
@@ -20,10 +28,11 @@ class Reader {
     bool lossless = false;
     // For the stats.
     std::string client;
-    // Without copies, a lossy reader that looks at a slot must ask the log's trailer afterwards.
+    // Without copies, a lossy reader that looks at a slot must ask StillHolds afterwards.
     bool copy_payloads = false;
     // A lossless reader's other frames are released for it.
     std::bitset<Frame::kChannelCount> channels = std::bitset<Frame::kChannelCount>().set();
+    // At least one, and no more than the slots hold.
     size_t max_batch_frames = 1024;
     // A batch always has room for one frame, however large.
     size_t max_batch_bytes = 1 << 20;
@@ -62,7 +71,13 @@ class Reader {
   uint64_t first_sequence() const { return first_sequence_; }
   // Whether it is a named reader that did not exist before.
   bool is_new() const { return is_new_; }
+  // For the daemon. FrameLog is not part of the library's interface.
   const FrameLog& log() const { return log_; }
+
+  // In place. A lossless reader's slots stay as they are until it releases them.
+  std::span<const std::byte> PayloadOf(const Frame& frame) const;
+  // Whether the bytes of this frame that were read before the call are whole.
+  bool StillHolds(const Delivery& delivery) const;
 
   // The batch may be empty even if there is more to read. Fails once the reader is thrown out.
   absl::StatusOr<Batch> Read();
@@ -103,7 +118,7 @@ class Reader {
   bool is_new_ = false;
 
   // Null once it is thrown out.
-  ReaderLedger::Account* account_ = nullptr;
+  ReaderAccount* account_ = nullptr;
   absl::Status evicted_;
   uint64_t next_ = 0;
 };

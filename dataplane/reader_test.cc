@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dataplane/frames/reader_ledger.h"
 #include "dataplane/testing/matchers.h"
 
 namespace rdmad {
@@ -53,6 +54,24 @@ class ReaderTest : public ::testing::Test {
       ReaderLedger::Hooks{.resume_receiving = [this] { ++resumes_; }});
   uint64_t next_ = 0;
 };
+
+TEST_F(ReaderTest, AnyLimitOnABatchStillGivesFrames) {
+  Write(1);
+  Reader unlimited(ledger_, {.max_batch_frames = SIZE_MAX});
+  Reader none(ledger_, {.max_batch_frames = 0});
+  Write(2);
+  EXPECT_THAT(Read(unlimited), ElementsAre(1, 2));
+  EXPECT_THAT(Read(none), ElementsAre(1));
+}
+
+TEST_F(ReaderTest, ALossyOneCanTellThatItsSlotWasReused) {
+  Reader reader(ledger_, {});
+  Write(1);
+  const Reader::Delivery first = Need(reader.Read()).frames.at(0);
+  EXPECT_TRUE(reader.StillHolds(first));
+  Write(kSlots);
+  EXPECT_FALSE(reader.StillHolds(first));
+}
 
 TEST(PageReader, ALossyOneOfPayloadsMissesWhatTheOthersGetMarked) {
   const auto ledger = std::make_shared<ReaderLedger>(

@@ -4,8 +4,7 @@
 
 #include "absl/strings/str_format.h"
 #include "dataplane/base/text.h"
-#include "dataplane/completion_errors.h"
-#include "dataplane/soft/packet.h"
+#include "dataplane/worker/completion_errors.h"
 #include "diagnosis/packets.h"
 #include "diagnosis/report.h"
 #include "diagnosis/route.h"
@@ -14,14 +13,14 @@ namespace rdmad::diagnosis {
 namespace {
 
 uint32_t PacketBytes(const EndpointStatus& status) {
-  return std::min(status.path_mtu_bytes, status.max_send_bytes) +
-         soft::LinkOverheadBytes(status.local.gid);
+  return std::min(status.path_mtu_bytes, status.port_max_message_bytes) +
+         LinkOverheadBytes(status.local.gid);
 }
 
 // The error has the values. This finds the word for it.
 const char* KindOfError(const Observation& now) {
   const auto since_reset = [&](const Sighting& last) {
-    return last.time_ns >= static_cast<int64_t>(now.status.generation);
+    return last.time_ns >= now.status.reset_time_ns;
   };
   if (since_reset(now.LastDrop("wrong_rkey"))) return "wrong_rkey";
   if (since_reset(now.stats.engine.wrong_size)) return "mtu";
@@ -128,7 +127,7 @@ void CheckSilence(const Observation& now, Report& report) {
             ", and " + frame);
   }
   if (now.has_had_frames() || now.stats.sent_count + now.stats.read_byte_count > 0 ||
-      packet_ns >= static_cast<int64_t>(status.generation)) {
+      packet_ns >= status.reset_time_ns) {
     return;
   }
   if (status.config.captures_udp()) {

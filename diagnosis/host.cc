@@ -11,7 +11,9 @@
 #include "absl/strings/str_format.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
+#include "dataplane/endpoint_config.h"
 #include "dataplane/memory/huge_pages.h"
+#include "dataplane/memory/mapping.h"
 #include "dataplane/verbs/discovery.h"
 #include "dataplane/verbs/trial.h"
 #include "diagnosis/report.h"
@@ -19,8 +21,7 @@
 namespace rdmad::diagnosis {
 namespace {
 
-// What an endpoint takes by default.
-constexpr uint64_t kEndpointBytes = 4 << 20;
+constexpr uint64_t kEndpointBytes = EndpointConfig::kDefaultSlabBytes;
 // Docker gives 64 MiB, and either limit is soon reached below this.
 constexpr uint64_t kComfortableBytes = 256 << 20;
 
@@ -162,19 +163,16 @@ void CheckSharedMemory(const std::filesystem::path& folder, Report& report) {
 void CheckHugePages(Report& report) {
   bool any = false;
   for (const uint64_t size : {kSmallHugePageBytes, kLargeHugePageBytes}) {
-    const std::string pool =
-        absl::StrFormat("/sys/kernel/mm/hugepages/hugepages-%dkB/", size >> 10);
-    const uint64_t reserved = NumberIn(pool + "nr_hugepages");
-    if (reserved == 0) continue;
+    const HugePagePool pool = HugePagePool::Read(size);
+    if (pool.reserved == 0) continue;
     any = true;
     const bool mounted = !FindHugePageMounts(size).empty();
     report.Add("huge_pages", mounted ? kOk : kWarning,
-               absl::StrFormat("%d of %d huge pages of %s are free%s",
-                               NumberIn(pool + "free_hugepages"), reserved, FormatBytes(size),
+               absl::StrFormat("%d of %d huge pages of %s are free%s", pool.free, pool.reserved,
+                               FormatBytes(size),
                                mounted ? "" : ", but this user may write to no mount of them"),
-               {absl::StrFormat("mount -t hugetlbfs -o pagesize=%dM,uid=%d none DIR", size >> 20,
-                                geteuid()),
-                "that mount in /etc/fstab, and ReadWritePaths=DIR", "--volume=DIR:DIR"});
+               {HugePageMountCommand(size), "that mount in /etc/fstab, and ReadWritePaths=DIR",
+                "--volume=DIR:DIR"});
   }
   if (any) return;
   report.Add("huge_pages", kOk,

@@ -15,7 +15,7 @@ Observation::Observation(EndpointStatus seen_status, EndpointStats seen_stats, v
   if (const auto found = FindInterface(status.local.gid); found.ok() && *found) {
     interface = (*found)->name;
   }
-  const verbs::PortRequest& place = status.config.place;
+  const Place& place = status.config.place;
   if (!is_soft()) {
     nic_counters = verbs::ReadPortCounters(place.device, place.port_number.value_or(1));
   } else if (!interface.empty()) {

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "dataplane/endpoint_stats.h"
 #include "dataplane/endpoint_status.h"
 #include "rdmad/v1/link.pb.h"
 

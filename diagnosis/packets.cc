@@ -36,7 +36,7 @@ class DropChecks {
  private:
   // A problem if no frame has come since, and no news if it was long ago or before the last reset.
   Severity Weigh(const Sighting& last) const {
-    if (last.time_ns < static_cast<int64_t>(status_.generation)) return kOk;
+    if (last.time_ns < status_.reset_time_ns) return kOk;
     const bool recent = now_.time_ns - last.time_ns < kRecentNs;
     if (!recent && now_.has_had_frames()) return kOk;
     return last.time_ns > now_.stats.last_frame_ns && watch_.frames() == 0 ? kProblem : kWarning;

@@ -2,12 +2,11 @@
 // and a callback for each frame. An RDMA device that has the address is used, else the soft engine.
 //
 // Usage: in_process [IP]
+#include <rdmad/dataplane.h>
+
 #include <future>
 #include <iostream>
 #include <vector>
-
-#include "dataplane/base/status.h"
-#include "dataplane/dataplane.h"
 
 absl::Status Exchange(const char* address) {
   // Declared first, since they must outlive the endpoints.

@@ -1,10 +1,9 @@
 // Prints a line for each frame of an endpoint, until that is stopped.
 //
 // Usage: read_frames SERVER NAME READER
-#include <iostream>
+#include <rdmad/client.h>
 
-#include "client/client.h"
-#include "dataplane/base/status.h"
+#include <iostream>
 
 absl::Status ReadFrames(const char* server, const char* name, const char* reader) {
   RDMAD_ASSIGN_OR_RETURN(const auto client, rdmad::Client::Create(server));

@@ -17,6 +17,8 @@ class Status;
 namespace rdmad {
 
 inline constexpr std::string_view kDefaultTarget = "127.0.0.1:14791";
+// Where slots and regions are shared.
+inline constexpr std::string_view kDefaultShmDir = "/dev/shm";
 
 // "HOST:PORT", "[IPV6]:PORT" or "unix:PATH".
 struct Target {

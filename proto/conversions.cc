@@ -74,18 +74,6 @@ v1::Address ToProto(const Address& address) {
   return proto;
 }
 
-v1::FrameMetadata ToProto(const FrameMetadata& metadata) {
-  v1::FrameMetadata proto;
-  proto.set_flags(metadata.flags);
-  proto.set_psn(metadata.psn);
-  proto.set_crc(metadata.crc);
-  proto.set_seconds(metadata.seconds);
-  proto.set_nanoseconds(metadata.nanoseconds);
-  proto.set_written_bytes(metadata.written_bytes);
-  proto.set_frame_number(metadata.frame_number);
-  return proto;
-}
-
 absl::StatusOr<Address> ParseAddress(std::string_view field, const v1::Address& proto,
                                      TransportType transport) {
   const std::string prefix(field);

@@ -5,15 +5,11 @@
 
 #include "absl/status/statusor.h"
 #include "dataplane/base/address.h"
-#include "dataplane/base/frame.h"
-#include "rdmad/v1/data.pb.h"
 #include "rdmad/v1/endpoint.pb.h"
 
 namespace rdmad {
 
 v1::Address ToProto(const Address& address);
-
-v1::FrameMetadata ToProto(const FrameMetadata& metadata);
 
 // `field` is what errors call the address. UC needs no PSN.
 absl::StatusOr<Address> ParseAddress(std::string_view field, const v1::Address& proto,

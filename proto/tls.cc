@@ -7,7 +7,7 @@
 #include <memory>
 
 #include "absl/cleanup/cleanup.h"
-#include "dataplane/base/small_file.h"
+#include "dataplane/base/files.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
 

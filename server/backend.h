@@ -1,11 +1,11 @@
 #pragma once
 
-#include "server/access.h"
-#include "server/daemon_settings.h"
-#include "server/endpoint_events.h"
-#include "server/endpoint_registry.h"
-#include "server/peer_daemon.h"
-#include "server/stream_pump.h"
+#include "server/endpoints/endpoint_events.h"
+#include "server/endpoints/endpoint_registry.h"
+#include "server/links/peer_daemon.h"
+#include "server/services/access.h"
+#include "server/startup/daemon_settings.h"
+#include "server/streams/stream_pump.h"
 #include "server/task_pool.h"
 
 namespace rdmad {

@@ -14,11 +14,11 @@
 
 #include "dataplane/base/status.h"
 #include "dataplane/base/thread.h"
-#include "server/declared.h"
 #include "server/heartbeat.h"
-#include "server/listener.h"
-#include "server/metrics_server.h"
-#include "server/services.h"
+#include "server/services/services.h"
+#include "server/startup/declared.h"
+#include "server/startup/listener.h"
+#include "server/watching/metrics_server.h"
 
 namespace rdmad {
 namespace {

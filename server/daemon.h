@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "server/daemon_settings.h"
+#include "server/startup/daemon_settings.h"
 
 namespace rdmad {
 

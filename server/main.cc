@@ -9,10 +9,13 @@
 #include "absl/strings/str_join.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
+#include "dataplane/version.h"
 #include "proto/grpc_setup.h"
 #include "server/daemon.h"
-#include "server/flags.h"
-#include "server/logging.h"
+#include "server/startup/declared.h"
+#include "server/startup/flags.h"
+#include "server/startup/service_manager.h"
+#include "server/watching/logging.h"
 
 namespace rdmad {
 namespace {
@@ -35,7 +38,9 @@ absl::StatusOr<DaemonSettings> SettingsOf(const CLI::App& app) {
     if (app.count(flag.name) > 0) values[flag.name] = app.get_option(flag.name)->results();
   }
   RDMAD_ASSIGN_OR_RETURN(config::Document document, ApplyFlags(values));
-  return CheckSettings(std::move(document));
+  RDMAD_ASSIGN_OR_RETURN(DaemonSettings settings, CheckSettings(std::move(document)));
+  RDMAD_RETURN_IF_ERROR(CheckDeclared(settings));
+  return settings;
 }
 
 // Sockets and pinned slots are what the daemon is for, so it takes all that it is allowed.
@@ -78,15 +83,18 @@ absl::Status Serve(const DaemonSettings& settings, const sigset_t& stop_signals)
     std::cout << "rdmad serves metrics on " << metrics->ToString() << "\n";
   }
   std::cout.flush();
+  TellServiceManager("READY=1");
 
   int signal = 0;
   sigwait(&stop_signals, &signal);
+  TellServiceManager("STOPPING=1");
   spdlog::info("stopping on SIG{}", sigabbrev_np(signal));
   return absl::OkStatus();
 }
 
 int Main(int argc, char** argv) {
   CLI::App app("rdmad owns RDMA queue pairs, and serves them over gRPC.", "rdmad");
+  app.set_version_flag("--version", "rdmad " + std::string(kVersion), "Print the version");
   for (const DaemonFlag& flag : DaemonFlags()) Declare(app, flag);
   try {
     app.parse(argc, argv);

@@ -38,6 +38,10 @@ struct Command {
   std::function<absl::Status(const Session&)> run;
 };
 
+// For flags that cannot go together, whatever the daemon has. rdmactl then exits with 2.
+absl::Status UsageError(std::string_view message);
+bool IsUsageError(const absl::Status& status);
+
 std::vector<Command> EndpointCommands();
 Command CreateCommand();
 // write, read, load and dump.
@@ -54,5 +58,6 @@ Command DoctorCommand();
 Command SniffCommand();
 Command TopCommand();
 Command DemoCommand();
+Command VersionCommand();
 
 }  // namespace rdmad::cli

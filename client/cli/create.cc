@@ -133,15 +133,14 @@ std::vector<Flag> FramingFlags(v1::Options* options) {
 absl::Status RunCreate(const Session& session, const v1::CreateEndpointRequest& request,
                        const std::optional<std::string>& file) {
   if (!file) {
-    if (request.name().empty())
-      return absl::InvalidArgumentError("give the endpoint's NAME, or --file");
+    if (request.name().empty()) return UsageError("give the endpoint's NAME, or --file");
     return Print(session, session.client.CreateEndpoint(request));
   }
   v1::CreateEndpointRequest name_alone;
   name_alone.set_name(request.name());
   name_alone.mutable_options();
   if (request.ByteSizeLong() > name_alone.ByteSizeLong()) {
-    return absl::InvalidArgumentError("--file takes the place of the other flags; put them in it");
+    return UsageError("--file takes the place of the other flags; put them in it");
   }
   return CreateFromFile(session, *file, request.name());
 }
@@ -153,12 +152,9 @@ Command CreateCommand() {
   const auto file = std::make_shared<std::optional<std::string>>();
   std::vector<Flag> flags = {
       Optional(NameArgument([=](auto& name) { request->set_name(name); })),
-      {"--file", "PATH",
-       "In place of the flags: endpoints as rdmad --config has them; NAME picks one",
-       [=](const std::string& path) {
-         *file = path;
-         return absl::OkStatus();
-       }},
+      PathFlag("--file",
+               "In place of the flags: endpoints as rdmad --config has them; NAME picks one",
+               [=](auto& path) { *file = path; }),
       TextFlag("--address", "IP",
                "The local address (default: the one on the route to its first peer)",
                [=](auto& address) { request->set_address(address); }),

@@ -17,7 +17,7 @@ class FileCreation {
     absl::Status status = CreateAndConnect(chosen);
     if (status.ok()) return status;
     for (const std::string& name : made_)
-      client_.DeleteEndpoint(name, 0, /*force=*/true).IgnoreError();
+      client_.DeleteEndpoint(name, {.force = true}).IgnoreError();
     return status;
   }
 

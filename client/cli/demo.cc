@@ -11,7 +11,7 @@
 #include "client/cli/format.h"
 #include "client/cli/frame_tally.h"
 #include "client/cli/json_object.h"
-#include "client/pattern.h"
+#include "client/cli/pattern.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
 
@@ -176,11 +176,8 @@ Command DemoCommand() {
                      {.least = 2}, [=](auto n) { flags->slot_count = n; }),
           Switch("--lossy", "Read without slowing the sender, which may miss frames",
                  [=] { flags->lossy = true; }),
-          {"--rdmad", "PATH", "The daemon (default: beside rdmactl, or on PATH)",
-           [=](const std::string& path) {
-             flags->daemon = path;
-             return absl::OkStatus();
-           }},
+          PathFlag("--rdmad", "The daemon (default: beside rdmactl, or on PATH)",
+                   [=](auto& path) { flags->daemon = path; }),
       },
       [=](const Session& session) { return Run(session, *flags); }};
 }

@@ -8,6 +8,7 @@
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
 #include "diagnosis/host.h"
+#include "proto/channel.h"
 
 namespace rdmad::cli {
 namespace {
@@ -33,11 +34,7 @@ std::string FormatDiagnosis(const v1::Diagnosis& diagnosis) {
                              {"", "  for systemd", finding.systemd()},
                              {"", "  for Docker", finding.docker()}});
   }
-  std::string counts;
-  for (const auto& [name, count] : std::map<std::string, uint64_t>(
-           diagnosis.nic_counters().begin(), diagnosis.nic_counters().end())) {
-    if (count > 0) counts += (counts.empty() ? "" : ", ") + name + " " + std::to_string(count);
-  }
+  const std::string counts = FormatCounts(diagnosis.nic_counters());
   if (!counts.empty()) rows.push_back({"", "nic_counters", counts});
   const char* const lead = HasProblem(diagnosis) ? "likely cause: " : "worth a look: ";
   return FormatTable(rows) + "\n" + (diagnosis.cause().empty() ? "" : lead) +
@@ -46,8 +43,7 @@ std::string FormatDiagnosis(const v1::Diagnosis& diagnosis) {
 
 absl::StatusOr<v1::Diagnosis> Examine(const Client& client, const DoctorFlags& flags) {
   if (flags.local && !flags.name.empty()) {
-    return absl::InvalidArgumentError(
-        "only the daemon knows its endpoints; leave out NAME or --local");
+    return UsageError("only the daemon knows its endpoints; leave out NAME or --local");
   }
   if (!flags.local) {
     absl::StatusOr<v1::Diagnosis> answer = client.Diagnose(flags.name);
@@ -55,7 +51,7 @@ absl::StatusOr<v1::Diagnosis> Examine(const Client& client, const DoctorFlags& f
     std::cerr << answer.status().message()
               << "\nchecking this host instead, with this shell's limits\n";
   }
-  return diagnosis::DiagnoseHost({.shm_dir = "/dev/shm"});
+  return diagnosis::DiagnoseHost({.shm_dir = std::string(kDefaultShmDir)});
 }
 
 absl::Status RunDoctor(const Session& session, const DoctorFlags& flags) {

@@ -25,12 +25,11 @@ absl::Status RunConnect(const Session& session, ConnectFlags& flags) {
   const std::array given = {has_peer, flags.remote.ByteSizeLong() > 0, !flags.listen.empty(),
                             !flags.dial.empty()};
   if (std::ranges::count(given, true) != 1 || (has_peer && flags.peer.target().empty())) {
-    return absl::InvalidArgumentError(
+    return UsageError(
         "give either the other side's address (--qpn, --psn and --gid, or --remote), or another "
         "rdmad's endpoint (--peer and --peer-name), or for rdma_cm --listen or --dial");
   }
   if (has_peer) {
-    if (flags.peer.name().empty()) flags.peer.set_name(flags.request.name());
     *flags.request.mutable_peer() = flags.peer;
   } else if (!flags.listen.empty()) {
     flags.request.set_listen(flags.listen);
@@ -114,8 +113,8 @@ Command Delete() {
           [=](const Session& session) {
             const Client& client = session.client;
             if (!request->reader().empty()) return Print(session, client.DeleteReader(*request));
-            return Print(session, client.DeleteEndpoint(request->name(), request->generation(),
-                                                        request->force()));
+            return Print(session, client.DeleteEndpoint(request->name(),
+                                                        {request->force(), request->generation()}));
           }};
 }
 

@@ -54,6 +54,15 @@ Flag FileArgument(std::string help, Setter<const std::string&> set) {
           /*required=*/true};
 }
 
+Flag PathFlag(std::string name, std::string help, Setter<const std::string&> set) {
+  return {std::move(name), "PATH", std::move(help),
+          [set = std::move(set)](const std::string& path) {
+            if (path.empty()) return absl::InvalidArgumentError("it is empty; name a file");
+            set(path);
+            return absl::OkStatus();
+          }};
+}
+
 Flag ReaderFlag(std::string help, Setter<const std::string&> set) {
   return {"--reader", "NAME", std::move(help), AsName(std::move(set))};
 }

@@ -33,6 +33,8 @@ Flag Switch(std::string name, std::string help, std::function<void()> set);
 // Printable ASCII only, which all names and addresses in the API are.
 Flag TextFlag(std::string name, std::string value_name, std::string help,
               Setter<const std::string&> set);
+// Never empty, or an unset variable in a script would pass for a choice.
+Flag PathFlag(std::string name, std::string help, Setter<const std::string&> set);
 // Decimal or hex.
 Flag NumberFlag(std::string name, std::string help, Range range, Setter<uint64_t> set);
 // Like 4096 or 4KiB.

@@ -36,7 +36,9 @@ absl::Status Print(const Session& session, const absl::StatusOr<Response>& respo
 
 // "QPN 17, PSN 5120, GID ::ffff:127.0.0.2, MTU 4096"
 std::string FormatAddress(const v1::Address& address);
-// "bad_icrc 2, duplicate 7"
+// "bad_icrc 2, duplicate 7": those that are not 0.
+std::string FormatCounts(const google::protobuf::Map<std::string, uint64_t>& counts);
+uint64_t AllDrops(const v1::Stats& stats);
 std::string FormatDrops(const v1::Stats& stats);
 // "UP, to cam at 192.0.2.7:14791, 2 connections so far"
 std::string FormatLink(const v1::Link& link);

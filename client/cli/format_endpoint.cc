@@ -168,10 +168,20 @@ void AddReader(const v1::Reader& reader, const std::string& if_blocking, Rows& r
 
 }  // namespace
 
+std::string FormatCounts(const google::protobuf::Map<std::string, uint64_t>& counts) {
+  std::map<std::string, uint64_t> sorted(counts.begin(), counts.end());
+  std::erase_if(sorted, [](const auto& entry) { return entry.second == 0; });
+  return absl::StrJoin(sorted, ", ", absl::PairFormatter(" "));
+}
+
+uint64_t AllDrops(const v1::Stats& stats) {
+  uint64_t sum = 0;
+  for (const auto& [reason, count] : stats.drops()) sum += count;
+  return sum;
+}
+
 std::string FormatDrops(const v1::Stats& stats) {
-  std::map<std::string, uint64_t> drops(stats.drops().begin(), stats.drops().end());
-  std::erase_if(drops, [](const auto& entry) { return entry.second == 0; });
-  return drops.empty() ? "none counted" : absl::StrJoin(drops, ", ", absl::PairFormatter(" "));
+  return AllDrops(stats) == 0 ? "none counted" : FormatCounts(stats.drops());
 }
 
 std::string FormatLink(const v1::Link& link) {

@@ -1,6 +1,6 @@
 #include "client/cli/frame_tally.h"
 
-#include "client/pattern.h"
+#include "client/cli/pattern.h"
 #include "dataplane/testing/matchers.h"
 
 namespace rdmad::cli {

@@ -65,7 +65,8 @@ void PrintFrame(const recording::RecordedFrame& frame, bool json) {
     line.Add("offsetBytes", record.offset).Add("lengthBytes", record.length);
     line.Add("channel", record.channel);
     if (frame.indexed) {
-      line.Add("sequence", record.sequence).AddText("timeNs", std::to_string(record.time_ns));
+      line.Add("sequence", record.sequence)
+          .AddText("receiveTimeNs", std::to_string(record.time_ns));
       line.Add("checksum", record.checksum).AddText("integrity", IntegrityName(record));
     }
     if (has_immediate) line.Add("immediate", record.immediate);
@@ -93,7 +94,7 @@ std::string ToJson(const Summary& summary, const recording::Reader& reader) {
   }
   json.Add("partCount", reader.part_count()).AddBool("beingRecorded", reader.being_recorded());
   json.Add("frameCount", summary.frames).Add("byteCount", summary.bytes);
-  json.Add("checkedCount", summary.checked).Add("damagedFrameCount", summary.damaged);
+  json.Add("checkedCount", summary.checked).Add("damagedCount", summary.damaged);
   if (summary.checked > 0) {
     json.Add("firstSequence", summary.first.sequence).Add("lastSequence", summary.last.sequence);
   }
@@ -107,7 +108,9 @@ std::string ToJson(const Summary& summary, const recording::Reader& reader) {
     damage.emplace_back().AddText("path", place.path.native()).Add("offsetBytes", place.offset);
     damage.back().AddText("what", place.what);
   }
-  json.AddList("gaps", gaps).Add("damageCount", findings.damage_count()).AddList("damage", damage);
+  json.AddList("gaps", gaps)
+      .Add("fileDamageCount", findings.damage_count())
+      .AddList("damage", damage);
   return json.ToString() + "\n";
 }
 

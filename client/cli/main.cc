@@ -1,10 +1,10 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
-#include "client/cli/command.h"
+#include "client/cli/program.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
-#include "proto/channel.h"
+#include "dataplane/version.h"
 #include "proto/grpc_setup.h"
 
 namespace rdmad::cli {
@@ -18,9 +18,8 @@ int Fail(int exit_code, std::string_view message) {
   return exit_code;
 }
 
-void Declare(CLI::App& app, const Command& command) {
-  CLI::App& parser = *app.add_subcommand(command.name, command.help);
-  for (const Flag& flag : command.flags) {
+void Declare(CLI::App& parser, const std::vector<Flag>& flags) {
+  for (const Flag& flag : flags) {
     if (flag.value_name.empty()) {
       parser.add_flag(flag.name, flag.help)->disable_flag_override();
       continue;
@@ -31,8 +30,8 @@ void Declare(CLI::App& app, const Command& command) {
   }
 }
 
-absl::Status ApplyFlags(const CLI::App& parser, const Command& command) {
-  for (const Flag& flag : command.flags) {
+absl::Status Apply(const CLI::App& parser, const std::vector<Flag>& flags) {
+  for (const Flag& flag : flags) {
     for (const std::string& value : parser.get_option(flag.name)->results()) {
       if (absl::Status set = flag.set(value); !set.ok()) return WithContext(flag.name, set);
     }
@@ -40,52 +39,30 @@ absl::Status ApplyFlags(const CLI::App& parser, const Command& command) {
   return absl::OkStatus();
 }
 
-struct GlobalFlags {
-  std::string server{kDefaultTarget};
-  bool json = false;
-  std::string tls_ca;
-  std::string tls_cert;
-  std::string tls_key;
-};
-
-void DeclareGlobal(CLI::App& app, GlobalFlags& flags) {
-  app.add_option("--server", flags.server, "The daemon")
-      ->type_name("HOST:PORT|unix:PATH")
-      ->capture_default_str();
-  app.add_flag("--json", flags.json, "Print JSON, one line per message");
-  app.add_option("--tls-ca", flags.tls_ca, "Use TLS, and trust this authority")->type_name("FILE");
-  app.add_option("--tls-cert", flags.tls_cert, "Use TLS, and show this certificate")
-      ->type_name("FILE");
-  app.add_option("--tls-key", flags.tls_key, "Its key")->type_name("FILE");
-  // Lets these stand after the command too.
-  app.fallthrough();
-}
-
-int Run(const CLI::App& parser, const Command& command, const GlobalFlags& flags) {
-  if (const absl::Status applied = ApplyFlags(parser, command); !applied.ok()) {
-    return Fail(kUsageError, std::string(applied.message()));
-  }
-  const auto client = Client::Create(flags.server, {flags.tls_ca, flags.tls_cert, flags.tls_key});
+int Run(const Command& command, const Globals& globals) {
+  const auto client = Client::Create(globals.server, globals.tls, globals.timeout);
   if (!client.ok()) return Fail(kUsageError, std::string(client.status().message()));
-  const absl::Status status = command.run({.client = **client, .json = flags.json});
+  const absl::Status status = command.run({.client = **client, .json = globals.json});
   if (!std::cout.flush()) return Fail(kFailure, "cannot write to standard output");
-  return status.ok() ? 0 : Fail(kFailure, std::string(status.message()));
+  if (status.ok()) return 0;
+  return Fail(IsUsageError(status) ? kUsageError : kFailure, std::string(status.message()));
 }
 
 int Main(int argc, char** argv) {
   SkipDeadlockSearch();
-  std::vector<Command> commands = EndpointCommands();
-  std::ranges::move(RegionCommands(), std::back_inserter(commands));
-  commands.insert(commands.end(), {WatchCommand(), SendCommand(), RecordCommand(), InspectCommand(),
-                                   ReplayCommand(), PushCommand(), CatCommand(), PingpongCommand(),
-                                   DoctorCommand(), SniffCommand(), TopCommand(), DemoCommand()});
-
+  const std::vector<Command> commands = AllCommands();
   CLI::App app("rdmactl drives an rdmad. Numbers may be hex, and sizes may be like 4KiB.",
                "rdmactl");
-  GlobalFlags flags;
-  DeclareGlobal(app, flags);
+  app.set_version_flag("--version", "rdmactl " + std::string(kVersion), "Print the version");
+  Globals globals;
+  const std::vector<Flag> global_flags = GlobalFlags(globals);
+  Declare(app, global_flags);
+  // Lets those stand after the command too.
+  app.fallthrough();
   app.require_subcommand(0, 1);
-  for (const Command& command : commands) Declare(app, command);
+  for (const Command& command : commands) {
+    Declare(*app.add_subcommand(command.name, command.help), command.flags);
+  }
 
   try {
     app.parse(argc, argv);
@@ -98,7 +75,10 @@ int Main(int argc, char** argv) {
   }
   for (const Command& command : commands) {
     const CLI::App& parser = *app.get_subcommand(command.name);
-    if (parser.parsed()) return Run(parser, command, flags);
+    if (!parser.parsed()) continue;
+    absl::Status applied = Apply(app, global_flags);
+    applied.Update(Apply(parser, command.flags));
+    return applied.ok() ? Run(command, globals) : Fail(kUsageError, std::string(applied.message()));
   }
   std::cerr << app.help();
   return kUsageError;

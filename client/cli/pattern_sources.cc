@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
-#include "client/pattern.h"
+#include "client/cli/pattern.h"
 #include "dataplane/base/bit_field.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"

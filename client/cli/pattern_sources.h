@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "client/frame_sender.h"
+#include "client/cli/frame_sender.h"
 #include "rdmad/v1/endpoint.pb.h"
 
 namespace rdmad::cli {

@@ -120,7 +120,7 @@ absl::Status Transfer(const Session& session, Endpoint& own, FrameSender& sender
 
   const Interrupt interrupt([&] {
     sender.Abort(absl::CancelledError("interrupted"));
-    own.Close().IgnoreError();
+    own.Delete().IgnoreError();
   });
   const Clock::time_point start = Clock::now();
   absl::Status sent = sender.Run();

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "client/cli/command.h"
-#include "client/frame_sender.h"
+#include "client/cli/frame_sender.h"
 #include "dataplane/dataplane.h"
 
 namespace rdmad::cli {

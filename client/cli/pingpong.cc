@@ -39,7 +39,8 @@ class Player {
 
   ~Player() {
     subscription_.reset();
-    if (!endpoint_.name().empty()) client_.DeleteEndpoint(endpoint_.name(), 0, true).IgnoreError();
+    if (!endpoint_.name().empty())
+      client_.DeleteEndpoint(endpoint_.name(), {.force = true}).IgnoreError();
   }
 
   absl::Status Serve() {
@@ -159,7 +160,7 @@ class Player {
 
 absl::Status RunPingpong(const Session& session, const PingpongFlags& flags) {
   if (flags.listen.has_value() == flags.connect.has_value()) {
-    return absl::InvalidArgumentError("give either --listen=IP:PORT or --connect=IP:PORT");
+    return UsageError("give either --listen=IP:PORT or --connect=IP:PORT");
   }
   // The endpoint must be removed, whatever happens.
   std::signal(SIGPIPE, SIG_IGN);

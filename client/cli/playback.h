@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "client/frame_sender.h"
+#include "client/cli/frame_sender.h"
 #include "dataplane/base/bit_field.h"
 #include "rdmad/v1/region.pb.h"
 

@@ -113,8 +113,9 @@ void NoteStall(const std::stop_token& stop, const MessageStream& stream) {
 
 uint64_t UsualMessageBytes(const v1::Endpoint& endpoint) {
   // A peer that has not said what it takes is taken to have the default slots.
-  if (endpoint.remote().max_message_bytes() == 0) return EndpointConfig().slot_bytes;
-  return std::min<uint64_t>(endpoint.max_send_bytes(), kLargestPushedMessage);
+  const uint64_t most = endpoint.remote().max_message_bytes() == 0 ? EndpointConfig().slot_bytes
+                                                                   : kLargestPushedMessage;
+  return endpoint.has_remote() ? std::min<uint64_t>(endpoint.max_send_bytes(), most) : most;
 }
 
 absl::Status RunPush(const Session& session, const PushFlags& flags) {
@@ -170,11 +171,8 @@ Command PushCommand() {
           "Send a file or standard input out through an endpoint, for `cat` at its peer",
           {
               NameArgument([=](auto& name) { flags->name = name; }),
-              {"PATH", "PATH", "Default: -, which is standard input",
-               [=](const std::string& path) {
-                 flags->path = path;
-                 return absl::OkStatus();
-               }},
+              PathFlag("PATH", "Default: -, which is standard input",
+                       [=](auto& path) { flags->path = path; }),
               BytesFlag("--message-bytes", "Default: the most that the peer takes, up to 1MiB",
                         {1, kLargestPushedMessage}, [=](auto n) { flags->message_bytes = n; }),
               GenerationFlag([=](auto n) { flags->generation = n; }),

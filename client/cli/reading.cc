@@ -33,9 +33,7 @@ EndpointLosses EndpointLosses::Report(const Session& session, const std::string&
   const v1::Stats& stats = endpoint->stats();
   EndpointLosses losses{.skipped_counts = stats.counter_missing_count()};
   // An RC peer repeats what is dropped.
-  if (endpoint->transport() != v1::Endpoint::RC) {
-    for (const auto& drop : stats.drops()) losses.dropped_packets += drop.second;
-  }
+  if (endpoint->transport() != v1::Endpoint::RC) losses.dropped_packets = AllDrops(stats);
   if (losses.dropped_packets > 0) {
     std::cerr << absl::StrFormat("warning: since it was created, %s has dropped packets: %s\n",
                                  name, FormatDrops(stats));

@@ -205,7 +205,7 @@ absl::StatusOr<std::unique_ptr<Sink>> OpenPcap(const RecordFlags& flags,
         " takes RDMA messages, and pcap holds packets; give --format=rogue");
   }
   if (flags.resume) {
-    return absl::InvalidArgumentError(
+    return UsageError(
         "a pcap file does not say which frames it has, so it cannot be resumed; leave out "
         "--resume, and name another file");
   }
@@ -239,7 +239,7 @@ absl::StatusOr<std::unique_ptr<Sink>> OpenRecording(const RecordFlags& flags,
 
 absl::Status Run(const Session& session, const RecordFlags& flags) {
   if (flags.resume && flags.overwrite) {
-    return absl::InvalidArgumentError("--resume keeps the file and --overwrite does not; give one");
+    return UsageError("--resume keeps the file and --overwrite does not; give one");
   }
   // Both become errors, so that the files are left whole.
   std::signal(SIGXFSZ, SIG_IGN);

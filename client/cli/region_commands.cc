@@ -102,7 +102,7 @@ absl::Status RunWrite(const Session& session, const MoveFlags& flags) {
   request.set_name(flags.name);
   if (!flags.length && !flags.local_offset) return WriteInput(session, flags, request);
   if (!flags.length || !flags.local_offset) {
-    return absl::InvalidArgumentError(
+    return UsageError(
         "give both --local-offset and --length for bytes of the region, or neither for standard "
         "input");
   }

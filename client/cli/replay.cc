@@ -2,13 +2,13 @@
 #include <memory>
 
 #include "absl/strings/str_format.h"
+#include "client/cli/datagram_sender.h"
 #include "client/cli/flags.h"
 #include "client/cli/format.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/json_object.h"
 #include "client/cli/peer.h"
 #include "client/cli/playback.h"
-#include "client/datagram_sender.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
 
@@ -29,8 +29,7 @@ absl::Status ReplayVerdict(const Playback& playback) {
 }
 
 absl::Status ReplayIntoEndpoint(const Session& session, const ReplayFlags& flags) {
-  if (flags.hop_limit)
-    return absl::InvalidArgumentError("--hop-limit is for IP:PORT; leave it out");
+  if (flags.hop_limit) return UsageError("--hop-limit is for IP:PORT; leave it out");
   RDMAD_ASSIGN_OR_RETURN(const v1::Endpoint target, session.client.GetEndpoint(flags.target));
   Playback::Options options = flags.playback;
   options.region = target.region();
@@ -90,7 +89,7 @@ absl::Status ReplayAsDatagrams(const Session& session, const ReplayFlags& flags)
 
 absl::Status Run(const Session& session, const ReplayFlags& flags) {
   if (flags.playback.rate && flags.playback.flat_out) {
-    return absl::InvalidArgumentError("--rate and --flat-out each set the pace; give one");
+    return UsageError("--rate and --flat-out each set the pace; give one");
   }
   // No endpoint's name has a colon.
   const bool is_address = flags.target.find(':') != std::string::npos;

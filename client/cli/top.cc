@@ -80,7 +80,7 @@ bool WaitForNextTable(int keys, const Doorbell& stop, Clock::time_point until) {
 
 absl::Status RunTop(const Session& session, const TopFlags& flags) {
   if (flags.interval < std::chrono::milliseconds(10) || flags.interval > std::chrono::hours(1)) {
-    return absl::InvalidArgumentError("give an --interval from 10ms to 1h");
+    return UsageError("give an --interval from 10ms to 1h");
   }
   RDMAD_ASSIGN_OR_RETURN(const Doorbell stop, Doorbell::Create());
   const Interrupt interrupt([&] { stop.Ring(); });

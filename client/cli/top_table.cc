@@ -14,12 +14,6 @@ namespace {
 
 constexpr size_t kHistoryLength = 30;
 
-uint64_t AllDrops(const v1::Stats& stats) {
-  uint64_t sum = 0;
-  for (const auto& [reason, count] : stats.drops()) sum += count;
-  return sum;
-}
-
 std::string Scaled(double value) {
   for (const char* unit : {"", "k", "M", "G"}) {
     if (value < 999.5) return absl::StrFormat("%.3g%s", value, unit);

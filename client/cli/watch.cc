@@ -160,7 +160,7 @@ absl::Status Run(const Session& session, const WatchFlags& flags) {
   if (!flags.name.empty()) return WatchFrames(session, flags);
   if (!flags.subscribe.reader.empty() || !flags.subscribe.channels.empty() || flags.lossless ||
       flags.payloads || flags.verify || flags.count != UINT64_MAX || flags.quiet) {
-    return absl::InvalidArgumentError("those flags are about frames; name the endpoint to watch");
+    return UsageError("those flags are about frames; name the endpoint to watch");
   }
   return WatchChanges(session);
 }

@@ -42,13 +42,20 @@ std::string Address::ToText() const {
 }
 
 absl::Status CheckMtu(std::string_view field, uint64_t bytes) {
-  if (std::has_single_bit(bytes) && bytes >= kSmallestMtu && bytes <= kLargestMtu) {
+  if (std::has_single_bit(bytes) && bytes >= kMinMtu && bytes <= kMaxMtu) {
     return absl::OkStatus();
   }
   return absl::InvalidArgumentError(
       absl::StrFormat("%s is %d, but an RDMA MTU is 256, 512, 1024, 2048 or 4096; a 1500-byte "
                       "Ethernet link carries 1024, and a 9000-byte one 4096",
                       field, bytes));
+}
+
+absl::Status CheckSameFamily(const Gid& own, const Gid& remote) {
+  if (!remote.IsZero() && remote.IsIpv4() == own.IsIpv4()) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrFormat(
+      "the remote GID is %s, but an endpoint on %s needs the peer's %s address there",
+      remote.ToString(), own.ToIpString(), own.IsIpv4() ? "IPv4" : "IPv6"));
 }
 
 }  // namespace rdmad

@@ -12,8 +12,8 @@
 namespace rdmad {
 
 inline constexpr uint16_t kRoceUdpPort = 4791;
-inline constexpr uint32_t kSmallestMtu = 256;
-inline constexpr uint32_t kLargestMtu = 4096;
+inline constexpr uint32_t kMinMtu = 256;
+inline constexpr uint32_t kMaxMtu = 4096;
 
 enum class TransportType { kReliable, kUnreliable, kUdp };
 
@@ -42,5 +42,8 @@ struct Address {
 
 // Whether `bytes` is one of the five MTUs of the transport; `field` names it in the error.
 absl::Status CheckMtu(std::string_view field, uint64_t bytes);
+
+// Whether RoCE can go from `own` to `remote`.
+absl::Status CheckSameFamily(const Gid& own, const Gid& remote);
 
 }  // namespace rdmad

@@ -10,9 +10,11 @@
 #include <fstream>
 #include <memory>
 
+#include "absl/strings/str_format.h"
 #include "dataplane/base/address.h"
 #include "dataplane/base/socket_address.h"
 #include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
 #include "dataplane/base/unique_fd.h"
 
 namespace rdmad {
@@ -94,6 +96,15 @@ absl::StatusOr<std::optional<NetworkInterface>> FindInterface(const Gid& address
     found->infiniband_gid = ReadInfinibandGid(found->name);
   }
   return found;
+}
+
+absl::StatusOr<NetworkInterface> OwnInterface(std::string_view what, const Gid& address) {
+  RDMAD_ASSIGN_OR_RETURN(std::optional<NetworkInterface> link, FindInterface(address));
+  if (link) return *std::move(link);
+  return absl::InvalidArgumentError(
+      absl::StrFormat("%s %s is not an address of this host; give one that `ip address` lists, or "
+                      "one in 127.0.0.0/8",
+                      ToAbsl(what), address.ToIpString()));
 }
 
 absl::StatusOr<uint32_t> LargestMtuOfPort(const NetworkInterface& link) {

@@ -26,6 +26,9 @@ struct NetworkInterface {
 // The interface of this host that the IP address `address` belongs to, if any.
 absl::StatusOr<std::optional<NetworkInterface>> FindInterface(const Gid& address);
 
+// The same, where having none is an error. `what` names the address in it.
+absl::StatusOr<NetworkInterface> OwnInterface(std::string_view what, const Gid& address);
+
 // The largest MTU among the interfaces with the Ethernet address of `link`, as a port and its VLANs
 // have.
 absl::StatusOr<uint32_t> LargestMtuOfPort(const NetworkInterface& link);

@@ -1,6 +1,8 @@
 // A receiver with no receive posted. An Endpoint always posts, so this one is a bare queue pair.
 #include "dataplane/behaviour/rig.h"
 #include "dataplane/engine/timer_codes.h"
+#include "dataplane/memory/mapping.h"
+#include "dataplane/placement/device_pool.h"
 
 namespace rdmad {
 namespace {

@@ -1,5 +1,6 @@
 // Connecting, resetting and closing.
 #include "dataplane/behaviour/rig.h"
+#include "dataplane/engine/engine.h"
 
 namespace rdmad {
 namespace {
@@ -18,9 +19,9 @@ TEST_P(Lifecycle, ReportsEachStateInOrder) {
   EXPECT_EQ(receiver.address().gid, GetParam().receiver.address);
   ASSERT_OK(Connect(sender, receiver));
   ASSERT_OK(receiver->Reset());
-  ASSERT_OK(receiver->Close());
+  ASSERT_OK(receiver->Delete());
   EXPECT_THAT(receiver.states(),
-              ElementsAre(kInit, kReadyToReceive, kReadyToSend, kReset, kInit, kClosed));
+              ElementsAre(kInit, kReadyToReceive, kReadyToSend, kReset, kInit, kDeleted));
   EXPECT_THAT(receiver->Reset(), Fails(StatusCode::kNotFound, "deleted"));
 }
 
@@ -97,9 +98,9 @@ TEST_P(Lifecycle, RefusesAStaleGeneration) {
   EXPECT_THAT(sender->Connect(receiver.address(), false, stale), is_stale);
   ASSERT_OK(Connect(sender, receiver));
   const Message empty;
-  EXPECT_THAT(sender->Send({&empty, 1}, nullptr, stale), is_stale);
+  EXPECT_THAT(sender->Send({&empty, 1}, [](const SendOutcome&) {}, stale), is_stale);
   EXPECT_THAT(sender->Reset(stale), is_stale);
-  EXPECT_THAT(sender->Close(stale), is_stale);
+  EXPECT_THAT(sender->Delete(stale), is_stale);
   EXPECT_OK(sender.Send(kHello));
 }
 
@@ -155,7 +156,7 @@ TEST_P(Lifecycle, ADrainWaitsForASlowCallback) {
   ASSERT_OK(sender->Connect(receiver->status().local));
   ASSERT_OK(receiver->Connect(sender.address()));
   ASSERT_OK(sender.Send(std::vector<Content>(kFrames)));
-  ASSERT_OK(receiver->Close());
+  ASSERT_OK(receiver->Delete());
   EXPECT_EQ(receiver->stats().frame_count, kFrames);
   EXPECT_FALSE(acknowledged_early && GetParam().receiver.engine == Engine::kSoft);
 }
@@ -171,7 +172,7 @@ TEST_P(Lifecycle, EndsSendsInFlightAtAResetOrClose) {
     ASSERT_OK(sender->Connect(deaf.address()));
     auto posted = sender.StartSending(two);
     auto queued = sender.StartSending(two);
-    ASSERT_OK(cause == "reset" ? sender->Reset() : sender->Close());
+    ASSERT_OK(cause == "reset" ? sender->Reset() : sender->Delete());
     EXPECT_THAT(posted.get(),
                 Fails(StatusCode::kAborted, "outcome unknown: the endpoint was " + cause));
     EXPECT_THAT(queued.get(), Fails(StatusCode::kAborted, "not sent: the endpoint was " + cause));

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "dataplane/behaviour/rig.h"
+#include "dataplane/frames/reader_ledger.h"
 
 namespace rdmad {
 namespace {

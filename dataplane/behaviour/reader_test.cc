@@ -1,5 +1,6 @@
 // Readers, and memory of the caller's own, with a real sender.
 #include "dataplane/behaviour/rig.h"
+#include "dataplane/frames/reader_ledger.h"
 
 namespace rdmad {
 namespace {
@@ -25,7 +26,7 @@ class Readers : public EngineTest {
       EXPECT_EQ(batch.missed, 0);
       for (const auto& [sequence, frame] : batch.frames) {
         EXPECT_EQ(sequence, next++);
-        const auto seed = static_cast<uint8_t>(reader.log().PayloadOf(frame)[0]);
+        const auto seed = static_cast<uint8_t>(reader.PayloadOf(frame)[0]);
         EXPECT_EQ((Content{frame.length, frame.immediate, seed}), contents[sequence]);
       }
       reader.ReleaseBefore(batch.end_sequence);
@@ -92,7 +93,7 @@ TEST_P(Readers, ADeclaredOneKeepsItsFramesThroughAResetAndAStop) {
     ASSERT_OK(sender.Send(half));
   }
   receiver.AwaitFrames(kSlots);
-  EXPECT_THAT(receiver->CloseUnlessPending(), Fails(StatusCode::kFailedPrecondition, "\"disk\""));
+  EXPECT_THAT(receiver->DeleteUnlessPending(), Fails(StatusCode::kFailedPrecondition, "\"disk\""));
   EXPECT_EQ(receiver->status().state, EndpointState::kReadyToSend);
 
   ASSERT_OK(receiver->Stop());
@@ -102,7 +103,7 @@ TEST_P(Readers, ADeclaredOneKeepsItsFramesThroughAResetAndAStop) {
   EXPECT_EQ(reader.ending(), std::nullopt);
   ReadAll(reader, contents);
   EXPECT_EQ(reader.ending(), absl::OkStatus());
-  EXPECT_OK(receiver->CloseUnlessPending());
+  EXPECT_OK(receiver->DeleteUnlessPending());
 }
 
 TEST_P(Readers, OutliveTheirEndpointWithWhatTheyHold) {
@@ -116,7 +117,7 @@ TEST_P(Readers, OutliveTheirEndpointWithWhatTheyHold) {
   const Reader::Batch held = Need(lossless.Read());
   RemoveLastParty();
 
-  EXPECT_EQ(lossless.log().PayloadOf(held.frames.at(0).frame)[0], std::byte{42});
+  EXPECT_EQ(lossless.PayloadOf(held.frames.at(0).frame)[0], std::byte{42});
   lossless.ReleaseBefore(1);
   EXPECT_THAT(lossless.Read(), Fails(StatusCode::kNotFound, "1 frames"));
   EXPECT_EQ(Need(lossy.Read()).frames.size(), 1);

@@ -78,7 +78,7 @@ Party::Party(Dataplane& dataplane, const EndpointConfig& config) {
                }}));
 }
 
-Party::~Party() { endpoint_->Close().IgnoreError(); }
+Party::~Party() { endpoint_->Delete().IgnoreError(); }
 
 void Party::Record(uint64_t sequence, const Frame& frame, std::span<const std::byte> payload) {
   if (frame.kind != FrameKind::kMessage) {

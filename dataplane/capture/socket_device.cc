@@ -100,18 +100,11 @@ class SocketSource final : public CompletionSource {
   const int buffer_bytes_;
 };
 
-class SocketDevice final : public Device {
+class SocketDevice final : public UnpinnedDevice {
  public:
   explicit SocketDevice(int buffer_bytes) : buffer_bytes_(buffer_bytes) {}
 
   bool has_clock() const override { return true; }
-  absl::Status CheckOnDemandPaging(TransportType /*transport*/, bool /*one_sided*/) const override {
-    return absl::OkStatus();
-  }
-
-  absl::StatusOr<std::unique_ptr<ProtectionDomain>> CreateDomain() override {
-    return MakeUnpinnedDomain();
-  }
 
   absl::StatusOr<std::unique_ptr<CompletionSource>> CreateSource(WorkerContext& worker) override {
     UniqueFd epoll(epoll_create1(EPOLL_CLOEXEC));

@@ -22,7 +22,28 @@ inline constexpr uint8_t kRetryForever = 7;
 inline constexpr uint8_t kMostPeerReads = 16;
 
 // As many scatter entries as the most generous devices allow.
-inline constexpr uint32_t kMostGatherRanges = 32;
+inline constexpr uint32_t kMaxGatherRanges = 32;
+
+// What a RoCE v2 packet has besides its IP header and payload, at most.
+inline constexpr uint32_t kRoceOverheadBytes = 44;
+
+// What a link must carry besides the payload, in a packet from `address`.
+inline uint32_t LinkOverheadBytes(const Gid& address) {
+  return (address.IsIpv4() ? 20 : 40) + kRoceOverheadBytes;
+}
+
+enum class Engine { kVerbs, kSoft };
+
+// Where an endpoint is asked to be. Each part that is given narrows the choice.
+struct Place {
+  bool names_device() const { return !device.empty() || port_number || gid_index; }
+  bool operator==(const Place&) const = default;
+
+  std::optional<Gid> address;
+  std::string device;
+  std::optional<uint32_t> port_number;
+  std::optional<uint32_t> gid_index;
+};
 
 // Where a queue pair is on the network.
 struct LocalPort {

@@ -33,24 +33,34 @@ std::vector<std::filesystem::path> FindHugePageMounts(uint64_t page_bytes) {
   return found;
 }
 
-absl::Status NoHugePageMount(uint64_t page_bytes) {
-  return absl::FailedPreconditionError(absl::StrFormat(
-      "this user may write to no hugetlbfs mount with pages of %s; make one with `mount -t "
-      "hugetlbfs -o pagesize=%dM,uid=%d none DIR`",
-      FormatBytes(page_bytes), page_bytes >> 20, geteuid()));
+std::string HugePageMountCommand(uint64_t page_bytes) {
+  return absl::StrFormat("mount -t hugetlbfs -o pagesize=%dM,uid=%d none DIR", page_bytes >> 20,
+                         geteuid());
 }
 
-absl::Status TooFewHugePages(uint64_t page_bytes, uint64_t bytes, std::optional<uint32_t> node) {
-  const std::string pool = absl::StrFormat(
+HugePagePool HugePagePool::Read(uint64_t page_bytes, std::optional<uint32_t> node) {
+  const std::string folder = absl::StrFormat(
       "%s/hugepages/hugepages-%dkB/",
       node ? absl::StrFormat("/sys/devices/system/node/node%d", *node) : "/sys/kernel/mm",
       page_bytes >> 10);
-  uint64_t free_pages = 0;
-  std::ifstream(pool + "free_hugepages") >> free_pages;
-  return absl::ResourceExhaustedError(absl::StrFormat(
-      "cannot get %d huge pages of %s, of which %d are free%s; reserve more in %snr_hugepages",
-      (bytes - 1) / page_bytes + 1, FormatBytes(page_bytes), free_pages,
-      node ? absl::StrFormat(" on NUMA node %d", *node) : "", pool));
+  HugePagePool pool{.control = folder + "nr_hugepages"};
+  std::ifstream(pool.control) >> pool.reserved;
+  std::ifstream(folder + "free_hugepages") >> pool.free;
+  return pool;
+}
+
+absl::Status NoHugePageMount(uint64_t page_bytes) {
+  return absl::FailedPreconditionError(absl::StrFormat(
+      "this user may write to no hugetlbfs mount with pages of %s; make one with `%s`",
+      FormatBytes(page_bytes), HugePageMountCommand(page_bytes)));
+}
+
+absl::Status TooFewHugePages(uint64_t page_bytes, uint64_t bytes, std::optional<uint32_t> node) {
+  const HugePagePool pool = HugePagePool::Read(page_bytes, node);
+  return absl::ResourceExhaustedError(
+      absl::StrFormat("cannot get %d huge pages of %s, of which %d are free%s; reserve more in %s",
+                      (bytes - 1) / page_bytes + 1, FormatBytes(page_bytes), pool.free,
+                      node ? absl::StrFormat(" on NUMA node %d", *node) : "", pool.control));
 }
 
 }  // namespace rdmad

@@ -2,6 +2,7 @@
 
 #include <numa.h>
 #include <numaif.h>
+#include <sched.h>
 
 #include <filesystem>
 #include <fstream>
@@ -44,6 +45,17 @@ std::optional<uint32_t> NodeAbove(const std::filesystem::path& link) {
 }
 
 }  // namespace
+
+std::vector<int> AllowedCpus() {
+  cpu_set_t set;
+  CPU_ZERO(&set);
+  sched_getaffinity(0, sizeof(set), &set);
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &set)) cpus.push_back(cpu);
+  }
+  return cpus;
+}
 
 std::optional<uint32_t> NumaNodeOfCpu(int cpu) {
   // libnuma fills a table on first use, without a lock.

@@ -6,10 +6,14 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 
 namespace rdmad {
+
+// The CPUs that this process may run on, in order.
+std::vector<int> AllowedCpus();
 
 // Nothing if the kernel knows no NUMA.
 std::optional<uint32_t> NumaNodeOfCpu(int cpu);

@@ -7,6 +7,7 @@
 #include <sys/vfs.h>
 
 #include "absl/strings/str_format.h"
+#include "dataplane/base/files.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
 
@@ -32,21 +33,13 @@ UniqueFd TryLock(const fs::path& folder) {
   return fd;
 }
 
-template <typename Visit>
-void ForEachEntry(const fs::path& folder, Visit visit) {
-  std::error_code error;
-  for (fs::directory_iterator it(folder, error), end; !error && it != end; it.increment(error)) {
-    visit(it->path());
-  }
-}
-
 // Leaves anything that it did not make, and then the folder too.
 void RemoveFolder(const fs::path& folder) {
-  ForEachEntry(folder, [](const fs::path& file) {
+  for (const fs::path& file : ListFolder(folder)) {
     if (file.extension() == kSlotsExtension || file.extension() == kRegionExtension) {
       unlink(file.c_str());
     }
-  });
+  }
   rmdir(folder.c_str());
 }
 
@@ -63,14 +56,14 @@ absl::Status NoRoom(const fs::path& parent, size_t bytes, uint64_t free_bytes) {
 SharedFile::~SharedFile() { unlink(path_.c_str()); }
 
 void SharedFolder::Sweep(const fs::path& parent) {
-  ForEachEntry(parent, [](const fs::path& folder) {
+  for (const fs::path& folder : ListFolder(parent)) {
     const std::string name = folder.filename();
     if (!name.starts_with(kFolderPrefix) ||
         name.size() != kFolderPrefix.size() + kFolderSuffix.size()) {
-      return;
+      continue;
     }
     if (const UniqueFd lock = TryLock(folder); lock.valid()) RemoveFolder(folder);
-  });
+  }
 }
 
 absl::StatusOr<std::unique_ptr<SharedFolder>> SharedFolder::Create(const fs::path& parent,

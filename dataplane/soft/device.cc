@@ -41,18 +41,11 @@ class SoftSource final : public CompletionSource {
   Multiplexer multiplexer_;
 };
 
-class SoftDevice final : public Device {
+class SoftDevice final : public UnpinnedDevice {
  public:
   explicit SoftDevice(std::unique_ptr<UdpSocket> socket) : socket_(std::move(socket)) {}
 
   bool has_clock() const override { return false; }
-  absl::Status CheckOnDemandPaging(TransportType /*transport*/, bool /*one_sided*/) const override {
-    return absl::OkStatus();
-  }
-
-  absl::StatusOr<std::unique_ptr<ProtectionDomain>> CreateDomain() override {
-    return MakeUnpinnedDomain();
-  }
 
   absl::StatusOr<std::unique_ptr<CompletionSource>> CreateSource(WorkerContext& worker) override {
     return std::make_unique<SoftSource>(*socket_, worker);
@@ -65,25 +58,19 @@ class SoftDevice final : public Device {
 }  // namespace
 
 absl::StatusOr<LocalPort> DescribePort(const Gid& address, uint16_t udp_port) {
-  RDMAD_ASSIGN_OR_RETURN(const std::optional<NetworkInterface> link, FindInterface(address));
-  if (!link) {
-    return absl::InvalidArgumentError(
-        absl::StrFormat("%s is not an address of this host; give one that `ip address` lists, or "
-                        "one in 127.0.0.0/8",
-                        address.ToIpString()));
-  }
+  RDMAD_ASSIGN_OR_RETURN(const NetworkInterface link, OwnInterface("address", address));
   const uint32_t overhead = LinkOverheadBytes(address);
-  if (link->mtu_bytes < kSmallestMtu + overhead) {
+  if (link.mtu_bytes < kMinMtu + overhead) {
     return absl::FailedPreconditionError(
         absl::StrFormat("the interface of %s has MTU %d, and RoCE needs at least %d; raise it",
-                        address.ToIpString(), link->mtu_bytes, kSmallestMtu + overhead));
+                        address.ToIpString(), link.mtu_bytes, kMinMtu + overhead));
   }
-  const uint32_t room = link->mtu_bytes - overhead;
+  const uint32_t room = link.mtu_bytes - overhead;
   return LocalPort{.gid = address,
                    .udp_port = udp_port,
-                   .mtu_bytes = std::min(std::bit_floor(room), kLargestMtu),
+                   .mtu_bytes = std::min(std::bit_floor(room), kMaxMtu),
                    .max_message_bytes = kLargestMessageBytes,
-                   .interface = link->name};
+                   .interface = link.name};
 }
 
 absl::StatusOr<std::unique_ptr<Device>> OpenDevice(LocalPort& port, int buffer_bytes) {

@@ -43,7 +43,7 @@ class Outbox {
   static constexpr size_t kMostSegments = 64;
   static constexpr size_t kLongestRunBytes = 65400;
   // Whole runs of full packets, with no stub of another.
-  static constexpr size_t kBatchBytes = size_t{60} * kLargestMtu;
+  static constexpr size_t kBatchBytes = size_t{60} * kMaxMtu;
 
   struct Run {
     SocketAddress to;

@@ -20,13 +20,8 @@ inline constexpr size_t kIcrcBytes = 4;
 // The longest run of extension headers is a WRITE's RETH with an immediate.
 inline constexpr size_t kLongestExtensionBytes = 20;
 inline constexpr size_t kLargestDatagram =
-    kBthBytes + kLongestExtensionBytes + kLargestMtu + kIcrcBytes;
-
-// What a link must carry besides the payload, in a packet from `address`.
-inline uint32_t LinkOverheadBytes(const Gid& address) {
-  return (address.IsIpv4() ? kIpv4HeaderBytes : kIpv6HeaderBytes) + kUdpHeaderBytes +
-         kLargestDatagram - kLargestMtu;
-}
+    kBthBytes + kLongestExtensionBytes + kMaxMtu + kIcrcBytes;
+static_assert(kUdpHeaderBytes + kLargestDatagram - kMaxMtu == kRoceOverheadBytes);
 
 // How many packets a message takes.
 constexpr uint32_t PacketCount(uint32_t length, uint32_t mtu_bytes) {

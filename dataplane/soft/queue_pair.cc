@@ -66,7 +66,6 @@ class SoftQueuePair final : public QueuePair {
       result.last_drops[reason] = (own.*counter).last();
     }
     result.last_drops["too_large"] = own.overflowed_slot.last();
-    result.last_drops["malformed"] = multiplexer_.malformed().last();
     result.last_drops["unknown_qpn"] = multiplexer_.unknown_qpn().last();
     if (result.drops["wrong_source"] > 0) {
       result.wrong_source =
@@ -104,11 +103,7 @@ class SoftQueuePair final : public QueuePair {
   }
 
   absl::Status CheckPath(const Address& remote, uint32_t mtu_bytes) const override {
-    if (remote.gid.IsZero() || remote.gid.IsIpv4() != port_.gid.IsIpv4()) {
-      return absl::InvalidArgumentError(absl::StrFormat(
-          "the remote GID is %s, but an endpoint on %s needs the peer's %s address there",
-          remote.gid.ToString(), port_.gid.ToIpString(), port_.gid.IsIpv4() ? "IPv4" : "IPv6"));
-    }
+    RDMAD_RETURN_IF_ERROR(CheckSameFamily(port_.gid, remote.gid));
     if (remote.gid.IsLinkLocal() && !port_.gid.IsLinkLocal()) {
       return absl::InvalidArgumentError(absl::StrFormat(
           "the remote GID %s is link-local, and %s is not; use addresses of the same scope",

@@ -43,7 +43,7 @@ class Requester {
            !IsRead(state_.cursor);
   }
   // The next packet, without its destination. Its payload may be in `scratch`.
-  using Scratch = std::array<std::byte, kLargestMtu>;
+  using Scratch = std::array<std::byte, kMaxMtu>;
   Packet Transmit(Clock::time_point now, Scratch& scratch);
 
   bool trusts_offload() const { return !state_.offload.has_failed(); }

@@ -62,6 +62,9 @@ absl::StatusOr<std::unique_ptr<UdpSocket>> UdpSocket::Bind(const SocketAddress& 
   return std::unique_ptr<UdpSocket>(new UdpSocket(std::move(fd), bound));
 }
 
-uint64_t UdpSocket::kernel_drops() const { return KernelDrops(fd_); }
+uint64_t UdpSocket::kernel_drops() const {
+  const std::lock_guard lock(drops_mutex_);
+  return drops_ = Unwrap(drops_, KernelDrops(fd_));
+}
 
 }  // namespace rdmad::soft

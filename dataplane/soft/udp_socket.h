@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 
 #include "dataplane/base/socket_address.h"
 #include "dataplane/base/unique_fd.h"
@@ -36,6 +37,9 @@ class UdpSocket {
   const SocketAddress address_;
   Inbox inbox_;
   Outbox outbox_;
+  // The worker never takes it.
+  mutable std::mutex drops_mutex_;
+  mutable uint64_t drops_ = 0;
 };
 
 }  // namespace rdmad::soft

@@ -6,6 +6,7 @@
 #include "dataplane/base/sockets.h"
 #include "dataplane/capture/headers.h"
 #include "dataplane/dataplane.h"
+#include "dataplane/frames/reader_ledger.h"
 #include "dataplane/stand_in/nic.h"
 #include "dataplane/testing/matchers.h"
 
@@ -70,6 +71,17 @@ class RawPacketTest : public testing::Test {
   std::optional<Reader> reader;
 };
 
+TEST_F(RawPacketTest, TheCallersMemoryHoldsAsManySlotsAsFitWithTheirHeaders) {
+  std::vector<std::byte> memory(size_t{64} * 16384);
+  EndpointConfig config = Config();
+  config.slot_bytes = 16384;
+  config.slot_count.reset();
+  const auto own = Need(dataplane->CreateEndpoint(config, {}, memory));
+  const uint64_t stride = own->readers()->log().layout().stride();
+  EXPECT_GT(stride, config.slot_bytes);
+  EXPECT_EQ(own->status().config.slot_count, memory.size() / stride);
+}
+
 TEST_F(RawPacketTest, PostsBeforeItSteersAndUnsteersBeforeItDrains) {
   Open();
   EXPECT_EQ(endpoint->status().config.engine, Engine::kVerbs);
@@ -126,7 +138,7 @@ TEST_F(RawPacketTest, AFrameIsThePayloadWhereTheDevicePutIt) {
   const Reader::Batch batch = Need(reader->Read());
   std::vector<std::tuple<int, uint64_t, Bytes>> got;
   for (const auto& [sequence, frame] : batch.frames) {
-    const auto payload = reader->log().PayloadOf(frame);
+    const auto payload = reader->PayloadOf(frame);
     got.emplace_back(frame.channel, frame.offset % reader->log().layout().stride(),
                      Bytes(payload.begin(), payload.end()));
   }
@@ -188,7 +200,7 @@ TEST_F(RawPacketTest, DropsAndResetsNeverGiveAHeldSlotBackToTheDevice) {
     Deliver(FrameTo(At("239.129.2.3:7148"), fits ? 100 : 101, fits ? sequence % 200 : 255));
     std::ranges::copy(Need(reader->Read()).frames, std::back_inserter(held));
     for (const auto& [number, frame] : held) {
-      ASSERT_THAT(reader->log().PayloadOf(frame)[99], static_cast<std::byte>(number % 200));
+      ASSERT_THAT(reader->PayloadOf(frame)[99], static_cast<std::byte>(number % 200));
     }
     while (held.size() == 8 || (!held.empty() && random() % 4 == 0)) {
       reader->ReleaseBefore(held.front().sequence + 1);

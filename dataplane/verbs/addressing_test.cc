@@ -34,7 +34,7 @@ PortInfo InfinibandPort() {
 
 class PortSelection : public ::testing::Test {
  protected:
-  absl::StatusOr<std::optional<LocalPort>> Select(const PortRequest& request,
+  absl::StatusOr<std::optional<LocalPort>> Select(const Place& request,
                                                   const std::string& interface = "") {
     return SelectPort(devices_, request, interface);
   }

@@ -12,6 +12,7 @@
 #include <set>
 
 #include "absl/strings/str_format.h"
+#include "dataplane/base/files.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
 #include "dataplane/verbs/errors.h"
@@ -25,16 +26,6 @@ constexpr size_t kUsualGidsAtMost = 64;
 std::filesystem::path SysfsDevices() {
   const char* const moved = secure_getenv("SYSFS_PATH");
   return std::filesystem::path(moved != nullptr ? moved : "/sys") / "class/infiniband";
-}
-
-std::vector<std::filesystem::path> ListFolder(const std::filesystem::path& folder) {
-  std::vector<std::filesystem::path> entries;
-  std::error_code error;
-  for (std::filesystem::directory_iterator it(folder, error), end; !error && it != end;
-       it.increment(error)) {
-    entries.push_back(it->path());
-  }
-  return entries;
 }
 
 // For a device that cannot be opened: enough to tell whether an address is meant to be its own.

@@ -1,6 +1,5 @@
 #include "dataplane/verbs/port_selection.h"
 
-#include <algorithm>
 #include <tuple>
 
 #include "absl/strings/str_format.h"
@@ -35,14 +34,14 @@ std::vector<Candidate> AllGids(std::span<const DeviceInfo> devices) {
   return all;
 }
 
-bool Matches(const Candidate& candidate, const PortRequest& request) {
+bool Matches(const Candidate& candidate, const Place& request) {
   return (request.device.empty() || request.device == candidate.device->name) &&
          (!request.port_number || request.port_number == candidate.port->number) &&
          (!request.gid_index || request.gid_index == candidate.entry->index) &&
          (!request.address || request.address == candidate.entry->gid);
 }
 
-std::string Describe(const PortRequest& request) {
+std::string Describe(const Place& request) {
   std::vector<std::string> parts;
   if (!request.device.empty()) parts.push_back("device " + Quote(request.device));
   if (request.port_number) parts.push_back(absl::StrFormat("port %d", *request.port_number));
@@ -64,7 +63,7 @@ absl::Status CheckNamedDevice(std::span<const DeviceInfo> devices, const std::st
 }
 
 absl::StatusOr<std::optional<LocalPort>> ExplainNoMatch(std::span<const Candidate> all,
-                                                        const PortRequest& request,
+                                                        const Place& request,
                                                         const std::string& interface) {
   if (request.names_device()) {
     return absl::InvalidArgumentError(
@@ -85,7 +84,7 @@ absl::StatusOr<std::optional<LocalPort>> ExplainNoMatch(std::span<const Candidat
 }  // namespace
 
 absl::StatusOr<std::optional<LocalPort>> SelectPort(std::span<const DeviceInfo> devices,
-                                                    const PortRequest& request,
+                                                    const Place& request,
                                                     const std::string& interface) {
   if (!request.device.empty()) {
     if (absl::Status named = CheckNamedDevice(devices, request.device); !named.ok()) return named;

@@ -6,28 +6,17 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "dataplane/engine/engine.h"
+#include "dataplane/engine/settings.h"
 #include "dataplane/verbs/device_info.h"
 
 namespace rdmad::verbs {
-
-// Each part that is given narrows the choice.
-struct PortRequest {
-  bool names_device() const { return !device.empty() || port_number || gid_index; }
-  bool operator==(const PortRequest&) const = default;
-
-  std::optional<Gid> address;
-  std::string device;
-  std::optional<uint32_t> port_number;
-  std::optional<uint32_t> gid_index;
-};
 
 // The best match: an active port, then RoCE v2 or InfiniBand before RoCE v1, then IPv4, then a
 // routable address. Returns nothing only if the request names no device and none is meant for it;
 // a device that is meant but unusable is an error. `interface` is the network interface that has
 // the requested address, or empty.
 absl::StatusOr<std::optional<LocalPort>> SelectPort(std::span<const DeviceInfo> devices,
-                                                    const PortRequest& request,
+                                                    const Place& request,
                                                     const std::string& interface);
 
 // Where `gid` is in the table of `port` now. An address that is removed and added again may come

@@ -29,7 +29,7 @@ absl::Status VerbsQueuePair::PostReceives(std::span<const ReceiveRequest> reques
 
 absl::Status VerbsQueuePair::PostSends(std::span<const SendRequest> requests) {
   if (requests.empty()) return absl::OkStatus();
-  std::array<ibv_sge, kBatchSize * kMostGatherRanges> entries;
+  std::array<ibv_sge, kBatchSize * kMaxGatherRanges> entries;
   ibv_sge* next_entry = entries.data();
   std::array<ibv_send_wr, kBatchSize> chain;
   for (size_t i = 0; i < requests.size(); ++i) {

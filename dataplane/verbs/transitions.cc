@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "absl/strings/str_format.h"
+#include "dataplane/base/status.h"
 
 namespace rdmad::verbs {
 namespace {
@@ -31,11 +32,7 @@ absl::Status CheckAddressable(const PortInfo& port, const Gid& own, const Addres
     return absl::InvalidArgumentError(
         "the remote address has no GID, which this port needs besides the LID; set remote.gid");
   }
-  if (!port.infiniband && (remote.gid.IsZero() || remote.gid.IsIpv4() != own.IsIpv4())) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "the remote GID is %s, but a RoCE port on %s needs the peer's %s address there",
-        remote.gid.ToString(), own.ToIpString(), own.IsIpv4() ? "IPv4" : "IPv6"));
-  }
+  if (!port.infiniband) RDMAD_RETURN_IF_ERROR(CheckSameFamily(own, remote.gid));
   if (remote.udp_port != kRoceUdpPort) {
     return absl::InvalidArgumentError(
         absl::StrFormat("the remote UDP port is %d, but an RDMA device can send only to %d; move "

@@ -10,7 +10,7 @@ from tests.support.harness import PATIENCE, Code, Daemon, eventually, open_chann
 METHODS = {method.name: method for file in (control_pb2, data_pb2, peer_pb2)
            for service in file.DESCRIPTOR.services_by_name.values() for method in service.methods}
 LOOKING = {"ListDevices", "Diagnose", "GetEndpoint", "ListEndpoints", "WatchEndpoints",
-           "WatchFrames", "Subscribe"}
+           "WatchFrames", "Subscribe", "GetVersion"}
 HANDSHAKE = {"GetPeer", "ConnectPeer", "DisconnectPeer"}
 
 

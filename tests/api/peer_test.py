@@ -80,7 +80,8 @@ def test_a_bad_peer_changes_nothing(daemon, other):
             (other.target, "ghost", Code.NOT_FOUND, f"the peer at {other.target}"),
             (daemon.target, "a", Code.INVALID_ARGUMENT, "this very endpoint"),
             ("127.0.0.1", "b", Code.INVALID_ARGUMENT, "HOST:PORT"),
-            (other.target, "", Code.INVALID_ARGUMENT, "peer.name"),
+            (other.target, "", Code.NOT_FOUND, 'no endpoint "a"'),
+            (other.target, "b/c", Code.INVALID_ARGUMENT, "peer.name"),
         ]:
             with refused(code, words):
                 daemon.connect("a", peer={"target": target, "name": name}, replace=True)

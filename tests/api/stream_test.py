@@ -34,12 +34,12 @@ def test_a_stalled_peer_holds_the_caller_back_and_a_reset_tells_each_fate(daemon
 
     def flood():
         with contextlib.suppress(rdmad.AbortedError):
-            while sender.sent_count < 2000:
+            while sender.written_count < 2000:
                 sender.send(bytes(65536))
 
     thread = threading.Thread(target=flood)
     thread.start()
-    eventually(lambda: daemon.get("in").stats.frame_count == 4 and sender.sent_count > 20)
+    eventually(lambda: daemon.get("in").stats.frame_count == 4 and sender.written_count > 20)
     # Each of these is a round trip through the daemon, in which a stream could run ahead.
     for _ in range(50):
         daemon.get("out")
@@ -48,7 +48,7 @@ def test_a_stalled_peer_holds_the_caller_back_and_a_reset_tells_each_fate(daemon
     with pytest.raises(rdmad.AbortedError, match="outcome unknown: the endpoint was reset"):
         sender.close()
     assert sender.acknowledged_count <= 4 < sender.acknowledged_count + sender.unknown_count <= 32
-    assert sender.sent_count < 400
+    assert sender.written_count < 400
 
 
 def test_a_refused_request_ends_the_stream_after_those_before_it(daemon):
@@ -97,7 +97,7 @@ def test_bad_streams_are_refused(daemon):
 def test_a_send_gathers_ranges_of_the_region(daemon):
     daemon.pair(sender_region=REGION)
     data = random.Random(2).randbytes(4096)
-    daemon.client.map_region("out")[:] = list(data)
+    daemon.client.map_region("out", writable=True)[:] = list(data)
     stream = daemon.watch_frames("in", include_payload=True)
     ranges = [(4000, 96), (7, 0), (0, 3000)]
     daemon.client.send("out", ranges=ranges)

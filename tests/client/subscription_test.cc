@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <filesystem>
 #include <future>
 #include <random>
 
@@ -6,6 +7,7 @@
 #include "client/cli/child_process.h"
 #include "client/client.h"
 #include "dataplane/testing/matchers.h"
+#include "dataplane/version.h"
 
 namespace rdmad {
 namespace {
@@ -139,7 +141,7 @@ TEST_F(SubscriptionTest, AFrameOutlivesItsEndpointDaemonAndClient) {
   const auto orphan = Need(client_->Subscribe("out"));
   Send(1);
   const FrameHandle frame = Need(subscription->Next());
-  ASSERT_OK(client_->DeleteEndpoint("in", 0, /*force=*/true));
+  ASSERT_OK(client_->DeleteEndpoint("in", {.force = true}));
   EXPECT_THAT(subscription->Next(), Fails(StatusCode::kNotFound, "deleted"));
   client_.reset();
   ASSERT_OK(daemon_->Stop());
@@ -179,6 +181,36 @@ TEST_F(SubscriptionTest, CloseEndsAReadOnAnotherThread) {
     EXPECT_OK(subscription->Close());
     EXPECT_THAT(read.get(), Fails(StatusCode::kCancelled, "closed"));
   }
+}
+
+TEST_F(SubscriptionTest, OneThatCannotMapTheSlotsLeavesNoNewReader) {
+  const SubscribeOptions shared{.reader = "r", .payloads = Payloads::kSharedMemory};
+  std::filesystem::remove(Need(client_->Subscribe("in", shared))->attachment().slots_path());
+  EXPECT_FALSE(client_->Subscribe("in", shared).ok());
+  EXPECT_FALSE(client_->Subscribe("in", {.reader = "new", .payloads = shared.payloads}).ok());
+  EXPECT_EQ(Need(client_->GetEndpoint("in")).readers_size(), 1);
+  EXPECT_EQ(Stats().name(), "r");
+}
+
+TEST_F(SubscriptionTest, WatchFramesGivesTheDaemonsOwnMessages) {
+  v1::WatchFramesRequest request;
+  request.set_name("in");
+  request.set_include_payload(true);
+  const auto stream = client_->WatchFrames(request);
+  EXPECT_EQ(Need(stream->Read()).frames_size(), 0);
+  Send(1);
+  EXPECT_EQ(Need(stream->Read()).frames().at(0).payload(), "0");
+}
+
+TEST_F(SubscriptionTest, ASendSaysWhatBecameOfIt) {
+  v1::SendRequest request;
+  request.set_name("out");
+  request.set_payload(std::string(5 << 20, 'x'));
+  EXPECT_THAT(client_->Send(request), Fails(StatusCode::kResourceExhausted, "--max-request"));
+  EXPECT_EQ(Need(client_->GetVersion()).version(), kVersion);
+  ASSERT_OK(daemon_->Stop());
+  request.clear_payload();
+  EXPECT_THAT(client_->Send(request), Fails(StatusCode::kUnavailable, "outcome unknown"));
 }
 
 v1::SendStreamRequest BatchOf(size_t first, size_t count) {

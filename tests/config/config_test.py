@@ -62,6 +62,8 @@ def test_a_flag_overrides_its_key(file):
     ("8 KiB", "8 GiB", ":4: endpoints[0].slot_bytes: "),
     ("127.0.0.3", "127.0.0", ":8: endpoints[1].address: "),
     ("[disk]", "['a b']", ":5: endpoints[0].readers"),
+    ("slot_bytes: 8 KiB", "region: {path: /a}", ":4: endpoints[0].region: path is the daemon's"),
+    ("peer: {", "peer: {in_background: no, ", ":10: endpoints[1].peer: in_background is always"),
     ("TARGET", "nowhere", ":10: endpoints[1].peer"),
     ("peer: {", "remote: {qpn: 0x1000000, psn: 0, gid: 127.0.0.2} #", ":10: endpoints[1].remote"),
     ("endpoints:", "workers: {cpus: [0, 0]}\nendpoints:", ":1: workers.cpus: "),

@@ -84,13 +84,14 @@ def test_a_compressed_request_is_not_taken(daemon):
 
 
 def test_requests():
-    with Daemon("--max-request=64KiB") as daemon:
-        daemon.pair(slot_bytes=1 << 17, region={"size_bytes": 1 << 17, "remote_write": True})
-        daemon.send("out", payload=bytes(65000))
-        with refused(Code.RESOURCE_EXHAUSTED, "65536"):
-            daemon.send("out", payload=bytes(65536))
-        result = daemon.ctl("write", "out", input="x" * 100_000)
-        assert result.returncode == 1 and "--max-request" in result.stderr
+    with Daemon("--max-request=2MiB") as daemon:
+        daemon.pair(slot_bytes=2 << 20, slot_count=2,
+                    region={"size_bytes": 3 << 20, "remote_write": True})
+        daemon.send("out", payload=bytes((2 << 20) - 100))
+        with refused(Code.RESOURCE_EXHAUSTED, "2097152"):
+            daemon.send("out", payload=bytes(2 << 20))
+        # The least that may be set holds the pieces that the clients cut.
+        assert daemon.ctl("write", "out", input="x" * (3 << 20)).returncode == 0
     with Daemon("--max-request=8MiB") as daemon:
         daemon.pair(slot_bytes=6 << 20, slot_count=2)
         daemon.send("out", payload=bytes(6 << 20))

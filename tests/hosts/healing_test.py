@@ -49,7 +49,7 @@ class Side:
 
     def _read(self, client):
         with contextlib.suppress(rdmad.Error):
-            for batch in client.batches("e", reader="r", payloads="none", gather=0.001):
+            for batch in client.batches("e", reader="r", payloads="none", gather_time=0.001):
                 self.read += batch.immediates.tolist()
 
     def _send(self, client):

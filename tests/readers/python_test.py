@@ -225,7 +225,8 @@ def test_clients_fall_back_to_the_stream_and_say_so(daemon, another_file):
     daemon.create("cam", slot_count=8)
     with slots_replaced(daemon, another_file):
         with pytest.raises(rdmad.FailedPreconditionError, match="cannot map"):
-            daemon.client.frames("cam", payloads="shared")
+            daemon.client.frames("cam", payloads="shared", reader="unheard")
+        assert not daemon.get("cam").readers
         with pytest.warns(rdmad.FallbackWarning, match="inside the stream"):
             frames = daemon.client.frames("cam", count=30)
         ctl = daemon.start_ctl("watch", "cam", "--lossless", "--verify", "--quiet", "--count=30")

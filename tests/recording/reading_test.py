@@ -93,6 +93,23 @@ def test_a_corrupt_payload_costs_only_its_frame(path):
         list(rdmad.open_recording(path, strict=True))
 
 
+def test_indexing_hides_no_damage(path):
+    os.truncate(path, STARTS[-1] - 3)
+    strict = rdmad.open_recording(path, strict=True)
+    with pytest.raises(rdmad.DamageError, match=f"offset {STARTS[-2]}"):
+        strict[:]
+    assert len(strict.damage) == 1
+
+
+def test_indexing_notices_a_missing_part(tmp_path):
+    for number in (1, 3):
+        write_recording(tmp_path / f"run.dat.{number}", FRAMES[number:number + 1])
+    with pytest.warns(rdmad.DamageWarning, match="part is missing"):
+        frames = rdmad.open_recording(tmp_path / "run.dat")[:]
+    assert [frame.data.tobytes() for frame in frames] == PAYLOADS[1::2]
+    assert frames[0].integrity is rdmad.Integrity.VERIFIED
+
+
 def test_a_damaged_index_costs_no_frame(path):
     whole = index_of(path).read_bytes()
     for offset in range(0, len(whole), 7):

@@ -115,7 +115,8 @@ def test_nothing_is_overwritten_unasked(waiting, tmp_path):
             ("fifo", ["--overwrite"], "not a regular file"), ("no/such", [], "check the path"),
             ("whole", ["--resume", "--overwrite"], "give one")):
         result = record(waiting, tmp_path / name, *flags)
-        assert result.returncode == 1 and words in result.stderr, name
+        assert result.returncode == (2 if words == "give one" else 1), name
+        assert words in result.stderr, name
     assert (contents(tmp_path), waiting.reader("cam")) == before
 
     assert record(waiting, tmp_path / "notes", "--overwrite", "--count=1").returncode == 0

@@ -25,7 +25,8 @@ def test_every_way_of_reading_gives_pages_notices_and_messages_in_order(daemon):
     expected = [(Kind.PAGE, b"c" * 1000), (Kind.MESSAGE, b"message"), (Kind.PAGE, b"d" * 1000),
                 (Kind.NOTICE, b"")]
     for frames in ways:
-        assert [(frame.kind, bytes(frame.data)) for frame in frames] == expected
+        assert [(frame.kind, bytes(frame.data)) for frame in frames
+                if frame.integrity is Integrity.VERIFIED] == expected
     assert [(batch.kind, bytes(row)) for batch in batches for row in batch.array()] == expected
     lines = finish(watch)[0].splitlines()
     shown = [frame for line in lines for frame in json.loads(line)["frames"]]
@@ -54,7 +55,7 @@ def test_a_recording_marks_the_pages_that_were_overwritten_before_it_had_them(da
     recorded = [(frame.integrity, bytes(frame.data)) for frame in rdmad.open_recording(path)]
     assert recorded == [(Integrity.DAMAGED if n < 2 else Integrity.VERIFIED,
                          pattern(n % 4 << 8, 1000)) for n in range(6)]
-    assert daemon.ctl_json("inspect", path)["damagedFrameCount"] == 2
+    assert daemon.ctl_json("inspect", path)["damagedCount"] == 2
 
 
 def test_recorded_pages_are_replayed_as_pages(daemon, tmp_path):

@@ -18,7 +18,8 @@ def test_bytes_go_through_grpc_or_stay_in_the_regions(daemon):
     client = daemon.client
     daemon.pair(region={"size_bytes": SIZE, "iova": 1 << 44, **OPEN},
                 sender_region={"size_bytes": 8192, "local_write": True})
-    remote, local = client.map_region("in"), client.map_region("out")
+    remote, local = client.map_region("in"), client.map_region("out", writable=True)
+    assert not remote.flags.writeable
     frames = client.frames("in", count=3)
     client.write("out", b"silent", remote_offset=SIZE - 6)
     local[100:105] = list(b"hello")
@@ -55,7 +56,7 @@ def test_a_payload_that_is_too_long_for_grpc_is_pointed_to_a_region(daemon):
 def test_a_refused_write_says_why_and_a_reset_keeps_the_rkey_and_the_bytes(daemon):
     client = daemon.client
     target = daemon.create("in", region={"size_bytes": 4096, **OPEN})
-    client.map_region("in")[:] = 7
+    client.map_region("in", writable=True)[:] = 7
     own = daemon.create("out", FAR)
     daemon.connect("in", remote=own.local)
     address = {"text": target.local.text, "udp_port": target.local.udp_port}
@@ -72,7 +73,7 @@ def test_a_refused_write_says_why_and_a_reset_keeps_the_rkey_and_the_bytes(daemo
 
 def test_a_named_region_lasts_as_long_as_an_endpoint_has_it(daemon):
     first = daemon.create("a", region={"name": "all", "size_bytes": 4096, **OPEN})
-    daemon.client.map_region("a")[0] = 1
+    daemon.client.map_region("a", writable=True)[0] = 1
     second = daemon.create("b", region={"name": "all"})
     assert (second.region, second.local.rkey) == (first.region, first.local.rkey)
     before = daemon.resources()
@@ -88,6 +89,15 @@ def test_a_named_region_lasts_as_long_as_an_endpoint_has_it(daemon):
     daemon.create("c", region={"name": "all", "size_bytes": 100})
     fresh = daemon.client.map_region("c")
     assert (len(fresh), fresh.any(), fresh.flags.writeable) == (100, False, False)
+    with pytest.raises(rdmad.PermissionDeniedError, match="local_write"):
+        daemon.client.map_region("c", writable=True)
+
+
+def test_a_length_alone_is_not_taken_for_the_start_of_the_region(daemon):
+    daemon.pair(region={"size_bytes": 4096, **OPEN}, sender_region={"size_bytes": 4096})
+    for call in (daemon.client.send, daemon.client.write):
+        with pytest.raises(rdmad.InvalidArgumentError, match="needs local_offset_bytes"):
+            call("out", length=100)
 
 
 def test_rdmactl_loads_writes_reads_and_dumps(daemon):
@@ -121,13 +131,12 @@ def test_a_huge_write_between_two_daemons_makes_one_frame_and_takes_no_memory():
         near.create("cam", FAR, region={"size_bytes": size, "local_write": True})
         far.create("cam", region={"size_bytes": size, "remote_write": True})
         near.connect("cam", peer={"target": far.target, "name": "cam"})
-        source = near.client.map_region("cam").view(np.uint64)
+        source = near.client.map_region("cam", writable=True).view(np.uint64)
         parts = [slice(start, start + (1 << 17)) for start in range(0, len(source), 1 << 17)]
         for part in parts:
             source[part] = np.arange(part.start, part.stop, dtype=np.uint64)
-        with far.client.subscribe("cam", payloads="stream") as frames, \
-                rdmad.Client(near.target, timeout=3000) as patient:
-            patient.write("cam", local_offset=0, length=size, immediate=5)
+        with far.client.subscribe("cam", payloads="stream") as frames:
+            near.client.write("cam", local_offset=0, length=size, immediate=5)
             far.client.stop_endpoint("cam")
             assert [(frame.immediate, frame.data.size) for frame in frames] == [(5, 0)]
         target = far.client.map_region("cam").view(np.uint64)

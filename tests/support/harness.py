@@ -265,8 +265,7 @@ class Daemon:
         return self.control.GetEndpoint(request, timeout=PATIENCE)
 
     def list(self):
-        request = control_pb2.ListEndpointsRequest()
-        return list(self.control.ListEndpoints(request, timeout=PATIENCE).endpoints)
+        return self.client.list_endpoints()
 
     def reset(self, name, **fields):
         request = control_pb2.ResetEndpointRequest(name=name, **fields)

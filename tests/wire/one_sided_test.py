@@ -40,7 +40,7 @@ def test_a_write_in_three_packets_lands_and_makes_one_notice(connect):
 
 def test_a_read_is_answered_and_a_repeat_from_its_middle_too(connect):
     peer = connect(region=REGION)
-    peer.daemon.client.map_region("cam")[5:5 + len(DATA)] = list(DATA)
+    peer.daemon.client.map_region("cam", writable=True)[5:5 + len(DATA)] = list(DATA)
     peer.send(READ, 100, peer.reth(5, len(DATA)))
     aeth = struct.pack("!I", ACK << 24 | 1)
     assert [(p.opcode, p.psn, body(p)) for p in (peer.receive() for _ in range(3))] == [

@@ -21,6 +21,7 @@ from .v1.link_pb2 import Link
 from .v1.options_pb2 import Options
 from .v1.reader_pb2 import Reader
 from .v1.region_pb2 import Region
+from .version import __version__
 
 __all__ = [
     "DEFAULT_TARGET", "INDEX_DTYPE", "AbortedError", "Address", "AlreadyExistsError", "Batch",
@@ -28,5 +29,6 @@ __all__ = [
     "Endpoint", "Error", "FailedPreconditionError", "FallbackWarning", "Finding", "Frame",
     "Integrity", "InvalidArgumentError", "Kind", "Link", "NotFoundError", "Options",
     "PermissionDeniedError", "Reader", "RecordedFrame", "Recording", "Region", "ReleasedError",
-    "ResourceExhaustedError", "Sender", "Subscription", "Tls", "UnavailableError", "open_recording",
+    "ResourceExhaustedError", "Sender", "Subscription", "Tls", "UnavailableError", "__version__",
+    "open_recording",
 ]

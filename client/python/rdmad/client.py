@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import grpc
 import numpy as np
 
-from .errors import FailedPreconditionError, from_grpc
+from .errors import NO_ANSWER, FailedPreconditionError, PermissionDeniedError, from_grpc
 from .frames import Batch, Bytes, Frame
 from .memory import map_region, why_not_mapped
 from .sender import Sender, ranges_of
@@ -25,6 +25,8 @@ from .v1.region_pb2 import Region
 DEFAULT_TARGET = "127.0.0.1:14791"
 
 _Item = TypeVar("_Item")
+# A value, or its name in either case.
+_Enum = int | str | None
 
 _CHANNEL_OPTIONS = [
     # A web proxy in the environment is not meant for a daemon next door.
@@ -38,7 +40,7 @@ class Client:
     """A connection to rdmad at "HOST:PORT" or "unix:PATH". Thread-safe.
 
     Calls raise `Error`, with the daemon's message. A `generation` makes a call fail unless the
-    endpoint is still at it.
+    endpoint is still at it. `timeout` is the seconds for each call that waits only for the daemon.
     """
 
     def __init__(self, target: str = DEFAULT_TARGET, timeout: float = 120, *,
@@ -67,7 +69,8 @@ class Client:
 
     def frames(self, name: str, *, count: int | None = None, reader: str = "", lossy: bool = False,
                channels: Iterable[int] = (), payloads: Payloads = "best",
-               timeout: float | None = None, gather: float = 0.001) -> Iterator[Frame]:
+               timeout: float | None = None, gather_time: float = 0.001,
+               generation: int = 0) -> Iterator[Frame]:
         """Attaches at once, and gives frames until `count`, or until the endpoint is stopped.
 
         Each frame is released when the loop moves on. One that the loop is left at, by `break` or
@@ -75,21 +78,24 @@ class Client:
         """
         count = whole_count(count)
         subscription = self.subscribe(name, reader=reader, lossy=lossy, channels=channels,
-                                      payloads=payloads, timeout=timeout, gather=gather)
+                                      payloads=payloads, timeout=timeout, gather_time=gather_time,
+                                      generation=generation)
         return _closing(subscription, subscription.frames(count))
 
     def batches(self, name: str, *, count: int | None = None, reader: str = "", lossy: bool = False,
                 channels: Iterable[int] = (), payloads: Payloads = "best",
-                timeout: float | None = None, gather: float = 0.05) -> Iterator[Batch]:
+                timeout: float | None = None, gather_time: float = 0.05,
+                generation: int = 0) -> Iterator[Batch]:
         """The same for high rates: many frames at a time, as columns. `count` is in frames."""
         count = whole_count(count)
         subscription = self.subscribe(name, reader=reader, lossy=lossy, channels=channels,
-                                      payloads=payloads, timeout=timeout, gather=gather)
+                                      payloads=payloads, timeout=timeout, gather_time=gather_time,
+                                      generation=generation)
         return _closing(subscription, subscription.batches(count))
 
     def subscribe(self, name: str, *, reader: str = "", lossy: bool = False,
                   channels: Iterable[int] = (), payloads: Payloads = "best",
-                  timeout: float | None = None, gather: float = 0.001,
+                  timeout: float | None = None, gather_time: float = 0.001,
                   generation: int = 0) -> Subscription:
         """Attaches a reader, which slows the sender rather than miss a frame.
 
@@ -98,11 +104,11 @@ class Client:
         channels: only these.
         payloads: by "shared" memory, in the "stream", whichever is "best", or "none".
         timeout: seconds without a frame, after which reading raises DeadlineExceededError.
-        gather: seconds that frames may wait, while they flow, to share a batch.
+        gather_time: seconds that frames may wait, while they flow, to share a batch.
         """
         request = data_pb2.SubscribeRequest(name=name, lossless=not lossy, reader=reader,
                                             channels=channels, generation=generation)
-        request.gather_time.FromNanoseconds(round(gather * 1e9))
+        request.gather_time.FromNanoseconds(round(gather_time * 1e9))
         # The daemon would end it anyway, but too late for its arrays to be made safe.
         for earlier, place in list(self._subscriptions.items()):
             if reader and place == (name, reader):
@@ -112,6 +118,10 @@ class Client:
         self._subscriptions[subscription] = (name, reader)
         return subscription
 
+    def get_version(self) -> str:
+        """The daemon's. This package's is `rdmad.__version__`."""
+        return str(self._call(self._control.GetVersion, control.GetVersionRequest()).version)
+
     def list_devices(self) -> list[Device]:
         return list(self._call(self._control.ListDevices, control.ListDevicesRequest()).devices)
 
@@ -120,8 +130,8 @@ class Client:
         found: Diagnosis = self._call(self._control.Diagnose, control.DiagnoseRequest(name=name))
         return found
 
-    def create_endpoint(self, name: str, *, address: str = "", engine: str | None = None,
-                        transport: str | None = None, slot_bytes: int = 0, slot_count: int = 0,
+    def create_endpoint(self, name: str, *, address: str = "", engine: _Enum = None,
+                        transport: _Enum = None, slot_bytes: int = 0, slot_count: int = 0,
                         readers: Iterable[str] = (), profile: str = "",
                         networks: Iterable[str] = (), route_to: str = "",
                         destinations: Iterable[str] = (), allowed_peers: Iterable[str] = (),
@@ -129,8 +139,8 @@ class Client:
                         options: Options | Mapping[str, Any] | None = None) -> Endpoint:
         """`engine` is "VERBS" or "SOFT". `readers` hold every frame from the first."""
         return self._endpoint_from(self._control.CreateEndpoint, control.CreateEndpointRequest(
-            name=name, address=address, engine=engine and engine.upper(),
-            transport=transport and transport.upper(), slot_bytes=slot_bytes,
+            name=name, address=address, engine=_enum(engine),
+            transport=_enum(transport), slot_bytes=slot_bytes,
             slot_count=slot_count, readers=_many(readers), networks=_many(networks),
             route_to=route_to, destinations=_many(destinations), profile=profile, region=region,
             allowed_peers=_many(allowed_peers), options=options))
@@ -145,7 +155,7 @@ class Client:
         """
         if sum(side is not None for side in (remote, peer or None, listen, dial)) > 1:
             raise TypeError("give only one of remote, peer, listen and dial")
-        called = {"target": peer, "name": peer_name or name, "in_background": in_background}
+        called = {"target": peer, "name": peer_name, "in_background": in_background}
         return self._endpoint_from(self._control.ConnectEndpoint, control.ConnectEndpointRequest(
             name=name, remote=remote, peer=called if peer else None, listen=listen, dial=dial,
             replace=replace, generation=generation))
@@ -192,25 +202,30 @@ class Client:
             name=name, reader=reader, force=force, generation=generation))
         return last
 
-    def map_region(self, name: str) -> Bytes:
-        """The endpoint's region itself, on this host. It is writable if that has `local_write`."""
+    def map_region(self, name: str, *, writable: bool = False) -> Bytes:
+        """The endpoint's region itself, on this host. Writing takes one with `local_write`."""
         endpoint = self.get_endpoint(name)
         if not endpoint.HasField("region"):
             raise FailedPreconditionError(f"{name!r} has no region; create it with one")
+        if writable and not endpoint.region.local_write:
+            raise PermissionDeniedError(
+                f"the region of {name!r} is not for clients to write; create it with local_write")
         try:
-            return np.frombuffer(map_region(endpoint.region, endpoint.region.local_write), np.uint8)
+            return np.frombuffer(map_region(endpoint.region, writable), np.uint8)
         except OSError as error:
             raise FailedPreconditionError(why_not_mapped(error)) from None
 
     def send(self, name: str, payload: Any = b"", *, immediate: int | None = None,
              local_offset: int | None = None, length: int = 0,
-             ranges: Iterable[tuple[int, int]] = (), generation: int = 0) -> None:
+             ranges: Iterable[tuple[int, int]] = (), timeout: float | None = None,
+             generation: int = 0) -> None:
         """Sends one message, and returns when the peer has acknowledged it.
 
         It is bytes or an array, or else `length` bytes at `local_offset` in the endpoint's region,
-        or several `ranges` of that, each an offset and a length.
+        or several `ranges` of that, each an offset and a length. Without a `timeout`, it waits for
+        as long as the peer makes it.
         """
-        self._call(self._data.Send, data_pb2.SendRequest(
+        self._transfer(self._data.Send, timeout, data_pb2.SendRequest(
             name=name, payload=memoryview(payload).tobytes(), immediate=immediate,
             local_offset_bytes=local_offset, length_bytes=length, ranges=ranges_of(ranges),
             generation=generation))
@@ -222,17 +237,18 @@ class Client:
 
     def write(self, name: str, payload: Any = b"", *, remote_offset: int = 0,
               immediate: int | None = None, local_offset: int | None = None, length: int = 0,
-              generation: int = 0) -> None:
+              timeout: float | None = None, generation: int = 0) -> None:
         """Writes into the peer's region what `send` would send. `immediate` makes a frame there."""
-        self._call(self._data.Write, data_pb2.WriteRequest(
+        self._transfer(self._data.Write, timeout, data_pb2.WriteRequest(
             name=name, payload=memoryview(payload).tobytes(), immediate=immediate,
             local_offset_bytes=local_offset, length_bytes=length,
             remote_offset_bytes=remote_offset, generation=generation))
 
     def read(self, name: str, length: int, *, remote_offset: int = 0,
-             local_offset: int | None = None, generation: int = 0) -> bytes:
+             local_offset: int | None = None, timeout: float | None = None,
+             generation: int = 0) -> bytes:
         """Reads from the peer's region: up to 3 MiB to return, or any amount to `local_offset`."""
-        payload: bytes = self._call(self._data.Read, data_pb2.ReadRequest(
+        payload: bytes = self._transfer(self._data.Read, timeout, data_pb2.ReadRequest(
             name=name, length_bytes=length, remote_offset_bytes=remote_offset,
             local_offset_bytes=local_offset, generation=generation)).payload
         return payload
@@ -258,6 +274,18 @@ class Client:
         except grpc.RpcError as failure:
             raise from_grpc(failure, self.target) from None
 
+    def _transfer(self, method: Callable[..., Any], timeout: float | None, request: object) -> Any:
+        try:
+            return method(request, timeout=timeout)
+        except grpc.RpcError as failure:
+            error = from_grpc(failure, self.target)
+        if error.code == "DEADLINE_EXCEEDED":
+            error.args = (f"outcome unknown: it had not ended after {timeout} s; the peer's readers "
+                          "may hold every slot",)
+        elif str(error).startswith(NO_ANSWER):
+            error.args = (f"outcome unknown: {error}",)
+        raise error
+
     def _endpoint_from(self, method: Callable[..., Any], request: object) -> Endpoint:
         endpoint: Endpoint = self._call(method, request)
         return endpoint
@@ -270,6 +298,10 @@ class Client:
             raise from_grpc(failure, self.target) from None
         finally:
             call.cancel()
+
+
+def _enum(value: _Enum) -> Any:
+    return value.upper() if isinstance(value, str) else value
 
 
 def _many(texts: Iterable[str]) -> Iterable[str]:

@@ -2,6 +2,8 @@
 
 import grpc
 
+NO_ANSWER = "no answer from rdmad"
+
 
 class Error(Exception):
     """The message gives the cause and the cure. `code` is the name of a gRPC status code."""
@@ -73,7 +75,7 @@ def from_grpc(failure: grpc.RpcError, target: str) -> Error:
     # These come from gRPC itself, and name no cure.
     if code == "DEADLINE_EXCEEDED" or message.startswith(("failed to connect", "DNS resolution",
                                                           "Socket closed", "Connection reset")):
-        message = f"no answer from rdmad at {target} ({message}); check that it runs there"
+        message = f"{NO_ANSWER} at {target} ({message}); check that it runs there"
         if "Connection refused" not in message and not target.startswith("unix:"):
             message += ", and that both sides agree on TLS and each other's certificates"
     elif code == "UNIMPLEMENTED" and not message:

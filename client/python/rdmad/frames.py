@@ -155,7 +155,7 @@ class Frame(Held):
     """One received message. `missed` frames were skipped just before it, by a lossy reader."""
 
     __slots__ = ("sequence", "_offset", "length", "immediate", "channel", "receive_time_ns",
-                 "integrity", "_overwritten", "metadata", "_source_address", "_source_port",
+                 "_integrity", "_overwritten", "metadata", "_source_address", "_source_port",
                  "missed")
 
     metadata: FrameMetadata | None
@@ -163,7 +163,7 @@ class Frame(Held):
     def __init__(self, row: tuple[Any, ...], kind: Kind, missed: int, memory: Memory | None,
                  on_release: Callable[[Held], None] | None) -> None:
         (self.sequence, self._offset, self.length, immediate, has_immediate, self.channel,
-         self.receive_time_ns, self.integrity, self._overwritten, self.metadata,
+         self.receive_time_ns, self._integrity, self._overwritten, self.metadata,
          self._source_address, self._source_port) = row
         self.immediate = immediate if has_immediate else None
         self.missed = missed
@@ -173,6 +173,10 @@ class Frame(Held):
     def data(self) -> Bytes:
         """A read-only view. That of a slot may be kept, but a page is the peer's to write again."""
         return self._bytes(self._offset, 0 if self.kind is Kind.NOTICE else self.length)
+
+    @property
+    def integrity(self) -> Integrity:
+        return Integrity(self._integrity)
 
     @property
     def source(self) -> tuple[str, int] | None:

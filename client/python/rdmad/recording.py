@@ -2,6 +2,7 @@
 
 import bisect
 import functools
+import itertools
 import os
 import re
 import warnings
@@ -13,11 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import DamageError, DamageWarning
-from .frames import Bytes
+from .frames import Bytes, Integrity
 from .recording_part import Damage, Part, Record
 
 _HAS_IMMEDIATE = 1
 _MOST_WARNINGS = 10
+_INTEGRITIES = {integrity.value: integrity for integrity in Integrity}
 
 
 class RecordedFrame(NamedTuple):
@@ -28,7 +30,7 @@ class RecordedFrame(NamedTuple):
     sequence: int | None
     receive_time_ns: int | None
     immediate: int | None
-    integrity: int | None
+    integrity: Integrity | None
 
 
 def _frame_of(part: Part, record: Record) -> RecordedFrame:
@@ -37,7 +39,7 @@ def _frame_of(part: Part, record: Record) -> RecordedFrame:
         return RecordedFrame(data, record.channel, None, None, None, None)
     return RecordedFrame(data, record.channel, record.sequence, record.time_ns,
                          record.immediate if record.flags & _HAS_IMMEDIATE else None,
-                         record.integrity)
+                         _INTEGRITIES.get(record.integrity, Integrity.UNKNOWN))
 
 
 def _find_parts(path: Path) -> dict[int, Path]:
@@ -61,6 +63,8 @@ class Recording:
         #: The endpoint's name and id. None without an index.
         self.endpoint, self.endpoint_id = first.endpoint, first.endpoint_id
         self._damage: dict[Damage, None] = {}
+        # The first damage that may have taken frames, which shifts the numbers of the rest.
+        self._misplaced: Damage | None = None
 
     @property
     def damage(self) -> list[Damage]:
@@ -107,6 +111,8 @@ class Recording:
 
     def __getitem__(self, key: int | slice) -> RecordedFrame | list[RecordedFrame]:
         starts, tables = self._table
+        if self._strict and self._misplaced:
+            raise DamageError(f"damage in {self._misplaced}")
         if isinstance(key, slice):
             return [self[number] for number in range(len(self))[key]]
         if not -len(self) <= key < len(self):
@@ -130,15 +136,17 @@ class Recording:
     @functools.cached_property
     def _table(self) -> tuple[list[int], list[tuple[Path, NDArray[Any]]]]:
         """Each part's frames, and how many come before each part. Made when first needed."""
-        def rows(path: Path) -> Iterator[tuple[Any, ...]]:
-            for found in self._open(path).scan():
+        def rows(scanned: Iterator[tuple[Part, Record | Damage]]) -> Iterator[tuple[Any, ...]]:
+            for _, found in scanned:
                 if isinstance(found, Record):
                     yield (found.sequence is not None, found.sequence or 0, *found[1:])
-                elif not self._strict:
-                    self._report(found)
+                else:
+                    self._misplaced = self._misplaced or found
+                    self._note(found)
 
         row = np.dtype("?,u8,i8,u8,u4,u4,u4,u2,u1,u1")
-        tables = [(path, np.fromiter(rows(path), row)) for path in self._paths.values()]
+        tables = [(part.path, np.fromiter(rows(scanned), row))
+                  for part, scanned in itertools.groupby(self._scan(), key=lambda pair: pair[0])]
         return np.cumsum([0] + [len(table) for _, table in tables]).tolist(), tables
 
     def _scan(self) -> Iterator[tuple[Part, Record | Damage]]:
@@ -159,18 +167,21 @@ class Recording:
             yield part, Damage(missing, 0, "this part is missing")
 
     def _report(self, damage: Damage) -> None:
-        is_new = damage not in self._damage
-        self._damage[damage] = None
+        self._note(damage)
         if self._strict:
             raise DamageError(f"damage in {damage}")
-        if is_new and len(self._damage) <= _MOST_WARNINGS:
-            warnings.warn(f"damage in {damage}", DamageWarning, stacklevel=3)
+
+    def _note(self, damage: Damage) -> None:
+        is_new = damage not in self._damage
+        self._damage[damage] = None
+        if is_new and not self._strict and len(self._damage) <= _MOST_WARNINGS:
+            warnings.warn(f"damage in {damage}", DamageWarning, stacklevel=4)
 
 
 def open_recording(path: str | os.PathLike[str], *, strict: bool = False) -> Recording:
     """Opens a recording, or a plain Rogue file. If `path` does not exist, `path`.1 and so on.
 
     Iterating gives the frames that are whole, and warns of the first damage, with its offset.
-    With `strict` it raises DamageError there instead.
+    With `strict` it raises DamageError there instead, and on indexing if frames may be missing.
     """
     return Recording(Path(path), strict)

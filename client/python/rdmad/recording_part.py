@@ -18,7 +18,7 @@ from .memory import map_file
 
 VERSION = 1
 INDEX_DTYPE = np.dtype([
-    ("sequence", "<u8"), ("time_ns", "<i8"), ("offset", "<u8"), ("length", "<u4"),
+    ("sequence", "<u8"), ("receive_time_ns", "<i8"), ("offset", "<u8"), ("length", "<u4"),
     ("immediate", "<u4"), ("checksum", "<u4"), ("channel", "<u2"), ("integrity", "u1"),
     ("flags", "u1"), ("reserved", "<u4"), ("seal", "<u4")])
 

@@ -28,7 +28,7 @@ class Sender:
     """
 
     def __init__(self, method: Callable[..., Any], target: str, first: SendStreamRequest) -> None:
-        self.sent_count = self.acknowledged_count = self.unknown_count = 0
+        self.written_count = self.acknowledged_count = self.unknown_count = 0
         self._changed = threading.Condition()
         self._waiting: collections.deque[SendStreamRequest] = collections.deque([first])
         self._last_bytes = 0
@@ -39,7 +39,7 @@ class Sender:
 
     def send(self, payload: Any = b"", *, immediate: int | None = None,
              ranges: Iterable[tuple[int, int]] = ()) -> None:
-        """Takes what `Client.send` takes, and waits only while the peer is too far behind."""
+        """Queues bytes, an array or `ranges`, and waits only while the peer is too far behind."""
         data = memoryview(payload).tobytes()
         message = SendStreamRequest.Message(payload=data, immediate=immediate,
                                             ranges=ranges_of(ranges))
@@ -54,12 +54,12 @@ class Sender:
                 self._changed.notify_all()
             self._waiting[-1].messages.append(message)
             self._last_bytes += len(data)
-            self.sent_count += 1
+            self.written_count += 1
 
     def flush(self) -> None:
         """Waits until all so far are acknowledged, which frees their ranges."""
         with self._changed:
-            count = self.sent_count
+            count = self.written_count
             self._changed.wait_for(lambda: self.acknowledged_count >= count or self._ended)
             if self._failure:
                 raise self._failure
@@ -111,6 +111,6 @@ class Sender:
             failure = from_grpc(error, target)
         with self._changed:
             self.unknown_count = (news.unknown_count if news and news.last
-                                  else self.sent_count - self.acknowledged_count)
+                                  else self.written_count - self.acknowledged_count)
             self._failure, self._ended = failure, True
             self._changed.notify_all()

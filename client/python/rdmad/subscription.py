@@ -1,5 +1,6 @@
 """Reading the frames of one endpoint."""
 
+import contextlib
 import threading
 import warnings
 import weakref
@@ -15,6 +16,8 @@ from .frames import Batch, Columns, Frame, Kind
 from .holdings import Holdings
 from .memory import Memory, SlotsFile, why_not_mapped
 from .stream import Stream
+from .v1.control_pb2 import DeleteReaderRequest
+from .v1.control_pb2_grpc import ControlStub
 from .v1.data_pb2 import Attachment, SubscribeRequest
 
 Payloads = Literal["best", "shared", "stream", "none"]
@@ -118,12 +121,22 @@ class Subscription:
             self._stream.close()
             why = why_not_mapped(error)
             if payloads == "shared":
+                if self.attachment.reader_is_new:
+                    self._delete_reader(timeout)
                 raise FailedPreconditionError(why) from None
             warnings.warn(f"payloads come inside the stream, which is slower: {why}",
                           FallbackWarning, stacklevel=4)
             is_new = self.attachment.reader_is_new
             self._attach("stream", timeout)
             self.attachment.reader_is_new = is_new
+
+    def _delete_reader(self, timeout: float) -> None:
+        """Or a reader that nobody knows of would stop the sender."""
+        stub: Any = ControlStub
+        request = DeleteReaderRequest(name=self._request.name, reader=self._request.reader,
+                                      force=True)
+        with contextlib.suppress(grpc.RpcError):
+            stub(self._channel).DeleteReader(request, timeout=timeout)
 
     def _await_frames(self, wanted: int | None) -> bool:
         """Moves past the frame at hand, of whichever loop. Returns whether to give out more."""

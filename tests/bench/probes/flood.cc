@@ -1,6 +1,7 @@
 #include <future>
 
 #include "dataplane/base/status.h"
+#include "dataplane/engine/engine.h"
 #include "tests/bench/probes/probes.h"
 
 namespace rdmad::probe {
@@ -72,7 +73,7 @@ absl::Status Flood(const Settings& settings) {
   const Clock::time_point start = Clock::now();
   absl::Status poured = Pour(busy, batches_each);
   if (poured.ok()) PrintRate(batches_each * kBatchSize * settings.busy, start);
-  for (Lane& lane : busy) lane.endpoint->Close().IgnoreError();
+  for (Lane& lane : busy) lane.endpoint->Delete().IgnoreError();
   return poured;
 }
 

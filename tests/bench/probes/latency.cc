@@ -17,7 +17,7 @@ struct Station {
     return absl::OkStatus();
   }
   ~Station() {
-    if (endpoint != nullptr) endpoint->Close().IgnoreError();
+    if (endpoint != nullptr) endpoint->Delete().IgnoreError();
   }
 
   void Send() const {

@@ -106,6 +106,16 @@ class GetEndpointRequest(_message.Message):
     name: str
     def __init__(self, name: _Optional[str] = ..., generation: _Optional[int] = ...) -> None: ...
 
+class GetVersionRequest(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
+class GetVersionResponse(_message.Message):
+    __slots__ = ["version"]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    version: str
+    def __init__(self, version: _Optional[str] = ...) -> None: ...
+
 class ListDevicesRequest(_message.Message):
     __slots__ = []
     def __init__(self) -> None: ...

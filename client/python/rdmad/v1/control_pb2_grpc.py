@@ -19,6 +19,11 @@ class ControlStub(object):
         Args:
             channel: A grpc.Channel.
         """
+        self.GetVersion = channel.unary_unary(
+                '/rdmad.v1.Control/GetVersion',
+                request_serializer=rdmad_dot_v1_dot_control__pb2.GetVersionRequest.SerializeToString,
+                response_deserializer=rdmad_dot_v1_dot_control__pb2.GetVersionResponse.FromString,
+                )
         self.ListDevices = channel.unary_unary(
                 '/rdmad.v1.Control/ListDevices',
                 request_serializer=rdmad_dot_v1_dot_control__pb2.ListDevicesRequest.SerializeToString,
@@ -80,6 +85,12 @@ class ControlServicer(object):
     """Makes endpoints and drives their queue pairs' states. A refused call changes nothing, and its
     message gives the cause and the cure.
     """
+
+    def GetVersion(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
 
     def ListDevices(self, request, context):
         """Lists the host's RDMA devices. The soft engine needs none and is not listed.
@@ -166,6 +177,11 @@ class ControlServicer(object):
 
 def add_ControlServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'GetVersion': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetVersion,
+                    request_deserializer=rdmad_dot_v1_dot_control__pb2.GetVersionRequest.FromString,
+                    response_serializer=rdmad_dot_v1_dot_control__pb2.GetVersionResponse.SerializeToString,
+            ),
             'ListDevices': grpc.unary_unary_rpc_method_handler(
                     servicer.ListDevices,
                     request_deserializer=rdmad_dot_v1_dot_control__pb2.ListDevicesRequest.FromString,
@@ -232,6 +248,23 @@ class Control(object):
     """Makes endpoints and drives their queue pairs' states. A refused call changes nothing, and its
     message gives the cause and the cure.
     """
+
+    @staticmethod
+    def GetVersion(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/rdmad.v1.Control/GetVersion',
+            rdmad_dot_v1_dot_control__pb2.GetVersionRequest.SerializeToString,
+            rdmad_dot_v1_dot_control__pb2.GetVersionResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 
     @staticmethod
     def ListDevices(request,

@@ -80,7 +80,8 @@ class DataServicer(object):
     def Send(self, request, context):
         """Sends one message, and returns when the peer has acknowledged it, or on UC when it has left. An
         error that starts with "outcome unknown" leaves open whether the message arrived, and so does
-        giving up on the call. After any other error it was not sent.
+        an error from gRPC itself, like a deadline or a lost connection. After any other it was not
+        sent.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -1,0 +1,37 @@
+#include "client/cli/program.h"
+
+#include <algorithm>
+
+#include "client/cli/flags.h"
+
+namespace rdmad::cli {
+
+std::vector<Flag> GlobalFlags(Globals& globals) {
+  return {
+      {"--server", "HOST:PORT|unix:PATH", "The daemon (default: " + globals.server + ")",
+       [&](const std::string& target) {
+         globals.server = target;
+         return absl::OkStatus();
+       }},
+      Switch("--json", "Print JSON, one line per message", [&] { globals.json = true; }),
+      DurationFlag("--timeout", "For each answer that waits on no peer (default: 120s)",
+                   [&](auto timeout) { globals.timeout = timeout; }),
+      PathFlag("--tls-ca", "Use TLS, and trust this authority",
+               [&](auto& path) { globals.tls.ca = path; }),
+      PathFlag("--tls-cert", "Use TLS, and show this certificate",
+               [&](auto& path) { globals.tls.cert = path; }),
+      PathFlag("--tls-key", "Its key", [&](auto& path) { globals.tls.key = path; }),
+  };
+}
+
+std::vector<Command> AllCommands() {
+  std::vector<Command> commands = EndpointCommands();
+  std::ranges::move(RegionCommands(), std::back_inserter(commands));
+  commands.insert(commands.end(),
+                  {WatchCommand(), SendCommand(), RecordCommand(), InspectCommand(),
+                   ReplayCommand(), PushCommand(), CatCommand(), PingpongCommand(), DoctorCommand(),
+                   SniffCommand(), TopCommand(), DemoCommand(), VersionCommand()});
+  return commands;
+}
+
+}  // namespace rdmad::cli

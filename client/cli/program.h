@@ -1,0 +1,23 @@
+// All that rdmactl takes: for its parser, its manual page and its completion.
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "client/cli/command.h"
+#include "proto/channel.h"
+
+namespace rdmad::cli {
+
+struct Globals {
+  std::string server{kDefaultTarget};
+  bool json = false;
+  TlsFiles tls;
+  std::chrono::nanoseconds timeout = Client::kDefaultTimeout;
+};
+
+std::vector<Flag> GlobalFlags(Globals& globals);
+std::vector<Command> AllCommands();
+
+}  // namespace rdmad::cli

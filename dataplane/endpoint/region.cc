@@ -1,0 +1,88 @@
+#include "dataplane/endpoint/region.h"
+
+#include "absl/strings/str_format.h"
+#include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
+
+namespace rdmad {
+namespace {
+
+absl::Status SharedWithOther(const RegionConfig& region, std::string_view option) {
+  return absl::AlreadyExistsError(absl::StrFormat(
+      "region %s exists with another options.%s, which `rdmactl get` shows; give the same, or use "
+      "another name",
+      Quote(region.name), option));
+}
+
+absl::Status CheckSamePages(const Region& existing, const PagePolicy& wanted) {
+  if (wanted.huge_pages == HugePages::kRequired &&
+      wanted.huge_page_bytes != existing.pages().huge_page_bytes) {
+    return SharedWithOther(existing.config(), "huge_page_bytes");
+  }
+  if (wanted.numa_node && !wanted.may_leave_node &&
+      wanted.numa_node != existing.pages().numa_node) {
+    return SharedWithOther(existing.config(), "numa_node");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Region::Region(RegionConfig config, Allocator::Allocation memory)
+    : config_(std::move(config)),
+      pages_(std::move(memory.pages)),
+      memory_(std::make_shared<Mapping>(std::move(memory.mapping))),
+      file_(std::move(memory.file)) {}
+
+absl::StatusOr<std::shared_ptr<Region::Binding>> Region::Bind(const std::string& key,
+                                                              Device& device, MemoryAccess access) {
+  const std::lock_guard lock(mutex_);
+  if (std::shared_ptr<Binding> known = bindings_[key].lock()) {
+    if (access.rkey && access.rkey != known->registration->rkey()) {
+      return SharedWithOther(config_, "rkey");
+    }
+    if (access.on_demand != known->access.on_demand) {
+      return SharedWithOther(config_, "on_demand_paging");
+    }
+    return known;
+  }
+  access.iova = config_.iova;
+  access.remote_write = config_.remote_write;
+  access.remote_read = config_.remote_read;
+  auto binding = std::make_shared<Binding>(Binding{.access = access});
+  RDMAD_ASSIGN_OR_RETURN(binding->domain, device.CreateDomain());
+  RDMAD_ASSIGN_OR_RETURN(binding->registration, binding->domain->Register(bytes(), access));
+  bindings_[key] = binding;
+  return binding;
+}
+
+absl::StatusOr<std::shared_ptr<Region>> RegionPool::Acquire(const RegionConfig& config,
+                                                            const PagePolicy& policy) {
+  if (config.name.empty()) return Make(config, policy);
+  const std::lock_guard lock(mutex_);
+  std::erase_if(named_, [](const auto& entry) { return entry.second.expired(); });
+  if (std::shared_ptr<Region> existing = named_[config.name].lock()) {
+    RDMAD_RETURN_IF_ERROR(CheckSameRegion(existing->config(), config));
+    RDMAD_RETURN_IF_ERROR(CheckSamePages(*existing, policy));
+    return existing;
+  }
+  if (config.size_bytes == 0) {
+    return absl::NotFoundError(absl::StrFormat(
+        "there is no region %s; give region.size_bytes to make it, or check the name",
+        Quote(config.name)));
+  }
+  RDMAD_ASSIGN_OR_RETURN(std::shared_ptr<Region> made, Make(config, policy));
+  named_[config.name] = made;
+  return made;
+}
+
+absl::StatusOr<std::shared_ptr<Region>> RegionPool::Make(const RegionConfig& config,
+                                                         const PagePolicy& policy) {
+  using Use = SharedFolder::Use;
+  auto memory = allocator_.Allocate(
+      config.size_bytes, policy, config.local_write ? Use::kRegionThatClientsWrite : Use::kRegion);
+  if (!memory.ok()) return WithContext("region", memory.status());
+  return std::make_shared<Region>(config, *std::move(memory));
+}
+
+}  // namespace rdmad

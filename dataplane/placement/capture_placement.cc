@@ -1,0 +1,134 @@
+#include "dataplane/placement/capture_placement.h"
+
+#include <netinet/ip.h>
+#include <netinet/udp.h>
+
+#include "absl/strings/str_format.h"
+#include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
+#include "dataplane/capture/headers.h"
+#include "dataplane/verbs/discovery.h"
+#include "dataplane/verbs/port_selection.h"
+#include "dataplane/verbs/raw_port.h"
+
+namespace rdmad {
+namespace {
+
+// Where the datagrams arrive.
+struct Arrival {
+  Gid address;
+  // Absent for a destination like 0.0.0.0, and where the route chooses.
+  std::optional<NetworkInterface> link;
+  // Whether the routing table is to choose each group's interface.
+  bool by_route = false;
+};
+
+absl::StatusOr<Arrival> FindArrival(std::span<const Destination> destinations,
+                                    std::optional<Gid> address) {
+  std::optional<Gid> first_group;
+  for (const Destination& destination : destinations) {
+    const UdpAddress& to = destination.address;
+    if (to.is_group()) {
+      first_group = first_group.value_or(to.host);
+    } else if (!to.is_any()) {
+      RDMAD_RETURN_IF_ERROR(OwnInterface("destination", to.host).status());
+      address = address.value_or(to.host);
+    }
+  }
+  if (address) {
+    RDMAD_ASSIGN_OR_RETURN(NetworkInterface link, OwnInterface("address", *address));
+    return Arrival{.address = *address, .link = std::move(link)};
+  }
+  if (!first_group) return Arrival{.address = destinations.front().address.host};
+  const std::optional<Gid> routed = RouteSource(*first_group);
+  if (!routed) {
+    return absl::FailedPreconditionError(absl::StrFormat(
+        "this host has no route to group %s, so nothing says which interface to join it on; give "
+        "that interface's address",
+        first_group->ToIpString()));
+  }
+  return Arrival{.address = *routed, .by_route = true};
+}
+
+// Why no device could capture these, or empty.
+std::string WhyNotSteerable(std::span<const Destination> destinations, const Arrival& arrival) {
+  for (const Destination& destination : destinations) {
+    const UdpAddress& to = destination.address;
+    if (!to.host.IsIpv4() || !arrival.address.IsIpv4()) return "a device captures only IPv4";
+    if (to.is_group()) continue;
+    if (to.is_any()) return "a device cannot capture " + to.ToString();
+    const auto link = FindInterface(to.host).value_or(std::nullopt);
+    if (!link || link->name != arrival.link->name) return "the destinations span interfaces";
+  }
+  // A route's source address may belong to another interface than the route's own.
+  return arrival.by_route ? "a device needs the address of the interface to capture on" : "";
+}
+
+// A frame that overflows its receive would break the queue pair, so a slot takes all that the port
+// carries, on any VLAN.
+uint32_t RawReceiveBytes(uint64_t slot_bytes, uint32_t port_mtu_bytes) {
+  const uint64_t wanted =
+      std::min<uint64_t>(sizeof(iphdr) + sizeof(udphdr) + slot_bytes, IP_MAXPACKET);
+  return kEthernetLeadBytes + capture::kLongestEthernetHeaderBytes +
+         std::max<uint64_t>(wanted, port_mtu_bytes);
+}
+
+absl::StatusOr<verbs::RawPort> FindCapturingPort(const EndpointConfig& config,
+                                                 std::span<const verbs::DeviceInfo> devices,
+                                                 const Arrival& arrival) {
+  if (config.engine == Engine::kSoft)
+    return verbs::RawPort{.lack = "the soft engine was asked for"};
+  if (devices.empty()) return verbs::RawPort{.lack = "this host has no RDMA device"};
+  if (std::string why = WhyNotSteerable(config.destinations, arrival); !why.empty()) {
+    return verbs::RawPort{.lack = std::move(why)};
+  }
+  // Without a device there, rdma_cm need not even be installed.
+  const std::string interface = arrival.link->has_exact_address ? arrival.link->name : "";
+  RDMAD_ASSIGN_OR_RETURN(const std::optional<LocalPort> port,
+                         verbs::SelectPort(devices, {.address = arrival.address}, interface));
+  if (port) return verbs::FindRawPort(arrival.address);
+  return verbs::RawPort{.lack = "no RoCE device has the address " + arrival.address.ToIpString()};
+}
+
+}  // namespace
+
+absl::StatusOr<Placement> PlaceCapture(const EndpointConfig& config) {
+  std::vector<verbs::DeviceInfo> devices;
+  if (config.engine != Engine::kSoft) devices = verbs::ListDevices();
+  std::optional<Gid> address = config.place.address;
+  if (config.place.names_device()) {
+    RDMAD_ASSIGN_OR_RETURN(const auto named, verbs::SelectPort(devices, config.place, ""));
+    address = named->gid;
+  }
+  RDMAD_ASSIGN_OR_RETURN(const Arrival arrival, FindArrival(config.destinations, address));
+  RDMAD_ASSIGN_OR_RETURN(const verbs::RawPort raw, FindCapturingPort(config, devices, arrival));
+
+  Placement placement{.port = {.gid = arrival.address, .destinations = config.destinations}};
+  LocalPort& port = placement.port;
+  if (raw.lack.empty()) {
+    placement.engine = Engine::kVerbs;
+    placement.reason = absl::StrFormat("RDMA device %s has the address %s", Printable(raw.device),
+                                       arrival.address.ToIpString());
+    RDMAD_ASSIGN_OR_RETURN(const uint32_t port_mtu_bytes, LargestMtuOfPort(*arrival.link));
+    placement.receive_bytes = RawReceiveBytes(config.slot_bytes, port_mtu_bytes);
+    port.interface = arrival.link->name;
+    port.mac = arrival.link->mac;
+    port.device = raw.device;
+    port.port_number = raw.number;
+  } else if (config.engine == Engine::kVerbs) {
+    return absl::FailedPreconditionError(absl::StrFormat(
+        "the verbs engine was asked for, but %s; leave the engine out, and sockets do the work",
+        raw.lack));
+  } else {
+    placement.reason = raw.lack + ", so sockets do the work";
+    if (arrival.link) port.interface = arrival.link->name;
+  }
+  if (std::ranges::any_of(config.destinations, &UdpAddress::is_group, &Destination::address)) {
+    placement.reason += port.interface.empty()
+                            ? "; with no address given, groups are joined on the route to them"
+                            : "; groups are joined on " + Printable(port.interface);
+  }
+  return placement;
+}
+
+}  // namespace rdmad

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "dataplane/engine/engine.h"
+#include "dataplane/placement/placement.h"
+#include "dataplane/worker/worker.h"
+
+namespace rdmad {
+
+// The workers, and the devices that endpoints share. A device is open, and polled by a worker, just
+// as long as an endpoint needs it. Thread-safe, but not for the workers themselves.
+class DevicePool {
+ public:
+  // Is told, on a thread of the pool's, to give up its lease on a device that has been removed.
+  class Tenant {
+   public:
+    // When this returns, the function that it replaces is not running.
+    void OnRemoval(std::function<void()> vacate) {
+      const std::lock_guard lock(mutex_);
+      vacate_ = std::move(vacate);
+    }
+    void Vacate() {
+      const std::lock_guard lock(mutex_);
+      if (vacate_) vacate_();
+    }
+
+   private:
+    std::mutex mutex_;
+    std::function<void()> vacate_;
+  };
+
+  // One endpoint's claim on a device and a worker.
+  class Lease {
+   public:
+    Lease(const Lease&) = delete;
+    ~Lease() { pool_.Release(*this); }
+
+    Device& device() const { return device_; }
+    CompletionSource& source() const { return source_; }
+    uint32_t worker_index() const { return worker_index_; }
+    Worker& worker() const { return *pool_.workers_[worker_index_]; }
+
+   private:
+    friend class DevicePool;
+    Lease(DevicePool& pool, std::string key, uint32_t worker_index, Device& device,
+          CompletionSource& source, std::shared_ptr<Tenant> tenant)
+        : pool_(pool),
+          key_(std::move(key)),
+          worker_index_(worker_index),
+          device_(device),
+          source_(source),
+          tenant_(std::move(tenant)) {}
+
+    DevicePool& pool_;
+    const std::string key_;
+    const uint32_t worker_index_;
+    Device& device_;
+    CompletionSource& source_;
+    const std::shared_ptr<Tenant> tenant_;
+  };
+
+  DevicePool(std::vector<std::unique_ptr<Worker>> workers, int socket_buffer_bytes)
+      : workers_(std::move(workers)),
+        socket_buffer_bytes_(socket_buffer_bytes),
+        lease_counts_(workers_.size()) {}
+  ~DevicePool();
+
+  // Starts the thread that looks for removed devices.
+  absl::Status WatchForRemovals();
+  const std::vector<std::unique_ptr<Worker>>& workers() const { return workers_; }
+
+  // Fills in the UDP port of `placement` if that was 0.
+  absl::StatusOr<std::unique_ptr<Lease>> Acquire(Placement& placement,
+                                                 std::optional<uint32_t> worker_index,
+                                                 std::shared_ptr<Tenant> tenant);
+
+ private:
+  struct Share {
+    std::unique_ptr<CompletionSource> source;
+    size_t lease_count = 0;
+  };
+
+  struct Entry {
+    std::unique_ptr<Device> device;
+    // By worker.
+    std::map<uint32_t, Share> shares;
+    std::set<const Lease*> leases;
+  };
+
+  absl::StatusOr<uint32_t> ChooseWorker(const Placement& placement,
+                                        std::optional<uint32_t> wanted) const;
+  void Release(const Lease& lease);
+  void Watch();
+
+  const std::vector<std::unique_ptr<Worker>> workers_;
+  const int socket_buffer_bytes_;
+  // Held while a device opens.
+  std::mutex mutex_;
+  std::vector<size_t> lease_counts_;
+  std::map<std::string, Entry> entries_;
+  // The keys of entries that are being destroyed.
+  std::multiset<std::string> closing_;
+  std::condition_variable closed_;
+  bool stopping_ = false;
+  std::condition_variable stop_;
+  std::thread watcher_;
+};
+
+}  // namespace rdmad

@@ -1,0 +1,118 @@
+#include "dataplane/worker/receive_queue.h"
+
+#include <algorithm>
+#include <array>
+
+#include "dataplane/base/status.h"
+
+namespace rdmad {
+
+ReceiveQueue::ReceiveQueue(FrameLog& log, Framer& framer, uint32_t lkey, uint32_t depth,
+                           FrameCallbacks callbacks)
+    : log_(log),
+      framer_(framer),
+      layout_(log.layout()),
+      stride_(layout_.stride()),
+      lkey_(lkey),
+      depth_(depth),
+      callbacks_(std::move(callbacks)) {}
+
+void ReceiveQueue::TakeDatagrams(DatagramFramer& datagrams) {
+  datagrams_ = &datagrams;
+  order_.emplace(layout_.slot_count);
+}
+
+void ReceiveQueue::Restart() {
+  posted_ = received_;
+  next_place_ = posted_ % layout_.slot_count;
+  failed_ = 0;
+  framer_.Restart();
+  if (datagrams_ != nullptr) datagrams_->Restart();
+}
+
+std::span<const Completion> ReceiveQueue::Complete(std::span<const Completion> completions,
+                                                   int64_t time_ns) {
+  batch_time_ns_ = time_ns;
+  auto next = completions.begin();
+  const auto is_frame = [&] {
+    return next != completions.end() && next->status == CompletionStatus::kSuccess &&
+           !WorkTag::IsSend(next->id);
+  };
+  if (datagrams_ != nullptr) {
+    for (; is_frame(); ++next) CompleteDatagram(*next, time_ns);
+    return {next, completions.end()};
+  }
+  // In locals, which no store to a descriptor can be thought to change.
+  uint64_t sequence = received_;
+  uint64_t bytes = 0;
+  Framer& framer = framer_;
+  const uint64_t stride = stride_;
+  for (; is_frame(); ++next, ++sequence) {
+    bytes += framer.Enter(sequence, *next, WorkTag::IndexOf(next->id) * stride, time_ns);
+  }
+  received_ = sequence;
+  unpublished_bytes_ += bytes;
+  return {next, completions.end()};
+}
+
+void ReceiveQueue::CompleteDatagram(const Completion& completion, int64_t time_ns) {
+  const uint32_t slot = WorkTag::IndexOf(completion.id);
+  if (const auto length = datagrams_->Enter(received_, completion, slot * stride_, time_ns)) {
+    unpublished_bytes_ += *length;
+    order_->Move(slot, received_++ % layout_.slot_count);
+  } else {
+    // It is the next to be posted.
+    next_place_ = --posted_ % layout_.slot_count;
+    order_->Move(slot, next_place_);
+  }
+}
+
+void ReceiveQueue::Publish() {
+  const uint64_t first = log_.end();
+  if (first == received_) return;
+  byte_count_.Add(std::exchange(unpublished_bytes_, 0));
+  last_frame_ns_.store(batch_time_ns_, std::memory_order_relaxed);
+  if (log_.PublishBefore(received_) && callbacks_.wake_readers) callbacks_.wake_readers();
+  if (!callbacks_.on_frame) return;
+  for (uint64_t sequence = first; sequence < received_; ++sequence) {
+    const Frame& frame = log_.entry(sequence);
+    callbacks_.on_frame(sequence, frame, log_.PayloadOf(frame));
+  }
+}
+
+template <typename SlotAt>
+void ReceiveQueue::Describe(std::span<ReceiveRequest> requests, WorkTag tag, SlotAt slot_at) {
+  std::byte* const slots = log_.slots().data();
+  const SlotLayout layout = layout_;
+  const uint64_t stride = stride_;
+  const uint32_t lkey = lkey_;
+  uint32_t place = next_place_;
+#pragma GCC unroll 4
+  for (ReceiveRequest& request : requests) {
+    const uint32_t slot = slot_at(place);
+    request = {tag.ReceiveId(slot), slots + slot * stride, layout.slot_bytes, lkey};
+    if (++place == layout.slot_count) place = 0;
+  }
+  next_place_ = place;
+}
+
+absl::Status ReceiveQueue::Refill(QueuePair& queue_pair, WorkTag tag) {
+  if (outstanding() == depth_) return absl::OkStatus();
+  const uint64_t target = log_.Claim(received_ + depth_);
+
+  std::array<ReceiveRequest, kBatchSize> requests;
+  while (posted_ < target) {
+    const auto batch = std::span(requests).first(std::min<uint64_t>(target - posted_, kBatchSize));
+    if (order_) {
+      Describe(batch, tag, [this](uint32_t place) { return order_->SlotAt(place); });
+    } else {
+      Describe(batch, tag, std::identity());
+    }
+    posted_ += batch.size();
+    RDMAD_RETURN_IF_ERROR(queue_pair.PostReceives(batch));
+  }
+  if (outstanding() == 0) framer_.RunDry();
+  return absl::OkStatus();
+}
+
+}  // namespace rdmad

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+
+#include "dataplane/base/counter.h"
+#include "dataplane/endpoint.h"
+#include "dataplane/engine/engine.h"
+#include "dataplane/frames/datagram_framer.h"
+#include "dataplane/frames/framer.h"
+#include "dataplane/worker/slot_order.h"
+#include "dataplane/worker/work_id.h"
+
+namespace rdmad {
+
+// Turns receive completions into frames, and keeps the receive queue full. Receives complete in
+// order, so slots are used in turn: frame n is at place n modulo their number, and posting a slot
+// retires the oldest frame. While a reader holds that frame the queue runs dry, and the sender is
+// told to wait. For the worker alone, but for the last two getters.
+class ReceiveQueue {
+ public:
+  ReceiveQueue(FrameLog& log, Framer& framer, uint32_t lkey, uint32_t depth,
+               FrameCallbacks callbacks);
+
+  // For UDP, before anything is posted: `datagrams` makes the frames instead.
+  void TakeDatagrams(DatagramFramer& datagrams);
+
+  // Forgets the receives that were posted.
+  void Restart();
+
+  // Takes the receives that succeeded from the front of `completions`, and returns the rest.
+  std::span<const Completion> Complete(std::span<const Completion> completions, int64_t time_ns);
+  void CompleteWithoutFrame() { ++failed_; }
+
+  void Publish();
+  absl::Status Refill(QueuePair& queue_pair, WorkTag tag);
+
+  uint64_t outstanding() const { return posted_ - received_ - failed_; }
+  uint64_t byte_count() const { return byte_count_.value(); }
+  // By the host's clock, and 0 for never.
+  int64_t last_frame_ns() const { return last_frame_ns_; }
+
+ private:
+  void CompleteDatagram(const Completion& completion, int64_t time_ns);
+  // Fills `requests` for the next places.
+  template <typename SlotAt>
+  void Describe(std::span<ReceiveRequest> requests, WorkTag tag, SlotAt slot_at);
+
+  FrameLog& log_;
+  Framer& framer_;
+  const SlotLayout layout_;
+  const uint64_t stride_;
+  const uint32_t lkey_;
+  const uint32_t depth_;
+  const FrameCallbacks callbacks_;
+  // These two are for UDP. Otherwise each slot is at the place of its own number.
+  DatagramFramer* datagrams_ = nullptr;
+  std::optional<SlotOrder> order_;
+
+  // Sequence numbers: of the next frame, and of the frame that the next receive posted is for.
+  uint64_t received_ = 0;
+  uint64_t posted_ = 0;
+  uint32_t next_place_ = 0;
+  // Receives that ended without a frame since Restart.
+  uint64_t failed_ = 0;
+  uint64_t unpublished_bytes_ = 0;
+  Counter byte_count_;
+  int64_t batch_time_ns_ = 0;
+  std::atomic<int64_t> last_frame_ns_ = 0;
+};
+
+}  // namespace rdmad

@@ -1,0 +1,198 @@
+#include "dataplane/worker/worker.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <sys/prctl.h>
+
+#include <algorithm>
+#include <array>
+#include <future>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "dataplane/base/status.h"
+#include "dataplane/base/thread.h"
+#include "dataplane/memory/numa.h"
+#include "dataplane/worker/idle_yield.h"
+
+namespace rdmad {
+namespace {
+
+// The default of 50 us is longer than the shortest RNR timers.
+constexpr int kTimerSlackNs = 1000;
+
+absl::Status Pin(std::thread& thread, int cpu) {
+  cpu_set_t set;
+  CPU_ZERO(&set);
+  if (cpu >= 0 && cpu < CPU_SETSIZE) CPU_SET(cpu, &set);
+  if (pthread_setaffinity_np(thread.native_handle(), sizeof(set), &set) == 0) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(
+      absl::StrFormat("cannot pin a worker to CPU %d; this process may use CPUs %s", cpu,
+                      absl::StrJoin(AllowedCpus(), ",")));
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Worker>> Worker::Start(const Config& config) {
+  RDMAD_ASSIGN_OR_RETURN(Doorbell doorbell, Doorbell::Create());
+  std::unique_ptr<Worker> worker(new Worker(config.spin, std::move(doorbell)));
+  RDMAD_ASSIGN_OR_RETURN(worker->thread_, StartThread([self = worker.get()] { self->Loop(); }));
+  pthread_setname_np(worker->thread_.native_handle(), "rdmad-worker");
+  if (config.cpu) {
+    RDMAD_RETURN_IF_ERROR(Pin(worker->thread_, *config.cpu));
+    worker->numa_node_ = NumaNodeOfCpu(*config.cpu);
+  }
+  return worker;
+}
+
+Worker::Worker(std::chrono::nanoseconds spin, Doorbell doorbell)
+    : spin_(spin), doorbell_(std::move(doorbell)) {}
+
+Worker::~Worker() {
+  Post([this] { stopping_ = true; });
+  if (thread_.joinable()) thread_.join();
+}
+
+void Worker::Post(std::function<void()> command) {
+  {
+    const std::lock_guard lock(commands_mutex_);
+    commands_.push_back(std::move(command));
+    has_commands_ = true;
+  }
+  if (sleeping_) doorbell_.Ring();
+}
+
+void Worker::Run(const std::function<void()>& step) {
+  // Shared, because set_value may still be using the promise when the waiter returns.
+  const auto done = std::make_shared<std::promise<void>>();
+  const std::future<void> finished = done->get_future();
+  Post([&step, done] {
+    step();
+    done->set_value();
+  });
+  finished.wait();
+}
+
+void Worker::AddSource(CompletionSource& source) {
+  sources_.push_back(&source);
+  // Or the next sleep would allocate.
+  descriptors_.reserve(sources_.size() + 1);
+}
+
+void Worker::RemoveSource(CompletionSource& source) { std::erase(sources_, &source); }
+
+WorkTag Worker::AddSink(CompletionSink& sink) {
+  if (free_sinks_.empty()) {
+    free_sinks_.push_back(sinks_.size());
+    sinks_.push_back({.tag = WorkTag(sinks_.size(), 0)});
+  }
+  SinkEntry& entry = sinks_[free_sinks_.back()];
+  free_sinks_.pop_back();
+  entry.sink = &sink;
+  return entry.tag;
+}
+
+void Worker::RemoveSink(WorkTag tag) {
+  sinks_[tag.endpoint()] = {.tag = tag.NextEpoch()};
+  free_sinks_.push_back(tag.endpoint());
+}
+
+void Worker::Loop() {
+  prctl(PR_SET_TIMERSLACK, kTimerSlackNs);
+  // As of the last turn that was idle, or the last sleep.
+  Clock::time_point now = Clock::now();
+  std::optional<Clock::time_point> idle_since = now;
+  const auto take_turn = [&] {
+    if (!Turn()) return false;
+    if (std::exchange(idle_since, std::nullopt)) load_.BeginWork(now);
+    return true;
+  };
+  IdleYield yield;
+  while (!stopping_) {
+    if (take_turn()) continue;
+    now = Clock::now();
+    if (!idle_since) {
+      idle_since = now;
+      load_.EndWork(now);
+    } else if (now - *idle_since < spin_) {
+      yield.Offer(now);
+    } else {
+      for (CompletionSource* source : sources_) source->Arm();
+      // What completed just before the arming raises no event.
+      if (take_turn()) continue;
+      Sleep();
+      now = Clock::now();
+    }
+  }
+}
+
+bool Worker::Turn() {
+  bool active = false;
+  for (CompletionSource* source : sources_) {
+    const CompletionSource::Polled polled = source->Poll(batch_);
+    if (polled.count > 0) Dispatch(std::span(batch_).first(polled.count));
+    active |= polled.active;
+  }
+  // What a callback has just sent goes out in this turn.
+  active |= RunCommands();
+  for (CompletionSource* source : sources_) source->Flush();
+  return active;
+}
+
+bool Worker::RunCommands() {
+  if (!has_commands_.load(std::memory_order_relaxed)) return false;
+  {
+    const std::lock_guard lock(commands_mutex_);
+    running_.swap(commands_);
+    has_commands_ = false;
+  }
+  for (const auto& command : running_) command();
+  running_.clear();
+  return true;
+}
+
+void Worker::Dispatch(std::span<const Completion> completions) {
+  const int64_t time_ns = UnixNanos();
+  std::array<SinkEntry*, kBatchSize> touched;
+  size_t touched_count = 0;
+  while (!completions.empty()) {
+    const WorkTag tag = WorkTag::Of(completions.front().id);
+    const auto is_other = [tag](const Completion& next) { return WorkTag::Of(next.id) != tag; };
+    const size_t run =
+        std::find_if(completions.begin(), completions.end(), is_other) - completions.begin();
+    if (tag.endpoint() < sinks_.size()) {
+      if (SinkEntry& entry = sinks_[tag.endpoint()]; entry.tag == tag && entry.sink != nullptr) {
+        entry.sink->Handle(completions.first(run), time_ns);
+        if (!std::exchange(entry.in_batch, true)) touched[touched_count++] = &entry;
+      }
+    }
+    completions = completions.subspan(run);
+  }
+  for (SinkEntry* entry : std::span(touched).first(touched_count)) {
+    entry->in_batch = false;
+    entry->sink->FinishBatch();
+  }
+}
+
+void Worker::Sleep() {
+  descriptors_.assign({{.fd = doorbell_.fd(), .events = POLLIN}});
+  Clock::time_point until = Clock::time_point::max();
+  for (const CompletionSource* source : sources_) {
+    const CompletionSource::Sleep sleep = source->NextSleep();
+    descriptors_.push_back(sleep.descriptor);
+    until = std::min(until, sleep.until);
+  }
+
+  sleeping_ = true;
+  if (!has_commands_) PollUntil(descriptors_, until);
+  sleeping_ = false;
+
+  if (descriptors_[0].revents != 0) doorbell_.Clear();
+  for (size_t i = 0; i < sources_.size(); ++i) {
+    if (descriptors_[i + 1].revents != 0) sources_[i]->Wake();
+  }
+}
+
+}  // namespace rdmad

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "dataplane/base/doorbell.h"
+#include "dataplane/engine/engine.h"
+#include "dataplane/worker/load_meter.h"
+#include "dataplane/worker/work_id.h"
+
+namespace rdmad {
+
+// Where an endpoint's completions go. Called on the worker.
+class CompletionSink {
+ public:
+  virtual void Handle(std::span<const Completion> completions, int64_t time_ns) = 0;
+  // Called once after all the Handle calls of a batch.
+  virtual void FinishBatch() = 0;
+
+ protected:
+  ~CompletionSink() = default;
+};
+
+// A thread that serves many endpoints, and alone touches their queues. It polls while there is
+// work, and after a bounded spin sleeps on its completion sources. It takes commands on every turn.
+class Worker final : public WorkerContext {
+ public:
+  struct Config {
+    // Unpinned if absent.
+    std::optional<int> cpu;
+    // How long to keep polling after the last sign of work.
+    std::chrono::nanoseconds spin{};
+  };
+
+  static absl::StatusOr<std::unique_ptr<Worker>> Start(const Config& config);
+  ~Worker() override;
+
+  // Nothing if it is not pinned.
+  std::optional<uint32_t> numa_node() const { return numa_node_; }
+  // Without its spinning and sleeping. For any thread.
+  Clock::duration busy_time() const { return load_.Total(Clock::now()); }
+
+  // Commands run in order, between turns. Post is for any thread, Run for any other than this one.
+  void Post(std::function<void()> command);
+  void Run(const std::function<void()>& step) override;
+
+  // The rest is for commands.
+  void AddSource(CompletionSource& source);
+  void RemoveSource(CompletionSource& source);
+  WorkTag AddSink(CompletionSink& sink);
+  // Completions that still carry `tag` are dropped from now on.
+  void RemoveSink(WorkTag tag);
+
+ private:
+  struct SinkEntry {
+    CompletionSink* sink = nullptr;
+    WorkTag tag;
+    bool in_batch = false;
+  };
+
+  Worker(std::chrono::nanoseconds spin, Doorbell doorbell);
+
+  // The instruction budget finds the thread by this name.
+  [[gnu::noinline]] void Loop();
+  // Returns whether anything happened.
+  bool Turn();
+  bool RunCommands();
+  void Dispatch(std::span<const Completion> completions);
+  void Sleep();
+
+  const std::chrono::nanoseconds spin_;
+  const Doorbell doorbell_;
+  std::optional<uint32_t> numa_node_;
+  LoadMeter load_;
+
+  std::mutex commands_mutex_;
+  std::vector<std::function<void()>> commands_;
+  // Lets a turn skip the lock.
+  std::atomic<bool> has_commands_ = false;
+  // Lets Post skip the system call.
+  std::atomic<bool> sleeping_ = false;
+
+  // The thread's own.
+  std::vector<std::function<void()>> running_;
+  std::vector<CompletionSource*> sources_;
+  std::array<Completion, kBatchSize> batch_;
+  std::vector<pollfd> descriptors_;
+  std::vector<SinkEntry> sinks_;
+  std::vector<uint32_t> free_sinks_;
+  bool stopping_ = false;
+
+  std::thread thread_;
+};
+
+}  // namespace rdmad

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <shared_mutex>
+#include <span>
+#include <string>
+
+#include "dataplane/endpoint.h"
+#include "rdmad/v1/control.pb.h"
+#include "rdmad/v1/data.pb.h"
+#include "rdmad/v1/endpoint.pb.h"
+#include "server/endpoints/send_staging.h"
+#include "server/limits.h"
+#include "server/links/pairing.h"
+#include "server/messages/requests.h"
+#include "server/streams/stream_pump.h"
+#include "server/task_pool.h"
+
+namespace rdmad {
+
+absl::Status TooManyReaders(uint32_t limit);
+
+// An endpoint as calls share it. They may hold this past a delete, but the queue pair, port and
+// memory are freed by the delete itself; later calls get NOT_FOUND. Thread-safe.
+class NamedEndpoint : public std::enable_shared_from_this<NamedEndpoint> {
+ public:
+  NamedEndpoint(std::string name, EndpointConfig requested, std::unique_ptr<Endpoint> endpoint,
+                std::shared_ptr<StreamPump::Signal> reader_news, Pairing::OnReport on_link,
+                uint32_t most_readers = Limits().readers);
+
+  const std::string& name() const { return name_; }
+  const EndpointConfig& requested() const { return requested_; }
+  // Raised when its readers may have something to read.
+  const std::shared_ptr<StreamPump::Signal>& reader_news() const { return reader_news_; }
+  Pairing& pairing() { return pairing_; }
+
+  // Runs `action` on the endpoint, if that still exists at `generation`. Errors get its name.
+  absl::Status With(std::optional<Generation> generation,
+                    const std::function<absl::Status(Endpoint&)>& action);
+
+  // The same for an `attach` that makes the reader `name`, unless that would be one too many.
+  absl::Status WithRoomForReader(const std::string& name, std::optional<Generation> generation,
+                                 const std::function<absl::Status(Endpoint&)>& attach);
+
+  absl::StatusOr<v1::Endpoint> Describe(std::optional<Generation> generation = {});
+
+  // With the bytes of a READ that names no place in the region.
+  using TransferDone = std::function<void(const SendOutcome&, std::string read)>;
+  // Queues one WRITE or READ, or any number of SENDs, and returns the generation that they are in.
+  // If that is OK, `done` will be called once, on `pool`.
+  absl::StatusOr<Generation> Start(std::span<const Transfer> transfers,
+                                   std::optional<Generation> generation, TaskPool& pool,
+                                   const TransferDone& done);
+  // Counts a stream of sends in or out: while there is one, more buffers are kept.
+  void CountSendStream(int change);
+
+  // These three end its link.
+  absl::Status ConnectTo(const Address& remote, bool replace, std::optional<Generation> generation);
+  absl::Status Reset(std::optional<Generation> generation);
+  absl::Status Stop(std::optional<Generation> generation);
+
+  // These two return what they have deleted as it was last.
+  absl::StatusOr<v1::Reader> DeleteReader(const v1::DeleteReaderRequest& request);
+  absl::StatusOr<v1::Endpoint> Destroy(std::optional<Generation> generation, bool force);
+
+ private:
+  v1::Endpoint DescribeLocked() const;
+  absl::Status StartLocked(std::span<const Transfer> transfers, const EndpointStatus& status,
+                           TaskPool& pool, const TransferDone& done);
+  // Releases `ticket`, and returns the first `read_bytes` of its buffer.
+  absl::StatusOr<std::string> Finish(SendStaging::Ticket ticket, size_t read_bytes);
+
+  const std::string name_;
+  const EndpointConfig requested_;
+  const std::shared_ptr<StreamPump::Signal> reader_news_;
+  const uint32_t most_readers_;
+  std::mutex attach_mutex_;
+  // Shared by every call, and exclusive only to take away the two below.
+  std::shared_mutex life_mutex_;
+  std::unique_ptr<Endpoint> endpoint_;
+  std::unique_ptr<SendStaging> staging_;
+
+  Pairing pairing_;
+};
+
+}  // namespace rdmad

@@ -1,0 +1,139 @@
+#include "server/messages/requests.h"
+
+#include "absl/strings/str_format.h"
+#include "absl/time/time.h"
+#include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
+#include "proto/conversions.h"
+
+namespace rdmad {
+namespace {
+
+constexpr size_t kMostMessagesPerRequest = 4096;
+
+template <typename Request>
+absl::StatusOr<Reader::Options> ParseLossyOptions(const Request& request) {
+  Reader::Options options{.copy_payloads = request.include_payload()};
+  if (!request.channels().empty()) options.channels.reset();
+  for (const uint32_t channel : request.channels()) {
+    RDMAD_RETURN_IF_ERROR(CheckRange("a channel", channel, 0, Frame::kChannelCount - 1));
+    options.channels.set(channel);
+  }
+  return options;
+}
+
+template <typename Request>
+absl::StatusOr<Transfer> ParseOutgoing(const Request& request, Operation operation) {
+  Transfer transfer{
+      .operation = operation, .payload = request.payload(), .length = request.payload().size()};
+  if (request.has_immediate()) transfer.immediate = request.immediate();
+  const bool other_length =
+      request.length_bytes() != 0 && request.length_bytes() != transfer.length;
+  if (!request.has_local_offset_bytes() && !other_length) return transfer;
+  if (!request.payload().empty()) {
+    return absl::InvalidArgumentError(
+        "there is a payload, and a range of the region too; give payload, or local_offset_bytes "
+        "and length_bytes");
+  }
+  if (!request.has_local_offset_bytes()) {
+    return absl::InvalidArgumentError(
+        "length_bytes needs local_offset_bytes; give that too, or a payload");
+  }
+  if (request.length_bytes() == 0) {
+    return absl::InvalidArgumentError("local_offset_bytes needs length_bytes; give that too");
+  }
+  transfer.ranges = {{request.local_offset_bytes(), request.length_bytes()}};
+  transfer.length = request.length_bytes();
+  return transfer;
+}
+
+template <typename Request>
+absl::StatusOr<Transfer> WithRanges(Transfer transfer, const Request& request) {
+  if (request.ranges().empty()) return transfer;
+  if (transfer.length > 0) {
+    return absl::InvalidArgumentError(
+        "there are ranges, and other bytes too; give a message only one kind");
+  }
+  for (const v1::Range& range : request.ranges()) {
+    // So that their sum cannot wrap.
+    RDMAD_RETURN_IF_ERROR(
+        CheckRange("a range's length_bytes", range.length_bytes(), 0, UINT32_MAX));
+    transfer.ranges.push_back({range.offset_bytes(), range.length_bytes()});
+    transfer.length += range.length_bytes();
+  }
+  return transfer;
+}
+
+}  // namespace
+
+std::chrono::nanoseconds DurationOf(const google::protobuf::Duration& duration) {
+  return absl::ToChronoNanoseconds(absl::Seconds(duration.seconds()) +
+                                   absl::Nanoseconds(duration.nanos()));
+}
+
+absl::StatusOr<Transfer> ParseTransfer(const v1::SendRequest& request) {
+  RDMAD_ASSIGN_OR_RETURN(Transfer transfer, ParseOutgoing(request, Operation::kSend));
+  return WithRanges(std::move(transfer), request);
+}
+
+absl::StatusOr<std::vector<Transfer>> ParseTransfers(const v1::SendStreamRequest& request) {
+  RDMAD_RETURN_IF_ERROR(CheckRange("the number of messages in a request", request.messages_size(),
+                                   0, kMostMessagesPerRequest));
+  std::vector<Transfer> transfers;
+  for (const v1::SendStreamRequest::Message& message : request.messages()) {
+    Transfer transfer{.payload = message.payload(), .length = message.payload().size()};
+    if (message.has_immediate()) transfer.immediate = message.immediate();
+    RDMAD_ASSIGN_OR_RETURN(transfers.emplace_back(), WithRanges(std::move(transfer), message));
+  }
+  return transfers;
+}
+
+size_t StagedBytes(std::span<const Transfer> transfers) {
+  size_t bytes = 0;
+  for (const Transfer& transfer : transfers) bytes += transfer.ranges.empty() ? transfer.length : 0;
+  return bytes;
+}
+
+absl::StatusOr<Transfer> ParseTransfer(const v1::WriteRequest& request) {
+  RDMAD_ASSIGN_OR_RETURN(Transfer transfer, ParseOutgoing(request, Operation::kWrite));
+  transfer.remote_offset = request.remote_offset_bytes();
+  return transfer;
+}
+
+absl::StatusOr<Transfer> ParseTransfer(const v1::ReadRequest& request) {
+  Transfer transfer{.operation = Operation::kRead,
+                    .length = request.length_bytes(),
+                    .remote_offset = request.remote_offset_bytes()};
+  if (request.has_local_offset_bytes()) {
+    transfer.ranges = {{request.local_offset_bytes(), transfer.length}};
+  } else if (transfer.length > kLargestPayloadBytes) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "length_bytes is %d, but a response holds at most %d; read less at a time, or into this "
+        "endpoint's region with local_offset_bytes",
+        transfer.length, kLargestPayloadBytes));
+  }
+  return transfer;
+}
+
+absl::StatusOr<Reader::Options> ParseReaderOptions(const v1::WatchFramesRequest& request) {
+  return ParseLossyOptions(request);
+}
+
+absl::StatusOr<Reader::Options> ParseReaderOptions(const v1::SubscribeRequest& request) {
+  RDMAD_ASSIGN_OR_RETURN(Reader::Options options, ParseLossyOptions(request));
+  if (!request.reader().empty())
+    RDMAD_RETURN_IF_ERROR(CheckEndpointName("reader", request.reader()));
+  options.name = request.reader();
+  options.lossless = request.lossless();
+  return options;
+}
+
+absl::StatusOr<std::chrono::nanoseconds> ParseGatherTime(const v1::SubscribeRequest& request) {
+  if (!request.has_gather_time()) return kDefaultGatherTime;
+  const std::chrono::nanoseconds time = DurationOf(request.gather_time());
+  if (time.count() >= 0 && time <= std::chrono::seconds(1)) return time;
+  return absl::InvalidArgumentError(
+      absl::StrFormat("gather_time is %s; give a duration from 0 to 1s", FormatDuration(time)));
+}
+
+}  // namespace rdmad

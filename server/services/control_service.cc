@@ -1,0 +1,176 @@
+#include "dataplane/base/status.h"
+#include "dataplane/verbs/discovery.h"
+#include "dataplane/version.h"
+#include "proto/conversions.h"
+#include "rdmad/v1/control.grpc.pb.h"
+#include "server/links/connect.h"
+#include "server/messages/endpoint_settings.h"
+#include "server/messages/requests.h"
+#include "server/messages/responses.h"
+#include "server/services/reactors.h"
+#include "server/services/services.h"
+#include "server/watching/diagnose.h"
+
+namespace rdmad {
+namespace {
+
+using Context = grpc::CallbackServerContext;
+using EndpointResult = absl::StatusOr<v1::Endpoint>;
+
+constexpr uint32_t kLargestPage = 2000;
+
+class ControlService final : public v1::Control::CallbackService {
+ public:
+  ControlService(Backend& backend, const Gate& gate)
+      : backend_(backend), registry_(backend.registry), gate_(gate) {}
+
+  grpc::ServerUnaryReactor* GetVersion(Context* context, const v1::GetVersionRequest* /*request*/,
+                                       v1::GetVersionResponse* response) override {
+    return AnswerOn(ToLook(context), backend_.queries, context, response, [] {
+      v1::GetVersionResponse answer;
+      answer.set_version(std::string(kVersion));
+      return answer;
+    });
+  }
+
+  grpc::ServerUnaryReactor* ListDevices(Context* context, const v1::ListDevicesRequest* /*request*/,
+                                        v1::ListDevicesResponse* response) override {
+    return AnswerOn(ToLook(context), backend_.queries, context, response, [] {
+      v1::ListDevicesResponse list;
+      for (const auto& device : verbs::ListDevices()) *list.add_devices() = ToProto(device);
+      return list;
+    });
+  }
+
+  grpc::ServerUnaryReactor* Diagnose(Context* context, const v1::DiagnoseRequest* request,
+                                     v1::Diagnosis* response) override {
+    return AnswerOn(ToLook(context), backend_.diagnoses, context, response,
+                    [=, this] { return rdmad::Diagnose(backend_, request->name()); });
+  }
+
+  grpc::ServerUnaryReactor* CreateEndpoint(Context* context,
+                                           const v1::CreateEndpointRequest* request,
+                                           v1::Endpoint* response) override {
+    return AnswerOn(
+        ToChange(context), backend_.changes, context, response, [=, this]() -> EndpointResult {
+          RDMAD_ASSIGN_OR_RETURN(const EndpointConfig config, ParseConfig(*request));
+          RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Create(request->name(), config));
+          return endpoint->Describe();
+        });
+  }
+
+  grpc::ServerUnaryReactor* ConnectEndpoint(Context* context,
+                                            const v1::ConnectEndpointRequest* request,
+                                            v1::Endpoint* response) override {
+    TaskPool& pool =
+        request->has_peer() || request->has_dial() ? backend_.handshakes : backend_.changes;
+    return AnswerOn(ToChange(context), pool, context, response, [=, this]() -> EndpointResult {
+      RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
+      RDMAD_RETURN_IF_ERROR(Connect(backend_, *endpoint, *request));
+      return endpoint->Describe();
+    });
+  }
+
+  grpc::ServerUnaryReactor* GetEndpoint(Context* context, const v1::GetEndpointRequest* request,
+                                        v1::Endpoint* response) override {
+    return AnswerOn(ToLook(context), backend_.queries, context, response,
+                    [=, this]() -> EndpointResult {
+                      RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
+                      return endpoint->Describe(GenerationOf(*request));
+                    });
+  }
+
+  grpc::ServerUnaryReactor* ListEndpoints(Context* context, const v1::ListEndpointsRequest* request,
+                                          v1::ListEndpointsResponse* response) override {
+    return AnswerOn(ToLook(context), backend_.queries, context, response,
+                    [=, this] { return ListPage(*request); });
+  }
+
+  grpc::ServerWriteReactor<v1::WatchEndpointsResponse>* WatchEndpoints(
+      Context* context, const v1::WatchEndpointsRequest* request) override {
+    using Stream = PumpedStream<v1::WatchEndpointsResponse>;
+    return Stream::Start(gate_.AdmitStream(IdentityOf(*context), v1::Config::READ_ONLY),
+                         *backend_.pump, [&]() -> Stream::Source {
+                           if (!request->name().empty())
+                             RDMAD_RETURN_IF_ERROR(CheckEndpointName("name", request->name()));
+                           return backend_.events.Watch(request->name());
+                         });
+  }
+
+  grpc::ServerUnaryReactor* ResetEndpoint(Context* context, const v1::ResetEndpointRequest* request,
+                                          v1::Endpoint* response) override {
+    return AnswerOn(ToChange(context), backend_.changes, context, response,
+                    [=, this]() -> EndpointResult {
+                      RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
+                      RDMAD_RETURN_IF_ERROR(endpoint->Reset(GenerationOf(*request)));
+                      return endpoint->Describe();
+                    });
+  }
+
+  grpc::ServerUnaryReactor* StopEndpoint(Context* context, const v1::StopEndpointRequest* request,
+                                         v1::Endpoint* response) override {
+    return AnswerOn(ToChange(context), backend_.changes, context, response,
+                    [=, this]() -> EndpointResult {
+                      RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
+                      RDMAD_RETURN_IF_ERROR(endpoint->Stop(GenerationOf(*request)));
+                      return endpoint->Describe();
+                    });
+  }
+
+  grpc::ServerUnaryReactor* DeleteEndpoint(Context* context,
+                                           const v1::DeleteEndpointRequest* request,
+                                           v1::Endpoint* response) override {
+    return AnswerOn(ToChange(context), backend_.changes, context, response, [=, this] {
+      return registry_.Delete(request->name(), GenerationOf(*request), request->force());
+    });
+  }
+
+  grpc::ServerUnaryReactor* DeleteReader(Context* context, const v1::DeleteReaderRequest* request,
+                                         v1::Reader* response) override {
+    return AnswerOn(ToChange(context), backend_.changes, context, response,
+                    [=, this]() -> absl::StatusOr<v1::Reader> {
+                      RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
+                      return endpoint->DeleteReader(*request);
+                    });
+  }
+
+ private:
+  Admission ToLook(const Context* context) const {
+    return gate_.AdmitCall(IdentityOf(*context), v1::Config::READ_ONLY);
+  }
+  Admission ToChange(const Context* context) const {
+    return gate_.AdmitCall(IdentityOf(*context), v1::Config::FULL);
+  }
+
+  v1::ListEndpointsResponse ListPage(const v1::ListEndpointsRequest& request) const {
+    const size_t size =
+        request.page_size() == 0 ? kLargestPage : std::min(request.page_size(), kLargestPage);
+    std::vector<EndpointRegistry::Handle> page = registry_.List(request.page_token(), size + 1);
+    v1::ListEndpointsResponse response;
+    size_t bytes = 0;
+    for (size_t i = 0; i < page.size(); ++i) {
+      if (i == size || bytes >= kFullMessageBytes) {
+        response.set_next_page_token(page[i - 1]->name());
+        break;
+      }
+      // It fails only for an endpoint that was deleted just now.
+      if (EndpointResult proto = page[i]->Describe(); proto.ok()) {
+        bytes += proto->ByteSizeLong();
+        *response.add_endpoints() = *std::move(proto);
+      }
+    }
+    return response;
+  }
+
+  Backend& backend_;
+  EndpointRegistry& registry_;
+  const Gate& gate_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeControlService(Backend& backend, const Gate& gate) {
+  return std::make_unique<ControlService>(backend, gate);
+}
+
+}  // namespace rdmad

@@ -1,0 +1,36 @@
+// The daemon's own settings, checked, from flags and the configuration.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "config/reader.h"
+#include "dataplane/dataplane.h"
+#include "proto/channel.h"
+#include "server/limits.h"
+#include "server/services/access.h"
+
+namespace rdmad {
+
+struct ListenerSettings {
+  Target address;
+  Role role = v1::Config::FULL;
+  bool has_tls = false;
+};
+
+struct DaemonSettings {
+  // Those for peers alone come last.
+  std::vector<ListenerSettings> listeners;
+  std::optional<Target> metrics;
+  std::optional<Tls> tls;
+  Limits limits;
+  Dataplane::Config dataplane;
+  // The roles, the log and the endpoints are taken from here.
+  config::Document document;
+};
+
+// Checks all that needs no port or device.
+absl::StatusOr<DaemonSettings> CheckSettings(config::Document document);
+
+}  // namespace rdmad

@@ -1,0 +1,160 @@
+#include "server/streams/subscription_stream.h"
+
+#include <cstring>
+
+#include "dataplane/base/status.h"
+#include "dataplane/frames/frame_log.h"
+#include "proto/conversions.h"
+#include "server/messages/requests.h"
+#include "server/messages/responses.h"
+#include "server/streams/reader_feed.h"
+
+namespace rdmad {
+namespace {
+
+void FillSources(std::span<const UdpAddress> sources, v1::SubscribeResponse& response) {
+  std::string& addresses = *response.mutable_source_addresses();
+  addresses.resize(sources.size() * sizeof(Gid));
+  response.mutable_source_ports()->Reserve(sources.size());
+  for (size_t i = 0; i < sources.size(); ++i) {
+    std::memcpy(&addresses[i * sizeof(Gid)], &sources[i].host, sizeof(Gid));
+    response.mutable_source_ports()->AddAlreadyReserved(sources[i].port);
+  }
+}
+
+void FillColumns(const Reader::Batch& batch, v1::SubscribeResponse& response) {
+  const auto fill = [&](auto* column, auto value_of) {
+    column->Reserve(batch.frames.size());
+    for (const Reader::Delivery& delivery : batch.frames) {
+      column->AddAlreadyReserved(value_of(delivery));
+    }
+  };
+  fill(response.mutable_sequences(), [](auto& it) { return it.sequence; });
+  fill(response.mutable_offsets_bytes(), [](auto& it) { return it.frame.offset; });
+  fill(response.mutable_lengths_bytes(), [](auto& it) { return it.frame.length; });
+  fill(response.mutable_immediates(), [](auto& it) { return it.frame.immediate; });
+  fill(response.mutable_has_immediates(), [](auto& it) { return it.frame.has_immediate; });
+  fill(response.mutable_channels(), [](auto& it) { return it.frame.channel; });
+  fill(response.mutable_receive_times_ns(), [](auto& it) { return it.frame.receive_time_ns; });
+  fill(response.mutable_integrities(),
+       [](auto& it) { return static_cast<int>(it.frame.integrity); });
+  if (!batch.frames.empty()) {
+    response.set_kind(static_cast<v1::Frame::Kind>(batch.frames.front().frame.kind));
+  }
+  if (response.kind() == v1::Frame::PAGE) {
+    fill(response.mutable_overwritten(), [](auto& it) { return it.frame.overwritten; });
+  }
+  for (const FrameMetadata& metadata : batch.metadata) *response.add_metadata() = ToProto(metadata);
+  if (!batch.sources.empty()) FillSources(batch.sources, response);
+  response.set_missed_count(batch.missed);
+  response.set_end_sequence(batch.end_sequence);
+}
+
+class SubscriptionStream final
+    : public DialogueSource<v1::SubscribeRequest, v1::SubscribeResponse> {
+ public:
+  SubscriptionStream(EndpointRegistry& registry, std::string client, absl::Status may_hold,
+                     StreamPump& pump)
+      : registry_(registry),
+        client_(std::move(client)),
+        may_hold_(std::move(may_hold)),
+        pump_(pump) {}
+
+  void Hear(const v1::SubscribeRequest& request) override {
+    if (!failure_.ok()) return;
+    if (feed_ == nullptr) {
+      failure_ = Attach(request);
+      return;
+    }
+    feed_->reader().ReleaseBefore(request.release_before());
+    if (request.overwritten_count() > 0) {
+      feed_->reader().ReportOverwritten(request.overwritten_count());
+    }
+  }
+
+  void HearEnd() override {
+    if (feed_ == nullptr) {
+      failure_.Update(absl::InvalidArgumentError(
+          "the client closed its side without a request; send one with the endpoint's name"));
+    }
+    client_done_ = true;
+  }
+
+  absl::StatusOr<StreamStep> Next(v1::SubscribeResponse& response) override {
+    RDMAD_RETURN_IF_ERROR(failure_);
+    if (feed_ == nullptr) return StreamStep::kWait;
+    if (!std::exchange(told_attachment_, true)) {
+      *response.mutable_attachment() = feed_->attachment();
+      return StreamStep::kWrite;
+    }
+    // A lossy reader has nothing more to say, so grpcurl, which closes at once, can be one.
+    if (client_done_ && feed_->reader().lossless()) return StreamStep::kFinish;
+    if (!long_payload_.empty()) return NextPiece(response);
+
+    RDMAD_ASSIGN_OR_RETURN(std::optional<Reader::Batch> batch, feed_->Next());
+    if (batch) return Send(*std::move(batch), response);
+    if (told_last_ || !feed_->exhausted()) return feed_->Idle();
+    told_last_ = true;
+    response.set_last(true);
+    response.set_end_sequence(feed_->reader().log().end());
+    return StreamStep::kWrite;
+  }
+
+ private:
+  absl::Status Attach(const v1::SubscribeRequest& request) {
+    if ((request.lossless() || !request.reader().empty()) && !may_hold_.ok()) {
+      return WithContext("ask for a lossy reader, since a lossless one can slow the sender",
+                         may_hold_);
+    }
+    RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request.name()));
+    RDMAD_ASSIGN_OR_RETURN(Reader::Options options, ParseReaderOptions(request));
+    RDMAD_ASSIGN_OR_RETURN(const auto gather_time, ParseGatherTime(request));
+    options.client = client_;
+    RDMAD_ASSIGN_OR_RETURN(feed_,
+                           ReaderFeed::Attach(*endpoint, GenerationOf(request), options, pump_));
+    feed_->set_gather_time(gather_time);
+    return absl::OkStatus();
+  }
+
+  StreamStep Send(Reader::Batch batch, v1::SubscribeResponse& response) {
+    FillColumns(batch, response);
+    if (batch.payloads.size() <= kLargestPayloadBytes) {
+      if (!batch.payloads.empty()) response.set_payloads(std::move(batch.payloads));
+      return StreamStep::kWrite;
+    }
+    long_payload_ = std::move(batch.payloads);
+    sent_bytes_ = 0;
+    return NextPiece(response);
+  }
+
+  StreamStep NextPiece(v1::SubscribeResponse& response) {
+    response.set_payloads(long_payload_.substr(sent_bytes_, kLargestPayloadBytes));
+    sent_bytes_ += response.payloads().size();
+    if (sent_bytes_ == long_payload_.size()) std::string().swap(long_payload_);
+    return StreamStep::kWrite;
+  }
+
+  EndpointRegistry& registry_;
+  const std::string client_;
+  const absl::Status may_hold_;
+  StreamPump& pump_;
+
+  absl::Status failure_;
+  std::unique_ptr<ReaderFeed> feed_;
+  bool told_attachment_ = false;
+  bool told_last_ = false;
+  bool client_done_ = false;
+  // A frame that takes several responses, and how much of it has been sent.
+  std::string long_payload_;
+  size_t sent_bytes_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<DialogueSource<v1::SubscribeRequest, v1::SubscribeResponse>> OpenSubscription(
+    EndpointRegistry& registry, std::string client, absl::Status may_hold, StreamPump& pump) {
+  return std::make_unique<SubscriptionStream>(registry, std::move(client), std::move(may_hold),
+                                              pump);
+}
+
+}  // namespace rdmad

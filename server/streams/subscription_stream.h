@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "rdmad/v1/data.pb.h"
+#include "server/endpoints/endpoint_registry.h"
+#include "server/streams/stream_pump.h"
+
+namespace rdmad {
+
+// The daemon's side of a Subscribe stream. It attaches when it hears the first request. A
+// lossless reader is refused with `may_hold`, unless that is OK.
+std::unique_ptr<DialogueSource<v1::SubscribeRequest, v1::SubscribeResponse>> OpenSubscription(
+    EndpointRegistry& registry, std::string client, absl::Status may_hold, StreamPump& pump);
+
+}  // namespace rdmad

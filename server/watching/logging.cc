@@ -1,0 +1,76 @@
+#include "server/watching/logging.h"
+
+#include <google/protobuf/stubs/logging.h>
+#include <grpc/support/log.h>
+#include <poll.h>
+#include <spdlog/async.h>
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "server/watching/log_sink.h"
+
+namespace rdmad {
+namespace {
+
+constexpr std::chrono::seconds kLeftOutInterval{5};
+
+// Never freed: gRPC's threads may log until the process ends.
+LogSink* the_sink = nullptr;
+std::atomic<spdlog::level::level_enum> library_level = spdlog::level::off;
+
+// Not through the queue, since the next thing that a library does may be to abort. So that
+// a stalled terminal holds up no call, the message is dropped then.
+void LogForLibrary(spdlog::level::level_enum level, const std::string& text) {
+  pollfd terminal{.fd = STDERR_FILENO, .events = POLLOUT};
+  if (level >= library_level && poll(&terminal, 1, 0) == 1)
+    the_sink->log({LogSink::kLibrary, level, text});
+}
+
+spdlog::level::level_enum LevelOf(v1::Config::Log::Level level) {
+  switch (level) {
+    case v1::Config::Log::DEBUG:
+      return spdlog::level::debug;
+    case v1::Config::Log::WARNING:
+      return spdlog::level::warn;
+    case v1::Config::Log::ERROR:
+      return spdlog::level::err;
+    default:
+      return spdlog::level::info;
+  }
+}
+
+}  // namespace
+
+void StartLogging(const v1::Config::Log& settings) {
+  the_sink = new LogSink(settings.format() == v1::Config::Log::JSON, [](const std::string& line) {
+    std::fwrite(line.data(), 1, line.size(), stderr);
+  });
+  library_level = LevelOf(settings.level());
+  gpr_set_log_function([](gpr_log_func_args* entry) {
+    LogForLibrary(
+        entry->severity == GPR_LOG_SEVERITY_ERROR ? spdlog::level::warn : spdlog::level::debug,
+        std::string("gRPC: ") + entry->message);
+  });
+  if (settings.level() == v1::Config::Log::DEBUG) gpr_set_log_verbosity(GPR_LOG_SEVERITY_INFO);
+  google::protobuf::SetLogHandler([](auto /*level*/, const char*, int, const std::string& text) {
+    LogForLibrary(spdlog::level::warn, "Protocol Buffers: " + text);
+  });
+
+  // A slow terminal must not hold up the streams.
+  spdlog::init_thread_pool(spdlog::details::default_async_q_size, 1);
+  spdlog::set_default_logger(std::make_shared<spdlog::async_logger>(
+      "rdmad", spdlog::sink_ptr(the_sink, [](LogSink*) {}), spdlog::thread_pool(),
+      spdlog::async_overflow_policy::overrun_oldest));
+  spdlog::set_level(LevelOf(settings.level()));
+  spdlog::flush_every(kLeftOutInterval);
+}
+
+void StopLogging() {
+  library_level = spdlog::level::off;
+  spdlog::default_logger()->flush();
+  spdlog::shutdown();
+}
+
+}  // namespace rdmad
