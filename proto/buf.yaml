@@ -12,3 +12,7 @@ lint:
   ignore:
     # The standard fixes its names.
     - grpc/health
+# Against released.binpb: see "Releases" in docs/contributing.md.
+breaking:
+  use:
+    - FILE

@@ -1,0 +1,30 @@
+# Builds rdmad where tools/setup cannot: see docs/deployment.md.
+name: rdmad
+channels: [conda-forge, nodefaults]
+dependencies:
+  - bazel=7
+  - openjdk=21
+  - cxx-compiler
+  - pkg-config
+  - cli11
+  - gmock
+  - gtest
+  - isa-l
+  - libabseil
+  - libgrpc
+  - libnl
+  - libnuma
+  - libpcap
+  - libprotobuf
+  - openssl
+  - prometheus-cpp
+  - rdma-core
+  - spdlog
+  - yaml-cpp
+  - zlib
+  # For the Python package.
+  - python
+  - pip
+  - grpcio
+  - numpy
+  - protobuf
