@@ -4,6 +4,7 @@ channels: [conda-forge, nodefaults]
 dependencies:
   - bazel=7
   - openjdk=21
+  - binutils
   - cxx-compiler
   - pkg-config
   - cli11

@@ -1,6 +1,6 @@
 #include "config/field_text.h"
 
-#include <google/protobuf/stubs/logging.h>
+#include <google/protobuf/stubs/common.h>
 #include <google/protobuf/util/time_util.h>
 #include <google/protobuf/wrappers.pb.h>
 
@@ -107,7 +107,9 @@ std::string EnumNames(const google::protobuf::EnumDescriptor& type, const char* 
 
 bool IsUtf8(std::string_view text) {
   if (std::ranges::all_of(text, absl::ascii_isascii)) return true;
+#if GOOGLE_PROTOBUF_VERSION < 4022000
   const google::protobuf::LogSilencer silencer;
+#endif
   google::protobuf::BytesValue bytes;
   bytes.set_value(std::string(text));
   return google::protobuf::StringValue().ParseFromString(bytes.SerializeAsString());

@@ -61,11 +61,11 @@ std::string Nearest(const std::vector<Key>& keys, std::string_view typed) {
         std::min(EditDistance(lower, name), is_start ? 1 : SIZE_MAX) + (lead.empty() ? 0 : 1);
     if (distance < least) std::tie(nearest, least) = std::pair(lead + name, distance);
   };
-  for (const Key& key : keys) consider("", key.field->name());
+  for (const Key& key : keys) consider("", std::string(key.field->name()));
   for (const Key& key : keys) {
     if (IsScalar(*key.field)) continue;
     for (const Key& inner : KeysOf(*key.field->message_type())) {
-      consider(key.field->name() + ".", inner.field->name());
+      consider(std::string(key.field->name()) + ".", std::string(inner.field->name()));
     }
   }
   return nearest;
@@ -73,8 +73,8 @@ std::string Nearest(const std::vector<Key>& keys, std::string_view typed) {
 
 }  // namespace
 
-const std::string& FirstKey(const google::protobuf::Descriptor& type) {
-  return KeysOf(type).front().field->name();
+std::string FirstKey(const google::protobuf::Descriptor& type) {
+  return std::string(KeysOf(type).front().field->name());
 }
 
 absl::StatusOr<Key> FindKey(const google::protobuf::Descriptor& type, std::string_view name) {

@@ -18,6 +18,6 @@ struct Key {
 // By the field's name, or by the one that it has in JSON. The error suggests the nearest.
 absl::StatusOr<Key> FindKey(const google::protobuf::Descriptor& type, std::string_view name);
 
-const std::string& FirstKey(const google::protobuf::Descriptor& type);
+std::string FirstKey(const google::protobuf::Descriptor& type);
 
 }  // namespace rdmad::config

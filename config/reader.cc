@@ -87,8 +87,8 @@ class TreeReader {
       return origins_.At(LineOf(name), parent.key,
                          absl::InvalidArgumentError(std::string(field.name()) + why));
     }
-    const Place place =
-        parent.Under(parent.key + (parent.key.empty() ? "" : ".") + field.name(), LineOf(name));
+    const Place place = parent.Under(
+        parent.key + (parent.key.empty() ? "" : ".") + std::string(field.name()), LineOf(name));
     if (!seen.insert(&field).second) return Refuse(place, "it is given twice; keep one");
     if (const auto* choice = field.real_containing_oneof(); choice && !seen.insert(choice).second) {
       return Refuse(place, "an endpoint has one of remote, peer, listen and dial; keep one");

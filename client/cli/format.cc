@@ -121,7 +121,11 @@ std::string FormatJson(const google::protobuf::Message& message) {
   std::string json;
   google::protobuf::util::JsonPrintOptions options;
   // Scripts should not have to treat a missing count as 0.
+#if GOOGLE_PROTOBUF_VERSION < 5026000
   options.always_print_primitive_fields = true;
+#else
+  options.always_print_fields_with_no_presence = true;
+#endif
   // It fails only for a type that is not linked in.
   static_cast<void>(google::protobuf::util::MessageToJsonString(message, &json, options));
   return json + "\n";

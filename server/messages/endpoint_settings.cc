@@ -33,7 +33,7 @@ absl::Status ParseEnum(std::string_view field, Enum value, const Values& values,
   if (value < 0 || static_cast<size_t>(value) > values.size()) {
     std::vector<std::string> names;
     for (size_t i = 1; i <= values.size(); ++i) {
-      names.push_back(google::protobuf::GetEnumDescriptor<Enum>()->FindValueByNumber(i)->name());
+      names.emplace_back(google::protobuf::GetEnumDescriptor<Enum>()->FindValueByNumber(i)->name());
     }
     return absl::InvalidArgumentError(absl::StrFormat("%s is %d; give %s, or leave it out", field,
                                                       static_cast<int>(value),

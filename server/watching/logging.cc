@@ -1,7 +1,5 @@
 #include "server/watching/logging.h"
 
-#include <google/protobuf/stubs/logging.h>
-#include <grpc/support/log.h>
 #include <poll.h>
 #include <spdlog/async.h>
 #include <spdlog/spdlog.h>
@@ -9,6 +7,7 @@
 
 #include <cstdio>
 
+#include "server/watching/library_log.h"
 #include "server/watching/log_sink.h"
 
 namespace rdmad {
@@ -48,15 +47,7 @@ void StartLogging(const v1::Config::Log& settings) {
     std::fwrite(line.data(), 1, line.size(), stderr);
   });
   library_level = LevelOf(settings.level());
-  gpr_set_log_function([](gpr_log_func_args* entry) {
-    LogForLibrary(
-        entry->severity == GPR_LOG_SEVERITY_ERROR ? spdlog::level::warn : spdlog::level::debug,
-        std::string("gRPC: ") + entry->message);
-  });
-  if (settings.level() == v1::Config::Log::DEBUG) gpr_set_log_verbosity(GPR_LOG_SEVERITY_INFO);
-  google::protobuf::SetLogHandler([](auto /*level*/, const char*, int, const std::string& text) {
-    LogForLibrary(spdlog::level::warn, "Protocol Buffers: " + text);
-  });
+  RedirectLibraryLogs(LogForLibrary, /*verbose=*/settings.level() == v1::Config::Log::DEBUG);
 
   // A slow terminal must not hold up the streams.
   spdlog::init_thread_pool(spdlog::details::default_async_q_size, 1);

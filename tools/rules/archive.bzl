@@ -9,13 +9,12 @@ def _archive_impl(ctx):
         for file in part.pic_objects
     ]
     archive = ctx.actions.declare_file("lib%s.a" % ctx.label.name)
-    ctx.actions.run_shell(
+    ctx.actions.run(
         inputs = objects,
         outputs = [archive],
-        arguments = [archive.path] + [file.path for file in objects],
-        command = 'ar qcsD "$@"',
+        executable = ctx.attr._toolchain[cc_common.CcToolchainInfo].ar_executable,
+        arguments = ["qcsD", archive.path] + [file.path for file in objects],
         mnemonic = "Archive",
-        use_default_shell_env = True,
     )
     headers = library.compilation_context.headers.to_list()
     return DefaultInfo(files = depset([archive] + [h for h in headers if not h.owner.workspace_name]))
@@ -23,5 +22,8 @@ def _archive_impl(ctx):
 archive = rule(
     implementation = _archive_impl,
     doc = "One static library with all of our code that `library` needs, and that code's headers.",
-    attrs = {"library": attr.label(providers = [CcInfo])},
+    attrs = {
+        "library": attr.label(providers = [CcInfo]),
+        "_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
+    },
 )

@@ -46,6 +46,25 @@ def offline_repositories(name = None):  # buildifier: disable=unused-variable
             ]),
         },
     )
+
+    # These two are for Bazel 7.
+    _inline_repository(
+        name = "rules_python",
+        files = {
+            "python/BUILD": "",
+            "python/defs.bzl": _forward([
+                "py_binary",
+                "py_test",
+            ]),
+        },
+    )
+    _inline_repository(
+        name = "bazel_skylib",
+        files = {
+            "BUILD": "",
+            "bzl_library.bzl": "def bzl_library(name, **_):\n    native.filegroup(name = name)\n",
+        },
+    )
     _inline_repository(
         name = "remote_coverage_tools",
         files = {
