@@ -34,7 +34,7 @@ absl::Status CallExplainer::operator()(const grpc::Status& raw) const {
         "update it",
         target.ToString()));
   }
-  if (absl::StartsWith(status.message(), "Received message larger than max")) {
+  if (absl::StrContains(status.message(), "Received message larger than max")) {
     return {status.code(), std::string(status.message()) +
                                "; send less in one call, or raise rdmad's --max-request"};
   }

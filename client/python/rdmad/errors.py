@@ -81,7 +81,7 @@ def from_grpc(failure: grpc.RpcError, target: str) -> Error:
     elif code == "UNIMPLEMENTED" and not message:
         message = (f"the server at {target} lacks this call; give rdmad's --listen address, not "
                    "--peer-listen, or update it")
-    elif message.startswith("Received message larger than max"):
+    elif "Received message larger than max" in message:
         message += "; send less in one call, or give local_offset and length to send from a region"
     error = _BY_CODE.get(code, Error)(message)
     error.code = code
