@@ -41,9 +41,9 @@ absl::Status CallExplainer::operator()(const grpc::Status& raw) const {
   const bool unreachable =
       absl::IsUnavailable(status) && channel->GetState(false) != GRPC_CHANNEL_READY;
   if (!unreachable && !absl::IsDeadlineExceeded(status)) return status;
-  return {status.code(),
-          absl::StrFormat("%s at %s (%s); check that it runs and listens there%s", kNoAnswer,
-                          target.ToString(), status.message(), TlsHint(target, has_tls, status))};
+  return {status.code(), absl::StrFormat("%s at %s (%s); check that it runs and listens there%s",
+                                         kNoAnswer, target.ToString(), status.message(),
+                                         ConnectionHint(target, has_tls, status))};
 }
 
 namespace {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "config/field_text.h"
@@ -49,6 +50,13 @@ size_t EditDistance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
+// Flags run two levels together, and shorten the second: region_bytes is region.size_bytes.
+bool IsFlagFor(std::string_view typed, const std::string& outer, const std::string& inner) {
+  if (!typed.starts_with(outer + "_")) return false;
+  const std::string rest(typed.substr(outer.size() + 1));
+  return inner == rest || inner.starts_with(rest + "_") || inner.ends_with("_" + rest);
+}
+
 // Of `keys` and those one level below them. Empty if none is near.
 std::string Nearest(const std::vector<Key>& keys, std::string_view typed) {
   const std::string lower = absl::AsciiStrToLower(ToAbsl(typed.substr(0, kLongestCompared)));
@@ -65,7 +73,10 @@ std::string Nearest(const std::vector<Key>& keys, std::string_view typed) {
   for (const Key& key : keys) {
     if (IsScalar(*key.field)) continue;
     for (const Key& inner : KeysOf(*key.field->message_type())) {
-      consider(std::string(key.field->name()) + ".", std::string(inner.field->name()));
+      const std::string outer(key.field->name());
+      const std::string name(inner.field->name());
+      if (IsFlagFor(lower, outer, name)) return absl::StrCat(outer, ".", name);
+      consider(outer + ".", name);
     }
   }
   return nearest;

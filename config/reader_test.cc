@@ -84,6 +84,8 @@ TEST(ConfigReader, ErrorsGiveFileLineAndKey) {
           {"slot_bytes", "slot_byte",
            R"(f.yaml:7: endpoints[0]: there is no key "slot_byte" here; did you mean slot_bytes?)"},
           {"slot_bytes", "mtu", "did you mean options.mtu_bytes?"},
+          {"slot_bytes", "region_bytes", "did you mean region.size_bytes?"},
+          {"workers", "tls_cert", "did you mean tls.cert_file?"},
           {"workers", "listen", "did you mean listeners?"},
           {"workers", "workers.spin",
            R"(put "spin" on a line of its own, indented under "workers")"},

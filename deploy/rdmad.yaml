@@ -4,7 +4,7 @@
 
 listeners:
   ## Where clients look by default. Every user of this host may do anything here.
-  - address: 127.0.0.1:14791
+  - {address: 127.0.0.1:14791, plaintext: true}
   ## For members of the group rdmad, who can also read frames in shared memory.
   - address: unix:/run/rdmad/rdmad.sock
   ## For the daemons of other hosts. It needs `tls`.
@@ -15,7 +15,7 @@ listeners:
 ## Names in callers' certificates.
 #roles: {full: [admin], read_only: [dashboard], peer: ["*"]}
 
-## Prometheus' /metrics.
+## Prometheus' /metrics. For other hosts to reach them, it takes `insecure: true` too.
 #metrics: 127.0.0.1:14790
 #log: {level: info, format: text}
 

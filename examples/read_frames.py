@@ -7,6 +7,8 @@ import sys
 
 import rdmad
 
+if len(sys.argv) != 4:
+    sys.exit("give SERVER NAME READER")
 server, name, reader = sys.argv[1:]
 for frame in rdmad.Client(server).frames(name, reader=reader):
     # frame.data is the slot itself. It goes back to the sender when the loop moves on.

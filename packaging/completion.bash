@@ -20,6 +20,8 @@ _rdmad_offer_values() {
   local choices
   if [[ $2 =~ ^(PATH|FILE|DIR)$ ]]; then
     _rdmad_offer_files "$1"
+  elif [[ $2 == *unix:PATH && $1 == unix:* ]]; then
+    _rdmad_offer_files "${1#unix:}"
   elif [[ $2 =~ ^[a-z0-9_|]+$ ]]; then
     IFS='|' read -ra choices <<<"$2"
     _rdmad_offer "$1" "${choices[@]}"
@@ -28,8 +30,9 @@ _rdmad_offer_values() {
 
 _rdmad_complete() {
   local program=${1##*/} words current
-  # Split here, since Bash also splits at = and :.
-  read -ra words <<<"${COMP_LINE:0:COMP_POINT}."
+  # Split here, since Bash also splits at = and :. Without -r, an escaped space stays in its word.
+  # shellcheck disable=SC2162
+  read -a words <<<"${COMP_LINE:0:COMP_POINT}."
   current=${words[-1]%.}
   unset 'words[-1]'
 
@@ -70,7 +73,9 @@ _rdmad_complete() {
   [[ -n $command ]] || flags+=(--version)
 
   COMPREPLY=()
-  if [[ -n $awaited ]]; then
+  if [[ ${words[-1]} == *[\<\>] || $current == *[\<\>]* ]]; then
+    _rdmad_offer_files "${current##*[<>]}"
+  elif [[ -n $awaited ]]; then
     _rdmad_offer_values "$current" "$value"
   elif [[ $current == -* || $program == rdmad ]]; then
     _rdmad_offer "$current" "${flags[@]}"
@@ -79,7 +84,7 @@ _rdmad_complete() {
     _rdmad_offer "$current" "${_rdmad_commands[@]}"
   elif [[ ${positionals[position]} == FILE ]]; then
     _rdmad_offer_files "$current"
-  elif [[ ${positionals[position]} == NAME && $command != create ]]; then
+  elif [[ ${positionals[position]} =~ ^(NAME|TARGET)$ && $command != create ]]; then
     mapfile -t entries < <("${1/#\~/$HOME}" "${daemon[@]}" --timeout=1s list 2>/dev/null | sed '1d; s/ .*//')
     _rdmad_offer "$current" "${entries[@]}"
   fi

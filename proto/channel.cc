@@ -90,7 +90,10 @@ std::shared_ptr<grpc::Channel> OpenChannel(const Target& target, const std::opti
                                    credentials, arguments);
 }
 
-std::string_view TlsHint(const Target& target, bool has_tls, const absl::Status& failure) {
+std::string_view ConnectionHint(const Target& target, bool has_tls, const absl::Status& failure) {
+  if (target.is_unix() && absl::StrContains(failure.message(), "Permission denied")) {
+    return "; and that this user is in the socket's group";
+  }
   if (target.is_unix() || absl::StrContains(failure.message(), "Connection refused")) return "";
   return has_tls ? "; and that it has TLS, that its certificate names that host, and that each "
                    "side has a certificate from the other's authority"

@@ -46,7 +46,7 @@ std::shared_ptr<grpc::Channel> OpenChannel(const Target& target, const std::opti
                                            Caller caller = Caller::kClient);
 
 // What else to check, as the end of a sentence, when gRPC gives `failure` for a connection.
-std::string_view TlsHint(const Target& target, bool has_tls, const absl::Status& failure);
+std::string_view ConnectionHint(const Target& target, bool has_tls, const absl::Status& failure);
 
 grpc::Status ToGrpc(const absl::Status& status);
 // The message comes from another process, so it is made safe to print.

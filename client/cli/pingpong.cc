@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "absl/random/random.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "client/cli/flags.h"
 #include "client/cli/format.h"
@@ -11,6 +12,7 @@
 #include "client/cli/reading.h"
 #include "dataplane/base/clock.h"
 #include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
 
 namespace rdmad::cli {
 namespace {
@@ -172,6 +174,18 @@ absl::Status RunPingpong(const Session& session, const PingpongFlags& flags) {
   return absl::OkStatus();
 }
 
+Flag ConnectedTransportFlag(v1::CreateEndpointRequest& create) {
+  return {"--transport", "rc|uc", "uc for ibv_uc_pingpong (default: rc)",
+          [&create](const std::string& text) {
+            const bool is_uc = absl::EqualsIgnoreCase(text, "uc");
+            create.set_transport(is_uc ? v1::Endpoint::UC : v1::Endpoint::RC);
+            return is_uc || absl::EqualsIgnoreCase(text, "rc")
+                       ? absl::OkStatus()
+                       : absl::InvalidArgumentError("no tool speaks " + Quote(text) +
+                                                    "; give rc or uc");
+          }};
+}
+
 Flag SocketFlag(std::string name, std::string help, std::optional<SocketAddress>& address) {
   return {std::move(name), "IP:PORT", std::move(help), [&address](const std::string& text) {
             const absl::StatusOr<SocketAddress> parsed = SocketAddress::Parse(text);
@@ -193,9 +207,7 @@ Command PingpongCommand() {
           {
               SocketFlag("--listen", "Be the server; the tools' port is 18515", flags->listen),
               SocketFlag("--connect", "Be the client", flags->connect),
-              EnumFlag<v1::Endpoint::Transport>(
-                  "--transport", "uc for ibv_uc_pingpong (default: rc)",
-                  [=](auto transport) { create->set_transport(transport); }),
+              ConnectedTransportFlag(*create),
               BytesFlag("--mtu", "The tool's -m (default: 1024)", kPositive,
                         [=](auto n) { create->mutable_options()->set_mtu_bytes(n); }),
               NumberFlag("--count", "The tool's -n (default: end after 3 s of silence)",

@@ -1,14 +1,21 @@
 #include "client/cli/program.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "client/cli/flags.h"
 
 namespace rdmad::cli {
 
+std::string DefaultServer() {
+  const char* const variable = std::getenv("RDMAD_SERVER");
+  return variable != nullptr && *variable != '\0' ? variable : std::string(kDefaultTarget);
+}
+
 std::vector<Flag> GlobalFlags(Globals& globals) {
   return {
-      {"--server", "HOST:PORT|unix:PATH", "The daemon (default: " + globals.server + ")",
+      {"--server", "HOST:PORT|unix:PATH",
+       "The daemon (default: RDMAD_SERVER, or else " + std::string(kDefaultTarget) + ")",
        [&](const std::string& target) {
          globals.server = target;
          return absl::OkStatus();

@@ -10,8 +10,10 @@
 
 namespace rdmad::cli {
 
+std::string DefaultServer();
+
 struct Globals {
-  std::string server{kDefaultTarget};
+  std::string server = DefaultServer();
   bool json = false;
   TlsFiles tls;
   std::chrono::nanoseconds timeout = Client::kDefaultTimeout;

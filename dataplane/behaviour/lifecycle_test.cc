@@ -98,7 +98,9 @@ TEST_P(Lifecycle, RefusesAStaleGeneration) {
   EXPECT_THAT(sender->Connect(receiver.address(), false, stale), is_stale);
   ASSERT_OK(Connect(sender, receiver));
   const Message empty;
-  EXPECT_THAT(sender->Send({&empty, 1}, [](const SendOutcome&) {}, stale), is_stale);
+  EXPECT_THAT(sender->Send(
+                  {&empty, 1}, [](const SendOutcome&) {}, stale),
+              is_stale);
   EXPECT_THAT(sender->Reset(stale), is_stale);
   EXPECT_THAT(sender->Delete(stale), is_stale);
   EXPECT_OK(sender.Send(kHello));

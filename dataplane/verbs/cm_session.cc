@@ -119,7 +119,8 @@ class Session final : public CmSession {
 
   rdma_conn_param Parameters(const rdma_cm_id& id, uint8_t peer_reads, uint8_t own_reads) const {
     ibv_device_attr device{};
-    ibv_query_device(id.verbs, &device);
+    // Only a device that is going away fails here, and the connect or accept then says so.
+    if (ibv_query_device(id.verbs, &device) != 0) device = {};
     return {.private_data = offer_.data(),
             .private_data_len = sizeof(offer_),
             .responder_resources = static_cast<uint8_t>(

@@ -77,7 +77,7 @@ absl::Status ExplainPeer(const Target& target, bool has_tls, const absl::Status&
       absl::IsDeadlineExceeded(status) || absl::IsCancelled(status) || absl::IsUnknown(status)) {
     return absl::UnavailableError(
         where + " does not answer; check that rdmad listens there, and the route to it" +
-        std::string(TlsHint(target, has_tls, status)));
+        std::string(ConnectionHint(target, has_tls, status)));
   }
   return WithContext(where + " refused", status);
 }

@@ -2,8 +2,9 @@
 
 import os
 import stat
+import sys
 
-from tests.support.harness import RDMAD, Daemon, run
+from tests.support.harness import RDMACTL, RDMAD, Daemon, run
 
 
 def modes(folder):
@@ -22,3 +23,13 @@ def test_they_are_closed_to_others_whatever_the_umask(short_dir):
 def test_a_group_that_does_not_exist():
     result = run(RDMAD, "--check", "--group=no-such-group")
     assert result.returncode == 2 and "groupadd" in result.stderr
+
+
+def test_who_may_not_open_the_socket_is_pointed_to_its_group(short_dir):
+    ordinary = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
+    with Daemon(listen=f"unix:{short_dir}/api") as daemon:
+        (short_dir / "api").chmod(0)
+        for client in ([RDMACTL, f"--server={daemon.target}", "list"],
+                       [sys.executable, "-c",
+                        f"import rdmad; rdmad.Client({daemon.target!r}).list_endpoints()"]):
+            assert "is in the socket's group" in run(*ordinary, *client).stderr

@@ -63,6 +63,7 @@ def test_a_send_outlasts_the_clients_timeout_unless_it_has_its_own(daemon):
     (["--tls-ca", "", "list"], "--tls-ca: it is empty"),
     (["--timeout=0s", "list"], "timeout"),
     (["connect", "cam"], "give either"),
+    (["pingpong", "--listen=127.0.0.1:0", "--transport=udp"], "give rc or uc"),
     (["record", "cam", "file", "--resume", "--overwrite"], "give one"),
 ])
 def test_flags_that_cannot_work_exit_with_2(daemon, arguments, words):
@@ -82,6 +83,23 @@ def test_python_takes_an_enum_by_value_or_by_name(daemon):
     second = daemon.client.create_endpoint("b", transport=first.transport, engine=first.engine,
                                            options={"udp_port": 0})
     assert second.transport == rdmad.Endpoint.UC
+
+
+def test_pythons_options_take_names_in_any_case_and_seconds(daemon):
+    options = daemon.client.create_endpoint("cam", options={
+        "udp_port": 0, "icrc": "ignore", "rnr_timer": 0.00128}).options
+    assert (options.icrc, options.rnr_timer.ToMicroseconds()) == (options.IGNORE, 1280)
+
+
+def test_a_variable_names_the_daemon_unless_the_caller_does(daemon, monkeypatch):
+    daemon.create("cam")
+    monkeypatch.setenv("RDMAD_SERVER", daemon.target)
+    assert run(RDMACTL, "get", "cam").returncode == 0
+    with rdmad.Client() as client:
+        assert client.get_endpoint("cam").name == "cam"
+    monkeypatch.setenv("RDMAD_SERVER", "nonsense")
+    assert daemon.ctl("get", "cam").returncode == 0
+    assert '"nonsense"' in run(RDMACTL, "list").stderr
 
 
 def test_push_keeps_to_its_own_sides_limit_if_the_peer_names_none(isolation):

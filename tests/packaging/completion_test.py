@@ -40,7 +40,9 @@ def test_commands_flags_and_choices(prefix, line, words):
 
 def test_files(prefix, tmp_path):
     (tmp_path / "run $(touch x).dat").touch()
-    for line in ("rdmactl inspect r", "rdmactl record cam r", "rdmad --config=r"):
+    for line in ("rdmactl inspect r", "rdmactl record cam r", "rdmad --config=r",
+                 "rdmactl cat cam > r", "rdmactl write cam <r", r"rdmactl inspect run\ ",
+                 "rdmactl --server=unix:r"):
         assert offered(prefix, line, tmp_path) == ["run $(touch x).dat"]
     assert len(os.listdir(tmp_path)) == 1
 
@@ -49,4 +51,5 @@ def test_endpoints_come_from_the_daemon_that_is_named(prefix, daemon):
     for name in ("cam1", "cam2", "sky"):
         daemon.create(name)
     assert offered(prefix, f"rdmactl --server={daemon.target} get ") == ["cam1", "cam2", "sky"]
+    assert offered(prefix, f"rdmactl --server={daemon.target} replay run.dat s") == ["sky"]
     assert offered(prefix, f"rdmactl watch --server {daemon.target} c") == ["cam1", "cam2"]

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from tests.support.harness import RDMACTL, RDMAD, run
+from tests.support.harness import RDMACTL, RDMAD, Daemon, run
 
 
 def test_its_name_has_the_version_and_the_architecture(deb):
@@ -37,7 +37,7 @@ def test_systemd_finds_no_fault_in_the_unit(root, tmp_path):
     assert (verdict.returncode, verdict.stdout + verdict.stderr) == (0, "")
 
 
-def test_the_configuration_is_valid_and_so_is_what_it_suggests(root, tmp_path):
+def test_the_configuration_is_valid_and_so_is_what_it_suggests(root, tmp_path, short_dir):
     shipped = root / "etc/rdmad/rdmad.yaml"
     assert "listeners: 2, endpoints: 0" in run(RDMAD, f"--config={shipped}", "--check").stdout
     for name in ("ca", "rdmad"):
@@ -46,6 +46,13 @@ def test_the_configuration_is_valid_and_so_is_what_it_suggests(root, tmp_path):
     (tmp_path / "all.yaml").write_text(re.sub(r"(?m)^( *)#(?!#)", r"\1", shipped.read_text()))
     checked = run(RDMAD, f"--config={tmp_path}/all.yaml", "--check")
     assert "listeners: 3, endpoints: 1" in checked.stdout, checked.stderr
+
+    # On ports and paths that are free, local clients still need no certificate.
+    free = re.sub(r"[\d.]+:1479\d", "127.0.0.1:0", (tmp_path / "all.yaml").read_text())
+    free = free.replace("/run/rdmad", str(short_dir)).partition("endpoints:")[0]
+    (tmp_path / "all.yaml").write_text(free.replace("cpus: [0], ", ""))
+    with Daemon(f"--config={tmp_path}/all.yaml", listen=None) as daemon:
+        assert daemon.ctl("version").returncode == 0
 
 
 @pytest.mark.parametrize("program", [RDMAD, RDMACTL], ids=["rdmad", "rdmactl"])
@@ -62,3 +69,9 @@ def test_a_manual_page_has_every_flag(prefix, program):
         assert section.split()[:len(command)] == command
         for flag in re.findall(r"(?m)^  (--[\w-]+)", run(program, *command, "--help").stdout):
             assert re.search(rf"(?m)^ +{flag}[=\s]", section), (command, flag)
+
+
+def test_the_manuals_links_lead_to_installed_files(prefix):
+    links = [page.parent / link for page in (prefix / "share/doc/rdmad").glob("**/*.md")
+             for link in re.findall(r"\]\(([^)#]+)", page.read_text()) if "://" not in link]
+    assert len(links) > 50 and [link for link in links if not link.exists()] == []

@@ -54,7 +54,9 @@ def test_a_whole_recording(path):
     assert read_both(path) == (PAYLOADS, [])
     recording = rdmad.open_recording(str(path))
     assert (len(recording), recording.endpoint, recording.gaps) == (4, "cam", [range(7, 9)])
-    assert recording[-1][1:] == (0xFF, 10, 1010, 0xFFFFFFFF, 1)
+    last = recording[-1]
+    assert (last.channel, last.sequence, last.receive_time_ns, last.immediate, last.integrity,
+            last.length) == (0xFF, 10, 1010, 0xFFFFFFFF, 1, len(PAYLOADS[-1]))
     assert [frame.sequence for frame in recording[1::2]] == [6, 10]
     with pytest.raises(IndexError, match="has 4"):
         recording[4]
@@ -186,9 +188,10 @@ def test_files_that_are_refused(tmp_path):
     os.mkfifo(tmp_path / "fifo")
     write_recording(tmp_path / "future", FRAMES, version=2)
     write_recording(tmp_path / "run", FRAMES)
+    (tmp_path / "capture").write_bytes(bytes.fromhex("d4c3b2a1") + bytes(20))
     for name, words in (("future", "version 2"), ("fifo", "not a regular file"),
                         (".", "not a regular file"), ("none", "No such file"),
-                        ("run.idx", "is an index")):
+                        ("run.idx", "is an index"), ("capture", "is a packet capture")):
         result = run(RDMACTL, "inspect", str(tmp_path / name))
         assert result.returncode == 1 and words in result.stderr
         with pytest.raises((rdmad.Error, OSError), match=words):

@@ -199,3 +199,13 @@ def test_the_rig_uses_a_hosts_own_device_where_there_is_one():
     result = run("env", "-u", "RDMAD_GUEST", "-u", "RDMAD_TEST_SIDES", "tools/with-rxe", "any",
                  "sh", "-c", script)
     assert result.stdout == f"verbs@{NEAR},verbs@{NEAR}\n{boot}"
+
+
+def test_the_metrics_have_the_ports_own_counters():
+    series = 'port_events_total{device="rxe0",name="rcvd_pkts",port="1"}'
+    with Daemon("--metrics=127.0.0.1:0") as daemon:
+        daemon.pair()
+        before = daemon.metrics()[series]
+        daemon.send("out", payload=b"x")
+        # The kernel keeps what it has read for some milliseconds.
+        eventually(lambda: daemon.metrics()[series] > before)

@@ -1,5 +1,6 @@
 """The daemon's API as blocking calls. The .proto files describe each field."""
 
+import os
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
@@ -8,6 +9,7 @@ import grpc
 import numpy as np
 
 from .errors import NO_ANSWER, FailedPreconditionError, PermissionDeniedError, from_grpc
+from .fields import Enum, enum_of, fields_of, many
 from .frames import Batch, Bytes, Frame
 from .memory import map_region, why_not_mapped
 from .sender import Sender, ranges_of
@@ -25,8 +27,6 @@ from .v1.region_pb2 import Region
 DEFAULT_TARGET = "127.0.0.1:14791"
 
 _Item = TypeVar("_Item")
-# A value, or its name in either case.
-_Enum = int | str | None
 
 _CHANNEL_OPTIONS = [
     # A web proxy in the environment is not meant for a daemon next door.
@@ -39,12 +39,16 @@ _CHANNEL_OPTIONS = [
 class Client:
     """A connection to rdmad at "HOST:PORT" or "unix:PATH". Thread-safe.
 
+    With no `target` it is the variable RDMAD_SERVER, or else DEFAULT_TARGET.
+
     Calls raise `Error`, with the daemon's message. A `generation` makes a call fail unless the
     endpoint is still at it. `timeout` is the seconds for each call that waits only for the daemon.
     """
 
-    def __init__(self, target: str = DEFAULT_TARGET, timeout: float = 120, *,
+    def __init__(self, target: str | None = None, timeout: float = 120, *,
                  tls: Tls | None = None) -> None:
+        if target is None:
+            target = os.environ.get("RDMAD_SERVER") or DEFAULT_TARGET
         self.target = target
         self._timeout = timeout
         if tls is None or target.startswith("unix:"):
@@ -130,20 +134,24 @@ class Client:
         found: Diagnosis = self._call(self._control.Diagnose, control.DiagnoseRequest(name=name))
         return found
 
-    def create_endpoint(self, name: str, *, address: str = "", engine: _Enum = None,
-                        transport: _Enum = None, slot_bytes: int = 0, slot_count: int = 0,
+    def create_endpoint(self, name: str, *, address: str = "", engine: Enum = None,
+                        transport: Enum = None, slot_bytes: int = 0, slot_count: int = 0,
                         readers: Iterable[str] = (), profile: str = "",
                         networks: Iterable[str] = (), route_to: str = "",
                         destinations: Iterable[str] = (), allowed_peers: Iterable[str] = (),
                         region: Region | Mapping[str, Any] | None = None,
                         options: Options | Mapping[str, Any] | None = None) -> Endpoint:
-        """`engine` is "VERBS" or "SOFT". `readers` hold every frame from the first."""
+        """`engine` is "verbs" or "soft". `readers` hold every frame from the first.
+
+        In `options`, an enum may be its name in either case, and a duration a number of seconds.
+        """
         return self._endpoint_from(self._control.CreateEndpoint, control.CreateEndpointRequest(
-            name=name, address=address, engine=_enum(engine),
-            transport=_enum(transport), slot_bytes=slot_bytes,
-            slot_count=slot_count, readers=_many(readers), networks=_many(networks),
-            route_to=route_to, destinations=_many(destinations), profile=profile, region=region,
-            allowed_peers=_many(allowed_peers), options=options))
+            name=name, address=address, engine=enum_of(engine),
+            transport=enum_of(transport), slot_bytes=slot_bytes,
+            slot_count=slot_count, readers=many(readers), networks=many(networks),
+            route_to=route_to, destinations=many(destinations), profile=profile,
+            region=fields_of(Region, region), allowed_peers=many(allowed_peers),
+            options=fields_of(Options, options)))
 
     def connect_endpoint(self, name: str, *, remote: Address | Mapping[str, Any] | None = None,
                          peer: str = "", peer_name: str = "", in_background: bool = False,
@@ -280,8 +288,8 @@ class Client:
         except grpc.RpcError as failure:
             error = from_grpc(failure, self.target)
         if error.code == "DEADLINE_EXCEEDED":
-            error.args = (f"outcome unknown: it had not ended after {timeout} s; the peer's readers "
-                          "may hold every slot",)
+            error.args = (f"outcome unknown: it had not ended after {timeout} s; the peer's "
+                          "readers may hold every slot",)
         elif str(error).startswith(NO_ANSWER):
             error.args = (f"outcome unknown: {error}",)
         raise error
@@ -298,14 +306,6 @@ class Client:
             raise from_grpc(failure, self.target) from None
         finally:
             call.cancel()
-
-
-def _enum(value: _Enum) -> Any:
-    return value.upper() if isinstance(value, str) else value
-
-
-def _many(texts: Iterable[str]) -> Iterable[str]:
-    return [texts] if isinstance(texts, str) else texts
 
 
 def _closing(subscription: Subscription, items: Iterator[_Item]) -> Iterator[_Item]:

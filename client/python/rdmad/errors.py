@@ -78,6 +78,8 @@ def from_grpc(failure: grpc.RpcError, target: str) -> Error:
         message = f"{NO_ANSWER} at {target} ({message}); check that it runs there"
         if "Connection refused" not in message and not target.startswith("unix:"):
             message += ", and that both sides agree on TLS and each other's certificates"
+        elif "Permission denied" in message:
+            message += ", and that this user is in the socket's group"
     elif code == "UNIMPLEMENTED" and not message:
         message = (f"the server at {target} lacks this call; give rdmad's --listen address, not "
                    "--peer-listen, or update it")

@@ -7,8 +7,9 @@ import os
 import re
 import warnings
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, overload
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +23,8 @@ _MOST_WARNINGS = 10
 _INTEGRITIES = {integrity.value: integrity for integrity in Integrity}
 
 
-class RecordedFrame(NamedTuple):
+@dataclass(slots=True, eq=False)
+class RecordedFrame:
     """`data` is a read-only view of the file. What only an index tells is None without one."""
 
     data: Bytes
@@ -31,6 +33,10 @@ class RecordedFrame(NamedTuple):
     receive_time_ns: int | None
     immediate: int | None
     integrity: Integrity | None
+
+    @property
+    def length(self) -> int:
+        return len(self.data)
 
 
 def _frame_of(part: Part, record: Record) -> RecordedFrame:

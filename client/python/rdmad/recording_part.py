@@ -23,6 +23,7 @@ INDEX_DTYPE = np.dtype([
     ("flags", "u1"), ("reserved", "<u4"), ("seal", "<u4")])
 
 _MAGIC = b"RDMADIDX"
+_PCAP_MAGICS = ("a1b2c3d4", "d4c3b2a1", "a1b23c4d", "4d3cb2a1", "0a0d0d0a")
 _HEADER = struct.Struct("<8sIIQ16x64s24x")
 _RECORD = struct.Struct("<QqQIIIHBB8x")
 _ROGUE = struct.Struct("<IHBB")
@@ -91,6 +92,9 @@ class Part:
         self.data, self.being_recorded = _map(path)
         if self.data[:len(_MAGIC)] == _MAGIC and _is_sealed(self.data[:_HEADER.size]):
             raise InvalidArgumentError(f"{str(path)!r} is an index; leave out the .idx")
+        if self._index is None and self.data[:4].hex() in _PCAP_MAGICS:
+            raise InvalidArgumentError(
+                f"{str(path)!r} is a packet capture and no recording; read it with scapy or tshark")
         self.endpoint: str | None = None
         self.endpoint_id: int | None = None
         self._count = max(0, len(self._index or b"") - _HEADER.size) // _RECORD.size
