@@ -202,7 +202,7 @@ def test_the_rig_uses_a_hosts_own_device_where_there_is_one():
 
 
 def test_the_metrics_have_the_ports_own_counters():
-    series = 'port_events_total{device="rxe0",name="rcvd_pkts",port="1"}'
+    series = 'port_events_total{device="rxe0",port="1",name="rcvd_pkts"}'
     with Daemon("--metrics=127.0.0.1:0") as daemon:
         daemon.pair()
         before = daemon.metrics()[series]
