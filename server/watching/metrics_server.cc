@@ -2,6 +2,8 @@
 
 #include <prometheus/exposer.h>
 
+#include <thread>
+
 #include "dataplane/base/text.h"
 #include "server/watching/metrics.h"
 
@@ -25,10 +27,18 @@ class ExposerServer final : public MetricsServer {
       : address_(std::move(address)),
         collectable_(std::make_shared<BackendCollectable>(backend)),
         // A client that sends nothing holds a thread until the timeout.
-        exposer_({"listening_ports", address_.ToString(), "num_threads", "4", "request_timeout_ms",
-                  "5000"}) {
-    address_.port = exposer_.GetListeningPorts().at(0);
-    exposer_.RegisterCollectable(collectable_);
+        exposer_(std::make_unique<prometheus::Exposer>(
+            std::vector<std::string>{"listening_ports", address_.ToString(), "num_threads", "4",
+                                     "request_timeout_ms", "5000"})) {
+    address_.port = exposer_->GetListeningPorts().at(0);
+    exposer_->RegisterCollectable(collectable_);
+  }
+
+  ~ExposerServer() override {
+    // This waits for a scrape that is reading the backend.
+    exposer_->RemoveCollectable(collectable_);
+    // CivetWeb's threads take up to 2 s to notice a stop, which is all the time the daemon has.
+    std::thread([exposer = std::move(exposer_)]() mutable { exposer.reset(); }).detach();
   }
 
   const Target& address() const override { return address_; }
@@ -36,7 +46,7 @@ class ExposerServer final : public MetricsServer {
  private:
   Target address_;
   const std::shared_ptr<prometheus::Collectable> collectable_;
-  prometheus::Exposer exposer_;
+  std::unique_ptr<prometheus::Exposer> exposer_;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 """Which signals stop the daemon, and the bound on how long that takes."""
 
 import signal
+import socket
 
 import pytest
 
@@ -25,13 +26,14 @@ def test_under_nohup_a_hangup_is_ignored():
 
 
 def test_sigterm_takes_under_two_seconds_under_traffic_with_stalled_streams():
-    with Daemon() as daemon:
+    with Daemon("--metrics=127.0.0.1:0") as daemon, socket.socket() as silent_scraper:
         for number in range(count(50, 1000)):
             daemon.create(f"idle{number}", slot_count=2)
         daemon.create("cam")
         streams = [daemon.watch_frames("cam", include_payload=True) for _ in range(5)]
         sender = daemon.start_ctl("send", "cam", "--count=10000000")
         eventually(lambda: daemon.get("cam").stats.frame_count > 20_000)
+        silent_scraper.connect(("127.0.0.1", int(daemon.metrics_target.split(":")[1])))
         daemon.process.terminate()
         try:
             assert daemon.process.wait(timeout=2) == 0
