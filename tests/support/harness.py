@@ -1,6 +1,7 @@
 """Starts the daemon and rdmactl as a user would, and calls the API."""
 
 import contextlib
+import fcntl
 import json
 import os
 import pathlib
@@ -119,7 +120,8 @@ class Daemon:
                  tls=None):
         self._own_shm_dir = shm_dir is None
         self.shm_dir = pathlib.Path(shm_dir or tempfile.mkdtemp(dir="/dev/shm"))
-        self._log = tempfile.TemporaryFile("a+")
+        self._log = tempfile.TemporaryFile(buffering=0)
+        fcntl.fcntl(self._log, fcntl.F_SETFL, os.O_APPEND)
         flags += (f"--listen={listen}",) if listen else ()
         self.process = start(*launcher, program, f"--shm-dir={self.shm_dir}", *flags,
                              stderr=self._log)
@@ -162,8 +164,9 @@ class Daemon:
         self.__exit__(None)
 
     def log(self):
-        self._log.seek(0)
-        return self._log.read()
+        # The daemon shares the file's offset, so reading must not move that.
+        log = self._log.fileno()
+        return os.pread(log, os.fstat(log).st_size, 0).decode()
 
     @contextlib.contextmanager
     def paused(self):
