@@ -1,5 +1,7 @@
 #include "client/frame_handle.h"
 
+#include <exception>
+
 #include "client/held_frames.h"
 
 namespace rdmad {
@@ -12,15 +14,38 @@ FrameHandle& FrameHandle::operator=(FrameHandle&& other) noexcept {
   copies_ = std::move(other.copies_);
   held_ = std::move(other.held_);
   ticket_ = other.ticket_;
+  exceptions_ = other.exceptions_;
+  is_repeat_ = other.is_repeat_;
+  spoiled_.store(other.spoiled_.load(std::memory_order_relaxed), std::memory_order_relaxed);
   return *this;
 }
 
+FrameHandle::~FrameHandle() {
+  if (held_ == nullptr) return;
+  if (held_->is_named() && std::uncaught_exceptions() > exceptions_) {
+    const std::shared_ptr<HeldFrames> held = std::move(held_);
+    held->Abandon(std::move(*this));
+  } else {
+    Release();
+  }
+}
+
+const SharedSlots* FrameHandle::source() const {
+  return held_ != nullptr && copies_ == nullptr ? held_->slots() : nullptr;
+}
+
 bool FrameHandle::intact() const {
-  if (info_.overwritten) return false;
-  return held_ == nullptr || held_->slots() == nullptr || held_->slots()->StillHolds(info_);
+  if (const SharedSlots* slots = source(); slots != nullptr && !slots->IsWhole(info_, payload_)) {
+    spoiled_.store(true, std::memory_order_relaxed);
+  }
+  return !info_.overwritten && !spoiled_.load(std::memory_order_relaxed);
 }
 
 void FrameHandle::Release() {
+  if (const SharedSlots* slots = source(); slots != nullptr && !slots->StillHolds(info_)) {
+    spoiled_.store(true, std::memory_order_relaxed);
+    held_->set_overtaken(true);
+  }
   payload_ = {};
   copies_.reset();
   if (held_ != nullptr) std::exchange(held_, nullptr)->Release(ticket_);

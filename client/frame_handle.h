@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -12,6 +13,7 @@
 namespace rdmad {
 
 class HeldFrames;
+class SharedSlots;
 
 // What is known of a frame. The API's Frame message describes each member.
 struct FrameInfo {
@@ -33,21 +35,25 @@ struct FrameInfo {
 // A frame from a Subscription. A lossless reader's frame keeps its slot until the handle is
 // destroyed, which may happen in any order, on any thread, and after the subscription's end. Slots
 // are used in turn, so one frame that is kept stops the sender once the others have gone round.
+//
+// A named reader's handle that an exception destroys releases nothing. The frame comes again: see
+// Subscription::NextBatch.
 class FrameHandle {
  public:
   FrameHandle() = default;
   FrameHandle(FrameHandle&& other) noexcept { *this = std::move(other); }
   FrameHandle& operator=(FrameHandle&& other) noexcept;
-  ~FrameHandle() { Release(); }
+  ~FrameHandle();
 
   const FrameInfo& info() const { return info_; }
   const FrameInfo* operator->() const { return &info_; }
-  // The slot or page itself, or a copy. Empty for a notice, and after Release.
+  // The slot itself, or a copy. Empty for a notice, and after Release.
   std::span<const std::byte> payload() const { return payload_; }
 
   // Whether all that has been read from payload() was this frame's. For a message it can be false
   // only after the reader has been closed, deleted, or taken over by another client. For a page it
-  // turns false when that is written again, which a device tells only with the page's next frame.
+  // is false if the peer may have written that again before it was copied, or with
+  // `pages_in_place` since. Once false it stays so, and after Release it is as it was then.
   bool intact() const;
 
   // The daemon hears at once of a batch's last frame, and of others with that or a later one.
@@ -56,6 +62,9 @@ class FrameHandle {
  private:
   friend class Subscription;
 
+  // Null unless the payload is in shared memory.
+  const SharedSlots* source() const;
+
   FrameInfo info_;
   std::span<const std::byte> payload_;
   // Set if the payload is a copy.
@@ -63,6 +72,11 @@ class FrameHandle {
   // Set if the frame is held.
   std::shared_ptr<HeldFrames> held_;
   uint64_t ticket_ = 0;
+  // How many were in flight when it was given out.
+  int exceptions_ = 0;
+  // Whether it is given out again after one.
+  bool is_repeat_ = false;
+  mutable std::atomic<bool> spoiled_ = false;
 };
 
 }  // namespace rdmad

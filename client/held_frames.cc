@@ -44,6 +44,18 @@ bool HeldFrames::empty() {
   return entries_.empty();
 }
 
+void HeldFrames::Abandon(FrameHandle frame) {
+  const std::lock_guard lock(mutex_);
+  abandoned_.push_back(std::move(frame));
+  has_abandoned_ = true;
+}
+
+std::vector<FrameHandle> HeldFrames::TakeAbandoned() {
+  const std::lock_guard lock(mutex_);
+  has_abandoned_ = false;
+  return std::exchange(abandoned_, {});
+}
+
 void HeldFrames::SetWaiting(bool waiting) {
   std::unique_lock lock(mutex_);
   waiting_ = waiting;

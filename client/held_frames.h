@@ -1,9 +1,11 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <memory>
 #include <mutex>
 #include <span>
+#include <vector>
 
 #include "client/shared_slots.h"
 #include "client/subscribe_call.h"
@@ -16,18 +18,28 @@ namespace rdmad {
 // of them. Thread-safe.
 class HeldFrames {
  public:
-  HeldFrames(std::unique_ptr<SubscribeCall> call, std::unique_ptr<SharedSlots> slots)
-      : call_(std::move(call)), slots_(std::move(slots)) {}
+  HeldFrames(std::unique_ptr<SubscribeCall> call, std::unique_ptr<SharedSlots> slots, bool is_named)
+      : call_(std::move(call)), slots_(std::move(slots)), is_named_(is_named) {}
   ~HeldFrames() { Close().IgnoreError(); }
 
   SubscribeCall& call() const { return *call_; }
   // Null unless payloads come by shared memory.
   const SharedSlots* slots() const { return slots_.get(); }
 
+  bool is_named() const { return is_named_; }
+  // Whether a frame was overwritten while it was used in place.
+  bool overtaken() const { return overtaken_; }
+  void set_overtaken(bool overtaken) { overtaken_ = overtaken; }
+
   // Holds one batch. Returns the ticket of its first frame; the others count up from there.
   uint64_t Hold(std::span<const uint64_t> sequences);
   void Release(uint64_t ticket);
   bool empty();
+
+  // Keeps a frame that an exception has left unhandled. Its handle no longer refers to this.
+  void Abandon(FrameHandle frame);
+  bool has_abandoned() const { return has_abandoned_; }
+  std::vector<FrameHandle> TakeAbandoned();
 
   // While the reader waits for frames, the sender may be waiting for it, so no release is put off.
   void SetWaiting(bool waiting);
@@ -44,8 +56,12 @@ class HeldFrames {
 
   const std::unique_ptr<SubscribeCall> call_;
   const std::unique_ptr<SharedSlots> slots_;
+  const bool is_named_;
+  std::atomic<bool> overtaken_ = false;
+  std::atomic<bool> has_abandoned_ = false;
 
   std::mutex mutex_;
+  std::vector<FrameHandle> abandoned_;
   // From the first frame that is not released.
   std::deque<Entry> entries_;
   uint64_t first_ticket_ = 0;

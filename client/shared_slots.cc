@@ -26,8 +26,11 @@ absl::StatusOr<std::unique_ptr<SharedSlots>> SharedSlots::Map(const v1::Attachme
   RDMAD_ASSIGN_OR_RETURN(self->region_file_,
                          MappedFile::Map(region.path(), region.page_count() * region.page_bytes(),
                                          MappedFile::Access::kRead));
-  self->pages_ = self->region_file_->bytes();
-  self->page_bytes_ = region.page_bytes();
+  self->pages_ = self->region_file_->bytes().first(region.page_count() * region.page_bytes());
+  self->page_table_ = PageTable(
+      {reinterpret_cast<const PageMark*>(&self->trailer() + 1), region.page_count()},
+      region.page_bytes(),
+      attachment.has_page_crc_mask() ? std::optional(attachment.page_crc_mask()) : std::nullopt);
   return self;
 }
 
@@ -41,8 +44,19 @@ std::optional<std::span<const std::byte>> SharedSlots::PayloadOf(const FrameInfo
 bool SharedSlots::StillHolds(const FrameInfo& frame) const {
   if (frame.kind == v1::Frame::NOTICE) return true;
   if (frame.kind != v1::Frame::PAGE) return trailer().StillHolds(frame.sequence);
-  const auto* marks = reinterpret_cast<const PageMark*>(&trailer() + 1);
-  return marks[frame.offset / page_bytes_].IsLatest(frame.sequence);
+  return page_table_.Look(PageOf(frame)) == PageState::kUntouched;
+}
+
+bool SharedSlots::IsWhole(const FrameInfo& frame, std::span<const std::byte> bytes) const {
+  if (frame.kind != v1::Frame::PAGE) return StillHolds(frame);
+  return page_table_.Check(PageOf(frame), bytes) < PageState::kDoubted;
+}
+
+PageTable::Page SharedSlots::PageOf(const FrameInfo& frame) {
+  const v1::FrameMetadata& metadata =
+      frame.metadata != nullptr ? *frame.metadata : v1::FrameMetadata::default_instance();
+  return {frame.sequence, frame.offset, static_cast<Integrity>(frame.integrity), metadata.crc(),
+          metadata.written_bytes()};
 }
 
 }  // namespace rdmad

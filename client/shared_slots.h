@@ -6,7 +6,7 @@
 
 #include "client/frame_handle.h"
 #include "client/mapped_file.h"
-#include "dataplane/base/frame.h"
+#include "dataplane/base/page_table.h"
 #include "rdmad/v1/data.pb.h"
 
 namespace rdmad {
@@ -20,6 +20,11 @@ class SharedSlots {
   std::optional<std::span<const std::byte>> PayloadOf(const FrameInfo& frame) const;
   // Whether a copy of the frame, made before the call, is of that frame as far as can be told.
   bool StillHolds(const FrameInfo& frame) const;
+  // The same of `bytes`, with the frame's own CRC where a page needs that.
+  bool IsWhole(const FrameInfo& frame, std::span<const std::byte> bytes) const;
+
+  const PageTable& page_table() const { return page_table_; }
+  static PageTable::Page PageOf(const FrameInfo& frame);
 
  private:
   SharedSlots() = default;
@@ -32,7 +37,7 @@ class SharedSlots {
   std::unique_ptr<MappedFile> region_file_;
   std::span<const std::byte> slots_;
   std::span<const std::byte> pages_;
-  uint64_t page_bytes_ = 0;
+  PageTable page_table_;
 };
 
 }  // namespace rdmad

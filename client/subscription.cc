@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <exception>
 #include <numeric>
 
 #include "client/held_frames.h"
@@ -13,6 +14,11 @@ namespace rdmad {
 namespace {
 
 using Payloads = SubscribeOptions::Payloads;
+
+// How much of pages a batch copies, but for its last.
+constexpr size_t kMostCopiedBytes = 8 << 20;
+// A frame that another thread abandons may be what the sender is waiting for.
+constexpr std::chrono::milliseconds kLookForAbandoned{250};
 
 SubscribeCall::Deadline After(std::chrono::nanoseconds timeout) {
   return SubscribeCall::Deadline::clock::now() +
@@ -42,6 +48,10 @@ std::optional<UdpAddress> SourceOf(const v1::SubscribeResponse& batch, int i) {
   UdpAddress source{.port = static_cast<uint16_t>(batch.source_ports(i))};
   std::memcpy(source.host.bytes.data(), &batch.source_addresses()[i * sizeof(Gid)], sizeof(Gid));
   return source;
+}
+
+std::shared_ptr<const std::string> CopyOf(std::span<const std::byte> bytes) {
+  return std::make_shared<std::string>(reinterpret_cast<const char*>(bytes.data()), bytes.size());
 }
 
 FrameInfo Row(const v1::SubscribeResponse& batch, int i) {
@@ -81,6 +91,8 @@ absl::StatusOr<std::unique_ptr<Subscription>> Subscription::Open(const Daemon& d
   }
 
   std::unique_ptr<Subscription> self(new Subscription());
+  self->pages_in_place_ = options.pages_in_place && !options.lossy;
+  self->keep_overwritten_ = options.keep_overwritten && !options.lossy;
   const bool map =
       options.payloads == Payloads::kBest || options.payloads == Payloads::kSharedMemory;
   RDMAD_RETURN_IF_ERROR(self->Attach(daemon, request, map));
@@ -113,13 +125,15 @@ absl::Status Subscription::Attach(const Daemon& daemon, const v1::SubscribeReque
     fallback_reason_ = mapped.status();
     if (mapped.ok()) slots = *std::move(mapped);
   }
-  held_ = std::make_shared<HeldFrames>(std::move(call), std::move(slots));
+  held_ =
+      std::make_shared<HeldFrames>(std::move(call), std::move(slots), !request.reader().empty());
   return absl::OkStatus();
 }
 
 Subscription::~Subscription() {
   // Nobody has seen these, so a named reader must keep them.
   for (FrameHandle& frame : ready_) frame.held_.reset();
+  for (auto& [sequence, frame] : repeats_) frame.held_.reset();
 }
 
 absl::Status Subscription::Close() { return held_->Close(); }
@@ -133,24 +147,111 @@ absl::StatusOr<FrameHandle> Subscription::Next() {
 
 absl::StatusOr<Subscription::Batch> Subscription::NextBatch(size_t most_frames,
                                                             std::chrono::nanoseconds timeout) {
-  if (ready_.empty()) {
-    const SubscribeCall::Deadline deadline = After(timeout);
-    for (bool in_time = true; in_time && ready_.empty() && missed_told_ == missed_count_;) {
-      RDMAD_ASSIGN_OR_RETURN(in_time, Receive(deadline));
+  const SubscribeCall::Deadline deadline =
+      ready_.empty() ? After(timeout) : SubscribeCall::Deadline();
+  TakeBackAbandoned();
+  while (ready_.empty() && repeats_.empty() && missed_told_ == missed_count_) {
+    const SubscribeCall::Deadline until = held_->is_named() && !held_->empty()
+                                              ? std::min(deadline, After(kLookForAbandoned))
+                                              : deadline;
+    RDMAD_ASSIGN_OR_RETURN(const bool in_time, Receive(until));
+    TakeBackAbandoned();
+    if (!in_time && until == deadline) break;
+  }
+  Batch batch;
+  if (!repeats_.empty() && most_frames > 0) {
+    batch.frames.push_back(std::move(repeats_.extract(repeats_.begin()).mapped()));
+  } else if (!ready_.empty()) {
+    const bool has_pages = ready_.back()->kind == v1::Frame::PAGE;
+    batch.frames = has_pages ? TakePages(most_frames) : TakeReady(most_frames);
+    if (taken_ == ready_.size()) {
+      ready_.clear();
+      taken_ = 0;
     }
   }
-  Batch batch{.missed = missed_count_ - std::exchange(missed_told_, missed_count_)};
-  if (taken_ == 0 && most_frames >= ready_.size()) {
-    batch.frames.swap(ready_);
-    return batch;
-  }
-  const auto first = std::make_move_iterator(ready_.begin() + taken_);
-  batch.frames.assign(first, first + std::min(most_frames, ready_.size() - taken_));
-  if ((taken_ += batch.frames.size()) == ready_.size()) {
-    ready_.clear();
-    taken_ = 0;
-  }
+  const int exceptions = std::uncaught_exceptions();
+  for (FrameHandle& frame : batch.frames) frame.exceptions_ = exceptions;
+  batch.missed = missed_count_ - std::exchange(missed_told_, missed_count_);
   return batch;
+}
+
+// One at a time, so that a frame that the program cannot handle is told from those beside it, and
+// does not hold it up for ever.
+void Subscription::TakeBackAbandoned() {
+  if (!held_->has_abandoned()) return;
+  for (FrameHandle& frame : held_->TakeAbandoned()) {
+    frame.held_ = held_;
+    if (std::exchange(frame.is_repeat_, true)) {
+      frame.Release();
+      Miss(1);
+    } else {
+      const uint64_t sequence = frame->sequence;
+      repeats_.emplace(sequence, std::move(frame));
+    }
+  }
+}
+
+std::vector<FrameHandle> Subscription::TakeReady(size_t most_frames) {
+  if (taken_ == 0 && most_frames >= ready_.size()) return std::exchange(ready_, {});
+  const size_t count = std::min(most_frames, ready_.size() - taken_);
+  const auto first =
+      std::make_move_iterator(ready_.begin() + std::exchange(taken_, taken_ + count));
+  return {first, first + count};
+}
+
+std::vector<FrameHandle> Subscription::TakePages(size_t most_frames) {
+  std::vector<FrameHandle> frames;
+  uint64_t lost = 0;
+  const size_t end = taken_ + std::min(most_frames, ready_.size() - taken_);
+  for (size_t copied = 0; taken_ < end && copied < kMostCopiedBytes; ++taken_) {
+    FrameHandle& frame = ready_[taken_];
+    const bool is_whole = SecurePage(frame);
+    if (is_whole || keep_overwritten_) {
+      if (frame.copies_ != nullptr && !in_stream_) copied += frame->length;
+      frames.push_back(std::move(frame));
+    } else if (frames.empty()) {
+      frame.Release();
+      ++lost;
+    } else {
+      // What is missed comes before a batch's frames.
+      break;
+    }
+  }
+  Miss(lost);
+  return frames;
+}
+
+bool Subscription::SecurePage(FrameHandle& frame) {
+  FrameInfo& info = frame.info_;
+  // That is how the daemon passes on a lost one, and how this leaves it.
+  if (info.length == 0) return false;
+  const SharedSlots* const slots = held_->slots();
+  if (slots == nullptr) return true;
+
+  const PageTable& table = slots->page_table();
+  const PageTable::Page page = SharedSlots::PageOf(info);
+  // The oldest page would be overwritten while it is in use, as the last one was.
+  if (held_->overtaken()) held_->set_overtaken(table.IsHalfLapped(page));
+  PageState state = PageState::kOverwritten;
+  if (!held_->overtaken() && !table.IsLost(page, lapped_ || !lossless_)) {
+    if (!pages_in_place_) {
+      frame.copies_ = CopyOf(frame.payload_);
+      frame.payload_ = std::as_bytes(std::span(*frame.copies_));
+    }
+    state = pages_in_place_ ? table.Look(page) : table.Check(page, frame.payload_);
+  }
+  info.overwritten = state >= PageState::kDoubted;
+  info.integrity = static_cast<v1::Frame::Integrity>(IntegrityAfter(state, page.integrity));
+  if (state != PageState::kOverwritten) return true;
+  lapped_ = true;
+  info.length = 0;
+  frame.copies_ = CopyOf(frame.payload_ = {});
+  return false;
+}
+
+void Subscription::Miss(uint64_t count) {
+  missed_count_ += count;
+  if (count > 0) held_->call().Tell(0, count);
 }
 
 absl::StatusOr<bool> Subscription::Receive(SubscribeCall::Deadline deadline) {
@@ -210,7 +311,7 @@ absl::Status Subscription::Unpack(v1::SubscribeResponse& response) {
     }
   }
 
-  if (!lossless_ && held_->slots() != nullptr) {
+  if (!lossless_ && held_->slots() != nullptr && response.kind() != v1::Frame::PAGE) {
     CopyFromSlots(frames);
     return absl::OkStatus();
   }
@@ -231,8 +332,7 @@ void Subscription::CopyFromSlots(std::span<FrameHandle> frames) {
   for (FrameHandle& frame : frames) {
     // Asked before the copy too, so that a reader that is far behind catches up quickly.
     if (slots.StillHolds(frame.info_)) {
-      frame.copies_ = std::make_shared<std::string>(
-          reinterpret_cast<const char*>(frame.payload_.data()), frame.payload_.size());
+      frame.copies_ = CopyOf(frame.payload_);
     }
     if (slots.StillHolds(frame.info_)) {
       frame.payload_ = std::as_bytes(std::span(*frame.copies_));
@@ -241,8 +341,7 @@ void Subscription::CopyFromSlots(std::span<FrameHandle> frames) {
       ++overwritten;
     }
   }
-  missed_count_ += overwritten;
-  if (overwritten > 0) held_->call().Tell(0, overwritten);
+  Miss(overwritten);
 }
 
 }  // namespace rdmad

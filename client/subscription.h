@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -30,6 +31,11 @@ struct SubscribeOptions {
   std::optional<std::chrono::nanoseconds> gather_time;
   // 0 means any.
   uint64_t generation = 0;
+  // Pages are copies that were checked once they were made. This gives a lossless reader the
+  // region's own instead, and it must then ask `intact` after it has used each.
+  bool pages_in_place = false;
+  // A lossless reader misses a page that was overwritten. This gives it an empty, DAMAGED frame.
+  bool keep_overwritten = false;
 };
 
 // The frames of one endpoint, from Client::Subscribe. One thread at a time reads. The reader stays
@@ -39,7 +45,7 @@ class Subscription {
   static constexpr std::chrono::hours kForever{24 * 365 * 100};
 
   struct Batch {
-    // Frames that a lossy reader has skipped since the batch before.
+    // Frames that were skipped since the batch before: by a lossy reader, or as overwritten pages.
     uint64_t missed = 0;
     std::vector<FrameHandle> frames;
   };
@@ -54,6 +60,9 @@ class Subscription {
   // Both fail with OUT_OF_RANGE after the last frame of a stopped endpoint.
   absl::StatusOr<FrameHandle> Next();
   // Returns as soon as there is anything, or empty after `timeout`. Its frames are of one kind.
+  //
+  // A named reader's frames that an exception has left unhandled come first, one at a time. One
+  // that is left so a second time is missed when the reader goes on, or else stays pending.
   absl::StatusOr<Batch> NextBatch(size_t most_frames = SIZE_MAX,
                                   std::chrono::nanoseconds timeout = kForever);
 
@@ -84,12 +93,22 @@ class Subscription {
   absl::StatusOr<bool> Assemble(v1::SubscribeResponse more);
   absl::Status Unpack(v1::SubscribeResponse& response);
   void CopyFromSlots(std::span<FrameHandle> frames);
+  void TakeBackAbandoned();
+  std::vector<FrameHandle> TakeReady(size_t most_frames);
+  std::vector<FrameHandle> TakePages(size_t most_frames);
+  // Copies it if need be, and checks it. Returns false if it is lost.
+  bool SecurePage(FrameHandle& frame);
+  void Miss(uint64_t count);
 
   std::shared_ptr<HeldFrames> held_;
   v1::Attachment attachment_;
   absl::Status fallback_reason_;
   bool lossless_ = false;
   bool in_stream_ = false;
+  bool pages_in_place_ = false;
+  bool keep_overwritten_ = false;
+  // Whether it has lost a page.
+  bool lapped_ = false;
 
   // A batch whose payloads are still coming, and how long those will be.
   std::optional<v1::SubscribeResponse> response_;
@@ -97,6 +116,8 @@ class Subscription {
   // One response's frames, of which the first `taken_` have been given out. Empty when all have.
   std::vector<FrameHandle> ready_;
   size_t taken_ = 0;
+  // To be given out again, by sequence number.
+  std::map<uint64_t, FrameHandle> repeats_;
   uint64_t missed_count_ = 0;
   uint64_t missed_told_ = 0;
   bool saw_last_ = false;

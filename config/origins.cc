@@ -35,9 +35,12 @@ void Origins::NoteLine(const std::string& key, int line, std::string_view value)
 }
 
 void Origins::Forget(const std::string& key) {
-  std::erase_if(origins_, [&](const auto& entry) {
-    return entry.first.starts_with(key + "[") || entry.first.starts_with(key + ".");
-  });
+  for (const std::string& prefix : {key + "[", key + "."}) {
+    for (auto it = origins_.lower_bound(prefix);
+         it != origins_.end() && it->first.starts_with(prefix);) {
+      it = origins_.erase(it);
+    }
+  }
 }
 
 void Origins::NoteFlag(const std::string& key, std::string flag, std::string_view value) {

@@ -17,6 +17,13 @@ namespace {
 
 using google::protobuf::Message;
 
+// For all lists but the endpoints.
+constexpr size_t kLongestList = 4096;
+
+// A node takes some hundred bytes of memory, however short its text. What people write has more
+// than six bytes to each.
+size_t MostNodes(const ReadOptions& options) { return options.most_bytes / 6 + kLongestList; }
+
 int LineOf(const YAML::Node& node) { return std::max(node.Mark().line, 0) + 1; }
 
 // For the API's fields that a file could only seem to set. Null for the others.
@@ -33,7 +40,10 @@ const char* WhyNotInAFile(const google::protobuf::FieldDescriptor& field) {
 class TreeReader {
  public:
   TreeReader(Origins& origins, const ReadOptions& options)
-      : origins_(origins), options_(options), bytes_left_(options.most_bytes) {}
+      : origins_(origins),
+        options_(options),
+        bytes_left_(options.most_bytes),
+        values_left_(MostNodes(options)) {}
 
   struct Place {
     Place Under(std::string inner_key, int inner_line) const {
@@ -105,6 +115,10 @@ class TreeReader {
     if (!value.IsSequence()) {
       return ReadValue(value, owner, field, {Indexed(place.key, 0), place.line, place.depth});
     }
+    if (value.size() > kLongestList && field.message_type() != v1::Declaration::descriptor()) {
+      return Refuse(
+          place, absl::StrFormat("it has %d entries; give at most %d", value.size(), kLongestList));
+    }
     size_t index = 0;
     for (const auto& item : value) {
       RDMAD_RETURN_IF_ERROR(
@@ -115,6 +129,11 @@ class TreeReader {
 
   absl::Status ReadValue(const YAML::Node& node, Message& owner,
                          const google::protobuf::FieldDescriptor& field, const Place& place) {
+    if (values_left_-- == 0) {
+      return Refuse(place, absl::StrFormat("with its aliases the file has more than %d values; "
+                                           "shorten it, or raise --max-config-bytes",
+                                           MostNodes(options_)));
+    }
     origins_.NoteLine(place.key, place.line, node.Scalar());
     if (!IsScalar(field)) {
       const auto& fields = *owner.GetReflection();
@@ -157,6 +176,7 @@ class TreeReader {
   Origins& origins_;
   const ReadOptions& options_;
   size_t bytes_left_;
+  size_t values_left_;
 };
 
 void CompleteConnect(v1::Declaration& endpoint) {
@@ -175,7 +195,7 @@ absl::StatusOr<Document> Parse(const std::string& text, std::string_view name,
   Document document;
   document.origins.set_file(name);
   RDMAD_ASSIGN_OR_RETURN(const YAML::Node root,
-                         ParseYaml(text, options.most_depth, document.origins));
+                         ParseYaml(text, options.most_depth, MostNodes(options), document.origins));
   document.is_lone = options.takes_lone_endpoint && root.IsMap() && !root["endpoints"];
   document.origins.NoteLine("", LineOf(root));
   Message* top = &document.config;

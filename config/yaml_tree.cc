@@ -3,6 +3,7 @@
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
 #include <sstream>
 
 #include "absl/strings/str_format.h"
@@ -11,21 +12,27 @@
 namespace rdmad::config {
 namespace {
 
+struct TooManyNodes {
+  YAML::Mark mark;
+};
+
 // Looks at the shape of the text before a tree is built. Throwing is the only way to stop a parser.
 class ShapeCheck final : public YAML::EventHandler {
  public:
-  explicit ShapeCheck(size_t most_depth) : most_depth_(most_depth) {}
+  ShapeCheck(size_t most_depth, size_t most_nodes)
+      : most_depth_(most_depth), most_nodes_(most_nodes) {}
 
   void OnDocumentStart(const YAML::Mark& mark) override {
     // At some stray characters the parser starts empty documents for ever.
     if (++documents_ > kMostDocuments) throw YAML::ParserException(mark, "this is out of place");
   }
   void OnDocumentEnd() override {}
-  void OnNull(const YAML::Mark& /*mark*/, YAML::anchor_t /*anchor*/) override {}
-  void OnAlias(const YAML::Mark& /*mark*/, YAML::anchor_t /*anchor*/) override {}
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t /*anchor*/) override { Count(mark); }
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t /*anchor*/) override { Count(mark); }
   void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
                 const std::string& /*value*/) override {
     CheckFirst(mark);
+    Count(mark);
   }
   void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/,
                        YAML::anchor_t /*anchor*/, YAML::EmitterStyle::value /*style*/) override {
@@ -45,28 +52,47 @@ class ShapeCheck final : public YAML::EventHandler {
     if (documents_ > 1) throw YAML::ParserException(mark, "a second document begins here");
   }
 
+  void Count(const YAML::Mark& mark) {
+    if (++nodes_ > most_nodes_) throw TooManyNodes{mark};
+  }
+
   void Enter(const YAML::Mark& mark) {
     CheckFirst(mark);
+    Count(mark);
     if (++depth_ <= most_depth_) return;
     throw YAML::ParserException(
         mark, absl::StrFormat("it nests more than %d deep (--max-config-depth)", most_depth_));
   }
 
   const size_t most_depth_;
+  const size_t most_nodes_;
   size_t depth_ = 0;
+  size_t nodes_ = 0;
   int documents_ = 0;
 };
 
 }  // namespace
 
-absl::StatusOr<YAML::Node> ParseYaml(const std::string& text, size_t most_depth,
+absl::StatusOr<YAML::Node> ParseYaml(const std::string& text, size_t most_depth, size_t most_nodes,
                                      const Origins& origins) {
+  const auto too_many = [&](int line) {
+    return origins.At(
+        line, "",
+        absl::InvalidArgumentError(absl::StrFormat(
+            "it has more than %d keys and values; shorten it, or raise --max-config-bytes",
+            most_nodes)));
+  };
+  // The parser buffers all that is in brackets before it tells of any of it.
+  const auto opens_node = [](char c) { return c == ',' || c == '[' || c == '{'; };
+  if (static_cast<size_t>(std::ranges::count_if(text, opens_node)) > most_nodes) return too_many(1);
   try {
     std::istringstream stream(text);
     YAML::Parser parser(stream);
-    for (ShapeCheck check(most_depth); parser.HandleNextDocument(check);) {
+    for (ShapeCheck check(most_depth, most_nodes); parser.HandleNextDocument(check);) {
     }
     return YAML::Load(text);
+  } catch (const TooManyNodes& error) {
+    return too_many(error.mark.line + 1);
   } catch (const YAML::Exception& error) {
     return origins.At(error.mark.line + 1, "",
                       absl::InvalidArgumentError(

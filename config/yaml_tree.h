@@ -9,8 +9,9 @@
 
 namespace rdmad::config {
 
-// The one document in `text`, if it nests no deeper than `most_depth`.
-absl::StatusOr<YAML::Node> ParseYaml(const std::string& text, size_t most_depth,
+// The one document in `text`, if it nests no deeper than `most_depth` and has at most `most_nodes`
+// keys and values.
+absl::StatusOr<YAML::Node> ParseYaml(const std::string& text, size_t most_depth, size_t most_nodes,
                                      const Origins& origins);
 
 }  // namespace rdmad::config

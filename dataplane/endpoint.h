@@ -75,9 +75,10 @@ class Endpoint {
   virtual absl::Status MoveTowards(std::span<const Gid> peers,
                                    std::optional<Generation> generation = {}) = 0;
 
-  // INIT to RTR to RTS. Connecting again to the same peer changes nothing. With another peer, or in
-  // ERROR, it is refused, unless `replace` allows a reset first. `own_psn` is for a peer that
-  // dictates it, as rdma_cm does.
+  // INIT to RTR to RTS. With another peer, or in ERROR, it is refused, unless `replace` allows a
+  // reset first. Connecting again to the same peer changes nothing, but with `replace` it resets
+  // once a packet has been taken or sent. `own_psn` is for a peer that dictates it, as rdma_cm
+  // does.
   virtual absl::Status Connect(const Address& remote, bool replace = false,
                                std::optional<Generation> generation = {},
                                std::optional<Psn> own_psn = {}) = 0;

@@ -16,6 +16,11 @@ constexpr uint64_t kWantedDefaultSlots = 256;
 constexpr uint64_t kLargestDefaultSlabBytes = 16 << 20;
 constexpr uint64_t kFewestDefaultSlots = 4;
 constexpr uint64_t kMostDefaultSlots = 4096;
+// Nothing slows a UDP sender, so a larger MTU does not get fewer slots, short of loopback's.
+constexpr uint64_t kDefaultDatagramSlots = 1024;
+constexpr uint64_t kLargestDatagramSlabBytes = 32 << 20;
+// The largest that still get all of those slots.
+constexpr uint64_t kLargestJumboBytes = kLargestDatagramSlabBytes / kDefaultDatagramSlots;
 constexpr uint64_t kLargestDefaultDepth = 1024;
 constexpr uint32_t kMostRetries = 7;
 
@@ -47,25 +52,30 @@ absl::Status CheckPlace(const EndpointConfig& config) {
   return CheckRange("options.udp_port", config.udp_port.value_or(0), 0, UINT16_MAX);
 }
 
-absl::Status NormalizeSlots(EndpointConfig& config) {
-  RDMAD_RETURN_IF_ERROR(CheckRange("slot_bytes", config.slot_bytes, 1, config.kMaxSlotBytes));
+uint64_t DefaultSlotCount(uint64_t slot_bytes) {
   const uint64_t slab_bytes =
-      std::clamp(kWantedDefaultSlots * config.slot_bytes, EndpointConfig::kDefaultSlabBytes,
+      std::clamp(kWantedDefaultSlots * slot_bytes, EndpointConfig::kDefaultSlabBytes,
                  kLargestDefaultSlabBytes);
-  const uint64_t slots = config.slot_count.value_or(
-      std::clamp(slab_bytes / config.slot_bytes, kFewestDefaultSlots, kMostDefaultSlots));
-  RDMAD_RETURN_IF_ERROR(CheckRange("slot_count", slots, 2, config.kMaxSlotCount));
-  const uint64_t depth =
-      config.receive_depth.value_or(std::clamp<uint64_t>(slots / 4, 1, kLargestDefaultDepth));
-  RDMAD_RETURN_IF_ERROR(CheckRange("options.receive_depth", depth, 1, config.kMaxDepth));
-  if (depth >= slots) {
-    return absl::InvalidArgumentError(
-        absl::StrFormat("options.receive_depth is %d and slot_count is %d, which leaves no slot to "
-                        "hold a frame for readers; lower the first or raise the second",
-                        depth, slots));
+  return std::clamp(slab_bytes / slot_bytes, kFewestDefaultSlots, kMostDefaultSlots);
+}
+
+uint64_t DefaultDepth(const EndpointConfig& config) {
+  uint64_t depth = std::min(*config.slot_count / 4, kLargestDefaultDepth);
+  // Each receive lets the sender on to another page, whatever readers come to hold meanwhile.
+  if (config.transport == TransportType::kReliable && config.region &&
+      config.region->page_count > 0 && config.framing.page_bits != BitField()) {
+    depth = std::min(depth, config.region->page_count / 2);
   }
-  config.slot_count = slots;
-  config.receive_depth = depth;
+  return std::max<uint64_t>(depth, 1);
+}
+
+absl::Status NormalizeSlots(EndpointConfig& config) {
+  const bool waits_for_link = config.captures_udp() && config.slot_bytes == 0;
+  EndpointConfig sized = config;
+  RDMAD_RETURN_IF_ERROR(SizeSlots(sized, waits_for_link ? kLargestJumboBytes : 0));
+  if (waits_for_link) return absl::OkStatus();
+  config.slot_bytes = sized.slot_bytes;
+  if (!config.region) config = std::move(sized);
   return absl::OkStatus();
 }
 
@@ -147,16 +157,42 @@ absl::Status CheckCapture(const EndpointConfig& config) {
     return absl::InvalidArgumentError(
         absl::StrFormat("a UDP endpoint has no use for %s; leave it out", setting));
   }
-  if (counter && uint64_t{counter->offset} + counter->bytes > config.slot_bytes) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "a counter of %d bytes at offset %d lies past the end of a slot of %d; give a lower "
-        "options.counter_offset_bytes, or a larger slot_bytes",
-        counter->bytes, counter->offset, config.slot_bytes));
-  }
   return CheckDestinations(config.destinations);
 }
 
 }  // namespace
+
+absl::Status SizeSlots(EndpointConfig& config, uint64_t datagram_bytes) {
+  if (config.slot_bytes == 0) {
+    config.slot_bytes = std::max(config.kDefaultSlotBytes, datagram_bytes);
+    if (config.captures_udp() && !config.slot_count) {
+      config.slot_count =
+          std::min(kDefaultDatagramSlots, kLargestDatagramSlabBytes / config.slot_bytes);
+    }
+  }
+  RDMAD_RETURN_IF_ERROR(CheckRange("slot_bytes", config.slot_bytes, 1, config.kMaxSlotBytes));
+  const uint64_t slots = config.slot_count.value_or(DefaultSlotCount(config.slot_bytes));
+  RDMAD_RETURN_IF_ERROR(CheckRange("slot_count", slots, 2, config.kMaxSlotCount));
+  config.slot_count = slots;
+  const uint32_t depth = config.receive_depth.value_or(DefaultDepth(config));
+  RDMAD_RETURN_IF_ERROR(CheckRange("options.receive_depth", depth, 1, config.kMaxDepth));
+  config.receive_depth = depth;
+  if (depth >= slots) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("options.receive_depth is %d and slot_count is %d, which leaves no slot to "
+                        "hold a frame for readers; lower the first or raise the second",
+                        depth, slots));
+  }
+  const std::optional<PayloadCounter>& counter = config.framing.payload_counter;
+  if (!config.captures_udp() || !counter ||
+      uint64_t{counter->offset} + counter->bytes <= config.slot_bytes) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(absl::StrFormat(
+      "a counter of %d bytes at offset %d lies past the end of a slot of %d; give a lower "
+      "options.counter_offset_bytes, or a larger slot_bytes",
+      counter->bytes, counter->offset, config.slot_bytes));
+}
 
 std::string_view SoftOnlySetting(const EndpointConfig& config) {
   if (config.qpn) return "options.qpn";

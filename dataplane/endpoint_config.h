@@ -21,6 +21,7 @@ struct EndpointConfig {
   static constexpr uint64_t kMaxSlotCount = 1 << 24;
   static constexpr uint32_t kMaxDepth = 1 << 15;
   static constexpr uint32_t kMaxInlineBytes = 1024;
+  static constexpr uint64_t kDefaultSlotBytes = 4096;
   // What the default slots take, if they are not large.
   static constexpr uint64_t kDefaultSlabBytes = 4 << 20;
 
@@ -50,11 +51,13 @@ struct EndpointConfig {
   // Only a label too: the daemon, which takes handshakes, refuses them from any other names.
   std::set<std::string> allowed_peers;
 
-  uint64_t slot_bytes = 4096;
+  // 0 means 4096, or for UDP what the link's MTU allows if that is more.
+  uint64_t slot_bytes = 0;
   // By default 4 MiB of slots, which fits an ordinary user's limit on locked memory; or up to
-  // 16 MiB, to have 256.
+  // 16 MiB, to have 256. With pages on RC, leaving it out makes the sender wait for held pages.
   std::optional<uint64_t> slot_count;
-  // By default a quarter of the slots. The other slots hold frames for readers.
+  // By default a quarter of the slots, and on RC at most half the pages. The other slots hold
+  // frames for readers.
   std::optional<uint32_t> receive_depth;
   // One less than a power of two, which is what rxe rounds up to after adding one.
   uint32_t send_depth = 127;
@@ -73,6 +76,8 @@ struct EndpointConfig {
   // By default the NIC's, as far as that can be had.
   std::optional<uint32_t> numa_node;
   bool on_demand_paging = false;
+  // Times frames by the device's own counter, where it has one.
+  bool device_clock = false;
 
   // By default the largest that the link carries.
   std::optional<uint32_t> mtu_bytes;
@@ -100,8 +105,11 @@ struct EndpointConfig {
 };
 
 // Checks what can be checked without a device, rounds the timers, and fills in the sizes and
-// counts that follow from others.
+// counts that follow from others. Those that depend on the link or the region stay open.
 absl::StatusOr<EndpointConfig> Normalize(EndpointConfig config);
+
+// Fills those in too, once the region is complete. For UDP the link carries `datagram_bytes`.
+absl::Status SizeSlots(EndpointConfig& config, uint64_t datagram_bytes = 0);
 
 // The first setting that only the soft engine can follow, or empty.
 std::string_view SoftOnlySetting(const EndpointConfig& config);

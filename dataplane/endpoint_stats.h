@@ -25,6 +25,11 @@ struct FramingStats {
   // Pages that were written again before a lossless reader had released them.
   std::optional<uint64_t> reused_pages;
   std::optional<GapStats> counter;
+  // These three count frames that are UNKNOWN: pages that a device's peer may write again at once,
+  // frames that failed their CRC before any had matched, and a device's UC frames without a CRC.
+  uint64_t unguarded_pages = 0;
+  uint64_t unmatched_crcs = 0;
+  uint64_t missing_crcs = 0;
 };
 
 // Counts since the endpoint was created; a reset does not clear them.

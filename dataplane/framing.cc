@@ -48,11 +48,18 @@ absl::Status ResolvePages(Framing& framing, uint64_t page_count) {
 absl::Status ResolveMetadata(Framing& framing, uint64_t page_bytes) {
   const MetadataFormat* const format = framing.metadata;
   if (format == nullptr) {
-    if (!framing.frame_bytes && !framing.check_frame_crc) return absl::OkStatus();
+    if (!framing.frame_bytes && !framing.check_frame_crc && !framing.skip_frame_crc) {
+      return absl::OkStatus();
+    }
     return absl::InvalidArgumentError(
-        "options.frame_bytes and options.check_frame_crc are about a page's metadata; give "
+        "options.frame_bytes, check_frame_crc and skip_frame_crc are about a page's metadata; give "
         "options.metadata or a profile that has it, or leave them out");
   }
+  if (framing.check_frame_crc && framing.skip_frame_crc) {
+    return absl::InvalidArgumentError(
+        "options.check_frame_crc and options.skip_frame_crc contradict each other; give one");
+  }
+  framing.check_frame_crc = !framing.skip_frame_crc;
   if (!format->IsSound()) {
     return absl::InvalidArgumentError(
         "the metadata format needs an alignment above 0, fields of at most 8 bytes within its "

@@ -33,7 +33,9 @@ struct Framing {
   const MetadataFormat* metadata = nullptr;
   // The room for the frame before that record. By default the record ends the page.
   std::optional<uint64_t> frame_bytes;
+  // With metadata the first is set by default, unless the second is.
   bool check_frame_crc = false;
+  bool skip_frame_crc = false;
 };
 
 // Checks it against the endpoint's region, if any, and fills in what applies of the rest.

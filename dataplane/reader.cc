@@ -8,13 +8,20 @@
 #include "dataplane/frames/reader_ledger.h"
 
 namespace rdmad {
+namespace {
+
+void AppendBytes(std::span<const std::byte> bytes, std::string& to) {
+  to.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+}
+
+}  // namespace
 
 Reader::Reader(std::shared_ptr<ReaderLedger> ledger, Options options)
     : ledger_(std::move(ledger)), log_(ledger_->log()), options_(std::move(options)) {
   const bool named = !options_.name.empty();
   options_.lossless |= named;
   // Half for a lossless one, so that one batch can arrive while another is held.
-  const size_t room = log_.layout().slot_count / (options_.lossless ? 2 : 1);
+  const size_t room = options_.lossless ? log_.window() / 2 : log_.layout().slot_count;
   options_.max_batch_frames = std::max<size_t>(1, std::min(options_.max_batch_frames, room));
 
   const std::lock_guard lock(ledger_->mutex_);
@@ -47,9 +54,9 @@ std::span<const std::byte> Reader::PayloadOf(const Frame& frame) const {
 }
 
 bool Reader::StillHolds(const Delivery& delivery) const {
-  return delivery.frame.kind == FrameKind::kPage
-             ? log_.MarkOf(delivery.frame).IsLatest(delivery.sequence)
-             : log_.trailer().StillHolds(delivery.sequence);
+  if (delivery.frame.kind != FrameKind::kPage) return log_.trailer().StillHolds(delivery.sequence);
+  return log_.page_table().Look({delivery.sequence, delivery.frame.offset}) ==
+         PageState::kUntouched;
 }
 
 absl::StatusOr<Reader::Batch> Reader::Read() {
@@ -114,32 +121,43 @@ Reader::Appended Reader::Append(Frame frame, Batch& batch) {
   const bool is_page = frame.kind == FrameKind::kPage;
   const bool has_metadata = is_page && log_.pages().has_metadata;
   const bool has_source = log_.layout().for_datagrams;
-  const bool needs_whole = options_.copy_payloads && !options_.lossless;
-  const auto is_reused = [&] { return is_page && !log_.MarkOf(frame).IsLatest(next_); };
-  // Asked before the copy too, so that a reader that is far behind catches up quickly.
-  if (needs_whole && is_reused()) return Appended::kPageReused;
-
   const size_t copied = batch.payloads.size();
   ABSL_ANNOTATE_IGNORE_READS_BEGIN();
   const FrameMetadata metadata = has_metadata ? log_.metadata(next_) : FrameMetadata();
   const UdpAddress source = has_source ? log_.source(next_) : UdpAddress();
-  if (options_.copy_payloads) {
-    const std::span<const std::byte> payload = log_.PayloadOf(frame);
-    batch.payloads.append(reinterpret_cast<const char*>(payload.data()), payload.size());
-  }
+  if (options_.copy_payloads && !is_page) AppendBytes(log_.PayloadOf(frame), batch.payloads);
+  const bool is_lost = is_page && TakePage(frame, metadata, batch) == PageState::kOverwritten;
   ABSL_ANNOTATE_IGNORE_READS_END();
-  const bool retired =
-      (options_.copy_payloads || has_metadata || has_source) && !log_.trailer().StillHolds(next_);
-  frame.overwritten = is_reused();
-  if (retired || (needs_whole && frame.overwritten)) {
+  if ((options_.copy_payloads || has_metadata || has_source) && !log_.trailer().StillHolds(next_)) {
     batch.payloads.resize(copied);
-    return retired ? Appended::kRetired : Appended::kPageReused;
+    return Appended::kRetired;
   }
-  if (frame.overwritten) frame.integrity = Integrity::kDamaged;
+  if (is_lost && options_.copy_payloads) {
+    lapped_ = true;
+    batch.payloads.resize(copied);
+    if (!options_.lossless) return Appended::kPageReused;
+    frame.length = 0;
+  }
   if (has_metadata) batch.metadata.push_back(metadata);
   if (has_source) batch.sources.push_back(source);
   batch.frames.push_back({next_, frame});
   return Appended::kYes;
+}
+
+PageState Reader::TakePage(Frame& frame, const FrameMetadata& metadata, Batch& batch) {
+  const PageTable& table = log_.page_table();
+  const PageTable::Page page{next_, frame.offset, frame.integrity, metadata.crc,
+                             metadata.written_bytes};
+  PageState state = PageState::kOverwritten;
+  if (!options_.copy_payloads) {
+    state = table.Look(page);
+  } else if (!table.IsLost(page, lapped_ || !options_.lossless)) {
+    AppendBytes(log_.PayloadOf(frame), batch.payloads);
+    state = table.Check(page, std::as_bytes(std::span(batch.payloads)).last(frame.length));
+  }
+  frame.overwritten = state >= PageState::kDoubted;
+  frame.integrity = IntegrityAfter(state, frame.integrity);
+  return state;
 }
 
 void Reader::ReleaseBefore(uint64_t sequence) {
@@ -166,6 +184,7 @@ void Reader::Settle(uint64_t sequence) {
     if (wanted && settled >= sequence) break;
     ++(wanted ? account_->stats.delivered : account_->stats.filtered);
   }
+  CountOverwritten();
   if (settled > before) ledger_->UpdateHold();
 }
 
@@ -176,8 +195,15 @@ bool Reader::holds_frames() const {
 
 void Reader::ReportOverwritten(uint64_t count) {
   const std::lock_guard lock(ledger_->mutex_);
-  if (account_ == nullptr || options_.lossless) return;
-  count = std::min(count, account_->stats.delivered);
+  if (account_ == nullptr) return;
+  const uint64_t given = account_->stats.delivered + next_ - account_->settled;
+  overwritten_ = std::min(overwritten_ + std::min(count, given), given);
+  CountOverwritten();
+}
+
+void Reader::CountOverwritten() {
+  const uint64_t count = std::min(overwritten_, account_->stats.delivered);
+  overwritten_ -= count;
   account_->stats.delivered -= count;
   account_->stats.missed += count;
 }

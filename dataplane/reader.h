@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "dataplane/base/frame.h"
+#include "dataplane/base/page_table.h"
 #include "dataplane/base/udp_address.h"
 
 namespace rdmad {
@@ -55,7 +56,7 @@ class Reader {
     // One for each frame, if they are datagrams.
     std::vector<UdpAddress> sources;
     // With copy_payloads, one after the other. A lossy reader misses a frame rather than get it
-    // torn.
+    // torn, and a lossless one gets an overwritten page with a length of 0.
     std::string payloads;
     // Where the next batch starts.
     uint64_t end_sequence = 0;
@@ -87,7 +88,7 @@ class Reader {
   void ReleaseBefore(uint64_t sequence);
   bool holds_frames() const;
 
-  // For a lossy reader without copies: `count` more of its frames were gone when it looked.
+  // `count` more of the frames that Read has given were gone when the caller looked.
   void ReportOverwritten(uint64_t count);
 
   // If fewer than `frames` are there to read, returns true, and the log's readers will be woken
@@ -108,7 +109,10 @@ class Reader {
   // For the frame at next_, which is added only if it is whole or this reader must have it.
   enum class Appended { kYes, kRetired, kPageReused };
   Appended Append(Frame frame, Batch& batch);
+  // Copies the page if that is asked for, and says what has become of it.
+  PageState TakePage(Frame& frame, const FrameMetadata& metadata, Batch& batch);
   void Settle(uint64_t sequence);
+  void CountOverwritten();
 
   const std::shared_ptr<ReaderLedger> ledger_;
   FrameLog& log_;
@@ -121,6 +125,10 @@ class Reader {
   ReaderAccount* account_ = nullptr;
   absl::Status evicted_;
   uint64_t next_ = 0;
+  // Whether a page has been overwritten before it was copied.
+  bool lapped_ = false;
+  // Frames that were reported as overwritten, and have yet to be released.
+  uint64_t overwritten_ = 0;
 };
 
 }  // namespace rdmad

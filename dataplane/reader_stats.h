@@ -30,7 +30,7 @@ struct ReaderStats {
   uint64_t pending = 0;
   // Releases of frames that it had not been given.
   uint64_t ignored_releases = 0;
-  // Whether it holds every slot, so that nothing more can arrive.
+  // Whether it holds every slot, or the page that is next, so that nothing more can arrive.
   bool blocking = false;
 };
 

@@ -85,7 +85,7 @@ TEST(PageReader, ALossyOneOfPayloadsMissesWhatTheOthersGetMarked) {
   uint64_t sequence = 0;
   for (const uint64_t page : {0, 1, 1}) {
     log.entry(sequence) = {.offset = page * 10, .length = 10, .kind = FrameKind::kPage};
-    EXPECT_EQ(log.MarkPage(page, sequence), sequence == 2);
+    log.mark(page).end = sequence + 1;
     log.PublishBefore(++sequence);
   }
   EXPECT_EQ(Need(lossy.Read()).payloads.size(), 10);
@@ -93,6 +93,7 @@ TEST(PageReader, ALossyOneOfPayloadsMissesWhatTheOthersGetMarked) {
   EXPECT_EQ(std::tuple(rest.missed, rest.frames.at(0).sequence), std::tuple(1, 2));
   const Reader::Batch all = Need(lossless.Read());
   EXPECT_EQ(all.frames.at(1).frame.integrity, Integrity::kDamaged);
+  EXPECT_EQ(std::tuple(all.frames.at(1).frame.length, all.payloads.size()), std::tuple(0, 20));
   EXPECT_FALSE(all.frames.at(2).frame.overwritten);
 }
 

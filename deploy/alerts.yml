@@ -36,7 +36,7 @@ groups:
         for: 30s
         labels: {severity: critical}
         annotations:
-          summary: "Reader {{ $labels.reader }} holds every slot of {{ $labels.endpoint }}"
+          summary: "Reader {{ $labels.reader }} holds up {{ $labels.endpoint }}"
 
       # RC repeats what it drops, so this is for the other transports.
       - alert: RdmadLosingFrames

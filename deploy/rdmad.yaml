@@ -3,12 +3,15 @@
 ## Every key is described in /usr/share/doc/rdmad/docs/configuration.md.
 
 listeners:
-  ## Where clients look by default. Every user of this host may do anything here.
+  ## Where clients look by default. It is for root, the group rdmad, and the `users` below.
   - {address: 127.0.0.1:14791, plaintext: true}
-  ## For members of the group rdmad, who can also read frames in shared memory.
+  ## For root and the group rdmad.
   - address: unix:/run/rdmad/rdmad.sock
   ## For the daemons of other hosts. It needs `tls`.
   #- {address: "0.0.0.0:14792", role: peer}
+
+## Other users and groups of this host.
+#users: {full: [root, "@adm"], read_only: ["*"]}
 
 ## Relative paths start from this folder.
 #tls: {ca_file: ca.crt, cert_file: rdmad.crt, key_file: rdmad.key}

@@ -104,9 +104,12 @@ void CheckReaders(const Watch& watch, Report& report) {
   for (const ReaderStats& reader : watch.now.stats.readers) {
     if (!reader.blocking) continue;
     report.Add("blocked_reader", watch.frames() == 0 ? kProblem : kWarning,
-               absl::StrFormat("reader %s holds all %d slots, and %s; let it read, or delete it "
+               absl::StrFormat("reader %s holds %s, and %s; let it read, or delete it "
                                "with `rdmactl delete --reader`",
-                               Quote(reader.name), reader.pending,
+                               Quote(reader.name),
+                               reader.pending == watch.now.status.config.slot_count
+                                   ? absl::StrFormat("all %d slots", reader.pending)
+                                   : "the page that the sender needs next",
                                reader.attached ? "is attached from " + Printable(reader.client)
                                                : "nothing is attached to it"));
   }

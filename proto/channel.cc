@@ -70,12 +70,18 @@ std::shared_ptr<grpc::Channel> OpenChannel(const Target& target, const std::opti
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   // A shared connection would carry over its back-off from a time when the other side was down.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   if (caller == Caller::kClient) {
     arguments.SetMaxReceiveMessageSize(-1);
+    if (!target.is_unix()) {
+      arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kClientPingMs);
+      arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kClientPingTimeoutMs);
+      // Later versions of gRPC go by this one.
+      arguments.SetInt("grpc.http2.ping_timeout_ms", kClientPingTimeoutMs);
+    }
   } else {
     arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kPeerPingMs);
     arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 3 * kPeerPingMs);
-    arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
     // Despite its name, the time that a connection gets to come about. TCP's own pauses double.
     arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 3 * kPeerPingMs);
     arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, kPeerPingMs / 10);
@@ -95,6 +101,10 @@ std::string_view ConnectionHint(const Target& target, bool has_tls, const absl::
     return "; and that this user is in the socket's group";
   }
   if (target.is_unix() || absl::StrContains(failure.message(), "Connection refused")) return "";
+  if (absl::StrContains(failure.message(), "timeout") ||
+      absl::StrContains(failure.message(), "timed out")) {
+    return "; and that its host can still be reached";
+  }
   return has_tls ? "; and that it has TLS, that its certificate names that host, and that each "
                    "side has a certificate from the other's authority"
                  : "; and whether it needs TLS";

@@ -38,6 +38,11 @@ struct Target {
 // How often a daemon that waits on another asks whether that is still there.
 inline constexpr int kPeerPingMs = 1000;
 
+// A client asks too, and gives up on a daemon within the sum of these. One that is busy with a
+// frame sees the answer only when gRPC next polls for it, after up to 5 s.
+inline constexpr int kClientPingMs = 8000;
+inline constexpr int kClientPingTimeoutMs = 18000;
+
 enum class Caller { kClient, kDaemon };
 
 // Does not connect yet. A daemon's notices a dead connection, and makes a new one, within seconds.

@@ -7,13 +7,15 @@
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
-#include <sys/stat.h>
+#include <grpcpp/server_posix.h>
+#include <unistd.h>
 
 #include <list>
 #include <map>
 
 #include "dataplane/base/status.h"
 #include "dataplane/base/thread.h"
+#include "server/connections/acceptor.h"
 #include "server/heartbeat.h"
 #include "server/services/services.h"
 #include "server/startup/declared.h"
@@ -48,6 +50,10 @@ class GrpcDaemon final : public Daemon {
       : backend_(std::move(settings), std::move(dataplane), std::move(pump), std::move(peers)) {}
 
   ~GrpcDaemon() override {
+    for (Listener& listener : listeners_) {
+      listener.acceptor.reset();
+      if (listener.settings.address.is_unix()) unlink(listener.settings.address.path.c_str());
+    }
     heartbeat_.reset();
     metrics_.reset();
     for (const Listener& listener : listeners_)
@@ -93,11 +99,10 @@ class GrpcDaemon final : public Daemon {
     // A service belongs to one server.
     std::map<std::string, std::unique_ptr<grpc::Service>> services;
     std::unique_ptr<grpc::Server> server;
+    std::unique_ptr<Acceptor> acceptor;
   };
 
   void Configure(const ListenerSettings& listener, grpc::ServerBuilder& builder) const {
-    // Otherwise two daemons could share a port, and each get half of the calls.
-    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                                kPeerPingMs / 2);
     // A ping that crosses the end of the last call would otherwise count against the caller.
@@ -115,8 +120,9 @@ class GrpcDaemon final : public Daemon {
 
   absl::Status Add(const ListenerSettings& wanted) {
     const DaemonSettings& settings = backend_.settings;
+    const UserRoles* const users = wanted.goes_by_user ? &settings.users : nullptr;
     Listener listener{wanted, std::make_unique<Gate>(wanted.role, settings.document.config.roles(),
-                                                     backend_.quotas)};
+                                                     users, backend_.quotas)};
     listener.services["rdmad.v1.Peer"] = MakePeerService(backend_, *listener.gate);
     if (wanted.role != v1::Config::PEER) {
       listener.services["rdmad.v1.Control"] = MakeControlService(backend_, *listener.gate);
@@ -124,26 +130,35 @@ class GrpcDaemon final : public Daemon {
     }
     grpc::ServerBuilder builder;
     Configure(wanted, builder);
-    int port = 0;
-    builder.AddListeningPort(
-        wanted.address.ToGrpc(),
-        wanted.has_tls ? CredentialsOf(*settings.tls) : grpc::InsecureServerCredentials(), &port);
+    using Experimental = grpc::ServerBuilder::experimental_type;
+    const std::shared_ptr<grpc::experimental::ExternalConnectionAcceptor> tcp =
+        builder.experimental().AddExternalConnectionAcceptor(
+            Experimental::ExternalConnectionType::FROM_FD,
+            wanted.has_tls ? CredentialsOf(*settings.tls) : grpc::InsecureServerCredentials());
     for (const auto& [name, service] : listener.services) builder.RegisterService(service.get());
-    // A Unix socket is never open to others, not even for a moment.
-    const mode_t mask = umask(0177);
     listener.server = builder.BuildAndStart();
-    umask(mask);
     if (listener.server == nullptr) {
-      return absl::FailedPreconditionError("cannot listen on " + wanted.address.ToString() +
+      return absl::FailedPreconditionError("cannot serve on " + wanted.address.ToString() +
                                            "; gRPC's message above says why");
     }
     for (const auto& [name, service] : listener.services) {
       listener.server->GetHealthCheckService()->SetServingStatus(name, true);
     }
-    listener.settings.address.port = port;
-    listeners_.push_back(std::move(listener));
-    return wanted.address.is_unix() ? OpenSocketToGroup(wanted.address, settings.dataplane.group)
-                                    : absl::OkStatus();
+
+    Acceptor::Config accepting{.is_tcp = !wanted.address.is_unix(), .users = users};
+    RDMAD_ASSIGN_OR_RETURN(accepting.sockets,
+                           Listen(listener.settings.address, settings.dataplane.group));
+    accepting.serve = [tcp, is_tcp = accepting.is_tcp, server = listener.server.get()](int fd) {
+      // Callers on a Unix socket have no address, and this way gRPC names them by descriptor.
+      if (!is_tcp) return grpc::AddInsecureChannelFromFd(server, fd);
+      grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
+      connection.fd = fd;
+      tcp->HandleNewConnection(&connection);
+    };
+    Listener& added = listeners_.emplace_back(std::move(listener));
+    RDMAD_ASSIGN_OR_RETURN(added.acceptor,
+                           Acceptor::Start(std::move(accepting), added.gate->connections()));
+    return absl::OkStatus();
   }
 
   // Each uses those above it, and is destroyed before them.

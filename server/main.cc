@@ -1,7 +1,10 @@
+#include <poll.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 
 #include <CLI/CLI.hpp>
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <iostream>
@@ -9,6 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
+#include "dataplane/base/unique_fd.h"
 #include "dataplane/version.h"
 #include "proto/grpc_setup.h"
 #include "server/daemon.h"
@@ -69,20 +73,33 @@ sigset_t BlockStopSignals() {
   return stop_signals;
 }
 
-absl::Status Serve(const DaemonSettings& settings, const sigset_t& stop_signals) {
-  RaiseSoftLimits();
-  RDMAD_ASSIGN_OR_RETURN(const auto daemon, Daemon::Start(settings));
-  spdlog::info("workers are pinned to CPUs {}", absl::StrJoin(settings.dataplane.cpus, ","));
-  // Scripts wait for these lines, and read the ports from them.
-  for (const ListenerSettings& listener : daemon->listeners()) {
+// Standard output may be a pipe that the log has filled. Returns false if a signal comes first.
+bool AwaitOutput(const sigset_t& stop_signals) {
+  const UniqueFd signals(signalfd(-1, &stop_signals, SFD_CLOEXEC));
+  std::array<pollfd, 2> watched = {{{STDOUT_FILENO, POLLOUT, 0}, {signals.get(), POLLIN, 0}}};
+  while (poll(watched.data(), watched.size(), -1) < 0 && errno == EINTR) {
+  }
+  return watched[0].revents != 0;
+}
+
+// Scripts wait for these lines, and read the ports from them.
+void Announce(const Daemon& daemon) {
+  for (const ListenerSettings& listener : daemon.listeners()) {
     std::cout << (listener.role == v1::Config::PEER ? "rdmad takes peers on "
                                                     : "rdmad is listening on ")
               << listener.address.ToString() << "\n";
   }
-  if (const std::optional<Target> metrics = daemon->metrics_address()) {
+  if (const std::optional<Target> metrics = daemon.metrics_address()) {
     std::cout << "rdmad serves metrics on " << metrics->ToString() << "\n";
   }
   std::cout.flush();
+}
+
+absl::Status Serve(const DaemonSettings& settings, const sigset_t& stop_signals) {
+  RaiseSoftLimits();
+  RDMAD_ASSIGN_OR_RETURN(const auto daemon, Daemon::Start(settings));
+  spdlog::info("workers are pinned to CPUs {}", absl::StrJoin(settings.dataplane.cpus, ","));
+  if (AwaitOutput(stop_signals)) Announce(*daemon);
   TellServiceManager("READY=1");
 
   int signal = 0;
@@ -123,8 +140,9 @@ int Main(int argc, char** argv) {
   StartLogging(settings->document.config.log());
   const absl::Status served = Serve(*settings, stop_signals);
   if (!served.ok()) spdlog::error("{}", std::string(served.message()));
-  StopLogging();
-  return served.ok() ? 0 : 1;
+  const int status = served.ok() ? 0 : 1;
+  if (!StopLogging()) std::_Exit(status);
+  return status;
 }
 
 }  // namespace

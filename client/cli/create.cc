@@ -125,8 +125,12 @@ std::vector<Flag> FramingFlags(v1::Options* options) {
                                       [=](auto format) { options->set_metadata(format); }),
       BytesFlag("--frame-bytes", "The room before that record; sets the default of --page-bytes",
                 kPositive64, [=](auto n) { options->set_frame_bytes(n); }),
-      Switch("--check-frame-crc", "Check each frame against the CRC in that record",
+      Switch("--check-frame-crc", "Check each frame against the CRC in that record (the default)",
              [=] { options->set_check_frame_crc(true); }),
+      Switch("--skip-frame-crc", "Do not, which saves the worker reading every byte",
+             [=] { options->set_skip_frame_crc(true); }),
+      Switch("--device-clock", "Time each frame by the RDMA device's counter, if it has one",
+             [=] { options->set_device_clock(true); }),
   };
 }
 
@@ -171,7 +175,7 @@ Command CreateCommand() {
                           [=](auto& destination) { request->add_destinations(destination); })),
       TextFlag("--profile", "surf|holoscan", "A preset of the other flags, which override it",
                [=](auto& name) { request->set_profile(name); }),
-      BytesFlag("--slot-bytes", "The largest frame (default: 4KiB)",
+      BytesFlag("--slot-bytes", "The largest frame (default: 4KiB, or for UDP what the MTU allows)",
                 {1, EndpointConfig::kMaxSlotBytes}, [=](auto n) { request->set_slot_bytes(n); }),
       NumberFlag("--slot-count", "Default: as many as fit in 4 MiB, or up to 16 MiB for 256",
                  {2, EndpointConfig::kMaxSlotCount}, [=](auto n) { request->set_slot_count(n); }),

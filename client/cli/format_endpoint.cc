@@ -149,12 +149,15 @@ void AddStats(const v1::Stats& stats, bool can_send, Rows& rows) {
   }
 }
 
-void AddReader(const v1::Reader& reader, const std::string& if_blocking, Rows& rows) {
+void AddReader(const v1::Reader& reader, uint32_t slot_count, const std::string& if_blocking,
+               Rows& rows) {
+  const char* const held =
+      reader.pending_count() < slot_count ? " HOLDS THE NEXT PAGE" : " HOLDS EVERY SLOT";
   rows.push_back(
       {"reader", absl::StrFormat("%s (%s, %s)%s", reader.name(),
                                  absl::AsciiStrToLower(v1::Reader::Kind_Name(reader.kind())),
                                  reader.attached() ? "from " + reader.client() : "not attached",
-                                 reader.blocking() ? " HOLDS EVERY SLOT" + if_blocking : "")});
+                                 reader.blocking() ? held + if_blocking : "")});
   std::string counts =
       absl::StrFormat("since frame %d: %d delivered, %d filtered, %d missed, %d pending",
                       reader.start_sequence(), reader.delivered_count(), reader.filtered_count(),
@@ -196,7 +199,7 @@ std::string FormatLink(const v1::Link& link) {
 
 std::string Format(const v1::Reader& reader) {
   Rows rows;
-  AddReader(reader, "", rows);
+  AddReader(reader, /*slot_count=*/0, "", rows);
   return FormatTable(rows);
 }
 
@@ -243,7 +246,8 @@ std::string Format(const v1::Endpoint& endpoint) {
   const std::string if_blocking = endpoint.transport() == v1::Endpoint::RC
                                       ? ", so the sender waits for it"
                                       : ", so new frames are dropped";
-  for (const v1::Reader& reader : endpoint.readers()) AddReader(reader, if_blocking, rows);
+  for (const v1::Reader& reader : endpoint.readers())
+    AddReader(reader, endpoint.slot_count(), if_blocking, rows);
   return FormatTable(rows);
 }
 

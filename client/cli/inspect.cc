@@ -31,8 +31,10 @@ struct Summary {
     ++frames;
     bytes += frame.record.length;
     ++channels[frame.record.channel];
+    damaged += frame.record.is_damaged();
+    unknown += frame.record.integrity == v1::Frame::UNKNOWN;
+    if (frame.header.error != 0) ++errors[frame.header.error];
     if (!frame.indexed) return;
-    damaged += frame.record.integrity == v1::Frame::DAMAGED;
     last = frame.record;
     if (checked++ == 0) first = last;
   }
@@ -42,8 +44,11 @@ struct Summary {
   std::map<uint32_t, uint64_t> channels;
   // Of the frames that have an index record, and match its checksum.
   uint64_t checked = 0;
-  // Of those, the ones that were not whole when they were recorded.
+  // The frames that were not whole when they were recorded, or not known to be.
   uint64_t damaged = 0;
+  uint64_t unknown = 0;
+  // By the error in their headers.
+  std::map<uint8_t, uint64_t> errors;
   IndexRecord first;
   IndexRecord last;
 };
@@ -64,11 +69,13 @@ void PrintFrame(const recording::RecordedFrame& frame, bool json) {
     JsonObject line;
     line.Add("offsetBytes", record.offset).Add("lengthBytes", record.length);
     line.Add("channel", record.channel);
+    line.Add("error", frame.header.error).Add("flags", frame.header.flags);
     if (frame.indexed) {
       line.Add("sequence", record.sequence)
           .AddText("receiveTimeNs", std::to_string(record.time_ns));
-      line.Add("checksum", record.checksum).AddText("integrity", IntegrityName(record));
+      line.Add("checksum", record.checksum);
     }
+    if (frame.indexed || record.is_damaged()) line.AddText("integrity", IntegrityName(record));
     if (has_immediate) line.Add("immediate", record.immediate);
     std::cout << line.ToString() << "\n";
     return;
@@ -80,7 +87,9 @@ void PrintFrame(const recording::RecordedFrame& frame, bool json) {
                                  FormatTime(record.time_ns), record.checksum);
   }
   if (has_immediate) std::cout << absl::StrFormat(", immediate 0x%08x", record.immediate);
-  if (frame.indexed && record.integrity != v1::Frame::VERIFIED)
+  if (frame.header.flags != 0) std::cout << absl::StrFormat(", flags 0x%04x", frame.header.flags);
+  if (frame.header.error != 0) std::cout << absl::StrFormat(", error 0x%02x", frame.header.error);
+  if (frame.indexed ? record.integrity != v1::Frame::VERIFIED : record.is_damaged())
     std::cout << ", " << IntegrityName(record);
   std::cout << "\n";
 }
@@ -161,6 +170,13 @@ std::string ToText(const Summary& summary, const recording::Reader& reader) {
   if (summary.damaged > 0) {
     rows.push_back({"integrity", absl::StrFormat("%d frames were already DAMAGED when recorded",
                                                  summary.damaged)});
+  }
+  for (const auto& [error, count] : summary.errors) {
+    rows.push_back({"", absl::StrFormat("%d have Rogue's error 0x%02x", count, error)});
+  }
+  if (summary.unknown > 0) {
+    rows.push_back({summary.damaged > 0 ? "" : "integrity",
+                    absl::StrFormat("%d frames were UNKNOWN when recorded", summary.unknown)});
   }
   AddFindings(reader.findings(), summary.checked > 0, rows);
   return FormatTable(rows);

@@ -23,9 +23,14 @@ class RecordingPlayback final : public Playback {
       : Playback(options), reader_(std::move(reader)) {}
 
   absl::StatusOr<std::optional<Planned>> Next() override {
-    RDMAD_ASSIGN_OR_RETURN(const auto frame, reader_->Next());
-    if (!frame) return std::nullopt;
+    std::optional<recording::RecordedFrame> frame;
+    do {
+      RDMAD_ASSIGN_OR_RETURN(frame, reader_->Next());
+      if (!frame) return std::nullopt;
+      damaged_ += frame->record.is_damaged();
+    } while (frame->record.is_damaged() && !options().include_damaged);
     const recording::IndexRecord& record = frame->record;
+    unknown_ += record.integrity == static_cast<uint8_t>(Integrity::kUnknown);
     Planned planned{
         .length = record.length,
         .due = Take(frame->payload, frame->indexed ? std::optional(record.time_ns) : std::nullopt),
@@ -45,6 +50,16 @@ class RecordingPlayback final : public Playback {
     if (survey().frames > 0 && !has_times() && !options().rate && !options().flat_out) {
       std::cerr << "without an index the frames have no times, so they go flat out; see --rate\n";
     }
+    if (damaged_ > 0) {
+      std::cerr << absl::StrFormat("warning: %d frames are marked DAMAGED, and %s\n", damaged_,
+                                   options().include_damaged
+                                       ? "will arrive without that mark"
+                                       : "are left out; --include-damaged sends them");
+    }
+    if (unknown_ > 0) {
+      std::cerr << absl::StrFormat(
+          "warning: %d frames are marked UNKNOWN, and will arrive without that mark\n", unknown_);
+    }
     return absl::OkStatus();
   }
 
@@ -57,6 +72,8 @@ class RecordingPlayback final : public Playback {
   }
 
   const std::unique_ptr<recording::Reader> reader_;
+  uint64_t damaged_ = 0;
+  uint64_t unknown_ = 0;
 };
 
 class CapturePlayback final : public Playback {

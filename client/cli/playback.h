@@ -20,6 +20,8 @@ class Playback : public FrameSource {
     // Without either, frames go as they were recorded.
     std::optional<uint64_t> rate;
     bool flat_out = false;
+    // Nothing on the wire could carry the mark, so by default they are left out.
+    bool include_damaged = false;
     // The target's. A recording does not say which frames were pages, so those count that fit.
     v1::Region region;
     BitField page_bits;

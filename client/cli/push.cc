@@ -113,8 +113,9 @@ void NoteStall(const std::stop_token& stop, const MessageStream& stream) {
 
 uint64_t UsualMessageBytes(const v1::Endpoint& endpoint) {
   // A peer that has not said what it takes is taken to have the default slots.
-  const uint64_t most = endpoint.remote().max_message_bytes() == 0 ? EndpointConfig().slot_bytes
-                                                                   : kLargestPushedMessage;
+  const uint64_t most = endpoint.remote().max_message_bytes() == 0
+                            ? EndpointConfig::kDefaultSlotBytes
+                            : kLargestPushedMessage;
   return endpoint.has_remote() ? std::min<uint64_t>(endpoint.max_send_bytes(), most) : most;
 }
 

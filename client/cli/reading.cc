@@ -26,8 +26,10 @@ absl::StatusOr<std::unique_ptr<Subscription>> Attach(const Session& session,
   return subscription;
 }
 
-EndpointLosses EndpointLosses::Report(const Session& session, const std::string& name,
-                                      uint64_t id) {
+EndpointLosses EndpointLosses::Report(const Session& session, const std::string& name, uint64_t id,
+                                      const absl::Status& outcome) {
+  // Asking a daemon whose host has gone would take as long again.
+  if (absl::IsUnavailable(outcome)) return {};
   const absl::StatusOr<v1::Endpoint> endpoint = session.client.GetEndpoint(name);
   if (!endpoint.ok() || endpoint->id() != id) return {};
   const v1::Stats& stats = endpoint->stats();

@@ -19,7 +19,8 @@ absl::StatusOr<std::unique_ptr<Subscription>> Attach(const Session& session,
 // What never became a frame since the endpoint was created, so that no reader has missed it.
 struct EndpointLosses {
   // Asks the daemon, and warns on standard error of any. None are known if the endpoint is gone.
-  static EndpointLosses Report(const Session& session, const std::string& name, uint64_t id);
+  static EndpointLosses Report(const Session& session, const std::string& name, uint64_t id,
+                               const absl::Status& outcome);
 
   uint64_t dropped_packets = 0;
   uint64_t skipped_counts = 0;

@@ -25,12 +25,11 @@ using recording::Sink;
 using recording::Writer;
 
 constexpr std::chrono::milliseconds kProgressInterval{250};
-// How much of pages is copied at a time.
-constexpr uint64_t kPageCopyBytes = 8 << 20;
 
 struct RecordFlags {
   Writer::Options writer;
-  SubscribeOptions subscribe;
+  // A lost page keeps its place in the file, so that it is counted and a resume finds no gap.
+  SubscribeOptions subscribe{.keep_overwritten = true};
   uint64_t count = UINT64_MAX;
   std::chrono::nanoseconds duration = Subscription::kForever;
   bool resume = false;
@@ -60,19 +59,19 @@ class Recorder {
     for (auto now = start_; now < stop_at && !interrupt.happened() && !IsComplete();
          now = Clock::now()) {
       ShowProgress(now);
-      absl::StatusOr<Subscription::Batch> batch = subscription_.NextBatch(
-          std::min(Wanted(), most_frames_), std::min<Clock::duration>(kReadTimeout, stop_at - now));
+      absl::StatusOr<Subscription::Batch> batch =
+          subscription_.NextBatch(Wanted(), std::min<Clock::duration>(kReadTimeout, stop_at - now));
       if (!batch.ok()) return OutcomeOf(batch.status());
       if (!batch->frames.empty()) RDMAD_RETURN_IF_ERROR(Write(batch->frames));
     }
     return absl::OkStatus();
   }
 
-  void PrintSummary(const Session& session) const {
+  void PrintSummary(const Session& session, const absl::Status& outcome) const {
     if (shown_at_ != start_) std::cerr << "\r\033[K";
     const std::chrono::duration<double> elapsed = Clock::now() - start_;
-    const EndpointLosses losses = EndpointLosses::Report(session, flags_.writer.endpoint_name,
-                                                         subscription_.attachment().endpoint_id());
+    const EndpointLosses losses = EndpointLosses::Report(
+        session, flags_.writer.endpoint_name, subscription_.attachment().endpoint_id(), outcome);
     if (session.json) {
       JsonObject summary;
       summary.Add("frameCount", frames_).Add("byteCount", bytes_).Add("missingCount", missing_);
@@ -107,8 +106,8 @@ class Recorder {
     const bool follows_gap = writer_.frame_count() > 0 && first > end_before;
     entries_.clear();
     for (const FrameHandle& frame : frames) entries_.push_back(EntryFor(frame));
+    // Those are copies, with their integrity as it was after the copying.
     const bool are_pages = frames.front()->kind == v1::Frame::PAGE;
-    if (are_pages) CopyPages(frames);
     absl::Status written = writer_.Append(entries_, [&] {
       return are_pages || frames.front().intact()
                  ? absl::OkStatus()
@@ -139,16 +138,6 @@ class Recorder {
     return written;
   }
 
-  // The peer may write a page at any time, and the checksum must be that of the bytes on disk.
-  void CopyPages(std::span<const FrameHandle> frames) {
-    copies_.resize(frames.size());
-    for (size_t i = 0; i < frames.size(); ++i) {
-      copies_[i].assign(frames[i].payload().begin(), frames[i].payload().end());
-      entries_[i].payload = copies_[i];
-      if (!frames[i].intact()) entries_[i].record.integrity = v1::Frame::DAMAGED;
-    }
-  }
-
   void ShowProgress(Clock::time_point now) {
     if (!is_terminal_ || now < shown_at_ + kProgressInterval) return;
     std::cerr << absl::StrFormat(
@@ -163,10 +152,7 @@ class Recorder {
   const RecordFlags& flags_;
   Subscription& subscription_;
   Sink& writer_;
-  const uint64_t page_bytes_ = subscription_.attachment().region().page_bytes();
-  const uint64_t most_frames_ = page_bytes_ == 0 ? UINT64_MAX : kPageCopyBytes / page_bytes_ + 1;
   std::vector<recording::Entry> entries_;
-  std::vector<std::vector<std::byte>> copies_;
   uint64_t next_ = subscription_.attachment().first_sequence();
 
   const Clock::time_point start_ = Clock::now();
@@ -263,7 +249,7 @@ absl::Status Run(const Session& session, const RecordFlags& flags) {
   Recorder recorder(flags, *subscription, *writer);
   absl::Status outcome = recorder.Run(interrupt);
   outcome.Update(subscription->Close());
-  recorder.PrintSummary(session);
+  recorder.PrintSummary(session, outcome);
   return outcome;
 }
 

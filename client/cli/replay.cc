@@ -117,6 +117,8 @@ Command ReplayCommand() {
       NumberFlag("--rate", "Frames per second (default: as they were recorded)", {.least = 1},
                  [=](auto n) { playback->rate = n; }),
       Switch("--flat-out", "As fast as they are taken", [=] { playback->flat_out = true; }),
+      Switch("--include-damaged", "Send the frames that are marked DAMAGED too, without the mark",
+             [=] { playback->include_damaged = true; }),
       TextFlag("--filter", "EXPRESSION", "Only these packets of a capture, as for tcpdump",
                [=](auto& text) { playback->filter = text; }),
       NumberFlag("--hop-limit", "For plain UDP (default: the system's, which for a group is 1)",

@@ -37,8 +37,10 @@ std::string Sparkline(const std::deque<double>& history, size_t width, bool has_
 
 std::string TroubleOf(const v1::Endpoint& endpoint) {
   for (const v1::Reader& reader : endpoint.readers()) {
-    if (reader.blocking())
-      return endpoint.name() + ": reader " + reader.name() + " holds every slot";
+    if (!reader.blocking()) continue;
+    return endpoint.name() + ": reader " + reader.name() +
+           (reader.pending_count() < endpoint.slot_count() ? " holds the next page"
+                                                           : " holds every slot");
   }
   const std::string& error = endpoint.error().empty() ? endpoint.link().error() : endpoint.error();
   return error.empty() ? "" : endpoint.name() + ": " + error;

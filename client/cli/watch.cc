@@ -107,8 +107,11 @@ absl::Status Verdict(const WatchFlags& flags, const FrameTally& tally) {
         absl::StrFormat("%d frames are not the pattern that `rdmactl send` sends", tally.wrong));
   }
   if (tally.missed > 0) {
-    return absl::DataLossError(absl::StrFormat(
-        "%d frames were missed, so they are not verified; watch with --lossless", tally.missed));
+    return absl::DataLossError(
+        absl::StrFormat("%d frames were missed, so they are not verified; %s", tally.missed,
+                        flags.lossless || !flags.subscribe.reader.empty()
+                            ? "their pages were overwritten, so give the sender more"
+                            : "watch with --lossless"));
   }
   if (flags.count != UINT64_MAX && tally.frames < flags.count) {
     return absl::CancelledError(
@@ -151,7 +154,7 @@ absl::Status WatchFrames(const Session& session, const WatchFlags& flags) {
   FrameTally tally;
   absl::Status end = Follow(session, flags, *subscription, tally);
   end.Update(subscription->Close());
-  EndpointLosses::Report(session, flags.name, subscription->attachment().endpoint_id());
+  EndpointLosses::Report(session, flags.name, subscription->attachment().endpoint_id(), end);
   PrintSummary(session, flags, tally);
   return flags.verify && end.ok() ? Verdict(flags, tally) : end;
 }

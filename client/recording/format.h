@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "dataplane/base/crc32.h"
+#include "dataplane/base/frame.h"
 
 namespace rdmad::recording {
 
@@ -18,26 +19,13 @@ static_assert(std::endian::native == std::endian::little, "the structs are writt
 inline constexpr uint32_t kVersion = 1;
 inline constexpr std::array<char, 8> kMagic = {'R', 'D', 'M', 'A', 'D', 'I', 'D', 'X'};
 
-// Stands before each payload in the data file, as SLAC's Rogue has it.
-struct RogueHeader {
-  static RogueHeader For(uint32_t length, uint32_t channel) {
-    return {.size = length + kCountedBytes, .channel = static_cast<uint8_t>(channel)};
-  }
-  bool operator==(const RogueHeader&) const = default;
-
-  // The size counts the rest of the header too.
-  static constexpr uint32_t kCountedBytes = 4;
-
-  uint32_t size = 0;
-  uint16_t flags = 0;
-  uint8_t error = 0;
-  uint8_t channel = 0;
-};
-
 struct IndexRecord {
   static constexpr uint8_t kHasImmediate = 1;
+  // Without it, the flags and the error in the frame's RogueHeader are 0.
+  static constexpr uint8_t kHasMarkedHeader = 2;
 
   uint64_t end_offset() const { return offset + length; }
+  bool is_damaged() const { return integrity == static_cast<uint8_t>(Integrity::kDamaged); }
 
   uint64_t sequence = 0;
   int64_t time_ns = 0;
@@ -53,6 +41,30 @@ struct IndexRecord {
   uint8_t flags = 0;
   uint32_t reserved = 0;
   uint32_t seal = 0;
+};
+
+// Stands before each payload in the data file, as SLAC's Rogue has it.
+struct RogueHeader {
+  static RogueHeader For(const IndexRecord& record) {
+    RogueHeader header{.size = record.length + kCountedBytes,
+                       .channel = static_cast<uint8_t>(record.channel)};
+    if ((record.flags & IndexRecord::kHasMarkedHeader) == 0) return header;
+    header.flags = kStartOfFrame;
+    if (record.is_damaged()) header.error = record.integrity;
+    return header;
+  }
+  bool operator==(const RogueHeader&) const = default;
+
+  // The size counts the rest of the header too.
+  static constexpr uint32_t kCountedBytes = 4;
+  // As Rogue's own RoCE server sets it.
+  static constexpr uint16_t kStartOfFrame = 2;
+
+  uint32_t size = 0;
+  uint16_t flags = 0;
+  // To Rogue, any but 0 means that the frame is bad.
+  uint8_t error = 0;
+  uint8_t channel = 0;
 };
 
 struct IndexHeader {

@@ -98,7 +98,7 @@ PartReader::Result PartReader::ReadIndexed(const IndexRecord& record) {
     return std::nullopt;
   }
   used_bytes_ = offset_ = record.end_offset();
-  RecordedFrame frame{.indexed = true, .record = record};
+  RecordedFrame frame{.indexed = true, .record = record, .header = RogueHeader::For(record)};
   if (!read_payloads_) return frame;
 
   RogueHeader header;
@@ -109,7 +109,7 @@ PartReader::Result PartReader::ReadIndexed(const IndexRecord& record) {
                         absl::StrFormat("frame %d fails its checksum", record.sequence));
     return std::nullopt;
   }
-  if (header != RogueHeader::For(record.length, record.channel)) {
+  if (header != frame.header) {
     findings_.AddDamage(data_.path(), start,
                         absl::StrFormat("the header of frame %d is corrupt; its payload is whole",
                                         record.sequence));
@@ -128,7 +128,9 @@ PartReader::Result PartReader::ReadPlain(uint64_t limit) {
   RDMAD_RETURN_IF_ERROR(data_.Read(start, BytesOf(header)));
   RecordedFrame frame{.record = {.offset = start + sizeof(header),
                                  .length = header.size - RogueHeader::kCountedBytes,
-                                 .channel = header.channel}};
+                                 .channel = header.channel},
+                      .header = header};
+  if (header.error != 0) frame.record.integrity = static_cast<uint8_t>(Integrity::kDamaged);
   if (header.size < RogueHeader::kCountedBytes || frame.record.end_offset() > limit) {
     findings_.AddDamage(
         data_.path(), start,

@@ -10,9 +10,12 @@
 namespace rdmad::recording {
 
 struct RecordedFrame {
-  // Without an index record, only the offset, length and channel are known.
+  // Without an index record, only the offset, length and channel are known, and that a frame with
+  // an error is damaged.
   bool indexed = false;
   IndexRecord record;
+  // As it was written.
+  RogueHeader header;
   // Valid until the next frame is read.
   std::span<const std::byte> payload;
 };

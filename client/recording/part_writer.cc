@@ -161,8 +161,9 @@ absl::Status PartWriter::Write(std::span<const Entry> entries,
     record.offset = offset + sizeof(header);
     record.length = entry.payload.size();
     record.checksum = Checksum(entry.payload);
+    record.flags |= IndexRecord::kHasMarkedHeader;
     record.seal = SealOf(record);
-    header = RogueHeader::For(record.length, record.channel);
+    header = RogueHeader::For(record);
     pieces_.push_back({&header, sizeof(header)});
     pieces_.push_back({const_cast<std::byte*>(entry.payload.data()), entry.payload.size()});
     offset = record.end_offset();

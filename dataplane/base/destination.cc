@@ -1,5 +1,8 @@
 #include "dataplane/base/destination.h"
 
+#include <algorithm>
+#include <numeric>
+
 #include "absl/strings/str_format.h"
 #include "dataplane/base/frame.h"
 #include "dataplane/base/socket_address.h"
@@ -98,15 +101,20 @@ absl::Status CheckDestinations(std::span<const Destination> destinations) {
         "there are %d destinations; give a UDP endpoint from 1 to %d, like 127.0.0.1:7148",
         destinations.size(), Frame::kChannelCount));
   }
-  for (size_t later = 1; later < destinations.size(); ++later) {
-    for (const Destination& earlier : destinations.first(later)) {
-      if (!Overlap(earlier, destinations[later])) continue;
-      return absl::InvalidArgumentError(absl::StrFormat(
-          "destinations %s (channel %d) and %s (channel %d) overlap, and a datagram has only one "
-          "channel; leave one out, or shorten its run",
-          earlier.ToString(), &earlier - destinations.data(), destinations[later].ToString(),
-          later));
-    }
+  // Whatever takes in others, like 0.0.0.0 or a group without a source, sorts just before them.
+  std::vector<size_t> order(destinations.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](size_t channel) {
+    const UdpAddress& to = destinations[channel].address;
+    return std::tuple(to.port, to.host.IsIpv4(), to.host, destinations[channel].source);
+  });
+  for (size_t i = 1; i < order.size(); ++i) {
+    const auto [earlier, later] = std::minmax(order[i - 1], order[i]);
+    if (!Overlap(destinations[earlier], destinations[later])) continue;
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "destinations %s (channel %d) and %s (channel %d) overlap, and a datagram has only one "
+        "channel; leave one out, or shorten its run",
+        destinations[earlier].ToString(), earlier, destinations[later].ToString(), later));
   }
   return absl::OkStatus();
 }

@@ -35,7 +35,8 @@ struct Frame {
   bool has_immediate = false;
   FrameKind kind = FrameKind::kMessage;
   Integrity integrity = Integrity::kVerified;
-  // Whether its page had been written again when it was read. It is then damaged too.
+  // Whether its page had been written again when it was read, or may have been. It is then damaged,
+  // or not verified.
   bool overwritten = false;
 };
 
@@ -62,18 +63,6 @@ struct alignas(64) SlotsTrailer {
   uint64_t endpoint_id = 0;
   // The slots of frames below this may be overwritten.
   std::atomic<uint64_t> oldest = 0;
-};
-
-// One for each page of the region follows the trailer. Its layout is part of the API too.
-struct PageMark {
-  // Whether the page was not known to have changed by the end of the reads before this call.
-  bool IsLatest(uint64_t sequence) const {
-    std::atomic_thread_fence(std::memory_order_acquire);
-    return end.load(std::memory_order_acquire) == sequence + 1;
-  }
-
-  // One more than the sequence number of the frame that the page holds, or 0 for none.
-  std::atomic<uint64_t> end = 0;
 };
 
 }  // namespace rdmad

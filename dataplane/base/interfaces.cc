@@ -70,6 +70,19 @@ absl::StatusOr<InterfaceList> ReadInterfaces() {
   return InterfaceList(first, freeifaddrs);
 }
 
+absl::StatusOr<uint32_t> LargestMtu(const std::optional<MacAddress>& mac) {
+  RDMAD_ASSIGN_OR_RETURN(const InterfaceList list, ReadInterfaces());
+  uint32_t largest = 0;
+  for (const ifaddrs* entry = list.get(); entry != nullptr; entry = entry->ifa_next) {
+    NetworkInterface link{.name = entry->ifa_name};
+    // One that has gone meanwhile carries nothing.
+    if (ReadLinkLayer(link).ok() && link.mac == mac.value_or(link.mac)) {
+      largest = std::max(largest, link.mtu_bytes);
+    }
+  }
+  return largest;
+}
+
 uint32_t PrefixBits(const ifaddrs& entry) {
   const Gid mask = GidOf(entry.ifa_netmask);
   if (entry.ifa_addr->sa_family == AF_INET) return std::popcount(mask.ipv4());
@@ -108,17 +121,11 @@ absl::StatusOr<NetworkInterface> OwnInterface(std::string_view what, const Gid& 
 }
 
 absl::StatusOr<uint32_t> LargestMtuOfPort(const NetworkInterface& link) {
-  RDMAD_ASSIGN_OR_RETURN(const InterfaceList list, ReadInterfaces());
-  uint32_t largest = link.mtu_bytes;
-  for (const ifaddrs* entry = list.get(); entry != nullptr; entry = entry->ifa_next) {
-    NetworkInterface other{.name = entry->ifa_name};
-    // One that has gone meanwhile carries nothing.
-    if (ReadLinkLayer(other).ok() && other.mac == link.mac) {
-      largest = std::max(largest, other.mtu_bytes);
-    }
-  }
-  return largest;
+  RDMAD_ASSIGN_OR_RETURN(const uint32_t largest, LargestMtu(link.mac));
+  return std::max(largest, link.mtu_bytes);
 }
+
+absl::StatusOr<uint32_t> LargestMtuOfHost() { return LargestMtu(std::nullopt); }
 
 absl::StatusOr<std::vector<InterfaceAddress>> ListAddresses() {
   RDMAD_ASSIGN_OR_RETURN(const InterfaceList list, ReadInterfaces());

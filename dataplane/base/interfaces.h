@@ -33,6 +33,9 @@ absl::StatusOr<NetworkInterface> OwnInterface(std::string_view what, const Gid& 
 // have.
 absl::StatusOr<uint32_t> LargestMtuOfPort(const NetworkInterface& link);
 
+// The same among all of this host's.
+absl::StatusOr<uint32_t> LargestMtuOfHost();
+
 struct InterfaceAddress {
   Gid address;
   // The addresses that it reaches without a router.

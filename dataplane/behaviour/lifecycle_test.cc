@@ -29,12 +29,31 @@ TEST_P(Lifecycle, ConnectingAgainChangesNothing) {
   Party& sender = AddSender();
   Party& receiver = AddReceiver();
   ASSERT_OK(Connect(sender, receiver));
+  ASSERT_OK(receiver->Connect(sender.address(), /*replace=*/true));
   ASSERT_OK(sender.Send(kHello));
   ASSERT_OK(receiver->Connect(sender.address()));
-  ASSERT_OK(receiver->Connect(sender.address(), /*replace=*/true));
   ASSERT_OK(sender.Send(kHello));
   EXPECT_THAT(receiver.AwaitFrames(2), ElementsAre(kHello, kHello));
   EXPECT_THAT(receiver.states(), ElementsAre(kInit, kReadyToReceive, kReadyToSend));
+}
+
+TEST_P(Lifecycle, ReplaceResetsForAPeerThatHasRestartedWithTheSameNumbers) {
+  const auto [sender, receiver] = ConnectedPair([](EndpointConfig& config) {
+    config.first_psn = Psn::Truncate(7);
+    config.region = {.size_bytes = 64, .remote_write = true};
+  });
+  const auto restart = [&, &sender = sender, &receiver = receiver] {
+    ASSERT_OK(sender->Reset());
+    ASSERT_OK(sender->Connect(receiver.address()));
+    ASSERT_OK(receiver->Connect(sender.address(), /*replace=*/true));
+  };
+  // A plain WRITE makes no frame.
+  ASSERT_OK(sender.Move(Operation::kWrite, 0, 0, 8));
+  for (size_t frames = 1; frames <= 2; ++frames) {
+    restart();
+    ASSERT_OK(sender.Send(kHello));
+    EXPECT_EQ(receiver.AwaitFrames(frames).size(), frames);
+  }
 }
 
 TEST_P(Lifecycle, TakesAnotherPeerOnlyWithReplace) {

@@ -157,7 +157,8 @@ absl::Status QueuePairEndpoint::Connect(const Address& remote, bool replace,
       deleting_ ? EndpointStatus{.state = EndpointState::kDeleted} : status();
   RDMAD_RETURN_IF_ERROR(CheckRunning(before, generation));
   RDMAD_RETURN_IF_ERROR(CheckRemoteLocked(remote));
-  if (IsConnectedTo(before, remote)) return absl::OkStatus();
+  // A peer that has restarted with the same numbers would have its frames taken for repeats.
+  if (IsConnectedTo(before, remote) && !(replace && HasHadTraffic(before))) return absl::OkStatus();
   if (absl::Status unconnected = CheckUnconnected(before); !unconnected.ok()) {
     if (!replace) return unconnected;
     RDMAD_RETURN_IF_ERROR(ResetLocked());
@@ -166,6 +167,12 @@ absl::Status QueuePairEndpoint::Connect(const Address& remote, bool replace,
   Address local = status().local;
   local.psn = own_psn.value_or(local.psn);
   const uint32_t mtu_bytes = PathMtu(local, remote);
+  if (readers_->log().pages().count > 0) {
+    seat_->worker().Run([this] {
+      seat_->framer->page_guard().ExpectPeer();
+      seat_->queues->Resume();
+    });
+  }
   RDMAD_RETURN_IF_ERROR(seat_->queue_pair->ToReadyToReceive(remote, mtu_bytes));
   can_move_ = false;
   // From here on packets arrive, and the first may already have broken the connection.
@@ -188,6 +195,11 @@ absl::Status QueuePairEndpoint::Connect(const Address& remote, bool replace,
     if (status.error.ok()) status.state = EndpointState::kReadyToSend;
   });
   return absl::OkStatus();
+}
+
+bool QueuePairEndpoint::HasHadTraffic(const EndpointStatus& status) const {
+  return readers_->log().end() > status.first_sequence ||
+         seat_->queue_pair->HasAdvanced(status.local.psn, status.remote->psn);
 }
 
 absl::Status QueuePairEndpoint::Fail(const absl::Status& cause,

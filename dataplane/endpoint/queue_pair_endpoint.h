@@ -101,7 +101,8 @@ class QueuePairEndpoint final : public Endpoint {
   absl::Status Build(const Supplies& supplies, const EndpointConfig& wanted);
   absl::StatusOr<Mapping> MapSlots(const Supplies& supplies, const Placement& placement,
                                    const SlotLayout& layout, const PageLayout& pages);
-  absl::Status BuildSlots(const Supplies& supplies, const Placement& placement);
+  absl::Status BuildSlots(const Supplies& supplies, const Placement& placement,
+                          const EndpointConfig& wanted);
   absl::StatusOr<std::shared_ptr<Seat>> BuildSeat(Placement placement);
   absl::Status BindRegion(Seat& seat);
   absl::Status BuildQueuePair(Seat& seat);
@@ -118,6 +119,7 @@ class QueuePairEndpoint final : public Endpoint {
 
   // These need control_mutex_.
   absl::Status CheckRemoteLocked(const Address& remote) const;
+  bool HasHadTraffic(const EndpointStatus& status) const;
   // Leaves any seat that it had, and enters INIT in a new generation.
   absl::Status TakeSeat(std::shared_ptr<Seat> seat);
   absl::Status ResetLocked();

@@ -106,9 +106,8 @@ absl::StatusOr<std::shared_ptr<QueuePairEndpoint::Seat>> QueuePairEndpoint::Buil
   RDMAD_ASSIGN_OR_RETURN(
       seat->slots_registration,
       seat->domain().Register(log.slots(), {.on_demand = config_.on_demand_paging}));
-  seat->framer = std::make_unique<Framer>(
-      log, config_.framing,
-      seat->placement.engine == Engine::kVerbs && config_.transport == TransportType::kUnreliable);
+  seat->framer =
+      std::make_unique<Framer>(log, config_.framing, seat->placement.engine, config_.transport);
   seat->receives =
       std::make_unique<ReceiveQueue>(log, *seat->framer, seat->slots_registration->lkey(),
                                      *config_.receive_depth, frame_callbacks_);
@@ -152,6 +151,7 @@ absl::Status QueuePairEndpoint::BuildQueuePair(Seat& seat) {
       .marking = {.traffic_class = static_cast<uint8_t>(config_.traffic_class),
                   .hop_limit = static_cast<uint8_t>(config_.hop_limit),
                   .partition_key = static_cast<uint16_t>(config_.partition_key)},
+      .timed = config_.device_clock && seat.lease->device().has_clock(),
       .qpn = config_.qpn,
       .icrc = config_.icrc,
       .segmentation_offload = config_.segmentation_offload,
@@ -167,7 +167,7 @@ absl::Status QueuePairEndpoint::BuildQueuePair(Seat& seat) {
                      .readable = config_.region->remote_read,
                      .page_bytes = readers_->log().pages().bytes,
                      .page_bits = *config_.framing.page_bits,
-                     .observer = seat.framer.get()};
+                     .observer = &seat.framer->page_guard()};
   }
   RDMAD_ASSIGN_OR_RETURN(seat.queue_pair,
                          seat.lease->source().CreateQueuePair(seat.domain(), std::move(wanted)));
@@ -182,7 +182,9 @@ absl::Status QueuePairEndpoint::BuildQueuePair(Seat& seat) {
 void QueuePairEndpoint::Describe(const Seat& seat, EndpointStatus& status) const {
   const Placement& placement = seat.placement;
   const LocalPort& port = placement.port;
-  status.has_device_clock = seat.lease->device().has_clock();
+  // The kernel's times cost nothing.
+  status.has_device_clock = (config_.device_clock || placement.engine == Engine::kSoft) &&
+                            seat.lease->device().has_clock();
   status.engine_reason = placement.reason;
   status.local = {.gid = port.gid};
 
@@ -194,6 +196,11 @@ void QueuePairEndpoint::Describe(const Seat& seat, EndpointStatus& status) const
   in_force.worker = seat.lease->worker_index();
   in_force.inline_bytes = seat.queue_pair->inline_bytes();
   DescribeMemory(seat, status);
+  if (config_.device_clock && !status.has_device_clock) {
+    status.notes.emplace_back(
+        "options.device_clock is set, but this engine or device has no clock that rdmad can read, "
+        "so frames are timed by the host's");
+  }
   if (!config_.captures_udp()) DescribeRdma(seat, status);
 }
 

@@ -7,15 +7,12 @@
 namespace rdmad {
 namespace {
 
-// As many slots for receives of this size as fit, unless the caller has said how many.
-EndpointConfig FitTo(std::span<std::byte> own, uint64_t receive_bytes, EndpointConfig config) {
-  if (own.empty() || config.slot_count || config.slot_bytes == 0 ||
-      config.slot_bytes > config.kMaxSlotBytes) {
-    return config;
-  }
-  const SlotLayout layout{.slot_bytes = static_cast<uint32_t>(receive_bytes)};
-  config.slot_count = std::clamp<uint64_t>(own.size() / layout.stride(), 2, config.kMaxSlotCount);
-  return config;
+// How many slots fit in `own`.
+absl::StatusOr<uint64_t> CountFitting(std::span<std::byte> own, EndpointConfig config,
+                                      const Placement& placement) {
+  RDMAD_RETURN_IF_ERROR(SizeSlots(config, placement.datagram_bytes));
+  const SlotLayout layout{.slot_bytes = placement.receive_bytes.value_or(config.slot_bytes)};
+  return std::clamp<uint64_t>(own.size() / layout.stride(), 2, config.kMaxSlotCount);
 }
 
 PagePolicy PolicyOf(const EndpointConfig& config, const Placement& placement) {
@@ -48,11 +45,16 @@ absl::StatusOr<std::unique_ptr<Endpoint>> QueuePairEndpoint::Create(const Suppli
 }
 
 absl::Status QueuePairEndpoint::Build(const Supplies& supplies, const EndpointConfig& wanted) {
-  RDMAD_ASSIGN_OR_RETURN(config_, Normalize(FitTo(supplies.own_slots, wanted.slot_bytes, wanted)));
+  const bool fits_to_own = !supplies.own_slots.empty() && !wanted.slot_count;
+  config_ = wanted;
+  if (fits_to_own) config_.slot_count = config_.kMaxSlotCount;
+  RDMAD_ASSIGN_OR_RETURN(config_, Normalize(config_));
   RDMAD_ASSIGN_OR_RETURN(const auto chosen, ChooseFirstAddress(config_));
   RDMAD_ASSIGN_OR_RETURN(const Placement placement, ChoosePlacement(config_, chosen));
-  if (const std::optional<uint32_t> bytes = placement.receive_bytes) {
-    RDMAD_ASSIGN_OR_RETURN(config_, Normalize(FitTo(supplies.own_slots, *bytes, wanted)));
+  if (fits_to_own) {
+    RDMAD_ASSIGN_OR_RETURN(config_.slot_count,
+                           CountFitting(supplies.own_slots, config_, placement));
+    config_.receive_depth = wanted.receive_depth;
   }
   if (config_.region) {
     RDMAD_ASSIGN_OR_RETURN(region_,
@@ -61,7 +63,8 @@ absl::Status QueuePairEndpoint::Build(const Supplies& supplies, const EndpointCo
     pages_ = region_->pages();
   }
   RDMAD_ASSIGN_OR_RETURN(config_.framing, Resolve(config_.framing, config_.region));
-  RDMAD_RETURN_IF_ERROR(BuildSlots(supplies, placement));
+  RDMAD_RETURN_IF_ERROR(SizeSlots(config_, placement.datagram_bytes));
+  RDMAD_RETURN_IF_ERROR(BuildSlots(supplies, placement, wanted));
   RDMAD_ASSIGN_OR_RETURN(auto first_seat, BuildSeat(placement));
   const std::lock_guard lock(control_mutex_);
   can_move_ = config_.leaves_address_open();
@@ -84,7 +87,8 @@ absl::StatusOr<Mapping> QueuePairEndpoint::MapSlots(const Supplies& supplies,
   return std::move(slots.mapping);
 }
 
-absl::Status QueuePairEndpoint::BuildSlots(const Supplies& supplies, const Placement& placement) {
+absl::Status QueuePairEndpoint::BuildSlots(const Supplies& supplies, const Placement& placement,
+                                           const EndpointConfig& wanted) {
   const SlotLayout layout{.slot_bytes = placement.receive_bytes.value_or(config_.slot_bytes),
                           .slot_count = static_cast<uint32_t>(*config_.slot_count),
                           .for_datagrams = config_.captures_udp()};
@@ -94,6 +98,13 @@ absl::Status QueuePairEndpoint::BuildSlots(const Supplies& supplies, const Place
              .bytes = static_cast<uint32_t>(config_.region->page_bytes),
              .count = static_cast<uint32_t>(config_.region->page_count),
              .has_metadata = config_.framing.metadata != nullptr};
+    const bool reliable = config_.transport == TransportType::kReliable;
+    pages.are_held = reliable && !wanted.slot_count;
+    // A UC peer writes on while the worker is held up, and a device leaves the marks to that.
+    if (!reliable && config_.framing.check_frame_crc &&
+        (placement.engine == Engine::kVerbs || config_.leaves_address_open())) {
+      pages.crc_mask = config_.framing.metadata->crc_mask;
+    }
   }
   RDMAD_ASSIGN_OR_RETURN(Mapping mapping, MapSlots(supplies, placement, layout, pages));
   status_.id = NextGeneration();

@@ -76,6 +76,9 @@ class QueuePair {
   // Whether `remote` could be connected to, as far as can be told without changing anything.
   virtual absl::Status CheckPath(const Address& remote, uint32_t mtu_bytes) const = 0;
 
+  // Whether it has sent or taken a packet since it was connected with these two PSNs, or may have.
+  virtual bool HasAdvanced(Psn /*own*/, Psn /*peers*/) { return true; }
+
   virtual absl::Status ToInit() = 0;
   virtual absl::Status ToReadyToReceive(const Address& remote, uint32_t mtu_bytes) = 0;
   virtual absl::Status ToReadyToSend(Psn first_psn) = 0;
@@ -134,7 +137,7 @@ class Device {
   virtual ~Device() = default;
   // Whether it has been taken out of the system, which may be waiting for it to be closed.
   virtual bool is_removed() const { return false; }
-  // Whether its completions carry the time.
+  // Whether its completions can carry the time.
   virtual bool has_clock() const = 0;
   // Whether such a queue pair can use memory that is registered on demand.
   virtual absl::Status CheckOnDemandPaging(TransportType transport, bool one_sided) const = 0;

@@ -107,6 +107,8 @@ struct MemoryAccess {
 // Hears from an engine that can see it, on the worker, that a page is about to change.
 class PageObserver {
  public:
+  // If not, the peer is told to wait.
+  virtual bool MayWrite(uint64_t page) = 0;
   virtual void BeforeWrite(uint64_t page) = 0;
 
  protected:
@@ -150,6 +152,8 @@ struct QueuePairConfig {
   uint32_t inline_bytes = 0;
   RetryPolicy retries;
   Marking marking;
+  // Whether its completions are to carry the time. Only for a device that has a clock.
+  bool timed = false;
   std::optional<RemoteWindow> window;
   // These four are for the soft engine alone.
   std::optional<Qpn> qpn;

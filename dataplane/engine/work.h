@@ -9,6 +9,10 @@
 
 namespace rdmad {
 
+// Set in the ID of all that goes on a send queue, and in no other. Drivers get the opcodes of
+// completions wrong, so this is what tells a receive.
+inline constexpr uint64_t kSendIdBit = uint64_t{1} << 24;
+
 // Requests have no default values, so that an array of them costs nothing until it is filled.
 struct ReceiveRequest {
   uint64_t id;
@@ -88,7 +92,7 @@ struct Completion {
   // next Poll.
   uint8_t destination = 0;
   const UdpAddress* source = nullptr;
-  // By the device's clock, since the Unix epoch. 0 if it has none.
+  // When it arrived, since the Unix epoch. 0 if the engine does not say.
   int64_t time_ns = 0;
   // The engine's own words on a failure: a string that is never freed, or null.
   const char* detail = nullptr;

@@ -51,6 +51,10 @@ std::optional<uint32_t> DatagramFramer::Enter(uint64_t sequence, const Completio
 
 bool DatagramFramer::Unwrap(bool checksums_hold, Frame& frame, UdpAddress& source) {
   using Verdict = capture::Datagram::Verdict;
+  if (frame.length > log_.layout().slot_bytes - kEthernetLeadBytes) [[unlikely]] {
+    malformed_.Add();
+    return false;
+  }
   frame.offset += kEthernetLeadBytes;
   const capture::Datagram datagram = capture::ParseEthernet(log_.PayloadOf(frame));
   if (datagram.verdict != Verdict::kWhole) {

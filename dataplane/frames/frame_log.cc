@@ -18,23 +18,24 @@ FrameLog::FrameLog(Mapping memory, SlotLayout layout, uint64_t endpoint_id, Page
       private_marks_(HoldsTail() ? 0 : pages_.count),
       trailer_(HoldsTail() ? *new (&memory_.bytes()[layout.total_bytes()]) SlotsTrailer()
                            : private_trailer_),
-      marks_(HoldsTail() ? new (&trailer_ + 1) PageMark[pages_.count] : private_marks_.data()) {
+      marks_(HoldsTail() ? new (&trailer_ + 1) PageMark[pages_.count] : private_marks_.data()),
+      page_table_({marks_, pages_.count}, pages_.bytes, pages_.crc_mask),
+      window_(layout.slot_count) {
   trailer_.endpoint_id = endpoint_id;
 }
 
 uint64_t FrameLog::Claim(uint64_t wanted) {
-  if (wanted <= layout_.slot_count) return wanted;
-  uint64_t oldest_left = wanted - layout_.slot_count;
-  if (held_from_.load() < oldest_left) {
+  const uint64_t room = window();
+  if (wanted > room && held_from_.load() < wanted - room) {
     // A release between the two looks either is seen by the second, or sees the flag.
     starved_.store(true);
-    oldest_left = std::min(oldest_left, held_from_.load());
+    wanted = std::min(wanted - room, held_from_.load()) + room;
   }
-  if (oldest_left > oldest()) {
-    trailer_.oldest.store(oldest_left, std::memory_order_release);
+  if (wanted > oldest() + layout_.slot_count) {
+    trailer_.oldest.store(wanted - layout_.slot_count, std::memory_order_release);
     std::atomic_thread_fence(std::memory_order_seq_cst);
   }
-  return oldest_left + layout_.slot_count;
+  return wanted;
 }
 
 bool FrameLog::WakeAt(uint64_t wanted) {

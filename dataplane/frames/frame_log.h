@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "dataplane/base/frame.h"
+#include "dataplane/base/page_table.h"
 #include "dataplane/base/udp_address.h"
 #include "dataplane/memory/mapping.h"
 
@@ -30,6 +31,10 @@ struct PageLayout {
   uint32_t bytes = 0;
   uint32_t count = 0;
   bool has_metadata = false;
+  // Whether the sender is to wait before it touches a page that a lossless reader holds.
+  bool are_held = false;
+  // See PageTable.
+  std::optional<uint32_t> crc_mask;
 };
 
 // An endpoint's slots, and the descriptors of the frames in them. Frames are numbered from 0
@@ -60,21 +65,19 @@ class FrameLog {
   const PageLayout& pages() const { return pages_; }
   // For a page, if they have metadata.
   FrameMetadata& metadata(uint64_t sequence) { return metadata_[sequence & mask_]; }
-  const PageMark& MarkOf(const Frame& page) const { return marks_[page.offset / pages_.bytes]; }
-  // For the writer: the page now holds this frame, or none. Returns whether its last is still held.
-  bool MarkPage(uint64_t page, std::optional<uint64_t> sequence) {
-    std::atomic<uint64_t>& end = marks_[page].end;
-    const uint64_t before = end.load(std::memory_order_relaxed);
-    if (before == 0 && !sequence) return false;
-    end.store(sequence ? *sequence + 1 : 0, std::memory_order_release);
-    // The mark must show before the page's new bytes do.
-    if (!sequence) std::atomic_thread_fence(std::memory_order_seq_cst);
-    return before > held_from_.load();
-  }
+  const PageTable& page_table() const { return page_table_; }
+  // For the writer.
+  PageMark& mark(uint64_t page) { return marks_[page]; }
 
   const SlotsTrailer& trailer() const { return trailer_; }
   uint64_t oldest() const { return trailer_.oldest.load(std::memory_order_acquire); }
   uint64_t end() const { return end_.load(); }
+  // The first frame that a lossless reader holds or will hold, or kNever.
+  uint64_t held_from() const { return held_from_.load(); }
+  // How many frames a lossless reader can hold before the sender waits: the slots, or fewer.
+  uint64_t window() const { return window_.load(std::memory_order_relaxed); }
+  // For the writer.
+  void set_window(uint64_t frames) { window_.store(frames, std::memory_order_relaxed); }
 
   // For the writer. Returns whether to wake the readers, who must then all ask again.
   bool PublishBefore(uint64_t sequence) {
@@ -114,8 +117,10 @@ class FrameLog {
   std::vector<PageMark> private_marks_;
   SlotsTrailer& trailer_;
   PageMark* const marks_;
+  const PageTable page_table_;
 
   alignas(64) std::atomic<uint64_t> end_ = 0;
+  std::atomic<uint64_t> window_;
   // The least end_ that a reader is waiting for.
   std::atomic<uint64_t> wake_at_ = kNever;
   std::atomic<uint64_t> held_from_ = kNever;

@@ -6,8 +6,12 @@
 
 namespace rdmad {
 
-Framer::Framer(FrameLog& log, const Framing& framing, bool losses_hidden)
-    : log_(log), framing_(framing), losses_hidden_(losses_hidden) {
+Framer::Framer(FrameLog& log, const Framing& framing, Engine engine, TransportType transport)
+    : log_(log),
+      framing_(framing),
+      slot_bytes_(log.layout().slot_bytes),
+      losses_hidden_(engine == Engine::kVerbs && transport == TransportType::kUnreliable),
+      page_guard_(log, engine, transport) {
   if (framing.counter_modulus) {
     gaps_.emplace(*framing.counter_modulus);
   } else if (framing.metadata != nullptr) {
@@ -15,24 +19,26 @@ Framer::Framer(FrameLog& log, const Framing& framing, bool losses_hidden)
   }
 }
 
-void Framer::RunDry() {
-  if (!losses_hidden_) return;
-  for (uint64_t next = std::max(given_up_before_, log_.oldest()); next < log_.end(); ++next) {
-    const Frame& frame = log_.entry(next);
-    if (frame.kind == FrameKind::kPage) log_.MarkPage(frame.offset / frame.length, std::nullopt);
-  }
-  given_up_before_ = log_.end();
-}
-
-void Framer::BeforeWrite(uint64_t page) {
-  if (page < log_.pages().count) reused_pages_.Add(log_.MarkPage(page, std::nullopt));
-}
-
 FramingStats Framer::counts() const {
-  FramingStats counts{.damaged = damaged_.value(), .unknown_pages = unknown_pages_.value()};
-  if (log_.pages().count > 0) counts.reused_pages = reused_pages_.value();
+  FramingStats counts{.damaged = damaged_.value(),
+                      .unknown_pages = unknown_pages_.value(),
+                      .unguarded_pages = page_guard_.unguarded_count(),
+                      .unmatched_crcs = unmatched_crcs_.value(),
+                      .missing_crcs = missing_crcs_.value()};
+  if (log_.pages().count > 0) counts.reused_pages = page_guard_.reused_count();
   if (gaps_) counts.counter = gaps_->counts();
   return counts;
+}
+
+void Framer::EnterUnusual(uint64_t sequence, const Completion& completion, Frame& frame) {
+  // A SEND that overflows its slot fails, and some drivers report a WRITE as a SEND.
+  if (completion.is_write || frame.has_immediate) {
+    EnterWrite(sequence, frame);
+  } else {
+    frame.length = slot_bytes_;
+    frame.integrity = Integrity::kDamaged;
+  }
+  damaged_.Add(frame.integrity == Integrity::kDamaged);
 }
 
 void Framer::EnterWrite(uint64_t sequence, Frame& frame) {
@@ -45,34 +51,46 @@ void Framer::EnterWrite(uint64_t sequence, Frame& frame) {
     frame.offset = 0;
     unknown_pages_.Add(log_.pages().count > 0);
   }
-  damaged_.Add(frame.integrity == Integrity::kDamaged);
 }
 
 void Framer::EnterPage(uint64_t sequence, uint32_t page, Frame& frame) {
   frame.kind = FrameKind::kPage;
   frame.length = log_.pages().bytes;
   frame.offset = uint64_t{page} * frame.length;
-  reused_pages_.Add(log_.MarkPage(page, sequence));
-  const MetadataFormat* const format = framing_.metadata;
-  if (format == nullptr) return;
-
-  // Nothing stops a peer from writing the page meanwhile.
-  ABSL_ANNOTATE_IGNORE_READS_BEGIN();
-  const std::span<const std::byte> bytes = log_.PayloadOf(frame);
-  const FrameMetadata& metadata = log_.metadata(sequence) =
-      format->Decode(bytes.subspan(format->RecordOffset(*framing_.frame_bytes)));
-  if (!framing_.counter_modulus) gaps_->Note(metadata.frame_number);
-  if (framing_.check_frame_crc && frame.integrity != Integrity::kDamaged) {
-    frame.integrity = Check(bytes, metadata);
+  const bool is_guarded = page_guard_.Enter(sequence, page);
+  if (const MetadataFormat* const format = framing_.metadata) {
+    // A peer may be writing the page meanwhile.
+    ABSL_ANNOTATE_IGNORE_READS_BEGIN();
+    const std::span<const std::byte> bytes = log_.PayloadOf(frame);
+    const FrameMetadata& metadata = log_.metadata(sequence) =
+        format->Decode(bytes.subspan(format->RecordOffset(*framing_.frame_bytes)));
+    if (!framing_.counter_modulus) gaps_->Note(metadata.frame_number);
+    if (framing_.check_frame_crc && frame.integrity != Integrity::kDamaged) {
+      CheckCrc(bytes, metadata, frame);
+    }
+    ABSL_ANNOTATE_IGNORE_READS_END();
   }
-  ABSL_ANNOTATE_IGNORE_READS_END();
+  if (!is_guarded) frame.integrity = IntegrityAfter(PageState::kDoubted, frame.integrity);
 }
 
-Integrity Framer::Check(std::span<const std::byte> page, const FrameMetadata& metadata) const {
-  const bool matches =
-      metadata.written_bytes <= framing_.metadata->RecordOffset(*framing_.frame_bytes) &&
-      framing_.metadata->CrcOf(page.first(metadata.written_bytes)) == metadata.crc;
-  return matches ? Integrity::kVerified : Integrity::kDamaged;
+void Framer::CheckCrc(std::span<const std::byte> page, const FrameMetadata& metadata,
+                      Frame& frame) {
+  // What a sender that computes none leaves there.
+  if (metadata.crc == 0) {
+    missing_crcs_.Add(losses_hidden_);
+    return;
+  }
+  if (metadata.written_bytes <= framing_.metadata->RecordOffset(*framing_.frame_bytes) &&
+      framing_.metadata->CrcOf(page.first(metadata.written_bytes)) == metadata.crc) {
+    crc_has_matched_ = true;
+    frame.integrity = Integrity::kVerified;
+  } else if (crc_has_matched_) {
+    frame.integrity = Integrity::kDamaged;
+  } else {
+    // The sender may have another kind of CRC.
+    unmatched_crcs_.Add();
+    frame.integrity = Integrity::kUnknown;
+  }
 }
 
 }  // namespace rdmad

@@ -6,16 +6,17 @@
 #include "dataplane/engine/work.h"
 #include "dataplane/frames/frame_log.h"
 #include "dataplane/frames/gap_counter.h"
+#include "dataplane/frames/page_guard.h"
 #include "dataplane/framing.h"
 
 namespace rdmad {
 
 // Enters receive completions into the frame log, as a Framing says to read them. For the worker
 // alone, but for counts().
-class Framer final : public PageObserver {
+class Framer {
  public:
-  // `framing` is resolved. With `losses_hidden`, the engine's word on a WRITE counts for nothing.
-  Framer(FrameLog& log, const Framing& framing, bool losses_hidden);
+  // `framing` is resolved.
+  Framer(FrameLog& log, const Framing& framing, Engine engine, TransportType transport);
 
   // Returns the frame's length.
   uint32_t Enter(uint64_t sequence, const Completion& completion, uint64_t slot_offset,
@@ -33,7 +34,9 @@ class Framer final : public PageObserver {
     if (framing_.counter_modulus && frame.has_immediate) {
       gaps_->Note(framing_.counter_bits.Extract(frame.immediate));
     }
-    if (completion.is_write) EnterWrite(sequence, frame);
+    if (completion.is_write || frame.length > slot_bytes_) [[unlikely]] {
+      EnterUnusual(sequence, completion, frame);
+    }
     return frame.length;
   }
   // The next peer's counter may start anywhere.
@@ -41,26 +44,27 @@ class Framer final : public PageObserver {
     if (gaps_) gaps_->Forget();
   }
 
-  // No receive is posted, so a UC peer's next frames will land unannounced.
-  void RunDry();
-  void BeforeWrite(uint64_t page) override;
-
+  PageGuard& page_guard() { return page_guard_; }
   FramingStats counts() const;
 
  private:
+  void EnterUnusual(uint64_t sequence, const Completion& completion, Frame& frame);
   void EnterWrite(uint64_t sequence, Frame& frame);
   void EnterPage(uint64_t sequence, uint32_t page, Frame& frame);
-  Integrity Check(std::span<const std::byte> page, const FrameMetadata& metadata) const;
+  void CheckCrc(std::span<const std::byte> page, const FrameMetadata& metadata, Frame& frame);
 
   FrameLog& log_;
   const Framing framing_;
+  const uint32_t slot_bytes_;
+  // Whether the engine's word on a WRITE counts for nothing.
   const bool losses_hidden_;
+  PageGuard page_guard_;
   std::optional<GapCounter> gaps_;
-  // RunDry has dealt with the frames below this.
-  uint64_t given_up_before_ = 0;
+  bool crc_has_matched_ = false;
   Counter damaged_;
   Counter unknown_pages_;
-  Counter reused_pages_;
+  Counter unmatched_crcs_;
+  Counter missing_crcs_;
 };
 
 }  // namespace rdmad

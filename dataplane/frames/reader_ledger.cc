@@ -115,7 +115,7 @@ ReaderStats ReaderLedger::StatsOf(const Account& account, uint64_t oldest, uint6
   const uint64_t first_pending = std::max(account.settled, oldest);
   stats.missed += first_pending - account.settled;
   stats.pending = end - first_pending;
-  stats.blocking = account.lossless() && stats.pending == log_->layout().slot_count && !end_;
+  stats.blocking = account.lossless() && stats.pending >= log_->window() && !end_;
   return stats;
 }
 

@@ -7,6 +7,7 @@
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
 #include "dataplane/capture/headers.h"
+#include "dataplane/engine/work.h"
 #include "dataplane/verbs/discovery.h"
 #include "dataplane/verbs/port_selection.h"
 #include "dataplane/verbs/raw_port.h"
@@ -64,6 +65,27 @@ std::string WhyNotSteerable(std::span<const Destination> destinations, const Arr
   return arrival.by_route ? "a device needs the address of the interface to capture on" : "";
 }
 
+// Where a destination may be reached through any interface, all of them count.
+absl::StatusOr<uint32_t> LongestDatagram(std::span<const Destination> destinations,
+                                         const Arrival& arrival) {
+  uint32_t mtu_bytes = 0;
+  for (const Destination& destination : destinations) {
+    const UdpAddress& to = destination.address;
+    if (to.is_any() || !arrival.link) {
+      RDMAD_ASSIGN_OR_RETURN(mtu_bytes, LargestMtuOfHost());
+      break;
+    }
+    if (to.is_group()) {
+      mtu_bytes = std::max(mtu_bytes, arrival.link->mtu_bytes);
+    } else {
+      RDMAD_ASSIGN_OR_RETURN(const NetworkInterface link, OwnInterface("destination", to.host));
+      mtu_bytes = std::max(mtu_bytes, link.mtu_bytes);
+    }
+  }
+  constexpr uint32_t kHeaderBytes = sizeof(iphdr) + sizeof(udphdr);
+  return std::clamp<uint32_t>(mtu_bytes, kHeaderBytes, IP_MAXPACKET) - kHeaderBytes;
+}
+
 // A frame that overflows its receive would break the queue pair, so a slot takes all that the port
 // carries, on any VLAN.
 uint32_t RawReceiveBytes(uint64_t slot_bytes, uint32_t port_mtu_bytes) {
@@ -110,7 +132,10 @@ absl::StatusOr<Placement> PlaceCapture(const EndpointConfig& config) {
     placement.reason = absl::StrFormat("RDMA device %s has the address %s", Printable(raw.device),
                                        arrival.address.ToIpString());
     RDMAD_ASSIGN_OR_RETURN(const uint32_t port_mtu_bytes, LargestMtuOfPort(*arrival.link));
-    placement.receive_bytes = RawReceiveBytes(config.slot_bytes, port_mtu_bytes);
+    placement.datagram_bytes = port_mtu_bytes - sizeof(iphdr) - sizeof(udphdr);
+    EndpointConfig sized = config;
+    RDMAD_RETURN_IF_ERROR(SizeSlots(sized, placement.datagram_bytes));
+    placement.receive_bytes = RawReceiveBytes(sized.slot_bytes, port_mtu_bytes);
     port.interface = arrival.link->name;
     port.mac = arrival.link->mac;
     port.device = raw.device;
@@ -122,6 +147,7 @@ absl::StatusOr<Placement> PlaceCapture(const EndpointConfig& config) {
   } else {
     placement.reason = raw.lack + ", so sockets do the work";
     if (arrival.link) port.interface = arrival.link->name;
+    RDMAD_ASSIGN_OR_RETURN(placement.datagram_bytes, LongestDatagram(config.destinations, arrival));
   }
   if (std::ranges::any_of(config.destinations, &UdpAddress::is_group, &Destination::address)) {
     placement.reason += port.interface.empty()

@@ -17,6 +17,8 @@ struct Placement {
   std::string reason;
   // The one that was asked for, or else the NIC's.
   std::optional<uint32_t> numa_node;
+  // For UDP: the longest payload that the link carries in one packet.
+  uint32_t datagram_bytes = 0;
   // What a slot must hold, if that is more than the largest frame.
   std::optional<uint32_t> receive_bytes;
 };

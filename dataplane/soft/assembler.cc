@@ -101,19 +101,29 @@ Refusal Assembler::PlaceWrite(const Packet& request) {
     return Refusal::kWrongLength;
   }
   if (HasImmediate(request.opcode) && receives_.empty()) return Refusal::kNoReceive;
-  if (MayChangePage(request)) AnnouncePages(state_.target);
+  if (MayChangePage(request) && !AnnouncePages(request)) return Refusal::kNoReceive;
   std::copy(request.payload.begin(), request.payload.end(), rest.begin());
   counters_.bytes_written.Add(size);
   return Refusal::kNone;
 }
 
-void Assembler::AnnouncePages(std::span<const std::byte> bytes) const {
-  if (bytes.empty()) return;
-  const uint64_t offset = bytes.data() - window_->bytes.data();
-  const uint64_t last = (offset + bytes.size() - 1) / window_->page_bytes;
-  for (uint64_t page = offset / window_->page_bytes; page <= last; ++page) {
-    window_->observer->BeforeWrite(page);
+bool Assembler::AnnouncePages(const Packet& request) const {
+  PageObserver& observer = *window_->observer;
+  // A new frame takes the place of the page's last, even if it changes no byte there.
+  if (HasImmediate(request.opcode) &&
+      !observer.MayWrite(window_->page_bits.Extract(request.immediate))) {
+    return false;
   }
+  const std::span<const std::byte> bytes = state_.target;
+  if (!HasReth(request.opcode) || bytes.empty()) return true;
+  const uint64_t offset = bytes.data() - window_->bytes.data();
+  const uint64_t first = offset / window_->page_bytes;
+  const uint64_t last = (offset + bytes.size() - 1) / window_->page_bytes;
+  for (uint64_t page = first; page <= last; ++page) {
+    if (!observer.MayWrite(page)) return false;
+  }
+  for (uint64_t page = first; page <= last; ++page) observer.BeforeWrite(page);
+  return true;
 }
 
 Refusal Assembler::Count(Refusal refusal, const Packet& request) {

@@ -50,7 +50,8 @@ class Assembler {
   void Doubt(const Packet& request) { DoubtOf(request.opcode) = true; }
   // Whether `request` may change a page, which the frames before it must be entered for first.
   bool MayChangePage(const Packet& request) const {
-    return IsWrite(request.opcode) && HasReth(request.opcode) && window_ && window_->page_bytes > 0;
+    return IsWrite(request.opcode) && (HasReth(request.opcode) || HasImmediate(request.opcode)) &&
+           window_ && window_->page_bytes > 0;
   }
 
   bool in_message() const { return state_.placed_bytes > 0; }
@@ -74,7 +75,8 @@ class Assembler {
   };
 
   bool& DoubtOf(Opcode op) { return IsSend(op) ? state_.send_doubted : state_.write_doubted; }
-  void AnnouncePages(std::span<const std::byte> bytes) const;
+  // Returns false, and announces none, if the peer must wait for one of them.
+  bool AnnouncePages(const Packet& request) const;
   Refusal CheckForm(const Packet& request) const;
   Refusal Resolve(const Packet& request, std::span<std::byte>& bytes) const;
   Refusal PlaceSend(const Packet& request);

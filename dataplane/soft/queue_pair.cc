@@ -122,6 +122,12 @@ class SoftQueuePair final : public QueuePair {
     return absl::OkStatus();
   }
 
+  bool HasAdvanced(Psn /*own*/, Psn /*peers*/) override {
+    bool advanced = false;
+    worker_.Run([&] { advanced = transport().has_advanced(); });
+    return advanced;
+  }
+
   absl::Status ToInit() override {
     return OnWorker([&] { return transport().ToInit(); });
   }

@@ -19,6 +19,7 @@ class Responder {
   // Gives up the READs that it has not answered.
   void StopReading() { reads_.Clear(); }
   void Reset();
+  bool has_advanced() const { return state_.packets > 0; }
 
   // Returns false if the request breaks the connection. Then a NAK is owed, and the cause is in a
   // completion or in failure().

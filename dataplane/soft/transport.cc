@@ -36,6 +36,7 @@ absl::Status Transport::ToReadyToReceive(const Address& remote, uint32_t mtu_byt
   peer_qpn_ = remote.qpn;
   peer_ = SocketAddress(remote.gid, remote.udp_port, local_.interface());
   mtu_bytes_ = mtu_bytes;
+  has_advanced_ = false;
   assembler_.Start(mtu_bytes);
   responder_.Start(remote.psn, mtu_bytes);
   unreliable_responder_.Start(remote.psn);
@@ -94,6 +95,7 @@ absl::Status Transport::PostSends(std::span<const SendRequest> requests) {
     CompleteAsFlushed(requests);
   } else {
     for (const SendRequest& request : requests) requester_.Post(request);
+    has_advanced_ = true;
   }
   return absl::OkStatus();
 }
@@ -117,6 +119,7 @@ void Transport::Handle(const Packet& packet, const Inbox::Datagram& datagram,
   } else if (packet.service != service_ || (!reliable && packet.opcode >= Opcode::kReadRequest)) {
     counters_.unsupported_opcode.Add();
   } else if (!reliable) {
+    has_advanced_ = true;
     unreliable_responder_.Handle(packet);
   } else if (IsResponse(packet.opcode)) {
     if (!requester_.HandleResponse(packet, now)) ToError();

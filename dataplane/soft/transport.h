@@ -26,6 +26,9 @@ class Transport {
   PacketTap* tap() const { return tap_; }
   void set_tap(PacketTap* tap) { tap_ = tap; }
 
+  // Whether it has sent a request or taken one of its peer's since it was connected.
+  bool has_advanced() const { return has_advanced_ || responder_.has_advanced(); }
+
   absl::Status ToInit();
   absl::Status ToReadyToReceive(const Address& remote, uint32_t mtu_bytes);
   absl::Status ToReadyToSend(Psn first_psn);
@@ -98,6 +101,7 @@ class Transport {
   Qpn peer_qpn_;
   SocketAddress peer_;
   uint32_t mtu_bytes_ = 0;
+  bool has_advanced_ = false;
 };
 
 }  // namespace rdmad::soft

@@ -39,6 +39,10 @@ struct Nic {
   bool steers_flows = true;
   bool infiniband = false;
   bool needs_send_queue = false;
+  // With a counter that ticks once a microsecond, and stands at this.
+  std::optional<uint64_t> ticks;
+  // What each extended completion queue was asked to carry.
+  std::vector<uint64_t> extended_queues;
   // What ibv_create_qp sets errno to, or 0.
   int raw_refusal = 0;
   // How many more calls that can fail are to succeed.

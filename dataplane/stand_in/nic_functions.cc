@@ -39,6 +39,17 @@ int QueryPortOp(ibv_context* /*context*/, uint8_t number, ibv_port_attr* port, s
   return 0;
 }
 
+int QueryDeviceOp(ibv_context* context, const ibv_query_device_ex_input* /*input*/,
+                  ibv_device_attr_ex* attributes, size_t /*size*/) {
+  *attributes = {.completion_timestamp_mask = UINT64_MAX, .hca_core_clock = 1000};
+  return ibv_query_device(context, &attributes->orig_attr);
+}
+
+int ReadCounterOp(ibv_context* /*context*/, ibv_values_ex* values) {
+  values->raw_clock = {.tv_nsec = static_cast<int64_t>(*TheNic().ticks)};
+  return 0;
+}
+
 int PollOp(ibv_cq* /*queue*/, int room, ibv_wc* out) {
   const std::lock_guard lock(TheNic().mutex);
   int count = 0;
@@ -47,6 +58,39 @@ int PollOp(ibv_cq* /*queue*/, int room, ibv_wc* out) {
     out[count++] = waiting.front();
   }
   return count;
+}
+
+// Every completion is stamped with 1.
+struct ExtendedQueue : ibv_cq_ex {
+  static const ibv_wc& Current(ibv_cq_ex* queue) {
+    return static_cast<ExtendedQueue*>(queue)->current;
+  }
+  static int Next(ibv_cq_ex* queue) {
+    ibv_wc& next = static_cast<ExtendedQueue*>(queue)->current;
+    if (PollOp(nullptr, 1, &next) == 0) return ENOENT;
+    queue->wr_id = next.wr_id;
+    queue->status = next.status;
+    return 0;
+  }
+
+  ibv_wc current{};
+} the_extended_queue;
+
+ibv_cq_ex* CreateExtendedQueueOp(ibv_context* context, ibv_cq_init_attr_ex* attributes) {
+  TheNic().extended_queues.push_back(attributes->wc_flags);
+  ExtendedQueue& queue = the_extended_queue;
+  queue.context = context;
+  queue.channel = attributes->channel;
+  queue.cqe = static_cast<int>(attributes->cqe);
+  queue.start_poll = [](ibv_cq_ex* self, ibv_poll_cq_attr*) { return ExtendedQueue::Next(self); };
+  queue.next_poll = ExtendedQueue::Next;
+  queue.end_poll = [](ibv_cq_ex*) {};
+  queue.read_opcode = [](ibv_cq_ex* self) { return ExtendedQueue::Current(self).opcode; };
+  queue.read_byte_len = [](ibv_cq_ex* self) { return ExtendedQueue::Current(self).byte_len; };
+  queue.read_wc_flags = [](ibv_cq_ex* self) { return ExtendedQueue::Current(self).wc_flags; };
+  queue.read_completion_ts = [](ibv_cq_ex*) { return uint64_t{1}; };
+  TheNic().Adopt(&queue, {context, attributes->channel});
+  return &queue;
 }
 
 int ArmOp(ibv_cq* /*queue*/, int /*solicited_only*/) {
@@ -112,6 +156,11 @@ ibv_context* ibv_open_device(ibv_device* device) {
                   .ops = {.poll_cq = PollOp, .req_notify_cq = ArmOp, .post_recv = PostOp},
                   .async_fd = eventfd(0, 0),
                   .abi_compat = __VERBS_ABI_IS_EXTENDED}};  // NOLINT(performance-no-int-to-ptr)
+  if (TheNic().ticks) {
+    whole->query_device_ex = QueryDeviceOp;
+    whole->query_rt_values = ReadCounterOp;
+    whole->create_cq_ex = CreateExtendedQueueOp;
+  }
   TheNic().Adopt(&whole->context, {});
   return &whole->context;
 }
@@ -183,7 +232,11 @@ ibv_cq* ibv_create_cq(ibv_context* context, int entries, void* /*own*/, ibv_comp
   return Make("ibv_create_cq", ibv_cq{.context = context, .channel = channel, .cqe = entries},
               {context, channel});
 }
-int ibv_destroy_cq(ibv_cq* queue) { return Destroy("ibv_destroy_cq", queue); }
+int ibv_destroy_cq(ibv_cq* queue) {
+  if (ibv_cq_ex_to_cq(&the_extended_queue) != queue) return Destroy("ibv_destroy_cq", queue);
+  TheNic().Forget(queue, "ibv_destroy_cq");
+  return 0;
+}
 
 ibv_qp* ibv_create_qp(ibv_pd* domain, ibv_qp_init_attr* attributes) {
   auto& nic = TheNic();

@@ -82,6 +82,39 @@ TEST_F(RawPacketTest, TheCallersMemoryHoldsAsManySlotsAsFitWithTheirHeaders) {
   EXPECT_EQ(own->status().config.slot_count, memory.size() / stride);
 }
 
+TEST_F(RawPacketTest, ADevicesClockIsUsedOnlyIfAskedForAndNeverAsAWallClock) {
+  nic.ticks = 60'000'001;
+  for (const bool asked : {false, true}) {
+    EndpointConfig config = Config();
+    config.device_clock = asked;
+    endpoint = Need(dataplane->CreateEndpoint(config));
+    reader.emplace(endpoint->readers(), Reader::Options{.lossless = true});
+    const int64_t before = UnixNanos();
+    Deliver(FrameTo(At("239.129.2.3:7148"), 10));
+    const int64_t age = asked ? 60'000'000'000 : 0;
+    EXPECT_THAT(Need(reader->Read()).frames.at(0).frame.receive_time_ns + age,
+                testing::AllOf(testing::Ge(before), testing::Le(UnixNanos())));
+    EXPECT_EQ(endpoint->status().has_device_clock, asked);
+    EXPECT_EQ(nic.extended_queues.size(), asked ? 1 : 0);
+    endpoint.reset();
+  }
+  EXPECT_EQ(nic.extended_queues.at(0) & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK, 0);
+}
+
+TEST_F(RawPacketTest, ByDefaultASlotTakesWhatThePortCarriesAndNoLengthGoesPastIt) {
+  EndpointConfig config = Config();
+  config.slot_bytes = 0;
+  endpoint = Need(dataplane->CreateEndpoint(config));
+  Deliver(FrameTo(At("239.129.2.3:7148"), 8972));
+  EXPECT_EQ(endpoint->stats().byte_count, 8972);
+  {
+    const std::lock_guard lock(nic.mutex);
+    nic.Complete({.wr_id = nic.receives.front().first, .opcode = IBV_WC_RECV, .byte_len = 1 << 30});
+    nic.receives.pop_front();
+  }
+  EXPECT_TRUE(Eventually([&] { return endpoint->stats().engine.drops["malformed"] == 1; }));
+}
+
 TEST_F(RawPacketTest, PostsBeforeItSteersAndUnsteersBeforeItDrains) {
   Open();
   EXPECT_EQ(endpoint->status().config.engine, Engine::kVerbs);

@@ -6,17 +6,13 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "dataplane/engine/settings.h"
-#include "dataplane/verbs/handles.h"
-#include "dataplane/verbs/polling.h"
 
 namespace rdmad::verbs {
 
 Capabilities QueryCapabilities(ibv_context* context) {
   ibv_device_attr_ex attributes{};
   if (ibv_query_device_ex(context, nullptr, &attributes) != 0) return {};
-  // A device may count ticks and still be unable to turn them into a time, which only trying shows.
-  return {.has_clock = attributes.completion_timestamp_mask != 0 &&
-                       CompletionQueueHandle(CreateTimedQueue(context, 1, nullptr)) != nullptr,
+  return {.clock = DeviceClock::Of(context, attributes),
           .on_demand = attributes.odp_caps,
           .peer_reads = static_cast<uint8_t>(
               std::clamp<int>(attributes.orig_attr.max_qp_rd_atom, 0, kMostPeerReads))};

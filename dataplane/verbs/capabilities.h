@@ -5,12 +5,13 @@
 
 #include "absl/status/status.h"
 #include "dataplane/base/address.h"
+#include "dataplane/verbs/device_clock.h"
 
 namespace rdmad::verbs {
 
 struct Capabilities {
-  // Whether its completions can carry the time of day.
-  bool has_clock = false;
+  // Set if its completions can be timed.
+  std::optional<DeviceClock> clock;
   ibv_odp_caps on_demand{};
   // The READs that it can answer at once on one queue pair.
   uint8_t peer_reads = 0;

@@ -24,9 +24,7 @@ struct TimedQueue : ibv_cq_ex {
     read_byte_len = [](ibv_cq_ex* queue) { return Of(queue).Current().byte_len; };
     read_wc_flags = [](ibv_cq_ex* queue) { return Of(queue).Current().wc_flags; };
     read_imm_data = [](ibv_cq_ex* queue) { return Of(queue).Current().imm_data; };
-    read_completion_wallclock_ns = [](ibv_cq_ex* queue) {
-      return 1000 + Of(queue).Current().wr_id;
-    };
+    read_completion_ts = [](ibv_cq_ex* queue) { return 1000 + Of(queue).Current().wr_id; };
   }
 
   static TimedQueue& Of(ibv_cq_ex* queue) { return *static_cast<TimedQueue*>(queue); }
@@ -63,6 +61,63 @@ TEST(TimedPolling, GivesEachReceiveItsOwnTimeAndLosesNoneAtTheEndOfABatch) {
   EXPECT_EQ(std::tuple(out[0].id, out[0].status), std::tuple(3, CompletionStatus::kAccessRefused));
   EXPECT_EQ(PollTimed(&queue, out), 0);
   EXPECT_FALSE(queue.polling);
+}
+
+TEST(TimedPolling, TellsAReceiveByItsIdWhateverTheOpcode) {
+  TimedQueue queue({{.wr_id = 1, .opcode = IBV_WC_SEND, .byte_len = 5},
+                    {.wr_id = kSendIdBit | 2, .opcode = IBV_WC_RECV, .byte_len = 6}});
+  std::array<Completion, 2> out;
+  ASSERT_EQ(PollTimed(&queue, out), 2);
+  EXPECT_EQ(std::tuple(out[0].length, out[0].time_ns), std::tuple(5, 1001));
+  EXPECT_EQ(std::tuple(out[1].length, out[1].time_ns), std::tuple(0, 0));
+}
+
+// A device whose counter has 48 bits, and ticks every 4 ns.
+class DeviceClockTest : public testing::Test {
+ protected:
+  static constexpr uint64_t kMask = (uint64_t{1} << 48) - 1;
+  static constexpr int64_t kNow = 1'800'000'000'000'000'000;
+
+  DeviceClockTest() {
+    whole_.sz = sizeof(whole_);
+    whole_.context.abi_compat = __VERBS_ABI_IS_EXTENDED;  // NOLINT(performance-no-int-to-ptr)
+    whole_.query_rt_values = [](ibv_context* /*context*/, ibv_values_ex* values) {
+      values->raw_clock = {.tv_nsec = static_cast<int64_t>(ticks.value_or(0))};
+      return ticks ? 0 : EIO;
+    };
+    attributes_.completion_timestamp_mask = kMask;
+    attributes_.hca_core_clock = 250'000;
+    ticks = kMask - 9;
+  }
+
+  std::optional<DeviceClock> Open() { return DeviceClock::Of(&whole_.context, attributes_); }
+
+  static int64_t Convert(DeviceClock& clock, uint64_t stamp, int64_t now_ns) {
+    Completion completion{.time_ns = static_cast<int64_t>(stamp)};
+    clock.Convert({&completion, 1}, now_ns);
+    return completion.time_ns;
+  }
+
+  static inline std::optional<uint64_t> ticks;
+  verbs_context whole_{};
+  ibv_device_attr_ex attributes_{};
+};
+
+TEST_F(DeviceClockTest, TurnsTicksIntoTheHostsTimeAcrossAWrapAndAStep) {
+  DeviceClock clock = Open().value();
+  EXPECT_EQ(Convert(clock, kMask - 109, kNow), kNow - 400);
+  EXPECT_EQ(Convert(clock, 15, kNow + 1000), kNow + 100);
+  ticks = 1000;
+  const int64_t set_back = kNow - 37'000'000'000;
+  EXPECT_EQ(Convert(clock, 900, set_back), set_back - 400);
+  EXPECT_EQ(Convert(clock, 0, set_back), 0);
+  ticks.reset();
+  EXPECT_EQ(Convert(clock, 900, kNow), 0);
+}
+
+TEST_F(DeviceClockTest, ADeviceWhoseCounterCannotBeReadHasNone) {
+  whole_.query_rt_values = nullptr;
+  EXPECT_FALSE(Open());
 }
 
 TEST(OnDemandPaging, NeedsEachOperationOfTheTransport) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "dataplane/engine/engine.h"
+#include "dataplane/verbs/device_clock.h"
 #include "dataplane/verbs/handles.h"
 
 namespace rdmad::verbs {
@@ -31,12 +32,12 @@ class CompletionQueues {
     const uint32_t entries_;
   };
 
-  static absl::StatusOr<std::unique_ptr<CompletionQueues>> Create(ibv_context* context,
-                                                                  uint32_t max_entries, bool timed,
-                                                                  WorkerContext& worker);
+  static absl::StatusOr<std::unique_ptr<CompletionQueues>> Create(
+      ibv_context* context, uint32_t max_entries, const std::optional<DeviceClock>& clock,
+      WorkerContext& worker);
 
-  // A control method, and thread-safe.
-  absl::StatusOr<std::unique_ptr<Reservation>> Reserve(uint32_t entries);
+  // A control method, and thread-safe. `timed` needs a clock.
+  absl::StatusOr<std::unique_ptr<Reservation>> Reserve(uint32_t entries, bool timed);
 
   // Data methods, as in CompletionSource.
   size_t Poll(std::span<Completion> out);
@@ -49,18 +50,23 @@ class CompletionQueues {
     CompletionQueueHandle handle;
     uint32_t capacity = 0;
     uint32_t reserved = 0;
+    bool timed = false;
   };
 
-  CompletionQueues(ChannelHandle channel, uint32_t max_entries, bool timed, WorkerContext& worker)
-      : channel_(std::move(channel)), max_entries_(max_entries), timed_(timed), worker_(worker) {}
+  struct Polled {
+    ibv_cq* queue = nullptr;
+    bool timed = false;
+  };
 
-  absl::Status Open(uint32_t at_least);
+  CompletionQueues(ChannelHandle channel, uint32_t max_entries,
+                   const std::optional<DeviceClock>& clock, WorkerContext& worker)
+      : channel_(std::move(channel)), max_entries_(max_entries), worker_(worker), clock_(clock) {}
+
+  absl::Status Open(uint32_t at_least, bool timed);
   void Release(ibv_cq* queue, uint32_t entries);
 
   const ChannelHandle channel_;
   const uint32_t max_entries_;
-  // Whether completions carry the device's time.
-  const bool timed_;
   WorkerContext& worker_;
 
   // The control side. The worker never takes this lock.
@@ -68,7 +74,8 @@ class CompletionQueues {
   std::list<Queue> queues_;
 
   // The worker's side.
-  std::vector<ibv_cq*> polled_;
+  std::optional<DeviceClock> clock_;
+  std::vector<Polled> polled_;
   size_t next_to_poll_ = 0;
   bool armed_ = false;
   bool channel_failed_ = false;

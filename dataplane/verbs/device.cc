@@ -108,7 +108,7 @@ class VerbsDevice final : public Device {
         events_(std::move(events)) {}
 
   bool is_removed() const override { return presence_.is_removed(); }
-  bool has_clock() const override { return capabilities_.has_clock; }
+  bool has_clock() const override { return capabilities_.clock.has_value(); }
   absl::Status CheckOnDemandPaging(TransportType transport, bool one_sided) const override {
     return verbs::CheckOnDemandPaging(capabilities_, transport, one_sided);
   }
@@ -122,7 +122,7 @@ class VerbsDevice final : public Device {
   absl::StatusOr<std::unique_ptr<CompletionSource>> CreateSource(WorkerContext& worker) override {
     RDMAD_ASSIGN_OR_RETURN(
         auto queues, CompletionQueues::Create(context_.get(), limits_.completion_queue_entries,
-                                              has_clock(), worker));
+                                              capabilities_.clock, worker));
     return std::make_unique<VerbsSource>(std::move(queues), *events_, limits_,
                                          capabilities_.peer_reads);
   }

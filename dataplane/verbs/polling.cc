@@ -52,13 +52,13 @@ Completion SuccessOf(const ibv_wc& raw) {
 
 Completion CurrentOf(ibv_cq_ex* queue) {
   if (queue->status != IBV_WC_SUCCESS) return FailureOf(queue->wr_id, queue->status);
+  if ((queue->wr_id & kSendIdBit) != 0) return {.id = queue->wr_id};
   ibv_wc raw{.wr_id = queue->wr_id, .opcode = ibv_wc_read_opcode(queue)};
-  if ((raw.opcode & IBV_WC_RECV) == 0) return SuccessOf(raw);
   raw.byte_len = ibv_wc_read_byte_len(queue);
   raw.wc_flags = ibv_wc_read_wc_flags(queue);
   if ((raw.wc_flags & IBV_WC_WITH_IMM) != 0) raw.imm_data = ibv_wc_read_imm_data(queue);
   Completion completion = SuccessOf(raw);
-  completion.time_ns = static_cast<int64_t>(ibv_wc_read_completion_wallclock_ns(queue));
+  completion.time_ns = static_cast<int64_t>(ibv_wc_read_completion_ts(queue));
   return completion;
 }
 
@@ -94,7 +94,7 @@ ibv_cq* CreateTimedQueue(ibv_context* context, uint32_t capacity, ibv_comp_chann
   ibv_cq_init_attr_ex attributes{.cqe = capacity,
                                  .channel = channel,
                                  .wc_flags = IBV_WC_EX_WITH_BYTE_LEN | IBV_WC_EX_WITH_IMM |
-                                             IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK};
+                                             IBV_WC_EX_WITH_COMPLETION_TIMESTAMP};
   return ibv_cq_ex_to_cq(ibv_create_cq_ex(context, &attributes));
 }
 

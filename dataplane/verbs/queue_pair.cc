@@ -62,7 +62,7 @@ absl::StatusOr<std::unique_ptr<QueuePair>> VerbsQueuePair::Create(
     QueuePairConfig config) {
   RDMAD_ASSIGN_OR_RETURN(GidEntry gid, ReadGid(domain->context, config.port));
   const uint32_t depth = config.receive_depth + config.send_depth;
-  RDMAD_ASSIGN_OR_RETURN(auto reservation, completion_queues.Reserve(depth));
+  RDMAD_ASSIGN_OR_RETURN(auto reservation, completion_queues.Reserve(depth, config.timed));
   const bool reliable = config.transport == TransportType::kReliable;
   ibv_qp_init_attr attributes{.send_cq = reservation->queue(),
                               .recv_cq = reservation->queue(),
@@ -125,6 +125,14 @@ absl::StatusOr<VerbsQueuePair::Path> VerbsQueuePair::FindPath(const Address& rem
 
 absl::Status VerbsQueuePair::CheckPath(const Address& remote, uint32_t mtu_bytes) const {
   return FindPath(remote, mtu_bytes).status();
+}
+
+// A plain WRITE, a READ or part of a message makes no completion, and shows only here.
+bool VerbsQueuePair::HasAdvanced(Psn own, Psn peers) {
+  ibv_qp_attr now{};
+  ibv_qp_init_attr unused{};
+  return ibv_query_qp(handle_.get(), &now, IBV_QP_SQ_PSN | IBV_QP_RQ_PSN, &unused) != 0 ||
+         Psn::Truncate(now.sq_psn) != own || Psn::Truncate(now.rq_psn) != peers;
 }
 
 absl::Status VerbsQueuePair::ToInit() {

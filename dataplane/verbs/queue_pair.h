@@ -29,6 +29,7 @@ class VerbsQueuePair final : public QueuePair, private EventMonitor::Listener {
   EngineCounters counters() const override { return {}; }
 
   absl::Status CheckPath(const Address& remote, uint32_t mtu_bytes) const override;
+  bool HasAdvanced(Psn own, Psn peers) override;
   absl::Status ToInit() override;
   absl::Status ToReadyToReceive(const Address& remote, uint32_t mtu_bytes) override;
   absl::Status ToReadyToSend(Psn first_psn) override;

@@ -139,7 +139,8 @@ absl::StatusOr<std::unique_ptr<QueuePair>> CreateRawQueuePair(ibv_pd* domain,
                                                               CompletionQueues& completion_queues,
                                                               EventMonitor& events,
                                                               const QueuePairConfig& config) {
-  RDMAD_ASSIGN_OR_RETURN(auto reservation, completion_queues.Reserve(config.receive_depth + 1));
+  RDMAD_ASSIGN_OR_RETURN(auto reservation,
+                         completion_queues.Reserve(config.receive_depth + 1, config.timed));
   QueuePairHandle handle = CreateRawHandle(domain, reservation->queue(), config.receive_depth);
   if (handle == nullptr) return ExplainRawRefusal(errno, config.receive_depth);
   auto queue_pair =

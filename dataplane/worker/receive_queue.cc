@@ -50,9 +50,8 @@ std::span<const Completion> ReceiveQueue::Complete(std::span<const Completion> c
   for (; is_frame(); ++next, ++sequence) {
     bytes += framer.Enter(sequence, *next, WorkTag::IndexOf(next->id) * stride, time_ns);
   }
-  received_ = sequence;
   unpublished_bytes_ += bytes;
-  return {next, completions.end()};
+  return completions.subspan(sequence - std::exchange(received_, sequence));
 }
 
 void ReceiveQueue::CompleteDatagram(const Completion& completion, int64_t time_ns) {
@@ -98,7 +97,9 @@ void ReceiveQueue::Describe(std::span<ReceiveRequest> requests, WorkTag tag, Slo
 
 absl::Status ReceiveQueue::Refill(QueuePair& queue_pair, WorkTag tag) {
   if (outstanding() == depth_) return absl::OkStatus();
-  const uint64_t target = log_.Claim(received_ + depth_);
+  PageGuard& pages = framer_.page_guard();
+  const uint64_t target = log_.Claim(pages.Limit(received_ + depth_));
+  pages.BeforePosting(std::max(target, posted_));
 
   std::array<ReceiveRequest, kBatchSize> requests;
   while (posted_ < target) {
@@ -111,7 +112,6 @@ absl::Status ReceiveQueue::Refill(QueuePair& queue_pair, WorkTag tag) {
     posted_ += batch.size();
     RDMAD_RETURN_IF_ERROR(queue_pair.PostReceives(batch));
   }
-  if (outstanding() == 0) framer_.RunDry();
   return absl::OkStatus();
 }
 

@@ -7,6 +7,8 @@
 
 #include <cstdint>
 
+#include "dataplane/engine/work.h"
+
 namespace rdmad {
 
 // One endpoint of a worker, between two resets.
@@ -19,7 +21,7 @@ class WorkTag {
       : bits_(uint64_t{endpoint} << kEndpointShift | uint64_t{epoch & kEpochMask} << kEpochShift) {}
 
   static WorkTag Of(uint64_t id) { return WorkTag(id >> kEpochShift << kEpochShift); }
-  static bool IsSend(uint64_t id) { return (id & kSendBit) != 0; }
+  static bool IsSend(uint64_t id) { return (id & kSendIdBit) != 0; }
   static uint32_t IndexOf(uint64_t id) { return id & kIndexMask; }
 
   uint32_t endpoint() const { return bits_ >> kEndpointShift; }
@@ -28,7 +30,7 @@ class WorkTag {
   }
 
   uint64_t ReceiveId(uint32_t slot) const { return bits_ | slot; }
-  uint64_t SendId(uint64_t number) const { return bits_ | kSendBit | (number & kIndexMask); }
+  uint64_t SendId(uint64_t number) const { return bits_ | kSendIdBit | (number & kIndexMask); }
 
   bool operator==(const WorkTag&) const = default;
 
@@ -36,7 +38,6 @@ class WorkTag {
   static constexpr int kEndpointShift = 44;
   static constexpr int kEpochShift = 25;
   static constexpr uint32_t kEpochMask = (1U << (kEndpointShift - kEpochShift)) - 1;
-  static constexpr uint64_t kSendBit = 1U << 24;
 
   explicit WorkTag(uint64_t bits) : bits_(bits) {}
 

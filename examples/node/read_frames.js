@@ -24,7 +24,12 @@ async function readFrames(server, name, reader, ...pemFiles) {
   const credentials = ca
     ? grpc.credentials.createSsl(ca, key, cert)
     : grpc.credentials.createInsecure();
-  const client = new Data(server, credentials, { "grpc.enable_http_proxy": 0 });
+  const client = new Data(server, credentials, {
+    "grpc.enable_http_proxy": 0,
+    // Without these it would wait for ever for a daemon whose host has gone.
+    "grpc.keepalive_time_ms": 8000,
+    "grpc.keepalive_timeout_ms": 18000,
+  });
   const stream = client.Subscribe();
   stream.write({ name, reader, includePayload: true });
 
@@ -40,7 +45,8 @@ async function readFrames(server, name, reader, ...pemFiles) {
     let rest = Buffer.concat(pieces);
     batch.lengthsBytes.forEach((length, i) => {
       const sum = total(rest.subarray(0, length));
-      console.log(`frame ${batch.sequences[i]}: ${length} bytes, sum ${sum}`);
+      const doubt = batch.integrities[i] === "VERIFIED" ? "" : `, ${batch.integrities[i]}`;
+      console.log(`frame ${batch.sequences[i]}: ${length} bytes, sum ${sum}${doubt}`);
       rest = rest.subarray(length);
     });
     if (batch.sequences.length > 0) stream.write({ releaseBefore: batch.endSequence });

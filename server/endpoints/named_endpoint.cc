@@ -7,6 +7,24 @@
 #include "server/messages/responses.h"
 
 namespace rdmad {
+namespace {
+
+void AddFramingNotes(const FramingStats& framing, v1::Endpoint& proto) {
+  const auto note = [&](uint64_t count, const char* why) {
+    if (count > 0) proto.add_notes(absl::StrFormat("%d frames are UNKNOWN, since %s", count, why));
+  };
+  note(framing.unmatched_crcs,
+       "they failed their CRC before any frame had matched; if the sender's is not CRC-32/JAMCRC, "
+       "create the endpoint with options.skip_frame_crc");
+  note(framing.missing_crcs,
+       "their CRC is 0, and without one a device hides lost packets; make the sender compute it, "
+       "or use the soft engine");
+  note(framing.unguarded_pages,
+       "the sender writes one page twice running, and a device does not show when it starts; give "
+       "it two or more pages to fill in turn");
+}
+
+}  // namespace
 
 absl::Status TooManyReaders(uint32_t limit) {
   return absl::ResourceExhaustedError(absl::StrFormat(
@@ -78,6 +96,7 @@ v1::Endpoint NamedEndpoint::DescribeLocked() const {
         "a larger slot_bytes",
         stats.longest_too_large, proto.slot_bytes()));
   }
+  AddFramingNotes(stats.framing, proto);
   for (const ReaderStats& reader : stats.readers) *proto.add_readers() = ToProto(reader);
   return proto;
 }
@@ -87,12 +106,15 @@ absl::Status NamedEndpoint::ConnectTo(const Address& remote, bool replace,
   return pairing_.TakeTurn({}, [&](Pairing::Turn& turn) {
     const Standing before = turn.standing();
     RDMAD_RETURN_IF_ERROR(CheckRunning(before, generation));
-    if (IsConnectedTo(before, remote)) return absl::OkStatus();
+    const bool is_same = IsConnectedTo(before, remote);
+    if (is_same && !replace) return absl::OkStatus();
     if (!replace && CheckUnconnected(before).ok()) RDMAD_RETURN_IF_ERROR(CheckFree(before));
     // Who gives a generation relies on the address that goes with it.
     if (!generation) RDMAD_RETURN_IF_ERROR(turn.endpoint().MoveTowards({&remote.gid, 1}));
     absl::Status connected = turn.endpoint().Connect(remote, replace);
-    if (connected.ok() || turn.standing().generation != before.generation) turn.EndLink();
+    if ((connected.ok() && !is_same) || turn.standing().generation != before.generation) {
+      turn.EndLink();
+    }
     return connected;
   });
 }

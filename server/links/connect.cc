@@ -5,10 +5,12 @@
 #include "proto/conversions.h"
 #include "server/links/cm_link.h"
 #include "server/links/kept_link.h"
+#include "server/messages/request_sizes.h"
 
 namespace rdmad {
 
 absl::Status CheckConnect(const EndpointConfig& config, const v1::ConnectEndpointRequest& request) {
+  RDMAD_RETURN_IF_ERROR(CheckSizes(request));
   RDMAD_RETURN_IF_ERROR(CheckTakesPeer(config));
   if (request.has_listen() || request.has_dial()) return ParseCmAddress(request).status();
   if (request.has_remote())

@@ -7,6 +7,7 @@
 #include "dataplane/placement/address_choice.h"
 #include "proto/conversions.h"
 #include "server/links/peer_rules.h"
+#include "server/messages/request_sizes.h"
 
 namespace rdmad {
 namespace {
@@ -71,6 +72,7 @@ absl::StatusOr<v1::PeerEndpoint> AnswerGet(NamedEndpoint& endpoint) {
 
 absl::StatusOr<v1::PeerEndpoint> AnswerConnect(NamedEndpoint& endpoint,
                                                const v1::ConnectPeerRequest& request) {
+  RDMAD_RETURN_IF_ERROR(CheckSizes(request));
   RDMAD_RETURN_IF_ERROR(CheckEndpointName("caller.name", request.caller().name()));
   RDMAD_ASSIGN_OR_RETURN(const Address remote,
                          ParseAddress("caller.local", request.caller().local()));

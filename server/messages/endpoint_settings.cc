@@ -10,6 +10,7 @@
 #include "dataplane/base/text.h"
 #include "proto/conversions.h"
 #include "server/messages/profiles.h"
+#include "server/messages/request_sizes.h"
 #include "server/messages/requests.h"
 
 namespace rdmad {
@@ -101,6 +102,7 @@ absl::Status ParseFraming(const v1::Options& options, Framing& framing) {
   if (options.counter_modulus() != 0) framing.counter_modulus = options.counter_modulus();
   if (options.frame_bytes() != 0) framing.frame_bytes = options.frame_bytes();
   framing.check_frame_crc = options.check_frame_crc();
+  framing.skip_frame_crc = options.skip_frame_crc();
   return ParseEnum("options.metadata", options.metadata(), kMetadataFormats, framing.metadata);
 }
 
@@ -131,6 +133,7 @@ absl::Status ParseOptions(const v1::Options& options, EndpointConfig& config) {
   config.huge_page_bytes = options.huge_page_bytes();
   if (options.has_numa_node()) config.numa_node = options.numa_node();
   config.on_demand_paging = options.on_demand_paging();
+  config.device_clock = options.device_clock();
   if (options.has_qpn()) {
     RDMAD_ASSIGN_OR_RETURN(config.qpn, Qpn::Check("options.qpn", options.qpn()));
   }
@@ -168,6 +171,7 @@ void DescribeFraming(const Framing& framing, v1::Options& options) {
   options.set_metadata(EnumOf<v1::Options::Metadata>(kMetadataFormats, framing.metadata));
   options.set_frame_bytes(framing.frame_bytes.value_or(0));
   options.set_check_frame_crc(framing.check_frame_crc);
+  options.set_skip_frame_crc(framing.skip_frame_crc);
 }
 
 void DescribeOptions(const EndpointConfig& config, v1::Options& options) {
@@ -196,6 +200,7 @@ void DescribeOptions(const EndpointConfig& config, v1::Options& options) {
   options.set_huge_page_bytes(config.huge_page_bytes);
   if (config.numa_node) options.set_numa_node(*config.numa_node);
   options.set_on_demand_paging(config.on_demand_paging);
+  options.set_device_clock(config.device_clock);
   if (config.qpn) options.set_qpn(config.qpn->value());
   if (config.rkey) options.set_rkey(*config.rkey);
   options.set_icrc(EnumOf<v1::Options::Icrc>(kIcrcPolicies, config.icrc));
@@ -206,6 +211,7 @@ void DescribeOptions(const EndpointConfig& config, v1::Options& options) {
 }  // namespace
 
 absl::StatusOr<EndpointConfig> ParseConfig(const v1::CreateEndpointRequest& request) {
+  RDMAD_RETURN_IF_ERROR(CheckSizes(request));
   RDMAD_ASSIGN_OR_RETURN(const v1::CreateEndpointRequest whole, ApplyProfile(request));
   EndpointConfig config{.profile = whole.profile()};
   RDMAD_RETURN_IF_ERROR(ParseEnum("engine", whole.engine(), kEngines, config.engine));
@@ -218,7 +224,7 @@ absl::StatusOr<EndpointConfig> ParseConfig(const v1::CreateEndpointRequest& requ
     config.networks.push_back(*network);
   }
   RDMAD_RETURN_IF_ERROR(ParseDestinations(whole, config));
-  if (whole.slot_bytes() != 0) config.slot_bytes = whole.slot_bytes();
+  config.slot_bytes = whole.slot_bytes();
   if (whole.slot_count() != 0) config.slot_count = whole.slot_count();
   for (const std::string& reader : whole.readers()) {
     RDMAD_RETURN_IF_ERROR(CheckEndpointName("a reader", reader));

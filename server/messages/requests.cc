@@ -4,7 +4,9 @@
 #include "absl/time/time.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
+#include "dataplane/engine/settings.h"
 #include "proto/conversions.h"
+#include "server/messages/request_sizes.h"
 
 namespace rdmad {
 namespace {
@@ -13,6 +15,7 @@ constexpr size_t kMostMessagesPerRequest = 4096;
 
 template <typename Request>
 absl::StatusOr<Reader::Options> ParseLossyOptions(const Request& request) {
+  RDMAD_RETURN_IF_ERROR(CheckSizes(request));
   Reader::Options options{.copy_payloads = request.include_payload()};
   if (!request.channels().empty()) options.channels.reset();
   for (const uint32_t channel : request.channels()) {
@@ -54,6 +57,8 @@ absl::StatusOr<Transfer> WithRanges(Transfer transfer, const Request& request) {
     return absl::InvalidArgumentError(
         "there are ranges, and other bytes too; give a message only one kind");
   }
+  RDMAD_RETURN_IF_ERROR(
+      CheckRange("the number of ranges", request.ranges_size(), 0, kMaxGatherRanges));
   for (const v1::Range& range : request.ranges()) {
     // So that their sum cannot wrap.
     RDMAD_RETURN_IF_ERROR(

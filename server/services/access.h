@@ -10,13 +10,25 @@
 #include "absl/status/statusor.h"
 #include "dataplane/base/quota.h"
 #include "rdmad/v1/config.pb.h"
+#include "server/connections/connection_table.h"
 
 namespace rdmad {
 
 using Role = v1::Config::Role;
 
-// The names in a caller's certificate. Nothing on a listener that asks for none.
-using Identity = std::optional<std::set<std::string>>;
+struct Identity {
+  // Who it is, as far as that is known. Safe to print.
+  std::string ToString() const;
+  // The same with the address first, as a reader's `client` has it.
+  std::string AsClient() const;
+
+  // The names in its certificate. Nothing on a listener that asks for none.
+  std::optional<std::set<std::string>> names;
+  // Null where that is not asked.
+  Owner owner = nullptr;
+  // As gRPC names it.
+  std::string address;
+};
 
 // A call holds it while it lasts.
 using Admission = absl::StatusOr<std::shared_ptr<Quota::Share>>;
@@ -39,8 +51,12 @@ struct CallQuotas {
 // One listener's door. Thread-safe.
 class Gate {
  public:
-  Gate(Role most, v1::Config::Roles roles, CallQuotas& quotas)
-      : most_(most), roles_(std::move(roles)), quotas_(quotas) {}
+  // `users` is null unless the listener goes by those.
+  Gate(Role most, v1::Config::Roles roles, const UserRoles* users, CallQuotas& quotas)
+      : most_(most), roles_(std::move(roles)), users_(users), quotas_(quotas) {}
+
+  ConnectionTable& connections() { return connections_; }
+  const ConnectionTable& connections() const { return connections_; }
 
   absl::Status Check(const Identity& caller, Role needed) const;
   // These two count the call as well.
@@ -50,11 +66,17 @@ class Gate {
  private:
   Admission Admit(const Identity& caller, Role needed, Quota& quota, std::string_view what) const;
   bool Grants(const std::set<std::string>& names, Role role) const;
+  absl::Status CheckUser(const Identity& caller, Role needed) const;
 
   const Role most_;
   const v1::Config::Roles roles_;
+  const UserRoles* const users_;
   CallQuotas& quotas_;
+  ConnectionTable connections_;
 };
+
+// Logs that the caller has done `what`, like `deleted "cam"`.
+void LogChange(const Identity& caller, std::string_view what);
 
 // For an endpoint's `allowed_peers`.
 absl::Status CheckPeerIsAllowed(const Identity& caller, const std::set<std::string>& allowed);

@@ -1,4 +1,5 @@
 #include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
 #include "dataplane/verbs/discovery.h"
 #include "dataplane/version.h"
 #include "proto/conversions.h"
@@ -51,12 +52,13 @@ class ControlService final : public v1::Control::CallbackService {
   grpc::ServerUnaryReactor* CreateEndpoint(Context* context,
                                            const v1::CreateEndpointRequest* request,
                                            v1::Endpoint* response) override {
-    return AnswerOn(
-        ToChange(context), backend_.changes, context, response, [=, this]() -> EndpointResult {
-          RDMAD_ASSIGN_OR_RETURN(const EndpointConfig config, ParseConfig(*request));
-          RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Create(request->name(), config));
-          return endpoint->Describe();
-        });
+    return Change(context, backend_.changes, "created " + Quote(request->name()), response,
+                  [=, this]() -> EndpointResult {
+                    RDMAD_ASSIGN_OR_RETURN(const EndpointConfig config, ParseConfig(*request));
+                    RDMAD_ASSIGN_OR_RETURN(const auto endpoint,
+                                           registry_.Create(request->name(), config));
+                    return endpoint->Describe();
+                  });
   }
 
   grpc::ServerUnaryReactor* ConnectEndpoint(Context* context,
@@ -64,11 +66,12 @@ class ControlService final : public v1::Control::CallbackService {
                                             v1::Endpoint* response) override {
     TaskPool& pool =
         request->has_peer() || request->has_dial() ? backend_.handshakes : backend_.changes;
-    return AnswerOn(ToChange(context), pool, context, response, [=, this]() -> EndpointResult {
-      RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
-      RDMAD_RETURN_IF_ERROR(Connect(backend_, *endpoint, *request));
-      return endpoint->Describe();
-    });
+    return Change(context, pool, "connected " + Quote(request->name()), response,
+                  [=, this]() -> EndpointResult {
+                    RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
+                    RDMAD_RETURN_IF_ERROR(Connect(backend_, *endpoint, *request));
+                    return endpoint->Describe();
+                  });
   }
 
   grpc::ServerUnaryReactor* GetEndpoint(Context* context, const v1::GetEndpointRequest* request,
@@ -89,7 +92,7 @@ class ControlService final : public v1::Control::CallbackService {
   grpc::ServerWriteReactor<v1::WatchEndpointsResponse>* WatchEndpoints(
       Context* context, const v1::WatchEndpointsRequest* request) override {
     using Stream = PumpedStream<v1::WatchEndpointsResponse>;
-    return Stream::Start(gate_.AdmitStream(IdentityOf(*context), v1::Config::READ_ONLY),
+    return Stream::Start(gate_.AdmitStream(IdentityOf(*context, gate_), v1::Config::READ_ONLY),
                          *backend_.pump, [&]() -> Stream::Source {
                            if (!request->name().empty())
                              RDMAD_RETURN_IF_ERROR(CheckEndpointName("name", request->name()));
@@ -99,47 +102,60 @@ class ControlService final : public v1::Control::CallbackService {
 
   grpc::ServerUnaryReactor* ResetEndpoint(Context* context, const v1::ResetEndpointRequest* request,
                                           v1::Endpoint* response) override {
-    return AnswerOn(ToChange(context), backend_.changes, context, response,
-                    [=, this]() -> EndpointResult {
-                      RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
-                      RDMAD_RETURN_IF_ERROR(endpoint->Reset(GenerationOf(*request)));
-                      return endpoint->Describe();
-                    });
+    return Change(context, backend_.changes, "reset " + Quote(request->name()), response,
+                  [=, this]() -> EndpointResult {
+                    RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
+                    RDMAD_RETURN_IF_ERROR(endpoint->Reset(GenerationOf(*request)));
+                    return endpoint->Describe();
+                  });
   }
 
   grpc::ServerUnaryReactor* StopEndpoint(Context* context, const v1::StopEndpointRequest* request,
                                          v1::Endpoint* response) override {
-    return AnswerOn(ToChange(context), backend_.changes, context, response,
-                    [=, this]() -> EndpointResult {
-                      RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
-                      RDMAD_RETURN_IF_ERROR(endpoint->Stop(GenerationOf(*request)));
-                      return endpoint->Describe();
-                    });
+    return Change(context, backend_.changes, "stopped " + Quote(request->name()), response,
+                  [=, this]() -> EndpointResult {
+                    RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
+                    RDMAD_RETURN_IF_ERROR(endpoint->Stop(GenerationOf(*request)));
+                    return endpoint->Describe();
+                  });
   }
 
   grpc::ServerUnaryReactor* DeleteEndpoint(Context* context,
                                            const v1::DeleteEndpointRequest* request,
                                            v1::Endpoint* response) override {
-    return AnswerOn(ToChange(context), backend_.changes, context, response, [=, this] {
+    const std::string what =
+        "deleted " + Quote(request->name()) + (request->force() ? " by force" : "");
+    return Change(context, backend_.changes, what, response, [=, this] {
       return registry_.Delete(request->name(), GenerationOf(*request), request->force());
     });
   }
 
   grpc::ServerUnaryReactor* DeleteReader(Context* context, const v1::DeleteReaderRequest* request,
                                          v1::Reader* response) override {
-    return AnswerOn(ToChange(context), backend_.changes, context, response,
-                    [=, this]() -> absl::StatusOr<v1::Reader> {
-                      RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
-                      return endpoint->DeleteReader(*request);
-                    });
+    const std::string what = "deleted reader " + Quote(request->reader()) + " of " +
+                             Quote(request->name()) + (request->force() ? " by force" : "");
+    return Change(context, backend_.changes, what, response,
+                  [=, this]() -> absl::StatusOr<v1::Reader> {
+                    RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
+                    return endpoint->DeleteReader(*request);
+                  });
   }
 
  private:
   Admission ToLook(const Context* context) const {
-    return gate_.AdmitCall(IdentityOf(*context), v1::Config::READ_ONLY);
+    return gate_.AdmitCall(IdentityOf(*context, gate_), v1::Config::READ_ONLY);
   }
-  Admission ToChange(const Context* context) const {
-    return gate_.AdmitCall(IdentityOf(*context), v1::Config::FULL);
+
+  // Logs that the caller has done `what`, if `handler` succeeds.
+  template <typename Response, typename Handler>
+  grpc::ServerUnaryReactor* Change(Context* context, TaskPool& pool, const std::string& what,
+                                   Response* response, Handler handler) const {
+    const Identity caller = IdentityOf(*context, gate_);
+    return AnswerOn(gate_.AdmitCall(caller, v1::Config::FULL), pool, context, response, [=] {
+      absl::StatusOr<Response> result = handler();
+      if (result.ok()) LogChange(caller, what);
+      return result;
+    });
   }
 
   v1::ListEndpointsResponse ListPage(const v1::ListEndpointsRequest& request) const {

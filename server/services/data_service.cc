@@ -45,18 +45,18 @@ class DataService final : public v1::Data::CallbackService {
   grpc::ServerWriteReactor<v1::FrameBatch>* WatchFrames(
       grpc::CallbackServerContext* context, const v1::WatchFramesRequest* request) override {
     using Stream = PumpedStream<v1::FrameBatch>;
-    return Stream::Start(gate_.AdmitStream(IdentityOf(*context), v1::Config::READ_ONLY), pump_,
-                         [&]() -> Stream::Source {
-                           RDMAD_ASSIGN_OR_RETURN(const auto endpoint,
-                                                  registry_.Find(request->name()));
-                           return OpenFrameStream(*endpoint, *request, context->peer(), pump_);
-                         });
+    const Identity caller = IdentityOf(*context, gate_);
+    return Stream::Start(
+        gate_.AdmitStream(caller, v1::Config::READ_ONLY), pump_, [&]() -> Stream::Source {
+          RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
+          return OpenFrameStream(*endpoint, *request, caller.AsClient(), pump_);
+        });
   }
 
   grpc::ServerWriteReactor<v1::SniffResponse>* Sniff(grpc::CallbackServerContext* context,
                                                      const v1::SniffRequest* request) override {
     using Stream = PumpedStream<v1::SniffResponse>;
-    return Stream::Start(gate_.AdmitStream(IdentityOf(*context), v1::Config::FULL), pump_,
+    return Stream::Start(gate_.AdmitStream(IdentityOf(*context, gate_), v1::Config::FULL), pump_,
                          [&]() -> Stream::Source {
                            RDMAD_ASSIGN_OR_RETURN(auto endpoint, registry_.Find(request->name()));
                            return OpenSniffStream(std::move(endpoint), pump_);
@@ -65,10 +65,10 @@ class DataService final : public v1::Data::CallbackService {
 
   grpc::ServerBidiReactor<v1::SubscribeRequest, v1::SubscribeResponse>* Subscribe(
       grpc::CallbackServerContext* context) override {
-    const Identity caller = IdentityOf(*context);
+    const Identity caller = IdentityOf(*context, gate_);
     return PumpedDialogue<v1::SubscribeRequest, v1::SubscribeResponse>::Start(
         gate_.AdmitStream(caller, v1::Config::READ_ONLY), pump_,
-        OpenSubscription(registry_, context->peer(), gate_.Check(caller, v1::Config::FULL), pump_));
+        OpenSubscription(registry_, caller, gate_.Check(caller, v1::Config::FULL), pump_));
   }
 
   grpc::ServerUnaryReactor* Send(grpc::CallbackServerContext* context,
@@ -80,7 +80,7 @@ class DataService final : public v1::Data::CallbackService {
   grpc::ServerBidiReactor<v1::SendStreamRequest, v1::SendStreamResponse>* SendStream(
       grpc::CallbackServerContext* context) override {
     using Reactor = grpc::ServerBidiReactor<v1::SendStreamRequest, v1::SendStreamResponse>;
-    const Admission admission = gate_.AdmitStream(IdentityOf(*context), v1::Config::FULL);
+    const Admission admission = gate_.AdmitStream(IdentityOf(*context, gate_), v1::Config::FULL);
     if (!admission.ok()) return new Refused<Reactor>(admission.status());
     return new SendReactor(*admission, registry_, sends_);
   }
@@ -101,7 +101,7 @@ class DataService final : public v1::Data::CallbackService {
   template <typename Request, typename Response>
   grpc::ServerUnaryReactor* Carry(grpc::CallbackServerContext* context, const Request* request,
                                   Response* response) {
-    const Admission admission = gate_.AdmitCall(IdentityOf(*context), v1::Config::FULL);
+    const Admission admission = gate_.AdmitCall(IdentityOf(*context, gate_), v1::Config::FULL);
     if (!admission.ok()) return new Refused<grpc::ServerUnaryReactor>(admission.status());
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
     const auto finish = [reactor, share = *admission](const absl::Status& status) {

@@ -37,7 +37,7 @@ class PeerService final : public v1::Peer::CallbackService {
 
   grpc::ServerUnaryReactor* GetPeer(Context* context, const v1::GetPeerRequest* request,
                                     v1::PeerEndpoint* response) override {
-    const Identity caller = IdentityOf(*context);
+    const Identity caller = IdentityOf(*context, gate_);
     const auto answer = [=, this]() -> PeerResult {
       RDMAD_ASSIGN_OR_RETURN(const auto endpoint, Find(request->name(), caller));
       return AnswerGet(*endpoint);
@@ -56,18 +56,21 @@ class PeerService final : public v1::Peer::CallbackService {
 
   grpc::ServerUnaryReactor* ConnectPeer(Context* context, const v1::ConnectPeerRequest* request,
                                         v1::PeerEndpoint* response) override {
-    const Identity caller = IdentityOf(*context);
+    const Identity caller = IdentityOf(*context, gate_);
     return AnswerOn(
         gate_.AdmitCall(caller, kRole), changes_, context, response, [=, this]() -> PeerResult {
           RDMAD_ASSIGN_OR_RETURN(const auto endpoint, Find(request->seen().name(), caller));
-          return AnswerConnect(*endpoint, *request);
+          PeerResult answer = AnswerConnect(*endpoint, *request);
+          if (answer.ok())
+            LogChange(caller, "connected " + Quote(endpoint->name()) + " as its peer");
+          return answer;
         });
   }
 
   grpc::ServerUnaryReactor* DisconnectPeer(Context* context,
                                            const v1::DisconnectPeerRequest* request,
                                            v1::DisconnectPeerResponse* /*response*/) override {
-    const Identity caller = IdentityOf(*context);
+    const Identity caller = IdentityOf(*context, gate_);
     const Admission admission = gate_.AdmitCall(caller, kRole);
     if (!admission.ok()) return new Refused<grpc::ServerUnaryReactor>(admission.status());
     // Even if the caller has stopped waiting.

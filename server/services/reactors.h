@@ -15,17 +15,19 @@
 
 namespace rdmad {
 
-inline Identity IdentityOf(const grpc::CallbackServerContext& context) {
+inline Identity IdentityOf(const grpc::CallbackServerContext& context, const Gate& gate) {
+  Identity caller{.address = context.peer()};
+  caller.owner = gate.connections().Find(caller.address);
   const std::shared_ptr<const grpc::AuthContext> auth = context.auth_context();
   if (auth == nullptr || auth->FindPropertyValues(GRPC_X509_PEM_CERT_PROPERTY_NAME).empty()) {
-    return std::nullopt;
+    return caller;
   }
-  std::set<std::string> names;
+  caller.names.emplace();
   for (const char* kind : {GRPC_X509_CN_PROPERTY_NAME, GRPC_X509_SAN_PROPERTY_NAME}) {
     for (const grpc::string_ref& name : auth->FindPropertyValues(kind))
-      names.emplace(name.data(), name.size());
+      caller.names->emplace(name.data(), name.size());
   }
-  return names;
+  return caller;
 }
 
 // A call of any shape that ends at once. It deletes itself.

@@ -1,6 +1,5 @@
 #include "server/startup/daemon_settings.h"
 
-#include <grp.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,11 +16,8 @@
 namespace rdmad {
 namespace {
 
-absl::StatusOr<gid_t> FindGroup(const std::string& name) {
-  if (const group* found = getgrnam(name.c_str())) return found->gr_gid;
-  if (const auto number = ParseNumber(name); number.ok() && *number < UINT32_MAX) return *number;
-  return absl::InvalidArgumentError("there is no group " + Quote(name) + "; make it with groupadd");
-}
+// Each has a server, with threads of its own.
+constexpr int kMostListeners = 256;
 
 absl::Status CheckShmDir(const std::string& folder) {
   if (folder.empty()) return absl::InvalidArgumentError("it is empty; name a folder on tmpfs");
@@ -43,6 +39,7 @@ class SettingsCheck {
     RDMAD_RETURN_IF_ERROR(TakeMetrics());
     RDMAD_RETURN_IF_ERROR(TakeWorkers());
     RDMAD_RETURN_IF_ERROR(TakeMemory());
+    RDMAD_RETURN_IF_ERROR(TakeUsers());
     return TakeLimits();
   }
 
@@ -74,14 +71,15 @@ class SettingsCheck {
     if (given_.roles().ByteSizeLong() > 0 && files.ca_file().empty()) {
       return At("roles", absl::InvalidArgumentError(
                              "roles go by callers' certificates, and none is asked for; give "
-                             "tls.ca_file (--tls-ca), or give a listener a role"));
+                             "tls.ca_file (--tls-ca), or give a listener a role, or for users of "
+                             "this host give users (--user-full)"));
     }
     return absl::OkStatus();
   }
 
   absl::StatusOr<ListenerSettings> ListenerOf(const v1::Config::Listener& given) const {
     RDMAD_ASSIGN_OR_RETURN(const Target address, Target::Parse(given.address()));
-    const ListenerSettings listener{
+    ListenerSettings listener{
         .address = address,
         .role = given.role() == v1::Config::ROLE_UNSPECIFIED ? v1::Config::FULL : given.role(),
         .has_tls = settings_.tls && !address.is_unix() && !given.plaintext()};
@@ -92,13 +90,18 @@ class SettingsCheck {
             " is another listener's too, and a full one takes peers; keep one");
       }
     }
-    if (given_.insecure() || (listener.has_tls && !settings_.tls->ca.empty())) return listener;
+    if (listener.has_tls && !settings_.tls->ca.empty()) return listener;
+    RDMAD_ASSIGN_OR_RETURN(const bool is_local, IsLocal(address));
+    listener.goes_by_user = is_local && !address.is_unix();
+    if (given_.insecure()) return listener;
     RDMAD_RETURN_IF_ERROR(CheckIsLocal(
         address, "use 127.0.0.1 or a Unix socket, or ask for certificates with --tls-ca"));
     return listener;
   }
 
   absl::Status TakeListeners() {
+    RDMAD_RETURN_IF_ERROR(
+        At("listeners", CheckRange("their number", given_.listeners_size(), 1, kMostListeners)));
     for (int i = 0; i < given_.listeners_size(); ++i) {
       RDMAD_ASSIGN_OR_RETURN(const ListenerSettings listener,
                              At(config::Indexed("listeners", i), ListenerOf(given_.listeners(i))));
@@ -146,6 +149,32 @@ class SettingsCheck {
     return TakeNumber("socket_buffer_bytes", given_.has_socket_buffer_bytes(),
                       given_.socket_buffer_bytes(), Dataplane::kMinSocketBufferBytes,
                       Dataplane::kMaxSocketBufferBytes, dataplane.socket_buffer_bytes);
+  }
+
+  absl::Status TakeUsers() {
+    UserRoles& users = settings_.users;
+    const gid_t group = settings_.dataplane.group.value_or(getegid());
+    users.group = GroupName(group);
+    users.full.AddUser(0);
+    users.full.AddUser(geteuid());
+    users.full.AddGroup(group);
+    const v1::Config::Users& given = given_.users();
+    RDMAD_RETURN_IF_ERROR(TakeUserList("users.full", given.full(), users.full));
+    RDMAD_RETURN_IF_ERROR(TakeUserList("users.read_only", given.read_only(), users.read_only));
+    return TakeUserList("users.peer", given.peer(), users.peer);
+  }
+
+  absl::Status TakeUserList(const std::string& key,
+                            const google::protobuf::RepeatedPtrField<std::string>& entries,
+                            UserList& list) const {
+    for (const std::string& entry : entries) RDMAD_RETURN_IF_ERROR(At(key, list.Add(entry)));
+    if (entries.empty() ||
+        std::ranges::any_of(settings_.listeners, &ListenerSettings::goes_by_user)) {
+      return absl::OkStatus();
+    }
+    return At(key, absl::InvalidArgumentError(
+                       "it is for a listener on loopback that asks for no certificate, and there "
+                       "is none; add one, or leave this out"));
   }
 
   absl::Status TakeLimits() {

@@ -17,6 +17,8 @@ struct ListenerSettings {
   Target address;
   Role role = v1::Config::FULL;
   bool has_tls = false;
+  // Whether callers are admitted by their user: on loopback, if no certificate is asked for.
+  bool goes_by_user = false;
 };
 
 struct DaemonSettings {
@@ -24,6 +26,7 @@ struct DaemonSettings {
   std::vector<ListenerSettings> listeners;
   std::optional<Target> metrics;
   std::optional<Tls> tls;
+  UserRoles users;
   Limits limits;
   Dataplane::Config dataplane;
   // The roles, the log and the endpoints are taken from here.

@@ -3,20 +3,24 @@
 #include <sys/types.h>
 
 #include <optional>
+#include <vector>
 
 #include "absl/status/status.h"
+#include "dataplane/base/unique_fd.h"
 #include "proto/channel.h"
 
 namespace rdmad {
 
-// Refuses an address that another host could reach. `cure` is what to do besides --insecure.
+// Whether no other host could reach it.
+absl::StatusOr<bool> IsLocal(const Target& target);
+// Refuses one that is not. `cure` is what to do besides --insecure.
 absl::Status CheckIsLocal(const Target& target, std::string_view cure);
 
-// gRPC itself would not say why a bind fails, and would take over a Unix socket that another daemon
-// is serving.
+// Whether the address is free. Changes nothing.
 absl::Status CheckCanListen(const Target& target);
 
-// For a socket that was made with no access for its group.
-absl::Status OpenSocketToGroup(const Target& target, std::optional<gid_t> group);
+// A socket for each address of the target, whose port is filled in if it was 0. A Unix socket is
+// for this user and `group`, and its file is the caller's to remove.
+absl::StatusOr<std::vector<UniqueFd>> Listen(Target& target, std::optional<gid_t> group);
 
 }  // namespace rdmad

@@ -60,6 +60,7 @@ ReaderFeed::ReaderFeed(const NamedEndpoint& named, const Endpoint& endpoint,
   if (!options.copy_payloads)
     frames_to_gather_ = FramesToGather(status.config, pages, reader_.lossless());
   if (pages.count > 0) *attachment_.mutable_region() = DescribeRegion(status);
+  if (pages.crc_mask) attachment_.set_page_crc_mask(*pages.crc_mask);
   attachment_.set_reader(reader_.name());
   attachment_.set_reader_is_new(reader_.is_new());
   attachment_.set_endpoint_id(status.id);
@@ -73,7 +74,9 @@ ReaderFeed::ReaderFeed(const NamedEndpoint& named, const Endpoint& endpoint,
 
 absl::StatusOr<std::optional<Reader::Batch>> ReaderFeed::Next() {
   const Clock::time_point now = Clock::now();
-  if (now < gather_until_ && reader_.PrepareToWait(frames_to_gather_)) {
+  // The window shrinks if the sender turns out to use fewer pages than there are.
+  const uint64_t enough = std::min(frames_to_gather_, (reader_.log().window() + 1) / 2);
+  if (now < gather_until_ && reader_.PrepareToWait(enough)) {
     pump_.WakeOn(news_, gather_until_);
     return std::nullopt;
   }

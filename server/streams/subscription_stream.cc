@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "dataplane/base/status.h"
+#include "dataplane/base/text.h"
 #include "dataplane/frames/frame_log.h"
 #include "proto/conversions.h"
 #include "server/messages/requests.h"
@@ -53,7 +54,7 @@ void FillColumns(const Reader::Batch& batch, v1::SubscribeResponse& response) {
 class SubscriptionStream final
     : public DialogueSource<v1::SubscribeRequest, v1::SubscribeResponse> {
  public:
-  SubscriptionStream(EndpointRegistry& registry, std::string client, absl::Status may_hold,
+  SubscriptionStream(EndpointRegistry& registry, Identity client, absl::Status may_hold,
                      StreamPump& pump)
       : registry_(registry),
         client_(std::move(client)),
@@ -109,10 +110,14 @@ class SubscriptionStream final
     RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request.name()));
     RDMAD_ASSIGN_OR_RETURN(Reader::Options options, ParseReaderOptions(request));
     RDMAD_ASSIGN_OR_RETURN(const auto gather_time, ParseGatherTime(request));
-    options.client = client_;
+    options.client = client_.AsClient();
     RDMAD_ASSIGN_OR_RETURN(feed_,
                            ReaderFeed::Attach(*endpoint, GenerationOf(request), options, pump_));
     feed_->set_gather_time(gather_time);
+    if (!options.name.empty()) {
+      LogChange(client_,
+                "attached as reader " + Quote(options.name) + " of " + Quote(request.name()));
+    }
     return absl::OkStatus();
   }
 
@@ -135,7 +140,7 @@ class SubscriptionStream final
   }
 
   EndpointRegistry& registry_;
-  const std::string client_;
+  const Identity client_;
   const absl::Status may_hold_;
   StreamPump& pump_;
 
@@ -152,7 +157,7 @@ class SubscriptionStream final
 }  // namespace
 
 std::unique_ptr<DialogueSource<v1::SubscribeRequest, v1::SubscribeResponse>> OpenSubscription(
-    EndpointRegistry& registry, std::string client, absl::Status may_hold, StreamPump& pump) {
+    EndpointRegistry& registry, Identity client, absl::Status may_hold, StreamPump& pump) {
   return std::make_unique<SubscriptionStream>(registry, std::move(client), std::move(may_hold),
                                               pump);
 }

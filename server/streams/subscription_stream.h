@@ -5,6 +5,7 @@
 
 #include "rdmad/v1/data.pb.h"
 #include "server/endpoints/endpoint_registry.h"
+#include "server/services/access.h"
 #include "server/streams/stream_pump.h"
 
 namespace rdmad {
@@ -12,6 +13,6 @@ namespace rdmad {
 // The daemon's side of a Subscribe stream. It attaches when it hears the first request. A
 // lossless reader is refused with `may_hold`, unless that is OK.
 std::unique_ptr<DialogueSource<v1::SubscribeRequest, v1::SubscribeResponse>> OpenSubscription(
-    EndpointRegistry& registry, std::string client, absl::Status may_hold, StreamPump& pump);
+    EndpointRegistry& registry, Identity client, absl::Status may_hold, StreamPump& pump);
 
 }  // namespace rdmad

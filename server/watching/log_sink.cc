@@ -9,7 +9,8 @@
 namespace rdmad {
 
 void LogSink::sink_it_(const spdlog::details::log_msg& message) {
-  Allowance& allowance = allowances_[{message.level, message.logger_name == kLibrary}];
+  Allowance& allowance = allowances_[{
+      message.level, std::string(message.logger_name.data(), message.logger_name.size())}];
   const std::chrono::duration<double> pause =
       message.time - std::exchange(allowance.as_of, message.time);
   allowance.lines =

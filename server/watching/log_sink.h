@@ -13,8 +13,10 @@ namespace rdmad {
 // has its own allowance, so that chatter cannot hide an error.
 class LogSink final : public spdlog::sinks::base_sink<std::mutex> {
  public:
-  // The name of the logger whose messages, which strangers can provoke, count apart too.
-  static constexpr const char* kLibrary = "library";
+  // Each logger has its own too. These are for what strangers can provoke, like the libraries'
+  // messages, and for who has changed what.
+  static constexpr const char* kProvoked = "provoked";
+  static constexpr const char* kChanges = "changes";
   static constexpr int kBurst = 200;
   static constexpr int kPerSecond = 20;
 
@@ -36,7 +38,7 @@ class LogSink final : public spdlog::sinks::base_sink<std::mutex> {
 
   const bool as_json_;
   const std::function<void(const std::string&)> write_;
-  std::map<std::pair<spdlog::level::level_enum, bool>, Allowance> allowances_;
+  std::map<std::pair<spdlog::level::level_enum, std::string>, Allowance> allowances_;
 };
 
 }  // namespace rdmad

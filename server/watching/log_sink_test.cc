@@ -47,7 +47,7 @@ TEST_F(Logging, AFloodIsCutAndCountedAndHidesNoOtherLevel) {
 TEST_F(Logging, ALibraryCannotUseUpOurAllowance) {
   LogSink sink = MakeSink(false);
   for (int i = 0; i < 1000; ++i)
-    sink.log({{}, {}, LogSink::kLibrary, spdlog::level::warn, "flood"});
+    sink.log({{}, {}, LogSink::kProvoked, spdlog::level::warn, "flood"});
   Say(sink, 0, spdlog::level::warn, "ours");
   EXPECT_THAT(lines_.back(), ::testing::EndsWith("warning ours\n"));
 }

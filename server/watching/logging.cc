@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <future>
 
+#include "dataplane/base/thread.h"
 #include "server/watching/library_log.h"
 #include "server/watching/log_sink.h"
 
@@ -14,6 +16,7 @@ namespace rdmad {
 namespace {
 
 constexpr std::chrono::seconds kLeftOutInterval{5};
+constexpr std::chrono::milliseconds kLastLinesTime{500};
 
 // Never freed: gRPC's threads may log until the process ends.
 LogSink* the_sink = nullptr;
@@ -24,7 +27,7 @@ std::atomic<spdlog::level::level_enum> library_level = spdlog::level::off;
 void LogForLibrary(spdlog::level::level_enum level, const std::string& text) {
   pollfd terminal{.fd = STDERR_FILENO, .events = POLLOUT};
   if (level >= library_level && poll(&terminal, 1, 0) == 1)
-    the_sink->log({LogSink::kLibrary, level, text});
+    the_sink->log({LogSink::kProvoked, level, text});
 }
 
 spdlog::level::level_enum LevelOf(v1::Config::Log::Level level) {
@@ -58,10 +61,19 @@ void StartLogging(const v1::Config::Log& settings) {
   spdlog::flush_every(kLeftOutInterval);
 }
 
-void StopLogging() {
+bool StopLogging() {
   library_level = spdlog::level::off;
-  spdlog::default_logger()->flush();
-  spdlog::shutdown();
+  const auto written = std::make_shared<std::promise<void>>();
+  const std::future<void> done = written->get_future();
+  absl::StatusOr<std::thread> closer = StartThread([written] {
+    spdlog::default_logger()->flush();
+    spdlog::shutdown();
+    written->set_value();
+  });
+  if (!closer.ok()) return false;
+  const bool in_time = done.wait_for(kLastLinesTime) == std::future_status::ready;
+  in_time ? closer->join() : closer->detach();
+  return in_time;
 }
 
 }  // namespace rdmad

@@ -8,6 +8,8 @@ namespace rdmad {
 // start.
 void StartLogging(const v1::Config::Log& settings);
 // Writes what is still waiting. The libraries' later messages are dropped.
-void StopLogging();
+// Returns false if standard error has not taken the last lines in time. A thread is then stuck, so
+// the process must end without running destructors.
+[[nodiscard]] bool StopLogging();
 
 }  // namespace rdmad

@@ -89,7 +89,8 @@ void AddReaders(const v1::Endpoint& endpoint, const Labels& labels, Families& ou
     out.Add("reader_lag_frames", "Frames that wait for a reader, or that it holds.", own,
             reader.pending_count());
     out.Add("reader_attached", "Whether a client reads as it.", own, reader.attached());
-    out.Add("reader_blocking", "Whether it holds every slot.", own, reader.blocking());
+    out.Add("reader_blocking", "Whether it holds every slot, or the next page.", own,
+            reader.blocking());
   }
 }
 

@@ -74,6 +74,16 @@ def test_zero_is_a_real_qpn_and_psn(daemon):
     assert remote.HasField("qpn") and remote.HasField("psn")
 
 
+def test_replace_resets_for_the_same_remote_once_a_packet_has_been_taken(daemon):
+    daemon.pair()
+    before = daemon.get("in")
+    assert daemon.connect("in", remote=before.remote, replace=True).generation == before.generation
+    daemon.send("out")
+    assert daemon.connect("in", remote=before.remote).generation == before.generation
+    after = daemon.connect("in", remote=before.remote, replace=True)
+    assert (after.state, after.first_sequence) == (Endpoint.RTS, 1)
+
+
 def test_another_remote_needs_replace(daemon):
     daemon.create("cam")
     first = daemon.connect("cam", remote={"qpn": 66, "psn": 1, "gid": FAR})

@@ -9,7 +9,8 @@ import sys
 import rdmad
 
 server, name, reader, count = sys.argv[1:]
-batches = rdmad.Client(server).batches(name, reader=reader, count=int(count), payloads="shared")
+batches = rdmad.Client(server).batches(name, reader=reader, count=int(count), payloads="shared",
+                                       copy=False)
 print("watching", flush=True)
 frames = size = 0
 for batch in batches:

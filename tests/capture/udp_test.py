@@ -41,6 +41,18 @@ def test_32_groups_and_a_unicast_stream_keep_to_their_channels(daemon, wire):
     assert "239.1.1.240" not in run("ip", "maddress").stdout
 
 
+def test_by_default_a_slot_takes_whatever_the_link_carries(daemon, wire):
+    for name, destination, address, size in [
+            ("unicast", f"{wire.near}:7148", "", 8972), ("group", "239.1.1.1:7148", wire.near, 8972),
+            ("any", "0.0.0.0:7149", "", 65507)]:
+        endpoint = capture(daemon, destination, name=name, address=address)
+        assert (endpoint.slot_bytes, endpoint.slot_count) == (size, 1024 if size < 9000 else 512)
+        assert capture(daemon, destination, name=name, address=address).id == endpoint.id
+        host, port = address_of(endpoint)
+        send_from_afar(wire, [(wire.far, wire.near if name == "any" else host, port, bytes(8972))])
+        assert take(daemon, 1, name)[0][2] == bytes(8972)
+
+
 def test_the_hardware_test_passes_on_sockets(wire):
     hardware.check(wire.interface, wire.far, wire.launcher, rounds=20, engine="soft")
 

@@ -2,6 +2,8 @@
 #include <filesystem>
 #include <future>
 #include <random>
+#include <set>
+#include <stdexcept>
 
 #include "absl/strings/str_split.h"
 #include "client/cli/child_process.h"
@@ -34,6 +36,7 @@ class SubscriptionTest : public ::testing::Test {
       create.set_address(address);
       create.set_slot_count(kSlots);
       create.mutable_options()->set_udp_port(0);
+      if (region_) *create.mutable_region() = *region_;
       ASSERT_OK(client_->CreateEndpoint(create));
     }
     v1::ConnectEndpointRequest connect;
@@ -67,6 +70,7 @@ class SubscriptionTest : public ::testing::Test {
   const std::string target_ = Need(daemon_->AwaitLine("rdmad is listening on "));
   std::unique_ptr<Client> client_ = Need(Client::Create(target_));
   uint64_t sent_ = 0;
+  std::optional<v1::Region> region_;
 };
 
 TEST_F(SubscriptionTest, FramesReleaseThemselvesInAnyOrder) {
@@ -122,6 +126,115 @@ TEST_F(SubscriptionTest, ANamedReaderKeepsWhatWasHeldOrNeverTaken) {
   EXPECT_OK(subscription->Close());
   frames.clear();
   EXPECT_EQ(Stats().pending_count(), 2);
+}
+
+TEST_F(SubscriptionTest, ANamedReaderKeepsWhatAnExceptionLeftUnhandled) {
+  ASSERT_OK(client_->Subscribe("in", {.reader = "r"}));
+  Send(6);
+  const auto read = [&] {
+    const auto subscription = Need(client_->Subscribe("in", {.reader = "r"}));
+    Take(*subscription, 2);
+    const std::vector<FrameHandle> frames = Take(*subscription, 3);
+    throw std::runtime_error("disk full");
+  };
+  EXPECT_THROW(read(), std::runtime_error);
+  EXPECT_EQ(Stats().pending_count(), 4);
+}
+
+TEST_F(SubscriptionTest, OneThatReadsOnGetsThoseAgainAndMissesOnlyAFrameThatFailsTwice) {
+  const auto subscription = Need(client_->Subscribe("in", {.reader = "r"}));
+  const std::jthread sender([&] { Send(size_t{3} * kSlots); });
+  std::set<std::string> handled;
+  for (bool hiccup = true; handled.size() < 3 * kSlots - 1;) {
+    try {
+      for (const FrameHandle& frame : Need(subscription->NextBatch()).frames) {
+        if (frame->sequence == 2 || (frame->sequence == 12 && std::exchange(hiccup, false))) {
+          throw std::runtime_error("cannot parse it");
+        }
+        handled.insert(TextOf(frame));
+      }
+    } catch (const std::runtime_error&) {
+    }
+  }
+  EXPECT_FALSE(handled.contains("2"));
+  EXPECT_EQ(subscription->missed_count(), 1);
+}
+
+TEST_F(SubscriptionTest, AnExceptionHoldsNothingOfAnUnnamedReaderOrOfADestructorThatReads) {
+  struct Drain {
+    ~Drain() { Take(subscription, 1); }
+    Subscription& subscription;
+  };
+  const auto named = Need(client_->Subscribe("in", {.reader = "r"}));
+  const auto unnamed = Need(client_->Subscribe("in"));
+  Send(1);
+  const auto read = [&] {
+    const Drain drain{*named};
+    const FrameHandle frame = Need(unnamed->Next());
+    throw std::runtime_error("disk full");
+  };
+  EXPECT_THROW(read(), std::runtime_error);
+  EXPECT_TRUE(Eventually([&] { return client_->DeleteEndpoint("in").ok(); }));
+}
+
+// The slots are more than the pages, so the sender does not wait.
+class PagesTest : public SubscriptionTest {
+ protected:
+  PagesTest() {
+    region_.emplace().set_page_bytes(1);
+    region_->set_page_count(4);
+    region_->set_remote_write(true);
+  }
+
+  void Write(size_t count) {
+    for (v1::WriteRequest request; count > 0; --count, ++sent_) {
+      request.set_name("out");
+      request.set_payload(std::to_string(sent_));
+      request.set_remote_offset_bytes(sent_ % 4);
+      request.set_immediate(sent_ % 4 << 8);
+      ASSERT_OK(client_->Write(request));
+    }
+    ASSERT_TRUE(Eventually(
+        [&] { return Need(client_->GetEndpoint("in")).stats().frame_count() == sent_; }));
+  }
+};
+
+TEST_F(PagesTest, ACopyStaysGoodAndOneInPlaceThatWasOverwrittenStaysSo) {
+  const auto copies = Need(client_->Subscribe("in"));
+  const auto views = Need(client_->Subscribe("in", {.pages_in_place = true}));
+  Write(1);
+  const FrameHandle copy = Need(copies->Next());
+  FrameHandle view = Need(views->Next());
+  EXPECT_TRUE(view.intact());
+  Write(4);
+  EXPECT_EQ(std::tuple(TextOf(copy), copy.intact(), TextOf(view)), std::tuple("0", true, "4"));
+  view.Release();
+  EXPECT_FALSE(view.intact());
+  // It goes on far enough ahead of the sender to finish the next.
+  EXPECT_GE(Need(views->Next())->sequence, 3);
+}
+
+TEST_F(PagesTest, WhatIsOverwrittenIsSkippedAndCounted) {
+  for (const char* reader : {"shared", "stream"}) {
+    ASSERT_OK(client_->Subscribe("in", {.reader = reader}));
+  }
+  Write(7);
+  ASSERT_OK(client_->StopEndpoint("in"));
+  for (const auto& [reader, payloads] :
+       {std::pair("shared", Payloads::kSharedMemory), std::pair("stream", Payloads::kInStream)}) {
+    const auto pages = Need(client_->Subscribe("in", {.reader = reader, .payloads = payloads}));
+    std::string read;
+    for (auto frame = pages->Next(); frame.ok(); frame = pages->Next()) {
+      EXPECT_EQ(frame->info().integrity, v1::Frame::VERIFIED);
+      read += TextOf(*frame);
+      frame->Release();
+    }
+    // On a device, the pages that there were receives for may be changing.
+    EXPECT_EQ(read, Need(client_->GetEndpoint("in")).engine() == v1::Endpoint::SOFT ? "3456" : "6");
+    EXPECT_EQ(pages->missed_count(), 7 - read.size());
+    EXPECT_OK(pages->Close());
+    EXPECT_EQ(Stats().missed_count(), 7 - read.size());
+  }
 }
 
 TEST_F(SubscriptionTest, AStopEndsTheReadingThoughFramesAreHeld) {

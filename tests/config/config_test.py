@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.support.harness import RDMAD, Daemon, Endpoint, Link, assert_carries, run
+from tests.support.harness import RDMAD, SANITIZED, Daemon, Endpoint, Link, assert_carries, run
 
 PAIR = """\
 endpoints:
@@ -124,3 +124,17 @@ def test_the_manuals_examples_are_valid(file):
         file.write_text(example)
         result = run(RDMAD, f"--config={file}", "--check")
         assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("text, words", [
+    ("[" * 2_000_000, "keys and values"), ("endpoints: [" + "," * 2_000_000 + "]", "keys and values"),
+    ("endpoints:\n" + "-\n" * 1_000_000, "keys and values"),
+    ("endpoints: [&a {readers: [" + "a," * 1400 + "]}," + "*a," * 1400 + "]", "with its aliases"),
+    ("listeners:\n" + "- address: localhost:0\n" * 90_000, "at most 4096"),
+    ("listeners:\n" + "- address: localhost:0\n" * 4000, "from 1 to 256")],
+    ids=["brackets", "commas", "dashes", "aliases", "list", "listeners"])
+def test_a_file_within_the_size_limit_takes_bounded_memory(tmp_path, text, words):
+    (tmp_path / "rdmad.yaml").write_text(text)
+    limit = [] if SANITIZED else ["prlimit", f"--data={256 << 20}"]
+    result = run(*limit, RDMAD, "--check", f"--config={tmp_path}/rdmad.yaml")
+    assert result.returncode == 2 and words in result.stderr

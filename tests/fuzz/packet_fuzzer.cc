@@ -35,6 +35,7 @@ class Trial final : public PageObserver {
     Require(writable_ || region_ == std::vector<std::byte>(kRegionBytes));
   }
 
+  bool MayWrite(uint64_t /*page*/) override { return true; }
   void BeforeWrite(uint64_t page) override { Require(writable_ && page < 2); }
 
  private:

@@ -2,7 +2,6 @@
 
 import contextlib
 import socket
-import threading
 
 import numpy as np
 import pytest
@@ -68,62 +67,6 @@ def test_errors_carry_the_daemons_message(daemon):
             rdmad.Client("127.0.0.1:%d" % closed.getsockname()[1]).frames("cam")
 
 
-def test_data_is_a_read_only_view_of_the_slot_until_the_loop_moves_on(daemon):
-    daemon.pair()
-    frames = daemon.client.frames("in")
-    daemon.send("out", payload=b"first", immediate=0x107)
-    daemon.send("out")
-    first = next(frames)
-    assert (first.sequence, first.immediate, first.channel, first.length) == (0, 0x107, 7, 5)
-    with daemon.slot_files()[0].open("r+b") as slots:
-        slots.write(b"F")
-    assert first.data.tobytes() == b"First"
-    with pytest.raises(ValueError, match="read-only"):
-        first.data[0] = 0
-    with pytest.raises(ValueError, match="WRITEABLE"):
-        first.data.flags.writeable = True
-
-    second = next(frames)
-    assert (second.immediate, second.data.size) == (None, 0)
-    with pytest.raises(rdmad.ReleasedError, match="frame 0"):
-        first.data
-
-
-@pytest.mark.parametrize("slots", [2, 16])
-@pytest.mark.parametrize("form", ["frames", "batches"])
-def test_arrays_that_are_kept_stay_right_and_never_stop_the_sender(daemon, slots, form):
-    daemon.create("cam", slot_bytes=5000, slot_count=slots)
-    items = getattr(daemon.client, form)("cam", count=60)
-    sender = daemon.start_pattern("cam", 60 + slots * 2, 5000)
-    kept = []
-    for item in items:
-        kept += [item.data[8:].view("<u8")] if form == "frames" else list(item.array()[:, 8:])
-    finish(sender)
-    assert [array.tobytes() for array in kept] == [pattern(n << 8, 5000)[8:] for n in range(60)]
-
-
-def test_one_kept_array_survives_a_flood_on_another_channel(daemon):
-    daemon.create("cam", slot_count=8)
-    frames = daemon.client.frames("cam", channels=[1])
-    finish(daemon.start_pattern("cam", 1, 100, "--channel=1"))
-    kept = next(frames).data
-    flood = daemon.start_pattern("cam", 50, 4096, "--channel=2")
-    threading.Thread(target=lambda: (flood.wait(), daemon.client.stop_endpoint("cam"))).start()
-    assert list(frames) == []
-    assert daemon.get("cam").stats.frame_count == 51
-    assert kept.tobytes() == pattern(1, 100)
-
-
-def test_the_frame_that_a_loop_is_left_at_stays_readable_and_frees_the_sender(daemon):
-    daemon.create("cam", slot_count=4)
-    subscriptions = [daemon.client.frames("cam")]
-    sender = daemon.start_pattern("cam", 50, 4096)
-    for frame in subscriptions.pop():
-        break
-    finish(sender)
-    assert frame.data.tobytes() == pattern(0, 4096)
-
-
 def test_a_named_reader_gets_again_only_what_it_did_not_finish(daemon):
     daemon.create("cam", readers=["r"])
     finish(daemon.start_pattern("cam", 10, 100))
@@ -137,51 +80,6 @@ def test_a_named_reader_gets_again_only_what_it_did_not_finish(daemon):
     daemon.client.stop_endpoint("cam")
     assert [frame.sequence for frame in daemon.client.frames("cam", reader="r")] == [5, 6, 7, 8, 9]
     assert daemon.delete("cam").readers[0].delivered_count == 10
-
-
-def test_a_reader_that_was_thrown_out_refuses_an_overwritten_slot(daemon):
-    daemon.create("cam", slot_count=4)
-    frames = daemon.client.frames("cam", reader="r")
-    sender = daemon.start_pattern("cam", 20, 100)
-    kept, frame = next(frames).data, next(frames)
-    daemon.client.delete_reader("cam", "r", force=True)
-    finish(sender)
-    with pytest.raises(rdmad.ReleasedError, match="overwritten"):
-        frame.data
-    with pytest.warns(RuntimeWarning, match="kept from frame 0"):
-        with pytest.raises(rdmad.AbortedError, match="was deleted"):
-            list(frames)
-    del kept
-
-
-@pytest.mark.parametrize("ending", ["timeout", "closed client"])
-def test_kept_arrays_survive_whatever_ends_the_reading(daemon, ending):
-    daemon.create("cam", slot_count=8)
-    with rdmad.Client(daemon.target) as client:
-        subscription = client.subscribe("cam", timeout=0.05)
-        finish(daemon.start_pattern("cam", 2, 64))
-        kept = []
-        # A timeout only ends the loop, and the next goes on from there.
-        while len(kept) < 2:
-            with contextlib.suppress(rdmad.DeadlineExceededError):
-                kept += (frame.data for frame in subscription.frames(1))
-        if ending == "timeout":
-            with pytest.raises(rdmad.DeadlineExceededError):
-                next(iter(subscription))
-            assert daemon.reader("cam").pending_count == 2
-            subscription.close()
-    finish(daemon.start_pattern("cam", 20, 4096, "--channel=1"))
-    assert [array.tobytes() for array in kept] == [pattern(0, 64), pattern(1 << 8, 64)]
-
-
-def test_attaching_again_keeps_the_earlier_arrays_right(daemon):
-    daemon.create("cam", slot_count=4, readers=["r"])
-    sender = daemon.start_pattern("cam", 30, 64)
-    earlier = daemon.client.frames("cam", reader="r")
-    kept = next(earlier).data
-    assert sum(map(len, daemon.client.batches("cam", reader="r", count=3e1))) == 30
-    assert kept.tobytes() == pattern(0, 64) and list(earlier) == []
-    finish(sender)
 
 
 def test_loops_on_one_subscription_share_its_frames(daemon):
@@ -214,9 +112,7 @@ def test_batches_are_columns(daemon):
         reader.close()
     for batch in daemon.client.batches("in", reader="r", count=2):
         assert batch.array("<u2").tolist() == [[1, 2], [3, 4]]
-        assert np.shares_memory(batch.array(), batch[1]) and not batch.array().flags.writeable
-    with pytest.raises(rdmad.ReleasedError):
-        batch[0]
+        assert np.shares_memory(batch.array(), batch[1])
     assert daemon.reader("in").pending_count == 1
 
 

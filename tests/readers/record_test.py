@@ -97,3 +97,16 @@ def test_replay_sends_what_was_recorded(daemon, tmp_path):
     plain.write_bytes(rogue_bytes([(0, b"small"), (0, bytes(4097))]))
     assert "frame of 4097 bytes" in replay(plain).stderr
     assert daemon.get("cam").stats.frame_count == 10
+
+
+def test_replay_leaves_out_damaged_frames_and_says_so(daemon, tmp_path):
+    daemon.create("cam", readers=["r"])
+    plain = tmp_path / "plain.dat"
+    plain.write_bytes(rogue_bytes([(0, b"bad")], error=0x80) + rogue_bytes([(0, b"good")]))
+    for flags, words in (([], "are left out"), (["--include-damaged"], "will arrive without")):
+        result = daemon.ctl("replay", str(plain), "cam", f"--from={FAR}", *flags)
+        assert result.returncode == 0
+        assert f"1 frames are marked DAMAGED, and {words}" in result.stderr
+    daemon.client.stop_endpoint("cam")
+    assert [bytes(frame.data) for frame in daemon.client.frames("cam", reader="r")] == [
+        b"good", b"bad", b"good"]

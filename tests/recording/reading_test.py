@@ -33,6 +33,8 @@ def read_both(path):
     *listed, summary = map(json.loads, result.stdout.splitlines())
     assert [(f.get("sequence"), f["channel"], f.get("immediate"), f["lengthBytes"]) for f in listed
             ] == [(f.sequence, f.channel, f.immediate, f.data.size) for f in frames]
+    assert [(f["error"], f["flags"], f.get("integrity")) for f in listed] == [
+        (f.error, f.flags, f.integrity and f.integrity.name) for f in frames]
     assert sorted({(os.path.basename(d["path"]), d["offsetBytes"])
                    for d in summary["damage"]}) == damage
     assert result.returncode == bool(damage) == ("at offset" in result.stderr)
@@ -67,6 +69,18 @@ def test_a_whole_recording(path):
     text = run(RDMACTL, "inspect", str(path)).stdout
     for words in ("cam, id 7", "5 to 10", "1, with 2 frames missing", "sequence 7 to 8"):
         assert words in text
+
+
+def test_a_frame_with_rogues_error_is_damaged(tmp_path):
+    path = tmp_path / "run.dat"
+    path.write_bytes(rogue_bytes([(1, b"good")], flags=0x102)
+                     + rogue_bytes([(2, b"bad")], error=0x80, flags=2))
+    assert read_both(path) == ([b"good", b"bad"], [])
+    assert [(f.error, f.flags, f.integrity) for f in rdmad.open_recording(path)[:]] == [
+        (0, 0x102, None), (0x80, 2, rdmad.Integrity.DAMAGED)]
+    assert json.loads(run(RDMACTL, "--json", "inspect", str(path)).stdout)["damagedCount"] == 1
+    text = run(RDMACTL, "inspect", str(path), "--frames").stdout
+    assert "flags 0x0002, error 0x80, DAMAGED" in text and "1 have Rogue's error 0x80" in text
 
 
 def test_format_1_as_it_was_first_written():

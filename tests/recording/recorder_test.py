@@ -6,9 +6,10 @@ import pty
 import subprocess
 
 import pytest
+import rdmad
 
 from tests.support.harness import RDMACTL, Daemon, finish, run, start
-from tests.support.rogue import index_of, pattern_file
+from tests.support.rogue import index_of, pattern_file, write_recording
 
 
 def record(daemon, path, *flags, name="cam"):
@@ -37,6 +38,16 @@ def test_a_torn_tail_is_cut_and_no_frame_is_repeated(waiting, tmp_path):
     result = record(waiting, path, "--resume")
     assert "cut a torn tail" in result.stderr and json.loads(result.stdout)["frameCount"] == 200
     assert path.read_bytes() == pattern_file(range(300), 1000)
+
+
+def test_a_recording_without_rogues_flags_is_resumed_with_them(daemon, tmp_path):
+    endpoint = daemon.create("cam", readers=["r"])
+    finish(daemon.start_pattern("cam", 2, 100))
+    path = write_recording(tmp_path / "run.dat", [(0, 1, 0, b"old")], endpoint_id=endpoint.id)
+    assert record(daemon, path, "--resume", "--count=2").returncode == 0
+    assert [(f.sequence, f.flags) for f in rdmad.open_recording(path, strict=True)] == [
+        (0, 0), (1, 2)]
+    assert run(RDMACTL, "inspect", str(path)).returncode == 0
 
 
 def test_a_tail_that_cannot_come_again_is_saved_and_its_gap_shown(waiting, tmp_path):

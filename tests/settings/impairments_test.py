@@ -44,13 +44,16 @@ def test_disorder_alone_leaves_every_page_whole(daemon, fault):
     flag = {"reordered": "--reorder=0.2", "duplicated": "--duplicate=0.2"}[fault]
     sent, run = holoscan_run(daemon, "cam", flag)
     assert sent[f"{fault}PacketCount"] > 0
-    assert sorted(number for number, _, whole in run if whole) == list(range(20))
+    pages = daemon.client.map_region("cam").reshape(20, -1)
+    assert [bytes(page[:3000]) for page in pages] == [pattern(n << 8, 3000) for n in range(20)]
+    # A packet that comes after its frame's last looks like the page being written again.
+    assert sum(whole for _, _, whole in run) == len(run) == 20 - daemon.reader("cam").missed_count
     if fault == "duplicated":
-        assert {integrity for _, integrity, _ in run} == {Integrity.VERIFIED}
+        assert [integrity for _, integrity, _ in run] == [Integrity.VERIFIED] * 20
 
 
 def test_the_frame_crc_finds_what_an_ignored_icrc_lets_through(daemon):
-    _, run = holoscan_run(daemon, "cam", "--corrupt=0.1", icrc="IGNORE", check_frame_crc=True)
+    _, run = holoscan_run(daemon, "cam", "--corrupt=0.1", icrc="IGNORE")
     assert {integrity for _, integrity, whole in run if not whole} == {Integrity.DAMAGED}
     assert Integrity.VERIFIED in {integrity for _, integrity, _ in run}
 

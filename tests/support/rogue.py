@@ -6,14 +6,15 @@ import zlib
 from tests.support.harness import pattern
 
 
-def rogue_bytes(frames):
+def rogue_bytes(frames, error=0, flags=0):
     """`frames` are (channel, payload)."""
-    return b"".join(struct.pack("<II", len(payload) + 4, channel << 24) + payload
+    return b"".join(struct.pack("<II", len(payload) + 4, channel << 24 | error << 16 | flags)
+                    + payload
                     for channel, payload in frames)
 
 
 def pattern_file(numbers, size):
-    return rogue_bytes((0, pattern(number << 8, size)) for number in numbers)
+    return rogue_bytes(((0, pattern(number << 8, size)) for number in numbers), flags=2)
 
 
 def _sealed(content):

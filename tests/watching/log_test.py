@@ -1,9 +1,13 @@
 """Levels, formats and the rate of the daemon's log."""
 
 import json
+import os
 import re
+import threading
 
-from tests.support.harness import FAR, Daemon, eventually
+import pytest
+
+from tests.support.harness import FAR, Code, Daemon, eventually, refused
 
 HOSTILE = 'x\x1b[2J\n"forged\\'
 
@@ -40,3 +44,29 @@ def test_a_flood_is_cut_short_and_counted():
     left_out = sum(map(int, re.findall(r"(\d+) messages of this level were left", daemon.log())))
     assert left_out > 0
     assert left_out + len(daemon.log().splitlines()) > 5000
+
+
+@pytest.mark.parametrize("listen", ["127.0.0.1:0", "[::1]:0", "unix:"])
+def test_it_names_who_has_changed_what(short_dir, listen):
+    with Daemon(listen=listen + f"{short_dir}/api" * (listen == "unix:")) as daemon:
+        daemon.create("cam")
+        daemon.client.subscribe("cam", reader="r").close()
+        daemon.client.delete_reader("cam", "r")
+        daemon.reset("cam")
+        with refused(Code.NOT_FOUND):
+            daemon.delete("ghost")
+        daemon.delete("cam", force=True)
+    place = "a Unix socket" if listen == "unix:" else r"ipv\S+"
+    assert re.findall(rf"uid {os.geteuid()}\)? at {place} (.*)", daemon.log()) == [
+        'created "cam"', 'attached as reader "r" of "cam"', 'deleted reader "r" of "cam"',
+        'reset "cam"', 'deleted "cam" by force']
+
+
+def test_reading_the_log_leaves_it_whole():
+    with Daemon() as daemon:
+        daemon.create("cam", slot_count=2)
+        resets = threading.Thread(target=lambda: [daemon.reset("cam") for _ in range(50)])
+        resets.start()
+        while resets.is_alive():
+            daemon.log()
+    assert daemon.log().count(' reset "cam"\n') == 50

@@ -185,12 +185,23 @@ def test_a_read_before_a_refused_request_is_still_answered(connect):
 
 
 def test_a_page_that_is_written_again_in_the_same_batch_is_not_passed_off_as_whole(connect):
-    peer = connect(region={"page_bytes": 4, "page_count": 1, "remote_write": True}, readers=["r"])
+    peer = connect(region={"page_bytes": 4, "page_count": 1, "remote_write": True}, readers=["r"],
+                   slot_count=8)
     with peer.daemon.paused():
         peer.send(ONLY_IMMEDIATE, 100, peer.reth(0, 4) + bytes(4) + b"this", ackreq=0)
         peer.send(ONLY, 101, peer.reth(0, 4) + b"next")
     eventually(lambda: peer.daemon.get("cam").stats.reused_page_count == 1)
-    assert [f.overwritten for f in peer.daemon.client.frames("cam", reader="r", count=1)] == [True]
+    assert list(peer.daemon.client.frames("cam", reader="r", count=1)) == []
+    assert peer.daemon.reader("cam", "r").missed_count == 1
+
+
+def test_by_default_a_write_to_a_held_page_gets_an_rnr_nak_and_changes_no_byte(connect):
+    peer = connect(region={"page_bytes": 4, "page_count": 8, "remote_write": True}, readers=["r"])
+    peer.send(ONLY_IMMEDIATE, 100, peer.reth(4, 4) + (1 << 8).to_bytes(4, "big") + b"this")
+    assert peer.reply()[1] == 100
+    peer.send(ONLY, 101, peer.reth(0, 8) + b"twopages")
+    assert peer.reply() == (0x20 | 12, 101)
+    assert bytes(peer.daemon.client.map_region("cam")[:8]) == bytes(4) + b"this"
 
 
 def test_a_raised_mtu_cannot_answer_reads(connect):

@@ -73,6 +73,7 @@ class Bridge:
                             options={"frame_bytes": FRAME_BYTES, **options})
         self.psn = 2**24 - 2
         self.number = 0
+        self.crc = lambda image: ~zlib.crc32(image) % 2**32
 
     def packets(self):
         page, image = self.number % PAGES, random.Random(self.number).randbytes(FRAME_BYTES)
@@ -81,7 +82,7 @@ class Bridge:
             part = image[offset:offset + 1408]
             packets.append(self._build(
                 UC_WRITE_ONLY, self.peer.reth(page * PAGE_BYTES + offset, len(part)) + part))
-        record = struct.pack("!IIIQIQxxH", 0x80000001, self.psn, ~zlib.crc32(image) % 2**32,
+        record = struct.pack("!IIIQIQxxH", 0x80000001, self.psn, self.crc(image),
                              2**33 + 5, 999_999_999, FRAME_BYTES, 0xFF00 + self.number)
         packets.append(self._build(
             UC_WRITE_ONLY_IMMEDIATE, self.peer.reth(page * PAGE_BYTES + RECORD_OFFSET, 128)
@@ -111,7 +112,7 @@ def test_holoscan_gives_whole_pages_with_their_metadata(connect):
         image, frame = bridge.send()
         assert (frame.kind, frame.offset_bytes, frame.length_bytes, frame.channel) == (
             Kind.PAGE, number % PAGES * PAGE_BYTES, PAGE_BYTES, 0)
-        assert (frame.payload[:FRAME_BYTES], frame.integrity) == (image, WHOLE)
+        assert (frame.payload[:FRAME_BYTES], frame.integrity) == (image, Integrity.VERIFIED)
         m = frame.metadata
         assert (m.flags, m.psn, m.seconds, m.nanoseconds, m.written_bytes, m.frame_number) == (
             0x80000001, bridge.psn - 1, 2**33 + 5, 999_999_999, FRAME_BYTES, 0xFF00 + number)
@@ -121,7 +122,7 @@ def test_holoscan_gives_whole_pages_with_their_metadata(connect):
 
 @pytest.mark.parametrize("check_crc", [False, True])
 def test_holoscan_marks_just_the_frames_that_lost_a_packet(connect, check_crc):
-    bridge = Bridge(connect, check_frame_crc=check_crc)
+    bridge = Bridge(connect, skip_frame_crc=not check_crc)
     whole = Integrity.VERIFIED if check_crc else WHOLE
     damaged = Integrity.DAMAGED if check_crc or SEES_LOSS else Integrity.UNKNOWN
     cases = [([0, 1, 2, 3, 4], whole), ([0, 2, 3, 4], damaged), ([0, 1, 2, 3, 4], whole),
@@ -137,32 +138,69 @@ def test_holoscan_marks_just_the_frames_that_lost_a_packet(connect, check_crc):
     assert (stats.counter_gap_count, stats.counter_missing_count) == (1, 1)
 
 
-def test_holoscan_reports_a_page_that_was_reused_while_held(connect):
+def test_holoscan_frames_without_a_crc_or_with_another_kind_are_not_damaged(connect):
+    bridge = Bridge(connect)
+    right = bridge.crc
+
+    def send(crc):
+        bridge.crc = crc
+        return bridge.send()[1].integrity
+
+    def notes():
+        return " ".join(bridge.peer.daemon.get("cam").notes)
+
+    assert send(lambda _: 0) == WHOLE
+    assert ("their CRC is 0" in notes()) != SEES_LOSS and "skip_frame_crc" not in notes()
+    assert send(zlib.crc32) == Integrity.UNKNOWN
+    assert "1 frames are UNKNOWN, since they failed their CRC" in notes()
+    assert [send(right), send(zlib.crc32), send(lambda _: 0)] == [
+        Integrity.VERIFIED, Integrity.DAMAGED, WHOLE]
+
+
+def test_a_slightly_slow_holoscan_reader_spends_no_time_on_overwritten_pages(connect):
     bridge = Bridge(connect, readers=["slow"])
     daemon = bridge.peer.daemon
-    images = [bridge.send()[0] for _ in range(PAGES + 1)]
-    assert daemon.get("cam").stats.reused_page_count == 1
     frames = daemon.client.frames("cam", reader="slow")
-    first = next(frames)
-    assert (first.overwritten, first.integrity, first.metadata.frame_number) == (
-        True, Integrity.DAMAGED, 0xFF00)
-    held = next(frames)
-    assert (held.overwritten, held.integrity, bytes(held.data[:FRAME_BYTES])) == (
-        False, WHOLE, images[1])
-    bridge.send()
-    assert held.overwritten
-    assert daemon.get("cam").stats.reused_page_count == 2
+    images, last = [], -1
+    for sent in [1, 2] * 6:
+        images += [bridge.send()[0] for _ in range(sent)]
+        frame = next(frames)
+        assert (frame.integrity, frame.overwritten, bytes(frame.data[:FRAME_BYTES])) == (
+            Integrity.VERIFIED, False, images[frame.sequence])
+        assert frame.missed == frame.sequence - last - 1
+        last = frame.sequence
+    assert last >= len(images) - PAGES
     frames.close()
+    assert daemon.reader("cam", "slow").missed_count == last + 1 - 12
 
 
 def test_holoscan_pages_that_are_written_unannounced_are_not_passed_off_as_whole(connect):
-    bridge = Bridge(connect, readers=["stalled"], slot_count=PAGES, check_frame_crc=True)
+    bridge = Bridge(connect, readers=["shared", "stream", "ctl"], slot_count=PAGES)
     daemon = bridge.peer.daemon
+    images = []
     for number in range(PAGES + 1):
         image, packets = bridge.packets()
+        images.append(image)
         for packet in packets:
             bridge.peer.inject(packet)
         eventually(lambda: daemon.get("cam").stats.frame_count == min(number + 1, PAGES))
     eventually(lambda: bytes(daemon.client.map_region("cam")[:FRAME_BYTES]) == image)
-    assert [(frame.integrity, frame.overwritten) for frame in daemon.client.frames(
-        "cam", reader="stalled", count=1)] == [(Integrity.DAMAGED, True)]
+    for way in ("shared", "stream"):
+        assert [(f.sequence, bytes(f.data[:FRAME_BYTES])) for f in daemon.client.frames(
+            "cam", reader=way, payloads=way, count=PAGES)
+            if f.integrity is Integrity.VERIFIED or not f.overwritten] == [
+                (1, images[1]), (2, images[2])]
+    shown = daemon.ctl("--json", "watch", "cam", "--reader=ctl", "--payload", f"--count={PAGES}")
+    assert shown.stdout.count("VERIFIED") == 2
+
+
+def test_a_holoscan_page_that_changes_before_the_worker_knows_is_not_verified(connect):
+    bridge = Bridge(connect, readers=["r"])
+    daemon = bridge.peer.daemon
+    bridge.send(), bridge.send()
+    # The bridge has come round to the first page, and none of the frames between has ended.
+    bridge.number = PAGES
+    image, _ = bridge.send(order=[0])
+    eventually(lambda: bytes(daemon.client.map_region("cam")[:1408]) == image[:1408])
+    assert [(frame.sequence, frame.missed) for frame in daemon.client.frames(
+        "cam", reader="r", count=2)] == [(1, 1)]

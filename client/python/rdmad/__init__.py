@@ -5,11 +5,12 @@
 """
 
 from .client import DEFAULT_TARGET, Client
+from .columns import Integrity, Kind
 from .errors import (AbortedError, AlreadyExistsError, DamageError, DamageWarning,
                      DeadlineExceededError, Error, FailedPreconditionError, FallbackWarning,
-                     InvalidArgumentError, NotFoundError, PermissionDeniedError, ReleasedError,
-                     ResourceExhaustedError, UnavailableError)
-from .frames import Batch, Frame, Integrity, Kind
+                     InvalidArgumentError, KeptViewsError, NotFoundError, PermissionDeniedError,
+                     ReleasedError, ResourceExhaustedError, UnavailableError)
+from .frames import Batch, Frame
 from .recording import RecordedFrame, Recording, open_recording
 from .recording_part import INDEX_DTYPE, Damage
 from .sender import Sender
@@ -27,8 +28,8 @@ __all__ = [
     "DEFAULT_TARGET", "INDEX_DTYPE", "AbortedError", "Address", "AlreadyExistsError", "Batch",
     "Client", "Damage", "DamageError", "DamageWarning", "DeadlineExceededError", "Diagnosis",
     "Endpoint", "Error", "FailedPreconditionError", "FallbackWarning", "Finding", "Frame",
-    "Integrity", "InvalidArgumentError", "Kind", "Link", "NotFoundError", "Options",
-    "PermissionDeniedError", "Reader", "RecordedFrame", "Recording", "Region", "ReleasedError",
-    "ResourceExhaustedError", "Sender", "Subscription", "Tls", "UnavailableError", "__version__",
-    "open_recording",
+    "Integrity", "InvalidArgumentError", "KeptViewsError", "Kind", "Link", "NotFoundError",
+    "Options", "PermissionDeniedError", "Reader", "RecordedFrame", "Recording", "Region",
+    "ReleasedError", "ResourceExhaustedError", "Sender", "Subscription", "Tls", "UnavailableError",
+    "__version__", "open_recording",
 ]

@@ -8,9 +8,11 @@ from typing import Any, TypeVar
 import grpc
 import numpy as np
 
+from .columns import Bytes
 from .errors import NO_ANSWER, FailedPreconditionError, PermissionDeniedError, from_grpc
 from .fields import Enum, enum_of, fields_of, many
-from .frames import Batch, Bytes, Frame
+from .frames import Batch, Frame
+from .holdings import with_kept_views
 from .memory import map_region, why_not_mapped
 from .sender import Sender, ranges_of
 from .subscription import Payloads, Subscription, whole_count
@@ -34,6 +36,14 @@ _CHANNEL_OPTIONS = [
     # A shared connection would carry over its back-off from a time when the daemon was down.
     ("grpc.use_local_subchannel_pool", 1),
 ]
+# Gives up within 30 s on a daemon whose host has gone. A program that is busy with a frame sees the
+# answer to a ping only when gRPC next polls for it, after up to 5 s.
+_TCP_OPTIONS = [
+    ("grpc.keepalive_time_ms", 8000),
+    ("grpc.keepalive_timeout_ms", 18000),
+    ("grpc.http2.ping_timeout_ms", 18000),
+    ("grpc.http2.max_pings_without_data", 0),
+]
 
 
 class Client:
@@ -51,10 +61,12 @@ class Client:
             target = os.environ.get("RDMAD_SERVER") or DEFAULT_TARGET
         self.target = target
         self._timeout = timeout
-        if tls is None or target.startswith("unix:"):
-            self._channel = grpc.insecure_channel(target, _CHANNEL_OPTIONS)
+        is_unix = target.startswith("unix:")
+        options = _CHANNEL_OPTIONS + ([] if is_unix else _TCP_OPTIONS)
+        if tls is None or is_unix:
+            self._channel = grpc.insecure_channel(target, options)
         else:
-            self._channel = grpc.secure_channel(target, tls.credentials(), _CHANNEL_OPTIONS)
+            self._channel = grpc.secure_channel(target, tls.credentials(), options)
         self._subscriptions: weakref.WeakKeyDictionary[Subscription, tuple[str, str]]
         self._subscriptions = weakref.WeakKeyDictionary()
         stubs: tuple[Any, Any] = (control_pb2_grpc.ControlStub, data_pb2_grpc.DataStub)
@@ -63,7 +75,9 @@ class Client:
     def close(self) -> None:
         for subscription in list(self._subscriptions):
             subscription.close()
-        self._channel.close()
+        # Otherwise it closes when they have gone.
+        if not any(held.stream.channel is self._channel for held in with_kept_views()):
+            self._channel.close()
 
     def __enter__(self) -> "Client":
         return self
@@ -72,7 +86,7 @@ class Client:
         self.close()
 
     def frames(self, name: str, *, count: int | None = None, reader: str = "", lossy: bool = False,
-               channels: Iterable[int] = (), payloads: Payloads = "best",
+               channels: Iterable[int] = (), payloads: Payloads = "best", copy: bool = True,
                timeout: float | None = None, gather_time: float = 0.001,
                generation: int = 0) -> Iterator[Frame]:
         """Attaches at once, and gives frames until `count`, or until the endpoint is stopped.
@@ -82,42 +96,43 @@ class Client:
         """
         count = whole_count(count)
         subscription = self.subscribe(name, reader=reader, lossy=lossy, channels=channels,
-                                      payloads=payloads, timeout=timeout, gather_time=gather_time,
-                                      generation=generation)
+                                      payloads=payloads, copy=copy, timeout=timeout,
+                                      gather_time=gather_time, generation=generation)
         return _closing(subscription, subscription.frames(count))
 
     def batches(self, name: str, *, count: int | None = None, reader: str = "", lossy: bool = False,
-                channels: Iterable[int] = (), payloads: Payloads = "best",
+                channels: Iterable[int] = (), payloads: Payloads = "best", copy: bool = True,
                 timeout: float | None = None, gather_time: float = 0.05,
                 generation: int = 0) -> Iterator[Batch]:
         """The same for high rates: many frames at a time, as columns. `count` is in frames."""
         count = whole_count(count)
         subscription = self.subscribe(name, reader=reader, lossy=lossy, channels=channels,
-                                      payloads=payloads, timeout=timeout, gather_time=gather_time,
-                                      generation=generation)
+                                      payloads=payloads, copy=copy, timeout=timeout,
+                                      gather_time=gather_time, generation=generation)
         return _closing(subscription, subscription.batches(count))
 
     def subscribe(self, name: str, *, reader: str = "", lossy: bool = False,
-                  channels: Iterable[int] = (), payloads: Payloads = "best",
+                  channels: Iterable[int] = (), payloads: Payloads = "best", copy: bool = True,
                   timeout: float | None = None, gather_time: float = 0.001,
                   generation: int = 0) -> Subscription:
         """Attaches a reader, which slows the sender rather than miss a frame.
 
         reader: a named reader, which keeps its frames when this process dies.
-        lossy: skip frames instead of slowing the sender. They are then copies.
+        lossy: skip frames instead of slowing the sender. They are always copies.
         channels: only these.
         payloads: by "shared" memory, in the "stream", whichever is "best", or "none".
+        copy: False gives read-only views of shared memory. One that is kept holds its slot.
         timeout: seconds without a frame, after which reading raises DeadlineExceededError.
         gather_time: seconds that frames may wait, while they flow, to share a batch.
         """
         request = data_pb2.SubscribeRequest(name=name, lossless=not lossy, reader=reader,
                                             channels=channels, generation=generation)
         request.gather_time.FromNanoseconds(round(gather_time * 1e9))
-        # The daemon would end it anyway, but too late for its arrays to be made safe.
+        # The daemon would end it anyway, but too late for its views to be kept safe.
         for earlier, place in list(self._subscriptions.items()):
             if reader and place == (name, reader):
                 earlier.close()
-        subscription = Subscription(self._channel, self.target, request, payloads, timeout,
+        subscription = Subscription(self._channel, self.target, request, payloads, copy, timeout,
                                     self._timeout)
         self._subscriptions[subscription] = (name, reader)
         return subscription

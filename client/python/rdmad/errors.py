@@ -3,6 +3,8 @@
 import grpc
 
 NO_ANSWER = "no answer from rdmad"
+# How the versions of gRPC say that a connection has gone silent.
+_SILENCES = ("keepalive watchdog", "ping timeout", "Connection timed out", "recvmsg:")
 
 
 class Error(Exception):
@@ -56,6 +58,12 @@ class ReleasedError(Error):
     code = "FAILED_PRECONDITION"
 
 
+class KeptViewsError(Error):
+    """A loop would wait for ever for slots that this program's own views hold."""
+
+    code = "FAILED_PRECONDITION"
+
+
 class DamageError(Error):
     """A recording is cut short or corrupt."""
 
@@ -73,7 +81,10 @@ class FallbackWarning(UserWarning):
 def from_grpc(failure: grpc.RpcError, target: str) -> Error:
     code, message = failure.code().name, failure.details() or ""
     # These come from gRPC itself, and name no cure.
-    if code == "DEADLINE_EXCEEDED" or message.startswith(("failed to connect", "DNS resolution",
+    if message.startswith(_SILENCES):
+        message = (f"{NO_ANSWER} at {target} ({message}); check that it runs there, and that its "
+                   "host can still be reached")
+    elif code == "DEADLINE_EXCEEDED" or message.startswith(("failed to connect", "DNS resolution",
                                                           "Socket closed", "Connection reset")):
         message = f"{NO_ANSWER} at {target} ({message}); check that it runs there"
         if "Connection refused" not in message and not target.startswith("unix:"):

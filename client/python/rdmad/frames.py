@@ -1,39 +1,18 @@
 """A frame, and a batch of them."""
 
-import enum
-import functools
 import ipaddress
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from .columns import Bytes, Columns, Integrity, Kind
 from .errors import InvalidArgumentError, ReleasedError
-from .memory import Memory
+from .memory import Slots
+from .pages import PageWatch
 from .v1.data_pb2 import FrameMetadata
-
-Bytes = NDArray[np.uint8]
-
-
-class Integrity(enum.IntEnum):
-    VERIFIED = 1
-    DAMAGED = 2
-    UNKNOWN = 3
-
-
-class Kind(enum.IntEnum):
-    MESSAGE = 1
-    PAGE = 2
-    #: A WRITE that names no page. It has a length, and no data.
-    NOTICE = 3
-
-
-@functools.lru_cache(maxsize=4096)
-def _absent(dtype: str, size: int) -> NDArray[Any]:
-    """Stands for a column that the daemon has left out. It takes no memory, and is read-only."""
-    return np.broadcast_to(np.empty((), dtype) if dtype == "O" else np.zeros((), dtype), size)
 
 
 def _source_of(address: bytes, port: int) -> tuple[str, int] | None:
@@ -43,116 +22,85 @@ def _source_of(address: bytes, port: int) -> tuple[str, int] | None:
     return str(ip.ipv4_mapped or ip), port
 
 
-class Columns(NamedTuple):
-    sequences: NDArray[np.uint64]
-    # In the Memory that goes with them.
-    offsets: NDArray[np.uint64]
-    lengths: NDArray[np.uint32]
-    immediates: NDArray[np.uint32]
-    has_immediates: NDArray[np.bool_]
-    channels: NDArray[np.uint32]
-    receive_times_ns: NDArray[np.int64]
-    integrities: NDArray[np.uint8]
-    overwritten: NDArray[np.bool_]
-    # A FrameMetadata or None.
-    metadata: NDArray[np.object_]
-    source_addresses: NDArray[np.void]
-    source_ports: NDArray[np.uint32]
+class InPlace(NamedTuple):
+    """Shared memory that frames lie in: the slots, or the region with a watch on their pages."""
 
-    @classmethod
-    def of(cls, response: Any) -> "Columns":
-        read = np.frombuffer
-        size = len(response.has_immediates)
+    view: memoryview
+    slots: Slots | None = None
+    watch: PageWatch | None = None
 
-        def optional(column: bytes, dtype: str) -> NDArray[Any]:
-            return read(column, dtype) if column else _absent(dtype, size)
 
-        metadata = _absent("O", size)
-        if response.metadata:
-            metadata = np.empty(size, np.object_)
-            metadata[:] = list(response.metadata)
-        return cls(read(response.sequences, "<u8"), read(response.offsets_bytes, "<u8"),
-                   read(response.lengths_bytes, "<u4"), read(response.immediates, "<u4"),
-                   read(response.has_immediates, "?"), read(response.channels, "<u4"),
-                   read(response.receive_times_ns, "<i8"), read(response.integrities, "u1"),
-                   optional(response.overwritten, "?"), metadata,
-                   optional(response.source_addresses, "V16"),
-                   optional(response.source_ports, "<u4"))
-
-    def part(self, start: int, stop: int | None = None) -> "Columns":
-        if start == 0 and (stop is None or stop >= len(self.sequences)):
-            return self
-        columns: Iterable[Any] = self
-        return Columns._make(column[start:stop] for column in columns)
-
-    def packed(self) -> "Columns":
-        """With the offsets of payloads that follow one another."""
-        return self._replace(offsets=self.lengths.cumsum(dtype=np.uint64) - self.lengths)
-
-    def where(self, wanted: NDArray[np.bool_]) -> "Columns":
-        columns: Iterable[Any] = self
-        return Columns._make(column[wanted] for column in columns)
-
-    def spans(self) -> list[tuple[int, int]]:
-        return list(zip(self.offsets.tolist(), self.lengths.tolist()))
+#: Where frames' bytes are. An array is the caller's own, and None stands for no payloads.
+Content = Bytes | InPlace | None
 
 
 class Held:
-    """Frames whose bytes can be asked for until they are released.
+    """Frames that a lossless reader holds until they are released.
 
-    Every array that is handed out derives from one root, so the root's life tells whether any is
-    still in use.
+    Every view of shared memory that is handed out derives from one root, so the root's life tells
+    whether any is still in use.
     """
 
-    __slots__ = ("kind", "_memory", "_root", "_on_release", "_frozen", "_first", "_last")
+    __slots__ = ("kind", "_root", "_in_place", "_watch", "_on_release", "_first")
 
-    def __init__(self, kind: Kind, memory: Memory | None, first: int, last: int,
+    def __init__(self, kind: Kind, content: Content, first: int,
                  on_release: Callable[["Held"], None] | None) -> None:
         self.kind = kind
-        self._memory = memory
         self._root: Bytes | None = None
+        self._in_place: InPlace | None = None
+        self._watch: PageWatch | None = None
+        if isinstance(content, InPlace):
+            self._in_place, self._watch = content, content.watch
+        else:
+            self._root = content
         self._on_release = on_release
-        self._frozen = False
         self._first = first
-        self._last = last
 
     def release(self) -> None:
         """Says that it is dealt with, without waiting for the loop to move on."""
         if self._on_release:
             self._on_release(self)
 
-    def _spans(self) -> list[tuple[int, int]]:
-        raise NotImplementedError
-
     def _bytes(self, offset: int = 0, length: int = -1) -> Bytes:
-        if self._memory is None:
+        if self._in_place is not None:
+            if self._is_stolen():
+                raise ReleasedError(f"frame {self._first} has been overwritten, because its reader "
+                                    "was deleted, or another client has taken it over")
+            if self._root is None:
+                self._root = np.frombuffer(self._in_place.view, np.uint8, length, offset)
+        if self._root is None:
             raise ReleasedError(
                 f"the bytes of frame {self._first} are gone: it was released when the loop moved "
-                "on, or payloads is \"none\"; to keep them, keep its array or a copy in the loop")
-        if not self._frozen and self._memory.oldest() > self._first:
-            raise ReleasedError(f"frame {self._first} has been overwritten, because its reader was "
-                                "deleted, or another client has taken it over")
-        if self._root is None:
-            self._root = np.frombuffer(self._memory.view, np.uint8, length, offset)
+                "on, or payloads is \"none\"; to keep them, leave out copy=False")
         return self._root
 
-    def _let_go(self) -> "weakref.ref[Bytes] | None":
-        """Ends access. Returns the root, if an array over it is still in use."""
-        root = None if self._root is None else weakref.ref(self._root)
-        self._memory = self._root = self._on_release = None
-        return root if root is not None and root() is not None else None
+    def _is_stolen(self) -> bool:
+        slots = self._in_place and self._in_place.slots
+        return bool(slots and slots.oldest() > self._first)
 
-    def _outlive_stream(self) -> bool:
-        """Returns False if it is too late."""
+    def _copy(self, view: memoryview) -> Bytes:
+        raise NotImplementedError
+
+    def _let_go(self, stay_readable: bool = False) -> Bytes | None:
+        """Ends access to shared memory. Returns the root, if a view of that is still in use."""
         self._on_release = None
-        if self._memory is not None and self._memory.oldest() <= self._first:
-            self._memory.freeze(self._spans())
-            self._frozen = True
-        return self._frozen
+        if self._in_place is None:
+            return None
+        shared = None if self._root is None else weakref.ref(self._root)
+        self._root = self._copy(self._in_place.view) if stay_readable else None
+        if stay_readable and self._is_stolen():
+            self._root = None
+        self._in_place = None
+        kept = shared() if shared else None
+        if self._watch is not None:
+            self._watch.look(by_crc=stay_readable)
+            if kept is None:
+                self._watch.end()
+        return kept
 
 
 class Frame(Held):
-    """One received message. `missed` frames were skipped just before it, by a lossy reader."""
+    """One received message. `missed` frames were skipped just before it."""
 
     __slots__ = ("sequence", "_offset", "length", "immediate", "channel", "receive_time_ns",
                  "_integrity", "_overwritten", "metadata", "_source_address", "_source_port",
@@ -160,23 +108,23 @@ class Frame(Held):
 
     metadata: FrameMetadata | None
 
-    def __init__(self, row: tuple[Any, ...], kind: Kind, missed: int, memory: Memory | None,
+    def __init__(self, row: tuple[Any, ...], kind: Kind, missed: int, content: Content,
                  on_release: Callable[[Held], None] | None) -> None:
         (self.sequence, self._offset, self.length, immediate, has_immediate, self.channel,
          self.receive_time_ns, self._integrity, self._overwritten, self.metadata,
          self._source_address, self._source_port) = row
         self.immediate = immediate if has_immediate else None
         self.missed = missed
-        super().__init__(kind, memory, self.sequence, self.sequence, on_release)
+        super().__init__(kind, content, self.sequence, on_release)
 
     @property
     def data(self) -> Bytes:
-        """A read-only view. That of a slot may be kept, but a page is the peer's to write again."""
-        return self._bytes(self._offset, 0 if self.kind is Kind.NOTICE else self.length)
+        """The caller's own array, or with `copy=False` a read-only view that holds its slot."""
+        return self._bytes(self._offset, self.length)
 
     @property
     def integrity(self) -> Integrity:
-        return Integrity(self._integrity)
+        return Integrity(self._watch.look().integrities[0] if self._watch else self._integrity)
 
     @property
     def source(self) -> tuple[str, int] | None:
@@ -185,12 +133,11 @@ class Frame(Held):
 
     @property
     def overwritten(self) -> bool:
-        """Whether its page has been written again. Ask after using `data`, in the loop."""
-        return bool(self._overwritten or self._memory and self._memory.reused(
-            np.array([self._offset], np.uint64), np.array([self.sequence], np.uint64))[0])
+        """Whether its page may have been written again. With `copy=False`, ask after using it."""
+        return bool(self._watch.look().overwritten[0] if self._watch else self._overwritten)
 
-    def _spans(self) -> list[tuple[int, int]]:
-        return [(self._offset, self.length)]
+    def _copy(self, view: memoryview) -> Bytes:
+        return np.frombuffer(view, np.uint8, self.length, self._offset).copy()
 
     def __repr__(self) -> str:
         return f"Frame(sequence={self.sequence}, channel={self.channel}, length={self.length})"
@@ -199,13 +146,13 @@ class Frame(Held):
 class Batch(Held):
     """Frames of one kind as columns, which outlive it. Indexing and iterating give their `data`."""
 
-    def __init__(self, columns: Columns, kind: Kind, missed: int, memory: Memory | None,
+    def __init__(self, columns: Columns, kind: Kind, missed: int, content: Content,
                  on_release: Callable[[Held], None] | None) -> None:
-        (self.sequences, self._offsets, self.lengths, self.immediates, self.has_immediates,
-         self.channels, self.receive_times_ns, self.integrities, _, self.metadata,
-         self.source_addresses, self.source_ports) = self._columns = columns
+        (self.sequences, _, self.lengths, self.immediates, self.has_immediates, self.channels,
+         self.receive_times_ns, _, _, self.metadata, self.source_addresses,
+         self.source_ports) = self._columns = columns
         self.missed = missed
-        super().__init__(kind, memory, int(self.sequences[0]), int(self.sequences[-1]), on_release)
+        super().__init__(kind, content, int(self.sequences[0]), on_release)
 
     @property
     def sources(self) -> list[tuple[str, int] | None]:
@@ -213,41 +160,38 @@ class Batch(Held):
         return list(map(_source_of, self.source_addresses.tolist(), self.source_ports.tolist()))
 
     @property
+    def integrities(self) -> NDArray[np.uint8]:
+        return (self._watch.look() if self._watch else self._columns).integrities
+
+    @property
     def overwritten(self) -> NDArray[np.bool_]:
         """As a frame's."""
-        if self._memory is None:
-            return self._columns.overwritten
-        return self._columns.overwritten | self._memory.reused(self._offsets, self.sequences)
+        return (self._watch.look() if self._watch else self._columns).overwritten
 
     def __len__(self) -> int:
         return len(self.sequences)
 
     def __getitem__(self, index: int) -> Bytes:
-        offset = int(self._offsets[index])
+        offset = int(self._columns.offsets[index])
         return self._bytes()[offset:offset + int(self.lengths[index])]
 
     def __iter__(self) -> Iterator[Bytes]:
-        return (self._bytes()[offset:offset + length] for offset, length in self._spans())
+        return (self[index] for index in range(len(self)))
 
     def array(self, dtype: DTypeLike = np.uint8) -> NDArray[Any]:
-        """A row for each frame. It is a view if they are evenly spaced, and otherwise a copy."""
+        """A row for each frame. With `copy=False` it is a view only if they are evenly spaced."""
         if self.kind is Kind.NOTICE:
             return np.empty((len(self), 0), dtype)
-        length = int(self.lengths[0])
-        if (self.lengths != length).any():
+        if (self.lengths != self.lengths[0]).any():
             raise InvalidArgumentError(
                 f"the frames have {self.lengths.min()} to {self.lengths.max()} bytes, so they "
                 "make no array; iterate over the batch")
-        steps = np.diff(self._offsets.astype(np.int64))
-        step = int(steps[0]) if len(steps) else length
-        if step < 0 or (steps != step).any():
-            return np.stack(list(self)).view(dtype)
-        rows: Bytes = np.ndarray((len(self), length), np.uint8, self._bytes(),
-                                 int(self._offsets[0]), (step, 1))
-        return rows.view(dtype)
+        rows = self._columns.strided(self._bytes())
+        return (np.stack(list(self)) if rows is None else rows).view(dtype)
 
-    def _spans(self) -> list[tuple[int, int]]:
-        return self._columns.spans()
+    def _copy(self, view: memoryview) -> Bytes:
+        self._columns, copies = self._columns.copy_from(view)
+        return copies
 
     def __repr__(self) -> str:
-        return f"Batch({len(self)} frames, sequence {self._first} to {self._last})"
+        return f"Batch({len(self)} frames, sequence {self._first} to {self.sequences[-1]})"

@@ -1,95 +1,105 @@
 """What a lossless reader holds, and when it tells the daemon otherwise."""
 
-import collections
+import itertools
 import time
-import warnings
 import weakref
-from typing import NamedTuple
 
-from .frames import Bytes, Held
-from .memory import Memory, Slots, SlotsFile
+from .frames import Held
 from .stream import Stream
+from .v1.data_pb2 import Attachment
 
 # A reader that takes this long over a batch tells of its progress on the way, so that little is
 # sent again if it crashes.
 _LONGEST_SILENCE_SECONDS = 0.01
 
+_ALL: "weakref.WeakSet[Holdings]" = weakref.WeakSet()
 
-class _Kept(NamedTuple):
-    """Frames that the loop has moved past, while an array still shows them."""
 
-    first: int
-    root: "weakref.ref[Bytes]"
-    memory: Memory
-    spans: list[tuple[int, int]]
+def with_kept_views(endpoint_id: int | None = None) -> list["Holdings"]:
+    """Those of this process, for that endpoint or any."""
+    return [holdings for holdings in list(_ALL)
+            if holdings._kept and endpoint_id in (None, holdings.endpoint_id)]
 
 
 class Holdings:
-    """No array ever shows a slot that was given back.
+    """No view ever shows a slot that was given back.
 
-    An array that is kept holds its slot. If that would stop the sender, its pages are copied from
-    under it first.
+    A view that is kept holds its slot, and the stream stays open for that after the reading has
+    ended. Views may be dropped on any thread, so what happens then takes no lock.
     """
 
-    def __init__(self, stream: Stream, slots: SlotsFile | None, slot_count: int) -> None:
-        self._stream = stream
-        self._slots = slots
-        self._slot_count = slot_count
+    def __init__(self, stream: Stream, attachment: Attachment) -> None:
+        self.endpoint_id, self.reader = attachment.endpoint_id, attachment.reader
         self.current: Held | None = None
-        self._kept: collections.deque[_Kept] = collections.deque()
-        self._passed = self._told = 0
+        #: The frames below this have been given out, or skipped.
+        self.taken_before = attachment.first_sequence
+        #: Whether the loop is waiting, so that nothing else would tell of a view's end.
+        self.is_waiting = False
+        # The first frame of each root that is in use.
+        self._kept: dict[int, int] = {}
+        self._keys = itertools.count()
+        self._open(stream, attachment)
+        _ALL.add(self)
+
+    @classmethod
+    def of(cls, stream: Stream, attachment: Attachment) -> "Holdings":
+        """A named reader that attaches again goes on holding the views of its earlier loop."""
+        for earlier in with_kept_views(attachment.endpoint_id):
+            if earlier.reader == attachment.reader and earlier._is_closed:
+                earlier.taken_before = max(earlier._passed, attachment.first_sequence)
+                replaced = earlier.stream
+                earlier._open(stream, attachment)
+                replaced.close()
+                return earlier
+        return cls(stream, attachment)
+
+    def _open(self, stream: Stream, attachment: Attachment) -> None:
+        self._is_closed = False
+        self._passed = self._told = attachment.first_sequence
         self._tell_by = 0.0
+        self.stream = stream
+
+    def first_kept(self) -> int | None:
+        return min(self._kept.copy().values(), default=None)
 
     def move_past(self, held: Held, tell_now: bool = True) -> None:
-        memory, root = held._memory, held._let_go()
-        if root and isinstance(memory, Slots):
-            self._kept.append(_Kept(held._first, root, memory, held._spans()))
-        self.current = None
-        self._passed = held._last + 1
-        if tell_now or time.monotonic() >= self._tell_by:
-            self._tell()
+        self._keep(held, stay_readable=False)
+        self.pass_before(self.taken_before, tell_now)
 
-    def prepare_to_wait(self, end_sequence: int) -> None:
-        """`end_sequence` is how far the daemon has got in the ring, as far as is known."""
-        self._tell()
-        if self._slots and self._kept and end_sequence - self._kept[0].first > self._slot_count / 2:
-            self._slots.map_again()
-            self.freeze_kept()
+    def pass_before(self, sequence: int, tell_now: bool = True) -> None:
+        self._passed = sequence
+        if tell_now or time.monotonic() >= self._tell_by:
+            self.tell()
 
     def put_off_telling(self) -> None:
         self._tell_by = time.monotonic() + _LONGEST_SILENCE_SECONDS
 
-    def freeze_kept(self) -> None:
-        in_use = [kept for kept in self._kept if kept.root() is not None]
-        for kept in in_use:
-            kept.memory.freeze(kept.spans)
-        too_late = in_use and self._slots and self._slots.mapping.oldest() > in_use[0].first
-        self._kept.clear()
-        self._tell()
-        if too_late:
-            warnings.warn(f"the arrays kept from frame {in_use[0].first} on may have been "
-                          "overwritten, because the reader was deleted or taken over",
-                          RuntimeWarning)
-
-    def close(self) -> None:
-        if (current := self.current) is not None:
-            if not current._outlive_stream() and self._slots:
-                memory, root = current._memory, current._let_go()
-                if root and memory:
-                    self._kept.append(_Kept(current._first, root, memory, []))
-            self.current = None
-        try:
-            self.freeze_kept()
-        finally:
-            self._stream.close()
-            if self._slots:
-                self._slots.close()
-
-    def _tell(self) -> None:
-        while self._kept and self._kept[0].root() is None:
-            self._kept.popleft()
-        before = self._kept[0].first if self._kept else self._passed
+    def tell(self) -> None:
+        before = min([self._passed, *self._kept.copy().values()])
         if before > self._told:
             self._told = before
-            self._stream.tell(release_before=before)
+            self.stream.tell(release_before=before)
             self.put_off_telling()
+
+    def close(self) -> None:
+        if self.current is not None:
+            self._keep(self.current, stay_readable=True)
+        self._is_closed = True
+        self._settle()
+
+    def _keep(self, held: Held, stay_readable: bool) -> None:
+        self.current = None
+        if (root := held._let_go(stay_readable)) is not None:
+            key = next(self._keys)
+            self._kept[key] = held._first
+            weakref.finalize(root, self._drop, key)
+
+    def _drop(self, key: int) -> None:
+        del self._kept[key]
+        if self.is_waiting or self._is_closed:
+            self._settle()
+
+    def _settle(self) -> None:
+        self.tell()
+        if self._is_closed and not self._kept:
+            self.stream.close()

@@ -14,8 +14,8 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from .columns import Bytes, Integrity
 from .errors import DamageError, DamageWarning
-from .frames import Bytes, Integrity
 from .recording_part import Damage, Part, Record
 
 _HAS_IMMEDIATE = 1
@@ -25,7 +25,10 @@ _INTEGRITIES = {integrity.value: integrity for integrity in Integrity}
 
 @dataclass(slots=True, eq=False)
 class RecordedFrame:
-    """`data` is a read-only view of the file. What only an index tells is None without one."""
+    """`data` is a read-only view of the file. What only an index tells is None without one.
+
+    `flags` and `error` are from Rogue's header. A frame with an error is DAMAGED.
+    """
 
     data: Bytes
     channel: int
@@ -33,6 +36,8 @@ class RecordedFrame:
     receive_time_ns: int | None
     immediate: int | None
     integrity: Integrity | None
+    flags: int = 0
+    error: int = 0
 
     @property
     def length(self) -> int:
@@ -42,10 +47,13 @@ class RecordedFrame:
 def _frame_of(part: Part, record: Record) -> RecordedFrame:
     data = np.frombuffer(part.data, np.uint8, record.length, record.offset)
     if record.sequence is None:
-        return RecordedFrame(data, record.channel, None, None, None, None)
+        return RecordedFrame(data, record.channel, None, None, None,
+                             Integrity.DAMAGED if record.rogue_error else None,
+                             record.rogue_flags, record.rogue_error)
     return RecordedFrame(data, record.channel, record.sequence, record.time_ns,
                          record.immediate if record.flags & _HAS_IMMEDIATE else None,
-                         _INTEGRITIES.get(record.integrity, Integrity.UNKNOWN))
+                         _INTEGRITIES.get(record.integrity, Integrity.UNKNOWN),
+                         record.rogue_flags, record.rogue_error)
 
 
 def _find_parts(path: Path) -> dict[int, Path]:
@@ -150,7 +158,7 @@ class Recording:
                     self._misplaced = self._misplaced or found
                     self._note(found)
 
-        row = np.dtype("?,u8,i8,u8,u4,u4,u4,u2,u1,u1")
+        row = np.dtype("?,u8,i8,u8,u4,u4,u4,u2,u1,u1,u2,u1")
         tables = [(part.path, np.fromiter(rows(scanned), row))
                   for part, scanned in itertools.groupby(self._scan(), key=lambda pair: pair[0])]
         return np.cumsum([0] + [len(table) for _, table in tables]).tolist(), tables

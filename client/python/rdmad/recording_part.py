@@ -1,7 +1,6 @@
 """One data file of a recording, and its index. docs/recording.md describes their bytes."""
 
 import fcntl
-import mmap
 import os
 import stat
 import struct
@@ -13,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .columns import Integrity
 from .errors import FailedPreconditionError, InvalidArgumentError
 from .memory import map_file
 
@@ -29,6 +29,8 @@ _RECORD = struct.Struct("<QqQIIIHBB8x")
 _ROGUE = struct.Struct("<IHBB")
 # Of a Rogue header's eight bytes, its size field counts the last four.
 _COUNTED = 4
+_HAS_MARKED_HEADER = 2
+_START_OF_FRAME = 2
 _FLOCK = struct.Struct("hhqqi4x")
 
 
@@ -42,7 +44,7 @@ class Damage(NamedTuple):
 
 
 class Record(NamedTuple):
-    """A frame without an index record has a sequence of None, and only a place and channel."""
+    """A frame without an index record has a sequence of None, and only what its header tells."""
 
     sequence: int | None
     time_ns: int
@@ -53,6 +55,8 @@ class Record(NamedTuple):
     channel: int
     integrity: int
     flags: int
+    rogue_flags: int
+    rogue_error: int
 
 
 def _map(path: Path) -> tuple[memoryview, bool]:
@@ -67,8 +71,7 @@ def _map(path: Path) -> tuple[memoryview, bool]:
         ))[0] != fcntl.F_UNLCK
         if info.st_size == 0:
             return memoryview(b""), locked
-        content = map_file(descriptor, info.st_size, mmap.PROT_READ, mmap.MAP_SHARED)
-        return content.toreadonly(), locked
+        return map_file(descriptor, info.st_size), locked
     finally:
         os.close(descriptor)
 
@@ -144,7 +147,8 @@ class Part:
                              f"lacks the last {self._count - number} frames of its index")
                 return
             elif (_ROGUE.unpack_from(self.data, found.offset - _ROGUE.size)
-                  != (found.length + _COUNTED, 0, 0, found.channel & 0xFF)):
+                  != (found.length + _COUNTED, found.rogue_flags, found.rogue_error,
+                      found.channel & 0xFF)):
                 yield Damage(self.path, found.offset - _ROGUE.size,
                              f"the header of frame {found.sequence} is corrupt")
             yield found
@@ -181,7 +185,11 @@ class Part:
         assert self._index is not None
         start = _HEADER.size + number * _RECORD.size
         content = self._index[start:start + _RECORD.size]
-        record = Record._make(_RECORD.unpack(content))
+        *fields, integrity, flags = _RECORD.unpack(content)
+        marks = (0, 0)
+        if flags & _HAS_MARKED_HEADER:
+            marks = (_START_OF_FRAME, integrity if integrity == Integrity.DAMAGED else 0)
+        record = Record._make((*fields, integrity, flags, *marks))
         if _is_sealed(content) and record.offset >= used + _ROGUE.size:
             return record
         return Damage(self._index_path, start, "a record is corrupt, so its frame is unchecked")
@@ -190,8 +198,9 @@ class Part:
         left = limit - offset - _ROGUE.size
         if left < 0:
             return Damage(self.path, offset, "the file ends inside a frame's header")
-        size, _, _, channel = _ROGUE.unpack_from(self.data, offset)
+        size, flags, error, channel = _ROGUE.unpack_from(self.data, offset)
         if not _COUNTED <= size <= left + _COUNTED:
             return Damage(self.path, offset, f"a header gives the size {size} with {left} bytes "
                           "left, so the file is cut short, corrupt, or no recording")
-        return Record(None, 0, offset + _ROGUE.size, size - _COUNTED, 0, 0, channel, 0, 0)
+        return Record(None, 0, offset + _ROGUE.size, size - _COUNTED, 0, 0, channel, 0, 0, flags,
+                      error)

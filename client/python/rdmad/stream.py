@@ -41,7 +41,7 @@ _RawResponse = _response_with_raw_columns()
 
 class Stream:
     def __init__(self, channel: grpc.Channel, target: str, first: data_pb2.SubscribeRequest):
-        self._target = target
+        self.channel, self._target = channel, target
         self._lossless = first.lossless
         self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._requests.put(first.SerializeToString())
@@ -51,9 +51,17 @@ class Stream:
         # Gets the outcome of a read that runs on a thread of its own.
         self._pending: queue.SimpleQueue[Any] | None = None
 
-    def read(self, timeout: float | None) -> Any:
-        """The next response, or None at the end. After a timeout the call goes on."""
-        outcome = self._read() if timeout is None and not self._pending else self._await(timeout)
+    def read(self, timeout: float | None, whole_timeout: float | None = None) -> Any:
+        """The next response, or None at the end. After a timeout the call goes on.
+
+        `whole_timeout` is for the error, if this is only part of a wait.
+        """
+        try:
+            outcome = self._await(timeout) if timeout is not None or self._pending else self._read()
+        except queue.Empty:
+            raise DeadlineExceededError(
+                f"nothing came from rdmad at {self._target} for {whole_timeout or timeout} s; "
+                "`rdmactl get` shows the endpoint's state and drops") from None
         if isinstance(outcome, grpc.RpcError):
             raise from_grpc(outcome, self._target)
         return None if outcome is None else _RawResponse.FromString(outcome)
@@ -71,12 +79,7 @@ class Stream:
         if not self._pending:
             pending = self._pending = queue.SimpleQueue()
             threading.Thread(target=lambda: pending.put(self._read()), daemon=True).start()
-        try:
-            outcome = self._pending.get(timeout=timeout)
-        except queue.Empty:
-            raise DeadlineExceededError(
-                f"nothing came from rdmad at {self._target} for {timeout} s; `rdmactl get` shows "
-                "the endpoint's state and drops") from None
+        outcome = self._pending.get(timeout=timeout)
         self._pending = None
         return outcome
 

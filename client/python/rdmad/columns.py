@@ -1,0 +1,109 @@
+"""What the daemon says of frames, as arrays with an entry for each."""
+
+import enum
+import functools
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bytes = NDArray[np.uint8]
+
+
+class Integrity(enum.IntEnum):
+    VERIFIED = 1
+    DAMAGED = 2
+    UNKNOWN = 3
+
+
+class Kind(enum.IntEnum):
+    MESSAGE = 1
+    PAGE = 2
+    #: A WRITE that names no page. It has a length, and no data.
+    NOTICE = 3
+
+
+@functools.lru_cache(maxsize=4096)
+def _absent(dtype: str, size: int) -> NDArray[Any]:
+    """Stands for a column that the daemon has left out. It takes no memory, and is read-only."""
+    return np.broadcast_to(np.empty((), dtype) if dtype == "O" else np.zeros((), dtype), size)
+
+
+class Columns(NamedTuple):
+    sequences: NDArray[np.uint64]
+    # In the bytes that go with them.
+    offsets: NDArray[np.uint64]
+    lengths: NDArray[np.uint32]
+    immediates: NDArray[np.uint32]
+    has_immediates: NDArray[np.bool_]
+    channels: NDArray[np.uint32]
+    receive_times_ns: NDArray[np.int64]
+    integrities: NDArray[np.uint8]
+    overwritten: NDArray[np.bool_]
+    # A FrameMetadata or None.
+    metadata: NDArray[np.object_]
+    source_addresses: NDArray[np.void]
+    source_ports: NDArray[np.uint32]
+
+    @classmethod
+    def of(cls, response: Any) -> "Columns":
+        read = np.frombuffer
+        size = len(response.has_immediates)
+
+        def optional(column: bytes, dtype: str) -> NDArray[Any]:
+            return read(column, dtype) if column else _absent(dtype, size)
+
+        metadata = _absent("O", size)
+        if response.metadata:
+            metadata = np.empty(size, np.object_)
+            metadata[:] = list(response.metadata)
+        return cls(read(response.sequences, "<u8"), read(response.offsets_bytes, "<u8"),
+                   read(response.lengths_bytes, "<u4"), read(response.immediates, "<u4"),
+                   read(response.has_immediates, "?"), read(response.channels, "<u4"),
+                   read(response.receive_times_ns, "<i8"), read(response.integrities, "u1"),
+                   optional(response.overwritten, "?"), metadata,
+                   optional(response.source_addresses, "V16"),
+                   optional(response.source_ports, "<u4"))
+
+    def part(self, start: int, stop: int | None = None) -> "Columns":
+        if start == 0 and (stop is None or stop >= len(self.sequences)):
+            return self
+        columns: Iterable[Any] = self
+        return Columns._make(column[start:stop] for column in columns)
+
+    def packed(self) -> "Columns":
+        """With the offsets of payloads that follow one another."""
+        return self._replace(offsets=self.lengths.cumsum(dtype=np.uint64) - self.lengths)
+
+    def where(self, wanted: NDArray[Any]) -> "Columns":
+        columns: Iterable[Any] = self
+        return Columns._make(column[wanted] for column in columns)
+
+    def spans(self) -> list[tuple[int, int]]:
+        return list(zip(self.offsets.tolist(), self.lengths.tolist()))
+
+    def rows(self) -> list[tuple[Any, ...]]:
+        return list(zip(*(np.asarray(column).tolist() for column in self)))
+
+    def strided(self, view: "memoryview | Bytes") -> Bytes | None:
+        """A row of `view` for each frame, if they have one length and are evenly spaced."""
+        length = int(self.lengths[0])
+        steps = np.diff(self.offsets.astype(np.int64))
+        step = int(steps[0]) if len(steps) else length
+        if step < 0 or (steps != step).any() or (self.lengths != length).any():
+            return None
+        return np.ndarray((len(self.lengths), length), np.uint8, view, int(self.offsets[0]),
+                          (step, 1))
+
+    def copy_from(self, view: memoryview) -> tuple["Columns", Bytes]:
+        """The frames' bytes in an array of their own, and the columns that go with that."""
+        rows = self.strided(view) if len(self.lengths) else None
+        if rows is not None:
+            return self.packed(), rows.copy().reshape(-1)
+        packed = self.packed()
+        copies = np.empty(int(self.lengths.sum()), np.uint8)
+        target = copies.data
+        for (offset, length), start in zip(self.spans(), packed.offsets.tolist()):
+            target[start:start + length] = view[offset:offset + length]
+        return packed, copies
