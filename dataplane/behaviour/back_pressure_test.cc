@@ -108,6 +108,19 @@ TEST_P(BackPressure, TheSenderWaitsForEachReceive) {
   EXPECT_OK(sending.get());
 }
 
+TEST_P(BackPressure, WaitingForAReceiveUsesUpNoTries) {
+  EndpointConfig config = SenderConfig();
+  config.ack_timeout = std::chrono::milliseconds(100);
+  config.retry_count = 2;
+  Party& sender = AddSender(config);
+  BareReceiver receiver(ReceiverConfig());
+  ASSERT_OK(receiver.Accept(sender));
+  auto sending = sender.StartSending(RandomContents(1, BareReceiver::kSlotBytes, 1));
+  EXPECT_EQ(sending.wait_for(std::chrono::milliseconds(1500)), std::future_status::timeout);
+  receiver.PostOne(0);
+  EXPECT_OK(sending.get());
+}
+
 TEST_P(BackPressure, ASenderWithALimitGivesUp) {
   EndpointConfig limited = SenderConfig();
   limited.rnr_retry_count = 2;

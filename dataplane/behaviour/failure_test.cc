@@ -53,15 +53,20 @@ TEST_P(Failure, AMessageLargerThanTheSlotIsNamedAndNotDelivered) {
 }
 
 TEST_P(Failure, GivesUpOnAPeerThatDoesNotAnswer) {
-  EndpointConfig impatient = SenderConfig();
-  impatient.ack_timeout = std::chrono::milliseconds(5);
-  impatient.retry_count = 2;
-  Party& sender = AddSender(impatient);
-  ASSERT_OK(sender->Connect(AddReceiver().address()));
-  const auto gave_up = Fails(StatusCode::kUnavailable, "did not acknowledge a message in 3 tries");
-  EXPECT_THAT(sender.Send(std::vector(3, kHello)), gave_up);
-  EXPECT_THAT(sender.AwaitError(), gave_up);
-  EXPECT_EQ(sender->stats().sent_count, 0);
+  // On rxe the first is noticed by a SilenceWatch, and the second by the device.
+  for (const uint32_t rnr_retry_count : {7, 6}) {
+    EndpointConfig impatient = SenderConfig();
+    impatient.ack_timeout = std::chrono::milliseconds(5);
+    impatient.retry_count = 2;
+    impatient.rnr_retry_count = rnr_retry_count;
+    Party& sender = AddSender(impatient);
+    ASSERT_OK(sender->Connect(AddReceiver().address()));
+    const auto gave_up =
+        Fails(StatusCode::kUnavailable, "did not acknowledge a message in 3 tries");
+    EXPECT_THAT(sender.Send(std::vector(3, kHello)), gave_up);
+    EXPECT_THAT(sender.AwaitError(), gave_up);
+    EXPECT_EQ(sender->stats().sent_count, 0);
+  }
 }
 
 TEST_P(Failure, RetriesUntilALatePeerConnects) {

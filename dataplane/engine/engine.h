@@ -90,6 +90,8 @@ class QueuePair {
   // Data methods. Callers keep within the depths, so a failure means that the device is broken.
   virtual absl::Status PostReceives(std::span<const ReceiveRequest> requests) = 0;
   virtual absl::Status PostSends(std::span<const SendRequest> requests) = 0;
+  // After a send's completion, which only the source sees.
+  virtual void NoteSendCompleted(bool /*more_outstanding*/) {}
 };
 
 // One worker's share of one device: completion queues for any number of queue pairs, and a

@@ -7,6 +7,7 @@
 
 #include "dataplane/base/thread.h"
 #include "dataplane/verbs/errors.h"
+#include "dataplane/verbs/silence_watch.h"
 
 namespace rdmad::verbs {
 
@@ -40,8 +41,15 @@ void EventMonitor::Loop() {
   pthread_setname_np(pthread_self(), "rdmad-events");
   std::array<pollfd, 2> descriptors = {
       {{.fd = stop_.fd(), .events = POLLIN}, {.fd = context_->async_fd, .events = POLLIN}}};
+  const int period_ms =
+      RetryCounters::Read(*context_->device, 1) ? SilenceWatch::kPeriod.count() : -1;
   while (true) {
-    if (poll(descriptors.data(), descriptors.size(), -1) < 0) continue;
+    const int ready = poll(descriptors.data(), descriptors.size(), period_ms);
+    if (ready == 0) {
+      const std::lock_guard lock(mutex_);
+      for (Listener* listener : listeners_) listener->OnTick();
+    }
+    if (ready <= 0) continue;
     if (descriptors[0].revents != 0) return;
     ibv_async_event event{};
     if (ibv_get_async_event(context_, &event) == 0) {

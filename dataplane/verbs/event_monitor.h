@@ -20,6 +20,8 @@ class EventMonitor {
    public:
     // Gets every event of the device, and must pick its own.
     virtual void OnEvent(const ibv_async_event& event) = 0;
+    // Each SilenceWatch::kPeriod, on a device that needs such a watch.
+    virtual void OnTick() {}
 
    protected:
     ~Listener() = default;

@@ -9,6 +9,8 @@
 #include "dataplane/base/interfaces.h"
 #include "dataplane/base/status.h"
 #include "dataplane/base/text.h"
+#include "dataplane/engine/silent_peer.h"
+#include "dataplane/engine/timer_codes.h"
 #include "dataplane/verbs/discovery.h"
 #include "dataplane/verbs/errors.h"
 #include "dataplane/verbs/port_selection.h"
@@ -101,6 +103,12 @@ VerbsQueuePair::VerbsQueuePair(std::unique_ptr<CompletionQueues::Reservation> re
       peer_reads_(peer_reads),
       config_(std::move(config)),
       gid_(std::move(gid)) {
+  const RetryPolicy& retries = config_.retries;
+  if (config_.transport == TransportType::kReliable && retries.rnr_retry_count == kRetryForever &&
+      retries.retry_count != kRetryForever &&
+      RetryCounters::Read(*handle_->context->device, config_.port.port_number)) {
+    silence_.emplace(retries);
+  }
   events_.Add(*this);
 }
 
@@ -162,7 +170,9 @@ absl::Status VerbsQueuePair::ToReadyToReceive(const Address& remote, uint32_t mt
 }
 
 absl::Status VerbsQueuePair::ToReadyToSend(Psn first_psn) {
-  return Apply(handle_.get(), verbs::ToReadyToSend(config_, first_psn), "RTS");
+  Transition step = verbs::ToReadyToSend(config_, first_psn);
+  if (silence_) step.attributes.retry_cnt = kRetryForever;
+  return Apply(handle_.get(), step, "RTS");
 }
 
 absl::Status VerbsQueuePair::ToError() {
@@ -178,13 +188,31 @@ absl::Status VerbsQueuePair::ToReset() {
 void VerbsQueuePair::SetPhase(Phase phase) {
   const std::lock_guard lock(phase_mutex_);
   phase_ = phase;
+  sending_ = false;
+  if (silence_) silence_->Forget();
 }
 
 void VerbsQueuePair::OnEvent(const ibv_async_event& event) {
   const std::lock_guard lock(phase_mutex_);
   if (phase_ == Phase::kStopped) return;
-  const absl::Status failure = FailureOf(event);
-  if (failure.ok()) return;
+  if (const absl::Status failure = FailureOf(event); !failure.ok()) Fail(failure);
+}
+
+void VerbsQueuePair::OnTick() {
+  if (!silence_) return;
+  const std::lock_guard lock(phase_mutex_);
+  if (phase_ != Phase::kConnected || !sending_) return silence_->Forget();
+  ibv_qp_attr now{};
+  ibv_qp_init_attr unused{};
+  const auto port = RetryCounters::Read(*handle_->context->device, config_.port.port_number);
+  if (!port || ibv_query_qp(handle_.get(), &now, IBV_QP_SQ_PSN, &unused) != 0) return;
+  if (silence_->IsSilent({send_completions_.value(), Psn::Truncate(now.sq_psn), *port})) {
+    Fail(
+        SilentPeerError(config_.retries.retry_count, AckTimeout(config_.retries.ack_timeout_code)));
+  }
+}
+
+void VerbsQueuePair::Fail(const absl::Status& failure) {
   phase_ = Phase::kStopped;
   config_.on_failure(failure);
   // A port's failure leaves the queue pair as it was, with sends that would never end.

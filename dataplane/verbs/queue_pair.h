@@ -1,13 +1,16 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 
+#include "dataplane/base/counter.h"
 #include "dataplane/engine/engine.h"
 #include "dataplane/verbs/completion_queues.h"
 #include "dataplane/verbs/device_info.h"
 #include "dataplane/verbs/event_monitor.h"
 #include "dataplane/verbs/handles.h"
+#include "dataplane/verbs/silence_watch.h"
 #include "dataplane/verbs/transitions.h"
 
 namespace rdmad::verbs {
@@ -38,6 +41,7 @@ class VerbsQueuePair final : public QueuePair, private EventMonitor::Listener {
 
   absl::Status PostReceives(std::span<const ReceiveRequest> requests) override;
   absl::Status PostSends(std::span<const SendRequest> requests) override;
+  void NoteSendCompleted(bool more_outstanding) override;
 
  private:
   // Which events matter: none, all but the port's, or all.
@@ -55,6 +59,9 @@ class VerbsQueuePair final : public QueuePair, private EventMonitor::Listener {
   void SetPhase(Phase phase);
 
   void OnEvent(const ibv_async_event& event) override;
+  void OnTick() override;
+  // With phase_mutex_ held.
+  void Fail(const absl::Status& failure);
   // What `event` means for this queue pair; OK if nothing.
   absl::Status FailureOf(const ibv_async_event& event) const;
 
@@ -69,6 +76,10 @@ class VerbsQueuePair final : public QueuePair, private EventMonitor::Listener {
   // Orders events against control methods. Never held across a call that may be slow.
   std::mutex phase_mutex_;
   Phase phase_ = Phase::kStopped;
+  std::optional<SilenceWatch> silence_;
+  // The worker writes these two for that.
+  std::atomic<bool> sending_ = false;
+  Counter send_completions_;
 };
 
 }  // namespace rdmad::verbs

@@ -55,10 +55,16 @@ absl::Status VerbsQueuePair::PostSends(std::span<const SendRequest> requests) {
                 .wr = {.rdma = {request.remote_address, request.rkey}}};
   }
   chain[requests.size() - 1].next = nullptr;
+  sending_.store(true, std::memory_order_relaxed);
   ibv_send_wr* refused = nullptr;
   const int error = ErrnoFromResult(ibv_post_send(handle_.get(), chain.data(), &refused));
   return error == 0 ? absl::OkStatus()
                     : FailPost(handle_.get(), error, "the device refused a send");
+}
+
+void VerbsQueuePair::NoteSendCompleted(bool more_outstanding) {
+  send_completions_.Add();
+  sending_.store(more_outstanding, std::memory_order_relaxed);
 }
 
 }  // namespace rdmad::verbs

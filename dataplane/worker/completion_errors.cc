@@ -2,14 +2,13 @@
 
 #include "absl/strings/cord.h"
 #include "absl/strings/str_format.h"
-#include "dataplane/base/text.h"
+#include "dataplane/engine/silent_peer.h"
 #include "dataplane/worker/work_id.h"
 
 namespace rdmad {
 namespace {
 
 constexpr const char* kOversized = "rdmad/oversized";
-constexpr const char* kSilentPeer = "rdmad/silent_peer";
 
 absl::Status Tagged(const char* kind, absl::Status error) {
   error.SetPayload(kind, absl::Cord());
@@ -33,10 +32,6 @@ absl::Status ExplainCaptureFailure(const Completion& completion) {
 
 bool IsOversizedError(const absl::Status& error) {
   return error.GetPayload(kOversized).has_value();
-}
-
-bool IsSilentPeerError(const absl::Status& error) {
-  return error.GetPayload(kSilentPeer).has_value();
 }
 
 bool IsOversizedMessage(const Completion& completion) {
@@ -77,11 +72,7 @@ absl::Status ExplainCompletion(const Completion& completion, const EndpointConfi
         "has a region if it was a WRITE or READ, and that both sides use the same MTU");
   }
   if (completion.status == CompletionStatus::kRetriesExceeded) {
-    return Tagged(kSilentPeer,
-                  absl::UnavailableError(absl::StrFormat(
-                      "the peer did not acknowledge a message in %d tries of %s; check that it is "
-                      "up and connected to this endpoint's current QPN, PSN and GID",
-                      config.retry_count + 1, FormatDuration(config.ack_timeout))));
+    return SilentPeerError(config.retry_count, config.ack_timeout);
   }
   if (completion.status == CompletionStatus::kRnrRetriesExceeded) {
     return absl::ResourceExhaustedError(

@@ -53,6 +53,7 @@ void EndpointQueues::Handle(std::span<const Completion> completions, int64_t tim
   while (!(completions = receives_.Complete(completions, time_ns)).empty()) {
     if (completions.front().status == CompletionStatus::kSuccess) {
       sends_.Complete(completions.front().id);
+      queue_pair_.NoteSendCompleted(sends_.outstanding() > 0);
     } else {
       HandleFailure(completions.front());
     }
