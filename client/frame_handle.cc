@@ -16,6 +16,7 @@ FrameHandle& FrameHandle::operator=(FrameHandle&& other) noexcept {
   ticket_ = other.ticket_;
   exceptions_ = other.exceptions_;
   is_repeat_ = other.is_repeat_;
+  seen_.store(other.seen_.load(std::memory_order_relaxed), std::memory_order_relaxed);
   spoiled_.store(other.spoiled_.load(std::memory_order_relaxed), std::memory_order_relaxed);
   return *this;
 }
@@ -25,6 +26,8 @@ FrameHandle::~FrameHandle() {
   if (held_->is_named() && std::uncaught_exceptions() > exceptions_) {
     const std::shared_ptr<HeldFrames> held = std::move(held_);
     held->Abandon(std::move(*this));
+  } else if (held_->is_named() && !seen_.load(std::memory_order_relaxed)) {
+    held_->ReleaseAtNextRead(ticket_);
   } else {
     Release();
   }

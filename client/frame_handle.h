@@ -37,7 +37,8 @@ struct FrameInfo {
 // are used in turn, so one frame that is kept stops the sender once the others have gone round.
 //
 // A named reader's handle that an exception destroys releases nothing. The frame comes again: see
-// Subscription::NextBatch.
+// Subscription::NextBatch. One from a batch that is destroyed without a look at it is released only
+// if the reader reads on.
 class FrameHandle {
  public:
   FrameHandle() = default;
@@ -45,10 +46,10 @@ class FrameHandle {
   FrameHandle& operator=(FrameHandle&& other) noexcept;
   ~FrameHandle();
 
-  const FrameInfo& info() const { return info_; }
-  const FrameInfo* operator->() const { return &info_; }
+  const FrameInfo& info() const { return See().info_; }
+  const FrameInfo* operator->() const { return &info(); }
   // The slot itself, or a copy. Empty for a notice, and after Release.
-  std::span<const std::byte> payload() const { return payload_; }
+  std::span<const std::byte> payload() const { return See().payload_; }
 
   // Whether all that has been read from payload() was this frame's. For a message it can be false
   // only after the reader has been closed, deleted, or taken over by another client. For a page it
@@ -62,6 +63,10 @@ class FrameHandle {
  private:
   friend class Subscription;
 
+  const FrameHandle& See() const {
+    seen_.store(true, std::memory_order_relaxed);
+    return *this;
+  }
   // Null unless the payload is in shared memory.
   const SharedSlots* source() const;
 
@@ -76,6 +81,7 @@ class FrameHandle {
   int exceptions_ = 0;
   // Whether it is given out again after one.
   bool is_repeat_ = false;
+  mutable std::atomic<bool> seen_ = false;
   mutable std::atomic<bool> spoiled_ = false;
 };
 

@@ -27,9 +27,24 @@ uint64_t HeldFrames::Hold(std::span<const uint64_t> sequences) {
   return ticket;
 }
 
-void HeldFrames::Release(uint64_t ticket) {
+void HeldFrames::Release(uint64_t ticket) { Release({&ticket, 1}, std::unique_lock(mutex_)); }
+
+void HeldFrames::ReleaseAtNextRead(uint64_t ticket) {
   std::unique_lock lock(mutex_);
-  entries_[ticket - first_ticket_].released = true;
+  if (waiting_) return Release({&ticket, 1}, std::move(lock));
+  passed_over_.push_back(ticket);
+  has_passed_over_ = true;
+}
+
+void HeldFrames::ReleasePassedOver() {
+  if (!has_passed_over_) return;
+  std::unique_lock lock(mutex_);
+  has_passed_over_ = false;
+  Release(std::exchange(passed_over_, {}), std::move(lock));
+}
+
+void HeldFrames::Release(std::span<const uint64_t> tickets, std::unique_lock<std::mutex> lock) {
+  for (const uint64_t ticket : tickets) entries_[ticket - first_ticket_].released = true;
   bool due = waiting_;
   for (; !entries_.empty() && entries_.front().released; entries_.pop_front()) {
     released_before_ = entries_.front().sequence + 1;
@@ -59,7 +74,7 @@ std::vector<FrameHandle> HeldFrames::TakeAbandoned() {
 void HeldFrames::SetWaiting(bool waiting) {
   std::unique_lock lock(mutex_);
   waiting_ = waiting;
-  if (waiting) Flush(std::move(lock));
+  if (waiting) Release(std::exchange(passed_over_, {}), std::move(lock));
 }
 
 absl::Status HeldFrames::Close() {

@@ -34,6 +34,10 @@ class HeldFrames {
   // Holds one batch. Returns the ticket of its first frame; the others count up from there.
   uint64_t Hold(std::span<const uint64_t> sequences);
   void Release(uint64_t ticket);
+  // For a frame that nobody has looked at, which a program that is leaving must not use up.
+  void ReleaseAtNextRead(uint64_t ticket);
+  // At each read.
+  void ReleasePassedOver();
   bool empty();
 
   // Keeps a frame that an exception has left unhandled. Its handle no longer refers to this.
@@ -52,6 +56,7 @@ class HeldFrames {
     bool released = false;
   };
 
+  void Release(std::span<const uint64_t> tickets, std::unique_lock<std::mutex> lock);
   void Flush(std::unique_lock<std::mutex> lock);
 
   const std::unique_ptr<SubscribeCall> call_;
@@ -59,9 +64,11 @@ class HeldFrames {
   const bool is_named_;
   std::atomic<bool> overtaken_ = false;
   std::atomic<bool> has_abandoned_ = false;
+  std::atomic<bool> has_passed_over_ = false;
 
   std::mutex mutex_;
   std::vector<FrameHandle> abandoned_;
+  std::vector<uint64_t> passed_over_;
   // From the first frame that is not released.
   std::deque<Entry> entries_;
   uint64_t first_ticket_ = 0;

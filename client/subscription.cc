@@ -141,7 +141,10 @@ absl::Status Subscription::Close() { return held_->Close(); }
 absl::StatusOr<FrameHandle> Subscription::Next() {
   while (true) {
     RDMAD_ASSIGN_OR_RETURN(Batch batch, NextBatch(1));
-    if (!batch.frames.empty()) return std::move(batch.frames.front());
+    if (batch.frames.empty()) continue;
+    // It was asked for by itself.
+    batch.frames.front().See();
+    return std::move(batch.frames.front());
   }
 }
 
@@ -149,6 +152,7 @@ absl::StatusOr<Subscription::Batch> Subscription::NextBatch(size_t most_frames,
                                                             std::chrono::nanoseconds timeout) {
   const SubscribeCall::Deadline deadline =
       ready_.empty() ? After(timeout) : SubscribeCall::Deadline();
+  held_->ReleasePassedOver();
   TakeBackAbandoned();
   while (ready_.empty() && repeats_.empty() && missed_told_ == missed_count_) {
     const SubscribeCall::Deadline until = held_->is_named() && !held_->empty()
@@ -162,7 +166,7 @@ absl::StatusOr<Subscription::Batch> Subscription::NextBatch(size_t most_frames,
   if (!repeats_.empty() && most_frames > 0) {
     batch.frames.push_back(std::move(repeats_.extract(repeats_.begin()).mapped()));
   } else if (!ready_.empty()) {
-    const bool has_pages = ready_.back()->kind == v1::Frame::PAGE;
+    const bool has_pages = ready_.back().info_.kind == v1::Frame::PAGE;
     batch.frames = has_pages ? TakePages(most_frames) : TakeReady(most_frames);
     if (taken_ == ready_.size()) {
       ready_.clear();
@@ -185,7 +189,7 @@ void Subscription::TakeBackAbandoned() {
       frame.Release();
       Miss(1);
     } else {
-      const uint64_t sequence = frame->sequence;
+      const uint64_t sequence = frame.info_.sequence;
       repeats_.emplace(sequence, std::move(frame));
     }
   }
@@ -207,7 +211,7 @@ std::vector<FrameHandle> Subscription::TakePages(size_t most_frames) {
     FrameHandle& frame = ready_[taken_];
     const bool is_whole = SecurePage(frame);
     if (is_whole || keep_overwritten_) {
-      if (frame.copies_ != nullptr && !in_stream_) copied += frame->length;
+      if (frame.copies_ != nullptr && !in_stream_) copied += frame.info_.length;
       frames.push_back(std::move(frame));
     } else if (frames.empty()) {
       frame.Release();

@@ -160,6 +160,20 @@ TEST_F(SubscriptionTest, OneThatReadsOnGetsThoseAgainAndMissesOnlyAFrameThatFail
   EXPECT_EQ(subscription->missed_count(), 1);
 }
 
+TEST_F(SubscriptionTest, ANamedReaderKeepsWhatItNeverLookedAtUnlessItReadsOn) {
+  ASSERT_OK(client_->Subscribe("in", {.reader = "r"}));
+  Send(6);
+  ASSERT_TRUE(Eventually([&] { return Stats().pending_count() == 6; }));
+  for (const bool reads_on : {false, true}) {
+    {
+      const auto subscription = Need(client_->Subscribe("in", {.reader = "r"}));
+      EXPECT_EQ(Need(subscription->NextBatch(3)).frames.at(0)->sequence, reads_on ? 1 : 0);
+      if (reads_on) ASSERT_OK(subscription->NextBatch(1));
+    }
+    EXPECT_EQ(Stats().pending_count(), reads_on ? 2 : 5);
+  }
+}
+
 TEST_F(SubscriptionTest, AnExceptionHoldsNothingOfAnUnnamedReaderOrOfADestructorThatReads) {
   struct Drain {
     ~Drain() { Take(subscription, 1); }
@@ -230,7 +244,8 @@ TEST_F(PagesTest, WhatIsOverwrittenIsSkippedAndCounted) {
       frame->Release();
     }
     // On a device, the pages that there were receives for may be changing.
-    EXPECT_EQ(read, Need(client_->GetEndpoint("in")).engine() == v1::Endpoint::SOFT ? "3456" : "6");
+    EXPECT_EQ(read,
+              Need(client_->GetEndpoint("in")).engine() == v1::Endpoint::SOFT ? "3456" : "56");
     EXPECT_EQ(pages->missed_count(), 7 - read.size());
     EXPECT_OK(pages->Close());
     EXPECT_EQ(Stats().missed_count(), 7 - read.size());
