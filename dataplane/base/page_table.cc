@@ -21,8 +21,7 @@ PageState PageTable::Look(const Page& page) const {
 
 PageState PageTable::Check(const Page& page, std::span<const std::byte> bytes) const {
   const PageState marked = Look(page);
-  if (marked == PageState::kOverwritten || !crc_mask_ || page.crc == 0 ||
-      page.integrity == Integrity::kDamaged || page.written_bytes > bytes.size()) {
+  if (marked == PageState::kOverwritten || !HasCrc(page) || page.written_bytes > bytes.size()) {
     return marked;
   }
   if ((Crc32(bytes.first(page.written_bytes)) ^ *crc_mask_) == page.crc) {
@@ -35,7 +34,7 @@ PageState PageTable::Check(const Page& page, std::span<const std::byte> bytes) c
 bool PageTable::IsLost(const Page& page, bool lapped) const {
   const PageState state = Look(page);
   return state == PageState::kOverwritten ||
-         (state == PageState::kDoubted && lapped && IsFollowed(page, 1));
+         (state == PageState::kDoubted && lapped && !HasCrc(page) && IsFollowed(page, 1));
 }
 
 bool PageTable::IsFollowed(const Page& page, uint64_t distance) const {

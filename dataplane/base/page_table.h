@@ -53,12 +53,16 @@ class PageTable {
   PageState Check(const Page& page, std::span<const std::byte> bytes) const;
 
   // Whether it is a waste of time to read it. A reader that the sender has `lapped` would get only
-  // doubted pages if it went on with the oldest, so it takes one only if that is the newest.
+  // doubted pages if it went on with the oldest, so it takes one only if that is the newest, or has
+  // a CRC to settle the doubt.
   bool IsLost(const Page& page, bool lapped) const;
   // Whether the sender is at least half way round to it.
   bool IsHalfLapped(const Page& page) const { return IsFollowed(page, (marks_.size() + 1) / 2); }
 
  private:
+  bool HasCrc(const Page& page) const {
+    return crc_mask_ && page.crc != 0 && page.integrity != Integrity::kDamaged;
+  }
   // Whether the page that is so many further on holds a later frame.
   bool IsFollowed(const Page& page, uint64_t distance) const;
 

@@ -59,6 +59,10 @@ class FrameLog {
         .subspan(frame.offset, frame.payload_length());
   }
   Frame& entry(uint64_t sequence) { return entries_[sequence & mask_]; }
+  // That and the next ones, as far as they lie side by side.
+  std::span<Frame> entries_from(uint64_t sequence) {
+    return std::span(entries_).subspan(sequence & mask_);
+  }
   // If the slots are for datagrams.
   UdpAddress& source(uint64_t sequence) { return sources_[sequence & mask_]; }
 

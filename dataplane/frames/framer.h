@@ -18,11 +18,10 @@ class Framer {
   // `framing` is resolved.
   Framer(FrameLog& log, const Framing& framing, Engine engine, TransportType transport);
 
-  // Returns the frame's length.
-  uint32_t Enter(uint64_t sequence, const Completion& completion, uint64_t slot_offset,
-                 int64_t time_ns) {
+  // Fills `frame`, which is the log's entry for `sequence`, and returns its length.
+  uint32_t Enter(uint64_t sequence, Frame& frame, const Completion& completion,
+                 uint64_t slot_offset, int64_t time_ns) {
     // Member by member, since a whole new Frame would be zeroed and then copied.
-    Frame& frame = log_.entry(sequence);
     frame.offset = slot_offset;
     frame.receive_time_ns = completion.time_ns != 0 ? completion.time_ns : time_ns;
     frame.length = completion.length;

@@ -62,10 +62,12 @@ bool PageGuard::Enter(uint64_t sequence, uint32_t page) {
   return next_lap_ > 1;
 }
 
-// A sender that is not to wait still gets no more receives than it needs, while that keeps the
-// first held page out of doubt.
 uint64_t PageGuard::Limit(uint64_t wanted) const {
-  if (sees_writes_ || !reliable_ || pages_.count == 0 || pages_.are_held) return wanted;
+  if (sees_writes_ || !reliable_ || pages_.count == 0) return wanted;
+  // A reader may begin with the next frame.
+  if (pages_.are_held) return std::min(wanted, log_.end() + lap_ - 1);
+  // A sender that is not to wait still gets no more receives than it needs, while that keeps the
+  // first held page out of doubt.
   const uint64_t safe = std::min(log_.held_from(), wanted) + lap_ - 1;
   return safe > log_.end() ? std::min(wanted, safe) : wanted;
 }

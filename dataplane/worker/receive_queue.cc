@@ -6,6 +6,13 @@
 #include "dataplane/base/status.h"
 
 namespace rdmad {
+namespace {
+
+bool IsFrame(const Completion& completion) {
+  return completion.status == CompletionStatus::kSuccess && !WorkTag::IsSend(completion.id);
+}
+
+}  // namespace
 
 ReceiveQueue::ReceiveQueue(FrameLog& log, Framer& framer, uint32_t lkey, uint32_t depth,
                            FrameCallbacks callbacks)
@@ -34,10 +41,7 @@ std::span<const Completion> ReceiveQueue::Complete(std::span<const Completion> c
                                                    int64_t time_ns) {
   batch_time_ns_ = time_ns;
   auto next = completions.begin();
-  const auto is_frame = [&] {
-    return next != completions.end() && next->status == CompletionStatus::kSuccess &&
-           !WorkTag::IsSend(next->id);
-  };
+  const auto is_frame = [&] { return next != completions.end() && IsFrame(*next); };
   if (datagrams_ != nullptr) {
     for (; is_frame(); ++next) CompleteDatagram(*next, time_ns);
     return {next, completions.end()};
@@ -47,8 +51,13 @@ std::span<const Completion> ReceiveQueue::Complete(std::span<const Completion> c
   uint64_t bytes = 0;
   Framer& framer = framer_;
   const uint64_t stride = stride_;
-  for (; is_frame(); ++next, ++sequence) {
-    bytes += framer.Enter(sequence, *next, WorkTag::IndexOf(next->id) * stride, time_ns);
+  while (is_frame()) {
+    const std::span<Frame> entries = log_.entries_from(sequence);
+    const auto end = next + std::min<ptrdiff_t>(completions.end() - next, std::ssize(entries));
+    for (Frame* frame = entries.data(); next != end && IsFrame(*next); ++next) {
+      bytes +=
+          framer.Enter(sequence++, *frame++, *next, WorkTag::IndexOf(next->id) * stride, time_ns);
+    }
   }
   unpublished_bytes_ += bytes;
   return completions.subspan(sequence - std::exchange(received_, sequence));

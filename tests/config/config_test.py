@@ -127,7 +127,8 @@ def test_the_manuals_examples_are_valid(file):
 
 
 @pytest.mark.parametrize("text, words", [
-    ("[" * 2_000_000, "keys and values"), ("endpoints: [" + "," * 2_000_000 + "]", "keys and values"),
+    ("[" * 2_000_000, "keys and values"),
+    ("endpoints: [" + "," * 2_000_000 + "]", "keys and values"),
     ("endpoints:\n" + "-\n" * 1_000_000, "keys and values"),
     ("endpoints: [&a {readers: [" + "a," * 1400 + "]}," + "*a," * 1400 + "]", "with its aliases"),
     ("listeners:\n" + "- address: localhost:0\n" * 90_000, "at most 4096"),

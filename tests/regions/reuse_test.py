@@ -24,8 +24,9 @@ def image(number):
 def write(daemon, number, page, halves=(0, 1)):
     for half in halves:
         start = half * SIZE // 2
-        daemon.client.write("out", image(number)[start:start + SIZE // 2], timeout=PATIENCE,
-                            remote_offset=page * SIZE + start, immediate=page << 8 if half else None)
+        daemon.client.write(
+            "out", image(number)[start:start + SIZE // 2], timeout=PATIENCE,
+            remote_offset=page * SIZE + start, immediate=page << 8 if half else None)
 
 
 def write_in_turn(daemon, numbers, page_count=4):
@@ -74,7 +75,6 @@ def test_it_waits_for_a_reader_that_attaches_late_and_for_its_views(daemon):
 def test_a_sender_that_uses_fewer_pages_is_waited_for_once_that_shows(daemon):
     daemon.pair(region=pages(16))
     write_in_turn(daemon, range(20), 8)
-    # Receives that were posted for a longer lap are used up first.
     frames = daemon.client.frames("in", count=30)
     with concurrent.futures.ThreadPoolExecutor() as pool:
         sender = pool.submit(write_in_turn, daemon, range(20, 50), 8)

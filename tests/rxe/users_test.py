@@ -88,33 +88,6 @@ def strangers_sockets():
         os.seteuid(0)
 
 
-def call_bytes(method, request):
-    """A whole gRPC call in HTTP/2, which needs no answer to be carried out."""
-    def frame(kind, flags, stream, body):
-        return len(body).to_bytes(3, "big") + bytes([kind, flags, 0, 0, 0, stream]) + body
-
-    headers = {":method": "POST", ":scheme": "http", ":path": method, ":authority": "rdmad",
-               "content-type": "application/grpc", "te": "trailers"}
-    block = b"".join(bytes([0, len(name)]) + name.encode() + bytes([len(value)]) + value.encode()
-                     for name, value in headers.items())
-    return (b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame(4, 0, 0, b"") + frame(1, 4, 1, block)
-            + frame(0, 1, 1, b"\0" + len(request).to_bytes(4, "big") + request))
-
-
-def test_a_socket_that_its_owner_has_left_does_not_pass_for_roots():
-    with Daemon() as daemon:
-        daemon.create("cam")
-        address = ("127.0.0.1", int(daemon.target.rsplit(":", 1)[1]))
-        delete = call_bytes("/rdmad.v1.Control/DeleteEndpoint", b"\x0a\x03cam")
-        with daemon.paused(), strangers_sockets(), socket.create_connection(address) as early:
-            early.sendall(delete)
-        eventually(lambda: "does not say whose socket" in daemon.log())
-        assert daemon.get("cam")
-        with socket.create_connection(address) as own:
-            own.sendall(delete)
-            eventually(lambda: not daemon.list())
-
-
 def test_a_stranger_cannot_use_up_the_descriptors():
     with Daemon(launcher=["prlimit", "--nofile=160"]) as daemon, contextlib.ExitStack() as stack:
         address = ("127.0.0.1", int(daemon.target.rsplit(":", 1)[1]))

@@ -26,11 +26,18 @@ class Pages:
         """Which it is a waste of time to read.
 
         A reader that the sender has `lapped` would get only doubted pages if it went on with the
-        oldest, so it takes one only if that is the newest.
+        oldest, so it takes one only if that is the newest, or has a CRC to settle the doubt.
         """
         marks, ends = self._marks_of(pages), pages.sequences + _ONE
         lost: NDArray[np.bool_] = marks & ~_DOUBTED != ends
-        return lost | (marks != ends) & self._followed(pages, 1) if lapped else lost
+        if not lapped:
+            return lost
+        doubted = (marks != ends) & self._followed(pages, 1)
+        if self._crc_mask is not None:
+            doubted &= (pages.integrities == Integrity.DAMAGED) | np.array(
+                [not metadata.crc for metadata in pages.metadata], bool)
+        lost |= doubted
+        return lost
 
     def half_lapped(self, pages: Columns) -> NDArray[np.bool_]:
         """To which the sender is at least half way round."""
