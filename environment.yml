@@ -13,10 +13,12 @@ dependencies:
   - isa-l
   - libabseil
   - libgrpc
+  - libmicrohttpd
   - libnl
   - libnuma
   - libpcap
   - libprotobuf
+  - nlohmann_json
   - openssl
   - prometheus-cpp
   - rdma-core

@@ -8,8 +8,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
+#include "base/status.h"
+#include "base/text.h"
 
 namespace rdmad::config {
 namespace {

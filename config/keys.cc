@@ -8,8 +8,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "base/text.h"
 #include "config/field_text.h"
-#include "dataplane/base/text.h"
 #include "rdmad/v1/config.pb.h"
 
 namespace rdmad::config {

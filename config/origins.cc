@@ -1,37 +1,17 @@
 #include "config/origins.h"
 
-#include <algorithm>
-
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
+#include "base/status.h"
+#include "base/text.h"
 
 namespace rdmad::config {
-namespace {
-
-constexpr size_t kNowhere = std::string_view::npos;
-
-size_t FindWord(std::string_view text, std::string_view word) {
-  const auto is_inside = [&](size_t at) {
-    return at < text.size() &&
-           (absl::ascii_isalnum(text[at]) || text[at] == '_' || text[at] == '.');
-  };
-  size_t at = word.empty() ? kNowhere : text.find(word);
-  while (at != kNowhere && (is_inside(at - 1) || is_inside(at + word.size()))) {
-    at = text.find(word, at + 1);
-  }
-  return at;
-}
-
-}  // namespace
 
 std::string Indexed(std::string_view key, size_t index) {
   return absl::StrFormat("%s[%d]", key, index);
 }
 
-void Origins::NoteLine(const std::string& key, int line, std::string_view value) {
-  origins_[key] = {.line = line, .value = std::string(value), .key = key};
+void Origins::NoteLine(const std::string& key, int line) {
+  origins_[key] = {.line = line, .key = key};
 }
 
 void Origins::Forget(const std::string& key) {
@@ -43,9 +23,9 @@ void Origins::Forget(const std::string& key) {
   }
 }
 
-void Origins::NoteFlag(const std::string& key, std::string flag, std::string_view value) {
+void Origins::NoteFlag(const std::string& key, std::string flag) {
   Forget(key);
-  origins_[key] = {.value = std::string(value), .flag = std::move(flag)};
+  origins_[key] = {.flag = std::move(flag)};
 }
 
 void Origins::Copy(const Origins& other, const std::string& other_key, const std::string& key) {
@@ -65,18 +45,16 @@ absl::Status Origins::At(int line, const std::string& key, const absl::Status& s
 
 absl::Status Origins::Blame(const std::string& key, const absl::Status& status) const {
   if (status.ok()) return status;
-  const std::string_view message(status.message().data(), status.message().size());
-  auto best = origins_.find(key);
-  size_t earliest = kNowhere;
-  const std::string prefix = key.empty() ? "" : key + ".";
-  for (auto it = origins_.lower_bound(prefix);
-       it != origins_.end() && it->first.starts_with(prefix); ++it) {
-    const std::string_view inner = std::string_view(it->first).substr(prefix.size());
-    // Nearly every message has the endpoint's name.
-    if (inner == "name" && !message.starts_with("name")) continue;
-    const size_t at = std::min(FindWord(message, inner), FindWord(message, it->second.value));
-    if (at < earliest) std::tie(best, earliest) = std::pair(it, at);
+  std::string path = key;
+  if (const std::string field = FieldOf(status); !field.empty()) {
+    path += key.empty() ? field : "." + field;
   }
+  // A field that was left to its default has no line, but what encloses it has.
+  while (path.size() > key.size() && !Has(path)) {
+    const size_t last = path.find_last_of(".[");
+    path.resize(last == std::string::npos ? 0 : last);
+  }
+  const auto best = origins_.find(path);
   if (best == origins_.end()) return status;
   const Origin& origin = best->second;
   return origin.flag.empty() ? At(origin.line, origin.key, status)

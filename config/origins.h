@@ -12,16 +12,16 @@ namespace rdmad::config {
 // "endpoints[2].options.mtu_bytes".
 class Origins {
  public:
-  void NoteLine(const std::string& key, int line, std::string_view value = "");
+  void NoteLine(const std::string& key, int line);
   // These two forget what was known of `key` and all under it.
-  void NoteFlag(const std::string& key, std::string flag, std::string_view value = "");
+  void NoteFlag(const std::string& key, std::string flag);
   // For an item that has moved up in its list: errors name it as `other` does.
   void Copy(const Origins& other, const std::string& other_key, const std::string& key);
   void set_file(std::string_view name);
   bool Has(const std::string& key) const { return origins_.contains(key); }
 
-  // `status`, led by the flag, or by the file, line and key. If it speaks of a key or value under
-  // `key`, that one is named.
+  // `status`, led by the flag, or by the file, line and key. If it is about a field under `key`,
+  // that one is named.
   absl::Status Blame(const std::string& key, const absl::Status& status) const;
   // For a place that is known. `key` may be empty.
   absl::Status At(int line, const std::string& key, const absl::Status& status) const;
@@ -29,7 +29,6 @@ class Origins {
  private:
   struct Origin {
     int line = 0;
-    std::string value;
     std::string flag;
     // As the file has it.
     std::string key;

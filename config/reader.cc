@@ -5,12 +5,12 @@
 #include <set>
 
 #include "absl/strings/str_format.h"
+#include "base/files.h"
+#include "base/status.h"
+#include "base/text.h"
 #include "config/field_text.h"
 #include "config/keys.h"
 #include "config/yaml_tree.h"
-#include "dataplane/base/files.h"
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
 
 namespace rdmad::config {
 namespace {
@@ -134,7 +134,7 @@ class TreeReader {
                                            "shorten it, or raise --max-config-bytes",
                                            MostNodes(options_)));
     }
-    origins_.NoteLine(place.key, place.line, node.Scalar());
+    origins_.NoteLine(place.key, place.line);
     if (!IsScalar(field)) {
       const auto& fields = *owner.GetReflection();
       return ReadMap(node,
@@ -211,9 +211,9 @@ absl::StatusOr<Document> Parse(const std::string& text, std::string_view name,
     if (own.empty() || !names.insert(own).second) {
       return document.origins.Blame(
           document.EndpointKey(i),
-          absl::InvalidArgumentError(
-              own.empty() ? "name is missing; give each endpoint one"
-                          : "name " + Quote(own) + " is an earlier endpoint's; choose another"));
+          InvalidField("name", own.empty() ? "name is missing; give each endpoint one"
+                                           : "name " + Quote(own) +
+                                                 " is an earlier endpoint's; choose another"));
     }
   }
   return document;

@@ -1,8 +1,9 @@
 #include "config/reader.h"
 
 #include "absl/strings/str_replace.h"
+#include "base/status.h"
 #include "config/field_text.h"
-#include "dataplane/testing/matchers.h"
+#include "tests/matchers/matchers.h"
 
 namespace rdmad::config {
 namespace {
@@ -110,15 +111,17 @@ TEST(ConfigReader, ErrorsGiveFileLineAndKey) {
   EXPECT_THAT(ErrorOf(","), HasSubstr("f.yaml:1"));
 }
 
-TEST(ConfigReader, ALaterErrorIsLaidAtTheKeyThatItSpeaksOf) {
+TEST(ConfigReader, ALaterErrorIsLaidAtTheFieldThatItIsAbout) {
   const Origins origins = Need(Parse(kClean, "f.yaml")).origins;
-  const auto blame = [&](const char* message) {
-    return std::string(origins.Blame("endpoints[0]", absl::InternalError(message)).message());
+  const auto blame = [&](const char* field) {
+    const absl::Status error = WithContext("cam", InvalidField(field, "disk is odd"));
+    return std::string(origins.Blame("endpoints[0]", error).message());
   };
-  EXPECT_THAT(blame("\"cam\": options.huge_pages is odd"),
+  EXPECT_THAT(blame("options.huge_pages"),
               HasSubstr("f.yaml:10: endpoints[0].options.huge_pages: "));
-  EXPECT_THAT(blame("\"disk\" is odd"), HasSubstr("f.yaml:8: endpoints[0].readers[0]: "));
-  EXPECT_EQ(blame("odd"), "f.yaml:5: endpoints[0]: odd");
+  EXPECT_THAT(blame("readers[0]"), HasSubstr("f.yaml:8: endpoints[0].readers[0]: "));
+  EXPECT_THAT(blame("options.qpn"), HasSubstr("f.yaml:9: endpoints[0].options: "));
+  EXPECT_EQ(blame(""), "f.yaml:5: endpoints[0]: cam: disk is odd");
 }
 
 TEST(ConfigReader, BoundsNestingAndWhatAliasesStandFor) {

@@ -7,7 +7,7 @@
 #include <sstream>
 
 #include "absl/strings/str_format.h"
-#include "dataplane/base/text.h"
+#include "base/text.h"
 
 namespace rdmad::config {
 namespace {

@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "dataplane/base/clock.h"
+#include "base/clock.h"
 #include "dataplane/endpoint.h"
 #include "dataplane/one_sided.h"
 #include "dataplane/reader.h"

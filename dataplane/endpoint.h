@@ -6,12 +6,12 @@
 #include <span>
 #include <string_view>
 
-#include "dataplane/base/frame.h"
-#include "dataplane/base/quota.h"
+#include "base/frame.h"
+#include "base/quota.h"
 #include "dataplane/endpoint_stats.h"
 #include "dataplane/endpoint_status.h"
-#include "dataplane/engine/packet_tap.h"
 #include "dataplane/message.h"
+#include "dataplane/packet_tap.h"
 #include "dataplane/send_buffer.h"
 
 namespace rdmad {

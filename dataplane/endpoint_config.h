@@ -7,15 +7,17 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "dataplane/base/network.h"
-#include "dataplane/engine/settings.h"
+#include "base/destination.h"
+#include "base/network.h"
 #include "dataplane/framing.h"
-#include "dataplane/memory/page_policy.h"
+#include "dataplane/page_policy.h"
 #include "dataplane/region_config.h"
+#include "dataplane/transport.h"
 
 namespace rdmad {
 
-// What to create. Errors name the members as the API does.
+// What is asked for, which rdmad never changes: EndpointSettings has what it makes of this. Errors
+// name the members as the API does.
 struct EndpointConfig {
   static constexpr uint64_t kMaxSlotBytes = 1 << 30;
   static constexpr uint64_t kMaxSlotCount = 1 << 24;
@@ -104,14 +106,52 @@ struct EndpointConfig {
   Impairments impairments;
 };
 
-// Checks what can be checked without a device, rounds the timers, and fills in the sizes and
-// counts that follow from others. Those that depend on the link or the region stay open.
-absl::StatusOr<EndpointConfig> Normalize(EndpointConfig config);
+// Gives `visit` each field of the API's Options, by name, with its member. That is all that it
+// takes for the daemon to read an option from a request, and to report it.
+template <typename Config, typename Visit>
+void ForEachOption(Config& config, Visit visit) {
+  visit("device", config.place.device);
+  visit("port", config.place.port_number);
+  visit("gid_index", config.place.gid_index);
+  visit("udp_port", config.udp_port);
+  visit("worker", config.worker);
+  visit("receive_depth", config.receive_depth);
+  visit("send_depth", config.send_depth);
+  visit("gather_ranges", config.gather_ranges);
+  visit("inline_bytes", config.inline_bytes);
+  visit("channel_bits", config.framing.channel_bits);
+  visit("counter_bits", config.framing.counter_bits);
+  visit("counter_modulus", config.framing.counter_modulus);
+  visit("page_bits", config.framing.page_bits);
+  visit("metadata", config.framing.metadata);
+  visit("frame_bytes", config.framing.frame_bytes);
+  visit("check_frame_crc", config.framing.check_frame_crc);
+  visit("skip_frame_crc", config.framing.skip_frame_crc);
+  visit("huge_pages", config.huge_pages);
+  visit("huge_page_bytes", config.huge_page_bytes);
+  visit("numa_node", config.numa_node);
+  visit("on_demand_paging", config.on_demand_paging);
+  visit("device_clock", config.device_clock);
+  visit("mtu_bytes", config.mtu_bytes);
+  visit("packet_bytes", config.packet_bytes);
+  visit("traffic_class", config.traffic_class);
+  visit("hop_limit", config.hop_limit);
+  visit("partition_key", config.partition_key);
+  visit("rnr_timer", config.rnr_timer);
+  visit("ack_timeout", config.ack_timeout);
+  visit("retry_count", config.retry_count);
+  visit("rnr_retry_count", config.rnr_retry_count);
+  visit("psn", config.first_psn);
+  visit("qpn", config.qpn);
+  visit("rkey", config.rkey);
+  visit("icrc", config.icrc);
+  visit("segmentation_offload", config.segmentation_offload);
+}
 
-// Fills those in too, once the region is complete. For UDP the link carries `datagram_bytes`.
-absl::Status SizeSlots(EndpointConfig& config, uint64_t datagram_bytes = 0);
+// All that can be checked without a device.
+absl::Status CheckConfig(const EndpointConfig& config);
 
-// The first setting that only the soft engine can follow, or empty.
-std::string_view SoftOnlySetting(const EndpointConfig& config);
+// Whether two that have passed that check differ only in spelling out defaults.
+bool AskForTheSame(const EndpointConfig& one, const EndpointConfig& other);
 
 }  // namespace rdmad

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "dataplane/engine/counters.h"
+#include "dataplane/engine_counters.h"
 #include "dataplane/reader_stats.h"
 
 namespace rdmad {

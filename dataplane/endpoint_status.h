@@ -7,8 +7,9 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "dataplane/base/address.h"
+#include "base/address.h"
 #include "dataplane/endpoint_config.h"
+#include "dataplane/endpoint_settings.h"
 
 namespace rdmad {
 
@@ -42,8 +43,9 @@ struct EndpointStatus {
   uint64_t first_sequence = 0;
   // Names the endpoint and its sequence numbers for life. It never repeats.
   uint64_t id = 0;
-  // With every value in force filled in.
+  // What was asked for, and what is in force.
   EndpointConfig config;
+  EndpointSettings settings;
   // Why it has the engine that it has.
   std::string engine_reason;
   // Where it has not got what would have been best.
@@ -63,5 +65,10 @@ struct EndpointStatus {
   // The first thing that went wrong in this generation.
   absl::Status error;
 };
+
+// Whether such an error is that a message did not fit its slot, or that the peer has not
+// acknowledged a send.
+bool IsOversizedError(const absl::Status& error);
+bool IsSilentPeerError(const absl::Status& error);
 
 }  // namespace rdmad

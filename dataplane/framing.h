@@ -2,10 +2,8 @@
 
 #include <optional>
 
-#include "absl/status/statusor.h"
-#include "dataplane/base/bit_field.h"
+#include "base/bit_field.h"
 #include "dataplane/metadata_format.h"
-#include "dataplane/region_config.h"
 
 namespace rdmad {
 
@@ -38,7 +36,19 @@ struct Framing {
   bool skip_frame_crc = false;
 };
 
-// Checks it against the endpoint's region, if any, and fills in what applies of the rest.
-absl::StatusOr<Framing> Resolve(Framing framing, const std::optional<RegionConfig>& region);
+// A Framing as it is in force.
+struct FrameFormat {
+  BitField channel_bits;
+  BitField counter_bits;
+  std::optional<PayloadCounter> payload_counter;
+  // 0 without a counter.
+  uint64_t counter_modulus = 0;
+  // Empty unless WRITEs make pages.
+  BitField page_bits;
+  const MetadataFormat* metadata = nullptr;
+  // 0 without metadata.
+  uint64_t frame_bytes = 0;
+  bool check_frame_crc = false;
+};
 
 }  // namespace rdmad

@@ -1,14 +1,27 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <optional>
 #include <span>
 
 #include "absl/status/status.h"
-#include "dataplane/engine/work.h"
 
 namespace rdmad {
+
+// The most requests that go to a device at once, and the most completions that come from it.
+inline constexpr size_t kBatchSize = 64;
+
+enum class Operation : uint8_t { kSend, kWrite, kRead };
+
+// Registered bytes, from Registration::RangeOf.
+struct LocalRange {
+  std::byte* data = nullptr;
+  uint64_t address = 0;
+  uint64_t length = 0;
+  uint32_t lkey = 0;
+};
 
 // One SEND, WRITE or READ.
 struct Message {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "dataplane/base/frame.h"
+#include "base/frame.h"
 
 namespace rdmad {
 

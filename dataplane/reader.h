@@ -3,21 +3,17 @@
 #include <bitset>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include <span>
-
 #include "absl/status/statusor.h"
-#include "dataplane/base/frame.h"
-#include "dataplane/base/page_table.h"
-#include "dataplane/base/udp_address.h"
+#include "base/frame.h"
+#include "base/udp_address.h"
 
 namespace rdmad {
 
-class FrameLog;
 class ReaderLedger;
-struct ReaderAccount;
 
 // One attachment to a frame log. A new reader starts at the end of the log, and a named one that
 // exists at its first unreleased frame. Thread-safe, and no method waits for frames.
@@ -62,18 +58,33 @@ class Reader {
     uint64_t end_sequence = 0;
   };
 
+  // What another process needs, to read the frames from shared memory.
+  struct Layout {
+    uint32_t slot_count = 0;
+    uint64_t trailer_offset = 0;
+    // 0 unless frames can be pages.
+    uint32_t page_count = 0;
+    // Whether the sender waits for the pages that lossless readers hold.
+    bool pages_are_held = false;
+    // See PageTable.
+    std::optional<uint32_t> page_crc_mask;
+  };
+
   Reader(std::shared_ptr<ReaderLedger> ledger, Options options);
   Reader(const Reader&) = delete;
   // Releases all that it holds, unless it is named.
   ~Reader();
 
-  const std::string& name() const { return name_; }
-  bool lossless() const { return options_.lossless; }
-  uint64_t first_sequence() const { return first_sequence_; }
+  const std::string& name() const;
+  bool lossless() const;
+  uint64_t first_sequence() const;
   // Whether it is a named reader that did not exist before.
-  bool is_new() const { return is_new_; }
-  // For the daemon. FrameLog is not part of the library's interface.
-  const FrameLog& log() const { return log_; }
+  bool is_new() const;
+  Layout layout() const;
+  // How many frames a lossless reader can hold before the sender waits: the slots, or fewer.
+  uint64_t window() const;
+  // One more than the newest frame's sequence number.
+  uint64_t end_sequence() const;
 
   // In place. A lossless reader's slots stay as they are until it releases them.
   std::span<const std::byte> PayloadOf(const Frame& frame) const;
@@ -99,36 +110,9 @@ class Reader {
   std::optional<absl::Status> ending() const;
 
  private:
-  friend class ReaderLedger;
+  class Cursor;
 
-  // All of these need the ledger's lock.
-  void Evict(absl::Status why);
-  void Skip(uint64_t sequence, Batch& batch);
-  // Returns false if it ended at a frame that the worker had retired.
-  bool Fill(Batch& batch);
-  // For the frame at next_, which is added only if it is whole or this reader must have it.
-  enum class Appended { kYes, kRetired, kPageReused };
-  Appended Append(Frame frame, Batch& batch);
-  // Copies the page if that is asked for, and says what has become of it.
-  PageState TakePage(Frame& frame, const FrameMetadata& metadata, Batch& batch);
-  void Settle(uint64_t sequence);
-  void CountOverwritten();
-
-  const std::shared_ptr<ReaderLedger> ledger_;
-  FrameLog& log_;
-  Options options_;
-  std::string name_;
-  uint64_t first_sequence_ = 0;
-  bool is_new_ = false;
-
-  // Null once it is thrown out.
-  ReaderAccount* account_ = nullptr;
-  absl::Status evicted_;
-  uint64_t next_ = 0;
-  // Whether a page has been overwritten before it was copied.
-  bool lapped_ = false;
-  // Frames that were reported as overwritten, and have yet to be released.
-  uint64_t overwritten_ = 0;
+  const std::unique_ptr<Cursor> cursor_;
 };
 
 }  // namespace rdmad

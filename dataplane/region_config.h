@@ -4,8 +4,6 @@
 #include <optional>
 #include <string>
 
-#include "absl/status/statusor.h"
-
 namespace rdmad {
 
 // Memory that peers write and read one-sidedly, and that an endpoint can send from.
@@ -32,11 +30,5 @@ struct RegionConfig {
   // The address by which peers name its first byte: 0 by default.
   std::optional<uint64_t> iova;
 };
-
-// Checks it, and fills in whichever of size_bytes and page_count follows from the other.
-absl::StatusOr<RegionConfig> Normalize(RegionConfig config);
-
-// Whether whoever asks for `wanted`, normalized, can be given the region that exists by that name.
-absl::Status CheckSameRegion(const RegionConfig& existing, const RegionConfig& wanted);
 
 }  // namespace rdmad

@@ -3,8 +3,8 @@
 #include <google/protobuf/util/time_util.h>
 
 #include "absl/strings/str_format.h"
-#include "dataplane/base/text.h"
-#include "dataplane/worker/completion_errors.h"
+#include "base/text.h"
+#include "dataplane/endpoint_status.h"
 #include "diagnosis/packets.h"
 #include "diagnosis/report.h"
 #include "diagnosis/route.h"
@@ -22,7 +22,7 @@ const char* KindOfError(const Observation& now) {
   const auto since_reset = [&](const Sighting& last) {
     return last.time_ns >= now.status.reset_time_ns;
   };
-  if (since_reset(now.LastDrop("wrong_rkey"))) return "wrong_rkey";
+  if (since_reset(now.LastDrop(Drop::kWrongRkey))) return "wrong_rkey";
   if (since_reset(now.stats.engine.wrong_size)) return "mtu";
   if (IsOversizedError(now.status.error)) return "too_large";
   return IsSilentPeerError(now.status.error) ? "unreachable_peer" : "error";
@@ -40,7 +40,7 @@ void CheckState(const Observation& now, Report& report) {
     report.Add("stopped", kProblem,
                "the endpoint is stopped for good; delete it, and create it again");
   } else if (status.error.ok() && !status.remote && !status.config.captures_udp()) {
-    const Sighting early = now.LastDrop("not_connected");
+    const Sighting early = now.LastDrop(Drop::kNotConnected);
     report.Add("not_connected", kProblem,
                absl::StrFormat(
                    "the endpoint has no peer%s; %s",
@@ -107,7 +107,7 @@ void CheckReaders(const Watch& watch, Report& report) {
                absl::StrFormat("reader %s holds %s, and %s; let it read, or delete it "
                                "with `rdmactl delete --reader`",
                                Quote(reader.name),
-                               reader.pending == watch.now.status.config.slot_count
+                               reader.pending == watch.now.status.settings.slots.count
                                    ? absl::StrFormat("all %d slots", reader.pending)
                                    : "the page that the sender needs next",
                                reader.attached ? "is attached from " + Printable(reader.client)

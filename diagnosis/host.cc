@@ -9,13 +9,13 @@
 #include <fstream>
 
 #include "absl/strings/str_format.h"
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
+#include "base/status.h"
+#include "base/text.h"
 #include "dataplane/endpoint_config.h"
+#include "dataplane/engines/verbs/discovery.h"
+#include "dataplane/engines/verbs/trial.h"
 #include "dataplane/memory/huge_pages.h"
 #include "dataplane/memory/mapping.h"
-#include "dataplane/verbs/discovery.h"
-#include "dataplane/verbs/trial.h"
 #include "diagnosis/report.h"
 
 namespace rdmad::diagnosis {

@@ -1,8 +1,8 @@
 #include "diagnosis/observation.h"
 
-#include "dataplane/base/interfaces.h"
-#include "dataplane/base/text.h"
-#include "dataplane/verbs/discovery.h"
+#include "base/interfaces.h"
+#include "base/text.h"
+#include "dataplane/engines/verbs/discovery.h"
 #include "diagnosis/route.h"
 
 namespace rdmad::diagnosis {
@@ -15,7 +15,7 @@ Observation::Observation(EndpointStatus seen_status, EndpointStats seen_stats, v
   if (const auto found = FindInterface(status.local.gid); found.ok() && *found) {
     interface = (*found)->name;
   }
-  const Place& place = status.config.place;
+  const Place& place = status.settings.place;
   if (!is_soft()) {
     nic_counters = verbs::ReadPortCounters(place.device, place.port_number.value_or(1));
   } else if (!interface.empty()) {
@@ -23,12 +23,12 @@ Observation::Observation(EndpointStatus seen_status, EndpointStats seen_stats, v
   }
 }
 
-uint64_t Observation::Drops(const std::string& reason) const {
+uint64_t Observation::Drops(Drop reason) const {
   const auto found = stats.engine.drops.find(reason);
   return found != stats.engine.drops.end() ? found->second : 0;
 }
 
-Sighting Observation::LastDrop(const std::string& reason) const {
+Sighting Observation::LastDrop(Drop reason) const {
   const auto found = stats.engine.last_drops.find(reason);
   return found != stats.engine.last_drops.end() ? found->second : Sighting();
 }

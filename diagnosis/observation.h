@@ -13,11 +13,11 @@ namespace rdmad::diagnosis {
 struct Observation {
   Observation(EndpointStatus seen_status, EndpointStats seen_stats, v1::Link seen_link);
 
-  bool is_soft() const { return status.config.engine == Engine::kSoft; }
+  bool is_soft() const { return status.settings.engine == Engine::kSoft; }
   // In this generation.
   bool has_had_frames() const { return stats.frame_count > status.first_sequence; }
-  uint64_t Drops(const std::string& reason) const;
-  Sighting LastDrop(const std::string& reason) const;
+  uint64_t Drops(Drop reason) const;
+  Sighting LastDrop(Drop reason) const;
   // "3.2s ago"
   std::string Ago(int64_t then_ns) const;
 

@@ -26,10 +26,12 @@ class DropChecks {
     for (const auto& [reason, count] : now_.stats.engine.drops) {
       if (count == 0 || !explained_.insert(reason).second) continue;
       if (count == watch_.before.Drops(reason) && now_.has_had_frames()) continue;
+      const DropReason& row = ReasonOf(reason);
       report_.Add(
           "drops", kWarning,
-          absl::StrFormat("%d packets were dropped as %s; docs/troubleshooting.md explains it",
-                          count, reason));
+          absl::StrFormat("%d packets were dropped as %s%s; %s", count, row.name,
+                          row.LosesData(status_.config.transport) ? ", and their data is lost" : "",
+                          row.advice));
     }
   }
 
@@ -42,80 +44,82 @@ class DropChecks {
     return last.time_ns > now_.stats.last_frame_ns && watch_.frames() == 0 ? kProblem : kWarning;
   }
 
-  void Tell(const char* check, const std::string& reason, const std::string& text,
-            Severity at_most = kProblem) {
+  void Explain(const char* check, Drop reason, const std::string& text,
+               Severity at_most = kProblem) {
     explained_.insert(reason);
     const Sighting last = now_.LastDrop(reason);
     if (const Severity severity = std::min(Weigh(last), at_most); severity != kOk) {
       report_.Add(check, severity,
-                  absl::StrFormat("%s (%s: %d, the last %s)", text, reason, now_.Drops(reason),
-                                  now_.Ago(last.time_ns)));
+                  absl::StrFormat("%s (%s: %d, the last %s)", text, ReasonOf(reason).name,
+                                  now_.Drops(reason), now_.Ago(last.time_ns)));
     }
   }
 
-  uint64_t Seen(const std::string& reason) const { return now_.LastDrop(reason).value; }
+  uint64_t Seen(Drop reason) const { return now_.LastDrop(reason).value; }
 
   void CheckSequence() {
-    const auto psns = [&](const std::string& reason) {
+    const auto psns = [&](Drop reason) {
       return absl::StrFormat("PSN %d is due, and the peer sent %d", Seen(reason) >> 32,
                              Seen(reason) & UINT32_MAX);
     };
-    if (Seen("out_of_sequence") != 0 && Weigh(now_.LastDrop("out_of_sequence")) == kProblem) {
-      Tell("stale_psn", "out_of_sequence",
-           psns("out_of_sequence") +
-               "; connect with the PSN that it sends next, or reset both sides");
+    if (Seen(Drop::kOutOfSequence) != 0 && Weigh(now_.LastDrop(Drop::kOutOfSequence)) == kProblem) {
+      Explain("stale_psn", Drop::kOutOfSequence,
+              psns(Drop::kOutOfSequence) +
+                  "; connect with the PSN that it sends next, or reset both sides");
     } else {
-      Tell("packet_loss", "out_of_sequence",
-           "packets come out of order, so some are lost on the way", kWarning);
+      Explain("packet_loss", Drop::kOutOfSequence,
+              "packets come out of order, so some are lost on the way", kWarning);
     }
-    Tell("packet_loss", "missing_packet", "packets are lost on the way, and UC repeats none",
-         kWarning);
-    if (Seen("duplicate") == 0) return;
-    Tell("repeated_packets", "duplicate",
-         psns("duplicate") +
-             " again; it misses our acknowledgements, or has restarted and needs a reset here",
-         kWarning);
+    Explain("packet_loss", Drop::kMissingPacket, "packets are lost on the way, and UC repeats none",
+            kWarning);
+    if (Seen(Drop::kDuplicate) == 0) return;
+    Explain("repeated_packets", Drop::kDuplicate,
+            psns(Drop::kDuplicate) +
+                " again; it misses our acknowledgements, or has restarted and needs a reset here",
+            kWarning);
   }
 
   void CheckAddressing() {
     const bool ours_came_later =
-        now_.stats.engine.last_packet_ns > now_.LastDrop("unknown_qpn").time_ns;
-    Tell("unknown_qpn", "unknown_qpn",
-         absl::StrFormat("packets come for QPN %d, which no endpoint on this address has, and this "
-                         "one's is %d; if they are meant for it, give their sender that",
-                         Seen("unknown_qpn"), status_.local.qpn.value()),
-         ours_came_later || now_.has_had_frames() || now_.link.state() == v1::Link::UP ? kWarning
-                                                                                       : kProblem);
+        now_.stats.engine.last_packet_ns > now_.LastDrop(Drop::kUnknownQpn).time_ns;
+    Explain(
+        "unknown_qpn", Drop::kUnknownQpn,
+        absl::StrFormat("packets come for QPN %d, which no endpoint on this address has, and this "
+                        "one's is %d; if they are meant for it, give their sender that",
+                        Seen(Drop::kUnknownQpn), status_.local.qpn.value()),
+        ours_came_later || now_.has_had_frames() || now_.link.state() == v1::Link::UP ? kWarning
+                                                                                      : kProblem);
     if (const std::optional<Gid>& source = now_.stats.engine.wrong_source;
         source && status_.remote) {
-      Tell("wrong_source", "wrong_source",
-           absl::StrFormat(
-               "packets come from %s, and the endpoint is connected to %s; connect it to "
-               "the address that the peer sends from",
-               source->ToIpString(), status_.remote->gid.ToIpString()));
+      Explain("wrong_source", Drop::kWrongSource,
+              absl::StrFormat(
+                  "packets come from %s, and the endpoint is connected to %s; connect it to "
+                  "the address that the peer sends from",
+                  source->ToIpString(), status_.remote->gid.ToIpString()));
     }
-    Tell("wrong_partition_key", "wrong_partition_key",
-         absl::StrFormat("packets have P_Key %#x, and the endpoint %#x; set options.partition_key",
-                         Seen("wrong_partition_key"), status_.config.partition_key));
-    Tell("wrong_transport", "unsupported_opcode",
-         absl::StrFormat("packets are not those of %s; give both sides the same transport",
-                         status_.config.transport == TransportType::kReliable ? "RC" : "UC"),
-         now_.has_had_frames() ? kOk : kProblem);
+    Explain(
+        "wrong_partition_key", Drop::kWrongPartitionKey,
+        absl::StrFormat("packets have P_Key %#x, and the endpoint %#x; set options.partition_key",
+                        Seen(Drop::kWrongPartitionKey), status_.config.partition_key));
+    Explain("wrong_transport", Drop::kUnsupportedOpcode,
+            absl::StrFormat("packets are not those of %s; give both sides the same transport",
+                            status_.config.transport == TransportType::kReliable ? "RC" : "UC"),
+            now_.has_had_frames() ? kOk : kProblem);
     // The endpoint's state says all about those.
-    explained_.insert({"not_connected", "no_receive_posted", "wrong_source"});
+    explained_.insert({Drop::kNotConnected, Drop::kNoReceivePosted, Drop::kWrongSource});
   }
 
   void CheckContent() {
-    Tell("bad_icrc", "bad_icrc",
-         "packets have a wrong ICRC; look for NAT on the way and for a sender that leaves out the "
-         "ICRC or \"don't fragment\", or set options.icrc");
-    Tell("wrong_rkey", "wrong_rkey",
-         absl::StrFormat("the peer uses rkey %#x, and the region's is %#x; give it that",
-                         Seen("wrong_rkey"), status_.local.rkey.value_or(0)));
-    const std::string larger = absl::StrFormat(
-        "a slot holds %d; create the endpoint with a larger slot_bytes", status_.config.slot_bytes);
-    Tell("too_large", "too_large",
-         absl::StrFormat("a message has at least %d bytes, and %s", Seen("too_large"), larger));
+    Explain("bad_icrc", Drop::kBadIcrc,
+            absl::StrFormat("packets have a wrong ICRC; %s", ReasonOf(Drop::kBadIcrc).advice));
+    Explain("wrong_rkey", Drop::kWrongRkey,
+            absl::StrFormat("the peer uses rkey %#x, and the region's is %#x; give it that",
+                            Seen(Drop::kWrongRkey), status_.local.rkey.value_or(0)));
+    const std::string larger = absl::StrFormat("a slot holds %d; %s", status_.settings.slots.bytes,
+                                               ReasonOf(Drop::kTooLarge).advice);
+    Explain(
+        "too_large", Drop::kTooLarge,
+        absl::StrFormat("a message has at least %d bytes, and %s", Seen(Drop::kTooLarge), larger));
     if (now_.stats.longest_too_large > 0) {
       report_.Add("too_large", watch_.frames() > 0 || now_.has_had_frames() ? kWarning : kProblem,
                   absl::StrFormat("datagrams have up to %d bytes, and %s",
@@ -123,7 +127,7 @@ class DropChecks {
     }
     const Sighting& size = now_.stats.engine.wrong_size;
     if (const Severity severity = Weigh(size); severity != kOk) {
-      explained_.insert("invalid_request");
+      explained_.insert(Drop::kInvalidRequest);
       report_.Add(
           "mtu", severity,
           absl::StrFormat("the peer sends packets of %d bytes, and the path MTU is %d; give "
@@ -133,22 +137,21 @@ class DropChecks {
   }
 
   void CheckOverflow() {
-    explained_.insert("socket_overflow");
-    const uint64_t count = now_.Drops("socket_overflow");
+    explained_.insert(Drop::kSocketOverflow);
+    const uint64_t count = now_.Drops(Drop::kSocketOverflow);
     if (count == 0) return;
     report_.Add(
         "socket_overflow", kWarning,
-        absl::StrFormat("the socket's buffer has overflowed %d times, %d of them just now; "
-                        "raise net.core.rmem_max and --socket-buffer, and give the worker a "
-                        "CPU of its own",
-                        count, count - watch_.before.Drops("socket_overflow")));
+        absl::StrFormat("the socket's buffer has overflowed %d times, %d of them just now; %s",
+                        count, count - watch_.before.Drops(Drop::kSocketOverflow),
+                        ReasonOf(Drop::kSocketOverflow).advice));
   }
 
   const Watch& watch_;
   const Observation& now_;
   const EndpointStatus& status_;
   Report& report_;
-  std::set<std::string> explained_;
+  std::set<Drop> explained_;
 };
 
 // Drivers name them differently. These are those of rxe and mlx5.

@@ -9,8 +9,8 @@
 #include <cstring>
 #include <memory>
 
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
+#include "base/status.h"
+#include "base/text.h"
 
 namespace rdmad::diagnosis {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "dataplane/base/gid.h"
+#include "base/gid.h"
 
 namespace rdmad::diagnosis {
 

@@ -13,14 +13,15 @@
 #include <list>
 #include <map>
 
-#include "dataplane/base/status.h"
-#include "dataplane/base/thread.h"
+#include "base/status.h"
+#include "base/thread.h"
 #include "server/connections/acceptor.h"
-#include "server/heartbeat.h"
+#include "server/metrics/metrics.h"
+#include "server/metrics/metrics_server.h"
+#include "server/services/heartbeat.h"
 #include "server/services/services.h"
 #include "server/startup/declared.h"
 #include "server/startup/listener.h"
-#include "server/watching/metrics_server.h"
 
 namespace rdmad {
 namespace {
@@ -47,7 +48,10 @@ class GrpcDaemon final : public Daemon {
  public:
   GrpcDaemon(DaemonSettings settings, std::unique_ptr<Dataplane> dataplane,
              std::unique_ptr<StreamPump> pump, std::unique_ptr<PeerDirectory> peers)
-      : backend_(std::move(settings), std::move(dataplane), std::move(pump), std::move(peers)) {}
+      : settings_(std::move(settings)),
+        dataplane_(std::move(dataplane)),
+        peers_(std::move(peers)),
+        pump_(std::move(pump)) {}
 
   ~GrpcDaemon() override {
     for (Listener& listener : listeners_) {
@@ -60,26 +64,23 @@ class GrpcDaemon final : public Daemon {
       listener.server->GetHealthCheckService()->Shutdown();
     const absl::Status stopping =
         absl::UnavailableError("rdmad is shutting down, and its endpoints go with it");
-    backend_.pump->EndStreams(stopping);
-    backend_.peers->Shutdown();
+    pump_->EndStreams(stopping);
+    peers_->Shutdown();
     // Before the servers, which wait for every call: this is what ends sends in flight.
-    backend_.registry.Shutdown(stopping);
+    registry_.Shutdown(stopping);
     const auto until = std::chrono::system_clock::now() + kShutdownGrace;
     for (const Listener& listener : listeners_) listener.server->Shutdown(until);
   }
 
   absl::Status Serve() {
-    const DaemonSettings& settings = backend_.settings;
-    RDMAD_RETURN_IF_ERROR(StartDeclared(backend_));
+    RDMAD_RETURN_IF_ERROR(
+        StartDeclared(settings_.document, registry_, connector_, pools_.handshakes));
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-    for (const ListenerSettings& listener : settings.listeners)
+    for (const ListenerSettings& listener : settings_.listeners)
       RDMAD_RETURN_IF_ERROR(Add(listener));
-    heartbeat_.emplace(listeners_.front().server->InProcessChannel({}));
-    if (settings.metrics) {
-      RDMAD_ASSIGN_OR_RETURN(metrics_, MetricsServer::Start(*settings.metrics, backend_));
-    }
-    return absl::OkStatus();
+    if (Heartbeat::IsNeeded()) heartbeat_.emplace(listeners_.front().server->InProcessChannel({}));
+    return metrics_address_ ? ServeMetrics(*metrics_address_) : absl::OkStatus();
   }
 
   std::vector<ListenerSettings> listeners() const override {
@@ -88,9 +89,7 @@ class GrpcDaemon final : public Daemon {
     return all;
   }
 
-  std::optional<Target> metrics_address() const override {
-    return metrics_ != nullptr ? std::optional(metrics_->address()) : std::nullopt;
-  }
+  std::optional<Target> metrics_address() const override { return metrics_address_; }
 
  private:
   struct Listener {
@@ -107,10 +106,9 @@ class GrpcDaemon final : public Daemon {
                                kPeerPingMs / 2);
     // A ping that crosses the end of the last call would otherwise count against the caller.
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
-    builder.SetMaxReceiveMessageSize(
-        listener.role == v1::Config::PEER
-            ? kLargestPeerRequestBytes
-            : static_cast<int>(backend_.settings.limits.request_bytes));
+    builder.SetMaxReceiveMessageSize(listener.role == v1::Config::PEER
+                                         ? kLargestPeerRequestBytes
+                                         : static_cast<int>(settings_.limits.request_bytes));
     // gRPC inflates a request before it looks at its size.
     builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
     builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
@@ -119,14 +117,16 @@ class GrpcDaemon final : public Daemon {
   }
 
   absl::Status Add(const ListenerSettings& wanted) {
-    const DaemonSettings& settings = backend_.settings;
+    const DaemonSettings& settings = settings_;
     const UserRoles* const users = wanted.goes_by_user ? &settings.users : nullptr;
     Listener listener{wanted, std::make_unique<Gate>(wanted.role, settings.document.config.roles(),
-                                                     users, backend_.quotas)};
-    listener.services["rdmad.v1.Peer"] = MakePeerService(backend_, *listener.gate);
+                                                     users, quotas_)};
+    listener.services["rdmad.v1.Peer"] = MakePeerService(*listener.gate, registry_);
     if (wanted.role != v1::Config::PEER) {
-      listener.services["rdmad.v1.Control"] = MakeControlService(backend_, *listener.gate);
-      listener.services["rdmad.v1.Data"] = MakeDataService(backend_, *listener.gate);
+      listener.services["rdmad.v1.Control"] = MakeControlService(
+          *listener.gate, registry_, events_, *pump_, connector_, pools_, settings_.dataplane);
+      listener.services["rdmad.v1.Data"] =
+          MakeDataService(*listener.gate, registry_, *pump_, sends_);
     }
     grpc::ServerBuilder builder;
     Configure(wanted, builder);
@@ -161,10 +161,32 @@ class GrpcDaemon final : public Daemon {
     return absl::OkStatus();
   }
 
+  // Fills in the port, if that was 0.
+  absl::Status ServeMetrics(Target& address) {
+    RDMAD_ASSIGN_OR_RETURN(std::vector<UniqueFd> sockets, Listen(address, std::nullopt));
+    const Measured measured{registry_, *dataplane_, quotas_.streams, settings_.limits.endpoints,
+                            settings_.dataplane.max_memory_bytes};
+    RDMAD_ASSIGN_OR_RETURN(metrics_, MetricsServer::Start(std::move(sockets.front()), [measured] {
+                             return MetricsPage(measured);
+                           }));
+    return absl::OkStatus();
+  }
+
   // Each uses those above it, and is destroyed before them.
-  Backend backend_;
+  const DaemonSettings settings_;
+  CallQuotas quotas_{settings_.limits.streams};
+  const std::unique_ptr<Dataplane> dataplane_;
+  const std::unique_ptr<PeerDirectory> peers_;
+  EndpointEvents events_;
+  const std::unique_ptr<StreamPump> pump_;
+  EndpointRegistry registry_{*dataplane_, events_, *pump_, settings_.limits};
+  TaskPool links_{"rdmad-link", 8};
+  const Connector connector_{*peers_, links_};
+  ControlPools pools_;
+  TaskPool sends_{"rdmad-send", 2};
   std::list<Listener> listeners_;
   std::optional<Heartbeat> heartbeat_;
+  std::optional<Target> metrics_address_ = settings_.metrics;
   std::unique_ptr<MetricsServer> metrics_;
 };
 

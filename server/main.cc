@@ -10,16 +10,16 @@
 #include <iostream>
 
 #include "absl/strings/str_join.h"
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
-#include "dataplane/base/unique_fd.h"
-#include "dataplane/version.h"
-#include "proto/grpc_setup.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "base/unique_fd.h"
+#include "base/version.h"
+#include "rpc/grpc_setup.h"
 #include "server/daemon.h"
+#include "server/logging/logging.h"
 #include "server/startup/declared.h"
 #include "server/startup/flags.h"
 #include "server/startup/service_manager.h"
-#include "server/watching/logging.h"
 
 namespace rdmad {
 namespace {
@@ -100,11 +100,11 @@ absl::Status Serve(const DaemonSettings& settings, const sigset_t& stop_signals)
   RDMAD_ASSIGN_OR_RETURN(const auto daemon, Daemon::Start(settings));
   spdlog::info("workers are pinned to CPUs {}", absl::StrJoin(settings.dataplane.cpus, ","));
   if (AwaitOutput(stop_signals)) Announce(*daemon);
-  TellServiceManager("READY=1");
+  NotifyServiceManager("READY=1");
 
   int signal = 0;
   sigwait(&stop_signals, &signal);
-  TellServiceManager("STOPPING=1");
+  NotifyServiceManager("STOPPING=1");
   spdlog::info("stopping on SIG{}", sigabbrev_np(signal));
   return absl::OkStatus();
 }

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "client/cli/flags.h"
+#include "client/cli/commands/commands.h"
+#include "client/cli/support/flags.h"
 
 namespace rdmad::cli {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "client/cli/command.h"
-#include "proto/channel.h"
+#include "client/cli/support/command.h"
+#include "rpc/channel.h"
 
 namespace rdmad::cli {
 

@@ -1,17 +1,20 @@
 #include "dataplane/endpoint/region.h"
 
 #include "absl/strings/str_format.h"
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "dataplane/settings/region.h"
 
 namespace rdmad {
 namespace {
 
 absl::Status SharedWithOther(const RegionConfig& region, std::string_view option) {
-  return absl::AlreadyExistsError(absl::StrFormat(
-      "region %s exists with another options.%s, which `rdmactl get` shows; give the same, or use "
-      "another name",
-      Quote(region.name), option));
+  return AboutField(
+      absl::StrFormat("options.%s", option),
+      absl::AlreadyExistsError(absl::StrFormat("region %s exists with another options.%s, which "
+                                               "`rdmactl get` shows; give the same, or use "
+                                               "another name",
+                                               Quote(region.name), option)));
 }
 
 absl::Status CheckSamePages(const Region& existing, const PagePolicy& wanted) {
@@ -67,9 +70,11 @@ absl::StatusOr<std::shared_ptr<Region>> RegionPool::Acquire(const RegionConfig& 
     return existing;
   }
   if (config.size_bytes == 0) {
-    return absl::NotFoundError(absl::StrFormat(
-        "there is no region %s; give region.size_bytes to make it, or check the name",
-        Quote(config.name)));
+    return AboutField(
+        "region.name",
+        absl::NotFoundError(absl::StrFormat(
+            "there is no region %s; give region.size_bytes to make it, or check the name",
+            Quote(config.name))));
   }
   RDMAD_ASSIGN_OR_RETURN(std::shared_ptr<Region> made, Make(config, policy));
   named_[config.name] = made;

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <string>
 
-#include "dataplane/engine/engine.h"
+#include "dataplane/engines/engine.h"
 #include "dataplane/memory/allocator.h"
 #include "dataplane/region_config.h"
 
@@ -51,7 +51,7 @@ class RegionPool {
  public:
   explicit RegionPool(Allocator& allocator) : allocator_(allocator) {}
 
-  // The region that the normalized `config` names, or a new one.
+  // The region that `config`, from RegionOf, names, or a new one.
   absl::StatusOr<std::shared_ptr<Region>> Acquire(const RegionConfig& config,
                                                   const PagePolicy& policy);
 

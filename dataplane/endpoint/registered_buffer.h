@@ -4,7 +4,7 @@
 #include <memory>
 #include <mutex>
 
-#include "dataplane/engine/engine.h"
+#include "dataplane/engines/engine.h"
 #include "dataplane/memory/mapping.h"
 #include "dataplane/send_buffer.h"
 

@@ -1,8 +1,8 @@
 #include "dataplane/memory/allocator.h"
 
 #include "absl/strings/str_format.h"
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
+#include "base/status.h"
+#include "base/text.h"
 #include "dataplane/memory/huge_pages.h"
 #include "dataplane/memory/numa.h"
 

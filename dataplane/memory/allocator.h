@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "dataplane/memory/page_policy.h"
 #include "dataplane/memory/shared_folder.h"
+#include "dataplane/page_policy.h"
 
 namespace rdmad {
 

@@ -11,7 +11,7 @@
 #include <memory>
 
 #include "absl/strings/str_format.h"
-#include "dataplane/base/text.h"
+#include "base/text.h"
 
 namespace rdmad {
 

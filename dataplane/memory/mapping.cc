@@ -7,8 +7,8 @@
 #include <limits>
 
 #include "absl/strings/str_format.h"
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
+#include "base/status.h"
+#include "base/text.h"
 
 namespace rdmad {
 

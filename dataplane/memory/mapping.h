@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
-#include "dataplane/base/quota.h"
+#include "base/quota.h"
 
 namespace rdmad {
 

@@ -7,9 +7,9 @@
 #include <sys/vfs.h>
 
 #include "absl/strings/str_format.h"
-#include "dataplane/base/files.h"
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
+#include "base/files.h"
+#include "base/status.h"
+#include "base/text.h"
 
 namespace rdmad {
 namespace {

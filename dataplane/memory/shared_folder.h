@@ -7,7 +7,7 @@
 #include <mutex>
 #include <optional>
 
-#include "dataplane/base/unique_fd.h"
+#include "base/unique_fd.h"
 #include "dataplane/memory/mapping.h"
 
 namespace rdmad {

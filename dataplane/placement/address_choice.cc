@@ -6,8 +6,8 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "dataplane/base/status.h"
-#include "dataplane/verbs/discovery.h"
+#include "base/status.h"
+#include "dataplane/engines/verbs/discovery.h"
 
 namespace rdmad {
 namespace {
@@ -118,10 +118,12 @@ absl::StatusOr<std::optional<AddressChoice::Chosen>> ChooseFirstAddress(
   } else if (const std::vector<Gid> preferred = choice.Preferred(); !preferred.empty()) {
     return AddressChoice::Chosen{preferred.front(), "the first" + within};
   }
-  return absl::FailedPreconditionError(absl::StrFormat(
-      "this host has no address%s%s%s; see `ip address`, `ip route` and `rdmactl devices`",
-      config.engine == Engine::kVerbs ? " of an RDMA device" : "", within,
-      config.route_to ? " with a route to " + config.route_to->ToIpString() : ""));
+  return AboutField(
+      config.route_to ? "route_to" : "networks",
+      absl::FailedPreconditionError(absl::StrFormat(
+          "this host has no address%s%s%s; see `ip address`, `ip route` and `rdmactl devices`",
+          config.engine == Engine::kVerbs ? " of an RDMA device" : "", within,
+          config.route_to ? " with a route to " + config.route_to->ToIpString() : "")));
 }
 
 }  // namespace rdmad

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "dataplane/base/interfaces.h"
+#include "base/interfaces.h"
 #include "dataplane/endpoint_config.h"
 
 namespace rdmad {

@@ -1,6 +1,6 @@
 #include "dataplane/placement/address_choice.h"
 
-#include "dataplane/testing/matchers.h"
+#include "tests/matchers/matchers.h"
 
 namespace rdmad {
 namespace {

@@ -4,13 +4,14 @@
 #include <netinet/udp.h>
 
 #include "absl/strings/str_format.h"
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
-#include "dataplane/capture/headers.h"
-#include "dataplane/engine/work.h"
-#include "dataplane/verbs/discovery.h"
-#include "dataplane/verbs/port_selection.h"
-#include "dataplane/verbs/raw_port.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "base/udp_headers.h"
+#include "dataplane/engines/verbs/discovery.h"
+#include "dataplane/engines/verbs/port_selection.h"
+#include "dataplane/engines/verbs/raw_port.h"
+#include "dataplane/engines/work.h"
+#include "dataplane/settings/slots.h"
 
 namespace rdmad {
 namespace {
@@ -43,10 +44,11 @@ absl::StatusOr<Arrival> FindArrival(std::span<const Destination> destinations,
   if (!first_group) return Arrival{.address = destinations.front().address.host};
   const std::optional<Gid> routed = RouteSource(*first_group);
   if (!routed) {
-    return absl::FailedPreconditionError(absl::StrFormat(
-        "this host has no route to group %s, so nothing says which interface to join it on; give "
-        "that interface's address",
-        first_group->ToIpString()));
+    return AboutField("destinations", absl::FailedPreconditionError(absl::StrFormat(
+                                          "this host has no route to group %s, so nothing says "
+                                          "which interface to join it on; give "
+                                          "that interface's address",
+                                          first_group->ToIpString())));
   }
   return Arrival{.address = *routed, .by_route = true};
 }
@@ -91,7 +93,7 @@ absl::StatusOr<uint32_t> LongestDatagram(std::span<const Destination> destinatio
 uint32_t RawReceiveBytes(uint64_t slot_bytes, uint32_t port_mtu_bytes) {
   const uint64_t wanted =
       std::min<uint64_t>(sizeof(iphdr) + sizeof(udphdr) + slot_bytes, IP_MAXPACKET);
-  return kEthernetLeadBytes + capture::kLongestEthernetHeaderBytes +
+  return kEthernetLeadBytes + udp::kLongestEthernetHeaderBytes +
          std::max<uint64_t>(wanted, port_mtu_bytes);
 }
 
@@ -133,17 +135,18 @@ absl::StatusOr<Placement> PlaceCapture(const EndpointConfig& config) {
                                        arrival.address.ToIpString());
     RDMAD_ASSIGN_OR_RETURN(const uint32_t port_mtu_bytes, LargestMtuOfPort(*arrival.link));
     placement.datagram_bytes = port_mtu_bytes - sizeof(iphdr) - sizeof(udphdr);
-    EndpointConfig sized = config;
-    RDMAD_RETURN_IF_ERROR(SizeSlots(sized, placement.datagram_bytes));
-    placement.receive_bytes = RawReceiveBytes(sized.slot_bytes, port_mtu_bytes);
+    placement.receive_bytes =
+        RawReceiveBytes(SlotBytesOf(config, placement.datagram_bytes), port_mtu_bytes);
     port.interface = arrival.link->name;
     port.mac = arrival.link->mac;
     port.device = raw.device;
     port.port_number = raw.number;
   } else if (config.engine == Engine::kVerbs) {
-    return absl::FailedPreconditionError(absl::StrFormat(
-        "the verbs engine was asked for, but %s; leave the engine out, and sockets do the work",
-        raw.lack));
+    return AboutField(
+        "engine",
+        absl::FailedPreconditionError(absl::StrFormat(
+            "the verbs engine was asked for, but %s; leave the engine out, and sockets do the work",
+            raw.lack)));
   } else {
     placement.reason = raw.lack + ", so sockets do the work";
     if (arrival.link) port.interface = arrival.link->name;

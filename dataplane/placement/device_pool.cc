@@ -1,12 +1,12 @@
 #include "dataplane/placement/device_pool.h"
 
 #include "absl/strings/str_format.h"
-#include "dataplane/base/status.h"
-#include "dataplane/base/thread.h"
-#include "dataplane/capture/socket_device.h"
-#include "dataplane/soft/device.h"
-#include "dataplane/verbs/device.h"
-#include "dataplane/verbs/removal.h"
+#include "base/status.h"
+#include "base/thread.h"
+#include "dataplane/engines/soft/device.h"
+#include "dataplane/engines/udp/socket_device.h"
+#include "dataplane/engines/verbs/device.h"
+#include "dataplane/engines/verbs/removal.h"
 
 namespace rdmad {
 namespace {
@@ -22,7 +22,7 @@ std::string KeyOf(const Placement& placement) {
 
 absl::StatusOr<std::unique_ptr<Device>> OpenDeviceOf(Placement& placement, int buffer_bytes) {
   if (placement.engine == Engine::kVerbs) return verbs::OpenDevice(placement.port.device);
-  if (placement.captures_udp()) return capture::OpenSocketDevice(buffer_bytes);
+  if (placement.captures_udp()) return udp::OpenSocketDevice(buffer_bytes);
   return soft::OpenDevice(placement.port, buffer_bytes);
 }
 
@@ -46,13 +46,13 @@ void DevicePool::Watch() {
   pthread_setname_np(pthread_self(), "rdmad-devices");
   std::unique_lock lock(mutex_);
   while (!stop_.wait_for(lock, kRemovalCheckInterval, [this] { return stopping_; })) {
-    std::vector<std::shared_ptr<Tenant>> stranded;
+    std::vector<std::shared_ptr<RemovalHandler>> stranded;
     for (const auto& [key, entry] : entries_) {
       if (!entry.device->is_removed()) continue;
-      for (const Lease* lease : entry.leases) stranded.push_back(lease->tenant_);
+      for (const Lease* lease : entry.leases) stranded.push_back(lease->removal_handler_);
     }
     lock.unlock();
-    for (const auto& tenant : stranded) tenant->Vacate();
+    for (const auto& handler : stranded) handler->Run();
     verbs::ReleaseRemovedCmContexts();
     lock.lock();
   }
@@ -61,18 +61,20 @@ void DevicePool::Watch() {
 absl::StatusOr<uint32_t> DevicePool::ChooseWorker(const Placement& placement,
                                                   std::optional<uint32_t> wanted) const {
   if (wanted >= workers_.size()) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "options.worker is %d, but the workers are numbered from 0 to %d; --cpus makes one per CPU",
-        *wanted, workers_.size() - 1));
+    return InvalidField("options.worker",
+                        absl::StrFormat("options.worker is %d, but the workers are numbered from 0 "
+                                        "to %d; --cpus makes one per CPU",
+                                        *wanted, workers_.size() - 1));
   }
   const auto open = entries_.find(KeyOf(placement));
   if (placement.engine == Engine::kSoft && !placement.captures_udp() && open != entries_.end()) {
     const uint32_t owner = open->second.shares.begin()->first;
     if (wanted.value_or(owner) == owner) return owner;
-    return absl::FailedPreconditionError(
-        absl::StrFormat("options.worker is %d, but worker %d owns the socket on %s; use that "
-                        "worker, or another address or port",
-                        *wanted, owner, open->first));
+    return AboutField("options.worker",
+                      absl::FailedPreconditionError(absl::StrFormat(
+                          "options.worker is %d, but worker %d owns the socket on %s; use that "
+                          "worker, or another address or port",
+                          *wanted, owner, open->first)));
   }
   if (wanted) return *wanted;
   const auto cost = [&](uint32_t index) {
@@ -87,7 +89,8 @@ absl::StatusOr<uint32_t> DevicePool::ChooseWorker(const Placement& placement,
 }
 
 absl::StatusOr<std::unique_ptr<DevicePool::Lease>> DevicePool::Acquire(
-    Placement& placement, std::optional<uint32_t> worker_index, std::shared_ptr<Tenant> tenant) {
+    Placement& placement, std::optional<uint32_t> worker_index,
+    std::shared_ptr<RemovalHandler> handler) {
   std::unique_lock lock(mutex_);
   // A socket that is being closed still has its port.
   closed_.wait(lock, [&] { return !closing_.contains(KeyOf(placement)); });
@@ -113,7 +116,7 @@ absl::StatusOr<std::unique_ptr<DevicePool::Lease>> DevicePool::Acquire(
   ++share.lease_count;
   ++lease_counts_[index];
   std::unique_ptr<Lease> lease(
-      new Lease(*this, KeyOf(placement), index, *entry.device, *share.source, std::move(tenant)));
+      new Lease(*this, KeyOf(placement), index, *entry.device, *share.source, std::move(handler)));
   entry.leases.insert(lease.get());
   if (known == entries_.end()) entries_.emplace(KeyOf(placement), std::move(opened));
   return lease;

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "dataplane/engine/engine.h"
+#include "dataplane/engines/engine.h"
 #include "dataplane/placement/placement.h"
 #include "dataplane/worker/worker.h"
 
@@ -19,21 +19,21 @@ namespace rdmad {
 class DevicePool {
  public:
   // Is told, on a thread of the pool's, to give up its lease on a device that has been removed.
-  class Tenant {
+  class RemovalHandler {
    public:
     // When this returns, the function that it replaces is not running.
-    void OnRemoval(std::function<void()> vacate) {
+    void Set(std::function<void()> handle) {
       const std::lock_guard lock(mutex_);
-      vacate_ = std::move(vacate);
+      handle_ = std::move(handle);
     }
-    void Vacate() {
+    void Run() {
       const std::lock_guard lock(mutex_);
-      if (vacate_) vacate_();
+      if (handle_) handle_();
     }
 
    private:
     std::mutex mutex_;
-    std::function<void()> vacate_;
+    std::function<void()> handle_;
   };
 
   // One endpoint's claim on a device and a worker.
@@ -50,20 +50,20 @@ class DevicePool {
    private:
     friend class DevicePool;
     Lease(DevicePool& pool, std::string key, uint32_t worker_index, Device& device,
-          CompletionSource& source, std::shared_ptr<Tenant> tenant)
+          CompletionSource& source, std::shared_ptr<RemovalHandler> handler)
         : pool_(pool),
           key_(std::move(key)),
           worker_index_(worker_index),
           device_(device),
           source_(source),
-          tenant_(std::move(tenant)) {}
+          removal_handler_(std::move(handler)) {}
 
     DevicePool& pool_;
     const std::string key_;
     const uint32_t worker_index_;
     Device& device_;
     CompletionSource& source_;
-    const std::shared_ptr<Tenant> tenant_;
+    const std::shared_ptr<RemovalHandler> removal_handler_;
   };
 
   DevicePool(std::vector<std::unique_ptr<Worker>> workers, int socket_buffer_bytes)
@@ -79,7 +79,7 @@ class DevicePool {
   // Fills in the UDP port of `placement` if that was 0.
   absl::StatusOr<std::unique_ptr<Lease>> Acquire(Placement& placement,
                                                  std::optional<uint32_t> worker_index,
-                                                 std::shared_ptr<Tenant> tenant);
+                                                 std::shared_ptr<RemovalHandler> handler);
 
  private:
   struct Share {

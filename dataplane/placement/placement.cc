@@ -5,14 +5,15 @@
 #include <bit>
 
 #include "absl/strings/str_format.h"
-#include "dataplane/base/interfaces.h"
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
+#include "base/interfaces.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "dataplane/engines/soft/device.h"
+#include "dataplane/engines/verbs/discovery.h"
+#include "dataplane/engines/verbs/port_selection.h"
 #include "dataplane/memory/numa.h"
 #include "dataplane/placement/capture_placement.h"
-#include "dataplane/soft/device.h"
-#include "dataplane/verbs/discovery.h"
-#include "dataplane/verbs/port_selection.h"
+#include "dataplane/settings/config_checks.h"
 
 namespace rdmad {
 namespace {
@@ -28,15 +29,18 @@ absl::StatusOr<Placement> PlaceOnVerbs(const EndpointConfig& config, LocalPort p
   const std::string device = Printable(port.device);
   // 0 asks for any port, and the device's is as good as any.
   if (config.udp_port.value_or(0) != 0 && config.udp_port != kRoceUdpPort) {
-    return absl::InvalidArgumentError(
+    return InvalidField(
+        "options.udp_port",
         absl::StrFormat("options.udp_port is %d, but RDMA device %s can use only %d; leave it out, "
                         "or ask for the soft engine",
                         *config.udp_port, device, kRoceUdpPort));
   }
   if (const std::string_view setting = SoftOnlySetting(config); !setting.empty()) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "RDMA device %s cannot be given %s; leave that out, or ask for the soft engine", device,
-        setting));
+    return InvalidField(
+        setting,
+        absl::StrFormat(
+            "RDMA device %s cannot be given %s; leave that out, or ask for the soft engine", device,
+            setting));
   }
   std::string reason = absl::StrFormat(
       "RDMA device %s %s", device,
@@ -69,10 +73,13 @@ absl::StatusOr<Placement> ChooseEngine(const EndpointConfig& config) {
                                                           config.place.address->ToIpString()
                                                     : "no RDMA device has an address";
   if (config.engine != Engine::kVerbs) return PlaceOnSoft(config, reason);
-  return absl::FailedPreconditionError(absl::StrFormat(
-      "the verbs engine was asked for, but %s; `rdmactl devices` lists the addresses, `rdma link "
-      "add rxe0 type rxe netdev INTERFACE` makes a device, and the soft engine needs none",
-      reason));
+  return AboutField(
+      "engine",
+      absl::FailedPreconditionError(absl::StrFormat(
+          "the verbs engine was asked for, but %s; `rdmactl devices` lists the addresses, `rdma "
+          "link "
+          "add rxe0 type rxe netdev INTERFACE` makes a device, and the soft engine needs none",
+          reason)));
 }
 
 // The link carries the peer's packets though not a whole MTU, so no message may be longer than one.
@@ -80,7 +87,8 @@ absl::Status RaiseMtu(uint32_t packet_bytes, uint32_t mtu_bytes, LocalPort& port
   RDMAD_ASSIGN_OR_RETURN(const auto link, FindInterface(port.gid));
   const uint32_t needed = packet_bytes + LinkOverheadBytes(port.gid);
   if (!link || link->mtu_bytes < needed) {
-    return absl::InvalidArgumentError(
+    return InvalidField(
+        "options.packet_bytes",
         absl::StrFormat("options.packet_bytes is %d, which needs an Ethernet link with an MTU of "
                         "%d, and that of %s has less; raise the link's MTU, or make the peer's "
                         "packets smaller",
@@ -93,9 +101,11 @@ absl::Status RaiseMtu(uint32_t packet_bytes, uint32_t mtu_bytes, LocalPort& port
 
 absl::Status FitSizes(const EndpointConfig& config, LocalPort& port) {
   if (config.slot_bytes > port.max_message_bytes) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "slot_bytes is %d, but the device carries messages of at most %d bytes; lower it",
-        config.slot_bytes, port.max_message_bytes));
+    return InvalidField(
+        "slot_bytes",
+        absl::StrFormat(
+            "slot_bytes is %d, but the device carries messages of at most %d bytes; lower it",
+            config.slot_bytes, port.max_message_bytes));
   }
   const uint32_t wanted = config.mtu_bytes.value_or(
       std::max(port.mtu_bytes, std::bit_ceil(config.packet_bytes.value_or(0))));
@@ -104,7 +114,8 @@ absl::Status FitSizes(const EndpointConfig& config, LocalPort& port) {
     return absl::OkStatus();
   }
   if (config.packet_bytes) return RaiseMtu(*config.packet_bytes, wanted, port);
-  return absl::InvalidArgumentError(
+  return InvalidField(
+      "options.mtu_bytes",
       absl::StrFormat("options.mtu_bytes is %d, but the link of %s carries at most %d; lower it, "
                       "or raise the link's MTU",
                       wanted, port.gid.ToIpString(), port.mtu_bytes));
@@ -122,7 +133,8 @@ absl::StatusOr<Placement> ChoosePlacement(EndpointConfig config,
                           chosen->reason);
   }
   if (!config.captures_udp()) RDMAD_RETURN_IF_ERROR(FitSizes(config, placement.port));
-  if (config.numa_node) RDMAD_RETURN_IF_ERROR(CheckNumaNode(*config.numa_node, 0));
+  if (config.numa_node)
+    RDMAD_RETURN_IF_ERROR(AboutField("options.numa_node", CheckNumaNode(*config.numa_node, 0)));
   placement.numa_node = config.numa_node
                             ? config.numa_node
                             : NumaNodeOfNic(placement.port.device, placement.port.interface);

@@ -4,6 +4,7 @@
 
 #include "absl/status/statusor.h"
 #include "dataplane/endpoint_config.h"
+#include "dataplane/engines/settings.h"
 #include "dataplane/placement/address_choice.h"
 
 namespace rdmad {

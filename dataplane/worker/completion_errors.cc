@@ -1,27 +1,18 @@
 #include "dataplane/worker/completion_errors.h"
 
-#include "absl/strings/cord.h"
 #include "absl/strings/str_format.h"
-#include "dataplane/engine/silent_peer.h"
+#include "dataplane/engines/error_kinds.h"
+#include "dataplane/engines/timer_codes.h"
 #include "dataplane/worker/work_id.h"
 
 namespace rdmad {
 namespace {
 
-constexpr const char* kOversized = "rdmad/oversized";
-
-absl::Status Tagged(const char* kind, absl::Status error) {
-  error.SetPayload(kind, absl::Cord());
-  return error;
-}
-
 absl::Status ExplainCaptureFailure(const Completion& completion) {
   if (IsOversizedMessage(completion)) {
-    return Tagged(
-        kOversized,
-        absl::FailedPreconditionError(
-            "a packet came that is longer than the link's MTU was when the endpoint was created; "
-            "create it again, with a slot_bytes that holds such datagrams"));
+    return OversizedError(
+        "a packet came that is longer than the link's MTU was when the endpoint was created; "
+        "create it again, with a slot_bytes that holds such datagrams");
   }
   return absl::InternalError(
       absl::StrFormat("a receive failed with \"%s\"; reset the endpoint, and see the kernel log",
@@ -30,25 +21,21 @@ absl::Status ExplainCaptureFailure(const Completion& completion) {
 
 }  // namespace
 
-bool IsOversizedError(const absl::Status& error) {
-  return error.GetPayload(kOversized).has_value();
-}
-
 bool IsOversizedMessage(const Completion& completion) {
   return !WorkTag::IsSend(completion.id) && completion.status == CompletionStatus::kMessageTooLarge;
 }
 
-absl::Status ExplainCompletion(const Completion& completion, const EndpointConfig& config) {
+absl::Status ExplainCompletion(const Completion& completion, const EndpointConfig& config,
+                               uint64_t slot_bytes) {
   if (config.captures_udp()) return ExplainCaptureFailure(completion);
   const bool send = WorkTag::IsSend(completion.id);
   if (IsOversizedMessage(completion)) {
-    return Tagged(kOversized, absl::FailedPreconditionError(absl::StrFormat(
-                                  "the peer sent a message %s, but a slot holds %d bytes; create "
-                                  "the endpoint with a larger slot_bytes",
-                                  completion.length > 0
-                                      ? absl::StrFormat("of at least %d bytes", completion.length)
-                                      : "that did not fit (the device does not tell its size)",
-                                  config.slot_bytes)));
+    return OversizedError(absl::StrFormat(
+        "the peer sent a message %s, but a slot holds %d bytes; create "
+        "the endpoint with a larger slot_bytes",
+        completion.length > 0 ? absl::StrFormat("of at least %d bytes", completion.length)
+                              : "that did not fit (the device does not tell its size)",
+        slot_bytes));
   }
   if (completion.status == CompletionStatus::kFlushed) {
     return absl::AbortedError(absl::StrFormat(
@@ -72,7 +59,7 @@ absl::Status ExplainCompletion(const Completion& completion, const EndpointConfi
         "has a region if it was a WRITE or READ, and that both sides use the same MTU");
   }
   if (completion.status == CompletionStatus::kRetriesExceeded) {
-    return SilentPeerError(config.retry_count, config.ack_timeout);
+    return SilentPeerError(config.retry_count, AckTimeoutCode(config.ack_timeout));
   }
   if (completion.status == CompletionStatus::kRnrRetriesExceeded) {
     return absl::ResourceExhaustedError(

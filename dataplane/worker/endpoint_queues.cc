@@ -76,7 +76,7 @@ void EndpointQueues::HandleFailure(const Completion& completion) {
   if (IsOversizedMessage(completion)) oversized_messages_.Add();
   const bool is_cause = completion.status != CompletionStatus::kFlushed;
   if (!draining_ && (is_cause || halted_.ok())) {
-    halted_ = on_failure_(ExplainCompletion(completion, config_), is_cause);
+    halted_ = on_failure_(ExplainCompletion(completion, config_, receives_.slot_bytes()), is_cause);
   }
   if (WorkTag::IsSend(completion.id)) {
     sends_.CompleteWithFailure(completion.id);

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <chrono>
 
-#include "dataplane/base/clock.h"
+#include "base/clock.h"
 
 namespace rdmad {
 

@@ -1,6 +1,6 @@
 #include "dataplane/worker/load_meter.h"
 
-#include "dataplane/testing/matchers.h"
+#include "tests/matchers/matchers.h"
 
 namespace rdmad {
 namespace {

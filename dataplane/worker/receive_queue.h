@@ -2,11 +2,11 @@
 
 #include <functional>
 
-#include "dataplane/base/counter.h"
+#include "base/counter.h"
 #include "dataplane/endpoint.h"
-#include "dataplane/engine/engine.h"
-#include "dataplane/frames/datagram_framer.h"
-#include "dataplane/frames/framer.h"
+#include "dataplane/engines/engine.h"
+#include "dataplane/framing/datagram_framer.h"
+#include "dataplane/framing/framer.h"
 #include "dataplane/worker/slot_order.h"
 #include "dataplane/worker/work_id.h"
 
@@ -34,6 +34,7 @@ class ReceiveQueue {
   void Publish();
   absl::Status Refill(QueuePair& queue_pair, WorkTag tag);
 
+  uint32_t slot_bytes() const { return layout_.slot_bytes; }
   uint64_t outstanding() const { return posted_ - received_ - failed_; }
   uint64_t byte_count() const { return byte_count_.value(); }
   // By the host's clock, and 0 for never.

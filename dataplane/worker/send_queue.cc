@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "dataplane/base/status.h"
+#include "base/status.h"
 
 namespace rdmad {
 

@@ -4,8 +4,8 @@
 #include <functional>
 #include <span>
 
-#include "dataplane/base/counter.h"
-#include "dataplane/engine/engine.h"
+#include "base/counter.h"
+#include "dataplane/engines/engine.h"
 #include "dataplane/message.h"
 #include "dataplane/worker/work_id.h"
 

@@ -1,6 +1,6 @@
 #include "dataplane/worker/send_queue.h"
 
-#include "dataplane/testing/matchers.h"
+#include "tests/matchers/matchers.h"
 
 namespace rdmad {
 namespace {

@@ -7,7 +7,7 @@
 
 #include <cstdint>
 
-#include "dataplane/engine/work.h"
+#include "dataplane/engines/work.h"
 
 namespace rdmad {
 

@@ -10,8 +10,8 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "dataplane/base/status.h"
-#include "dataplane/base/thread.h"
+#include "base/status.h"
+#include "base/thread.h"
 #include "dataplane/memory/numa.h"
 #include "dataplane/worker/idle_yield.h"
 

@@ -10,8 +10,8 @@
 #include <thread>
 #include <vector>
 
-#include "dataplane/base/doorbell.h"
-#include "dataplane/engine/engine.h"
+#include "base/doorbell.h"
+#include "dataplane/engines/engine.h"
 #include "dataplane/worker/load_meter.h"
 #include "dataplane/worker/work_id.h"
 

@@ -3,7 +3,7 @@
 #include <sched.h>
 
 #include "dataplane/memory/numa.h"
-#include "dataplane/testing/matchers.h"
+#include "tests/matchers/matchers.h"
 
 namespace rdmad {
 namespace {

@@ -1,6 +1,6 @@
 // The C++ client of rdmad: start at rdmad::Client.
 #pragma once
 
-#include "client/client.h"
-#include "dataplane/base/status.h"
-#include "dataplane/version.h"
+#include "base/status.h"
+#include "base/version.h"
+#include "client/cpp/client.h"

@@ -1,6 +1,6 @@
 // rdmad's data plane, for use without a daemon: start at rdmad::Dataplane.
 #pragma once
 
-#include "dataplane/base/status.h"
+#include "base/status.h"
+#include "base/version.h"
 #include "dataplane/dataplane.h"
-#include "dataplane/version.h"

@@ -1,8 +1,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "dataplane/base/text.h"
-#include "dataplane/version.h"
+#include "base/text.h"
+#include "base/version.h"
 #include "packaging/describe/program.h"
 
 namespace rdmad::packaging {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "client/cli/command.h"
+#include "client/cli/support/command.h"
 
 namespace rdmad::packaging {
 

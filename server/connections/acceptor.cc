@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <spdlog/spdlog.h>
 
-#include "dataplane/base/thread.h"
+#include "base/thread.h"
 #include "server/connections/socket_owner.h"
 
 namespace rdmad {

@@ -5,7 +5,7 @@
 #include <thread>
 #include <vector>
 
-#include "dataplane/base/doorbell.h"
+#include "base/doorbell.h"
 #include "server/connections/connection_table.h"
 
 namespace rdmad {

@@ -5,9 +5,9 @@
 #include <sys/socket.h>
 
 #include "absl/strings/str_replace.h"
-#include "dataplane/base/socket_address.h"
-#include "dataplane/base/text.h"
-#include "dataplane/base/unique_fd.h"
+#include "base/socket_address.h"
+#include "base/text.h"
+#include "base/unique_fd.h"
 
 namespace rdmad {
 namespace {
@@ -41,9 +41,17 @@ std::string PeerOf(std::string_view uri) {
 
 }  // namespace
 
+bool ConnectionTable::Caller::IsOpen() const { return CookieOf(connection) == cookie; }
+
 void ConnectionTable::Add(int connection, bool is_tcp, Owner owner, bool is_stranger) {
   Forget(connection);
-  Entry& entry = entries_[connection] = {CookieOf(connection), PeerOf(connection, is_tcp)};
+  std::string peer = PeerOf(connection, is_tcp);
+  // On a listener with several addresses two callers can have the same, and gRPC tells no more.
+  if (const auto same = owners_.find(peer); same != owners_.end() && same->second.IsOpen()) {
+    shutdown(connection, SHUT_RDWR);
+    owner = absl::UnavailableError("another connection comes from the same address and port");
+  }
+  Entry& entry = entries_[connection] = {CookieOf(connection), std::move(peer)};
   if (is_tcp) entry.liveness.emplace(connection);
   if (is_stranger) {
     std::erase_if(strangers_, [](const auto& it) { return CookieOf(it.first) != it.second; });
@@ -54,14 +62,14 @@ void ConnectionTable::Add(int connection, bool is_tcp, Owner owner, bool is_stra
     strangers_.pop_front();
   }
   const std::lock_guard lock(mutex_);
-  owners_.insert_or_assign(entry.peer, std::pair(entry.cookie, std::move(owner)));
+  owners_.insert_or_assign(entry.peer, Caller{connection, entry.cookie, std::move(owner)});
 }
 
 Owner ConnectionTable::Find(std::string_view peer) const {
   const std::string key = PeerOf(peer);
   const std::lock_guard lock(mutex_);
   const auto found = owners_.find(key);
-  if (found != owners_.end()) return found->second.second;
+  if (found != owners_.end()) return found->second.owner;
   return absl::UnavailableError("its connection has closed");
 }
 
@@ -70,7 +78,7 @@ void ConnectionTable::Forget(int connection) {
   if (entry.empty()) return;
   const std::lock_guard lock(mutex_);
   const auto owner = owners_.find(entry.mapped().peer);
-  if (owner != owners_.end() && owner->second.first == entry.mapped().cookie) owners_.erase(owner);
+  if (owner != owners_.end() && owner->second.cookie == entry.mapped().cookie) owners_.erase(owner);
 }
 
 void ConnectionTable::Sweep() {

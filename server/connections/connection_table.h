@@ -36,6 +36,14 @@ class ConnectionTable {
     std::optional<Liveness> liveness;
   };
 
+  struct Caller {
+    bool IsOpen() const;
+
+    int connection = -1;
+    uint64_t cookie = 0;
+    Owner owner;
+  };
+
   void Forget(int connection);
 
   std::map<int, Entry> entries_;
@@ -43,8 +51,8 @@ class ConnectionTable {
   std::deque<std::pair<int, uint64_t>> strangers_;
 
   mutable std::mutex mutex_;
-  // By `peer`, with the cookie of the connection that has it now.
-  std::map<std::string, std::pair<uint64_t, Owner>> owners_;
+  // By `peer`: the last connection from there.
+  std::map<std::string, Caller> owners_;
 };
 
 }  // namespace rdmad

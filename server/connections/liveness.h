@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "dataplane/base/clock.h"
+#include "base/clock.h"
 
 namespace rdmad {
 

@@ -8,9 +8,9 @@
 
 #include <cstring>
 
-#include "dataplane/base/socket_address.h"
-#include "dataplane/base/status.h"
-#include "dataplane/base/unique_fd.h"
+#include "base/socket_address.h"
+#include "base/status.h"
+#include "base/unique_fd.h"
 
 namespace rdmad {
 namespace {

@@ -3,8 +3,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "dataplane/base/sockets.h"
-#include "dataplane/testing/matchers.h"
+#include "base/sockets.h"
+#include "tests/matchers/matchers.h"
 
 namespace rdmad {
 namespace {

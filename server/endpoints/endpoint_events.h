@@ -7,7 +7,7 @@
 
 #include "dataplane/endpoint_status.h"
 #include "rdmad/v1/control.pb.h"
-#include "server/streams/stream_pump.h"
+#include "server/runtime/stream_pump.h"
 
 namespace rdmad {
 

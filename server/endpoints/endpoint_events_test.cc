@@ -2,7 +2,7 @@
 
 #include <future>
 
-#include "dataplane/testing/matchers.h"
+#include "tests/matchers/matchers.h"
 
 namespace rdmad {
 namespace {

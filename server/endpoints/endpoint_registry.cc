@@ -1,9 +1,9 @@
 #include "server/endpoints/endpoint_registry.h"
 
 #include "absl/strings/str_format.h"
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
-#include "proto/conversions.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "rpc/conversions.h"
 
 namespace rdmad {
 namespace {
@@ -45,7 +45,7 @@ absl::StatusOr<EndpointRegistry::Handle> EndpointRegistry::Create(const std::str
                                                                   const EndpointConfig& config) {
   const NameLock name_lock(*this, name);
   absl::StatusOr<Handle> existing = Find(name);
-  if (existing.ok() && (*existing)->requested() != config) {
+  if (existing.ok() && !AskForTheSame((*existing)->requested(), config)) {
     return absl::AlreadyExistsError(
         absl::StrFormat("endpoint %s exists with other settings, which `rdmactl get` shows; delete "
                         "it first, or use another name",
@@ -72,7 +72,7 @@ absl::StatusOr<EndpointRegistry::Handle> EndpointRegistry::Make(const std::strin
                           self](const EndpointStatus& status) {
     events.Publish(pump, name, status);
     pump.Post([self] {
-      if (const Handle named = self->lock()) named->pairing().OnChange();
+      if (const Handle named = self->lock()) named->connection().OnChange();
     });
   };
   const auto news = std::make_shared<StreamPump::Signal>(pump_);

@@ -11,8 +11,8 @@
 #include "dataplane/dataplane.h"
 #include "server/endpoints/endpoint_events.h"
 #include "server/endpoints/named_endpoint.h"
-#include "server/limits.h"
-#include "server/streams/stream_pump.h"
+#include "server/runtime/limits.h"
+#include "server/runtime/stream_pump.h"
 
 namespace rdmad {
 

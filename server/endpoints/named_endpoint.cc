@@ -1,9 +1,9 @@
 #include "server/endpoints/named_endpoint.h"
 
 #include "absl/strings/str_format.h"
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
-#include "dataplane/endpoint/checks.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "dataplane/endpoint_checks.h"
 #include "server/messages/responses.h"
 
 namespace rdmad {
@@ -35,14 +35,14 @@ absl::Status TooManyReaders(uint32_t limit) {
 NamedEndpoint::NamedEndpoint(std::string name, EndpointConfig requested,
                              std::unique_ptr<Endpoint> endpoint,
                              std::shared_ptr<StreamPump::Signal> reader_news,
-                             Pairing::OnReport on_link, uint32_t most_readers)
+                             ConnectionControl::OnReport on_link, uint32_t most_readers)
     : name_(std::move(name)),
       requested_(std::move(requested)),
       reader_news_(std::move(reader_news)),
       most_readers_(most_readers),
       endpoint_(std::move(endpoint)),
       staging_(std::make_unique<SendStaging>()),
-      pairing_(*this, std::move(on_link)) {}
+      connection_(*this, std::move(on_link)) {}
 
 absl::Status NamedEndpoint::With(std::optional<Generation> generation,
                                  const std::function<absl::Status(Endpoint&)>& action) {
@@ -79,7 +79,7 @@ absl::StatusOr<v1::Endpoint> NamedEndpoint::Describe(std::optional<Generation> g
 
 v1::Endpoint NamedEndpoint::DescribeLocked() const {
   v1::Endpoint proto = ToProto(name_, endpoint_->status());
-  if (v1::Link link = pairing_.report(); link.kind() != v1::Link::KIND_UNSPECIFIED) {
+  if (v1::Link link = connection_.report(); link.kind() != v1::Link::KIND_UNSPECIFIED) {
     *proto.mutable_link() = std::move(link);
   }
   const EndpointStats stats = endpoint_->stats();
@@ -103,33 +103,33 @@ v1::Endpoint NamedEndpoint::DescribeLocked() const {
 
 absl::Status NamedEndpoint::ConnectTo(const Address& remote, bool replace,
                                       std::optional<Generation> generation) {
-  return pairing_.TakeTurn({}, [&](Pairing::Turn& turn) {
-    const Standing before = turn.standing();
+  return connection_.Transact({}, [&](ConnectionControl::Transaction& transaction) {
+    const ConnectionState before = transaction.state();
     RDMAD_RETURN_IF_ERROR(CheckRunning(before, generation));
     const bool is_same = IsConnectedTo(before, remote);
     if (is_same && !replace) return absl::OkStatus();
     if (!replace && CheckUnconnected(before).ok()) RDMAD_RETURN_IF_ERROR(CheckFree(before));
     // Who gives a generation relies on the address that goes with it.
-    if (!generation) RDMAD_RETURN_IF_ERROR(turn.endpoint().MoveTowards({&remote.gid, 1}));
-    absl::Status connected = turn.endpoint().Connect(remote, replace);
-    if ((connected.ok() && !is_same) || turn.standing().generation != before.generation) {
-      turn.EndLink();
+    if (!generation) RDMAD_RETURN_IF_ERROR(transaction.endpoint().MoveTowards({&remote.gid, 1}));
+    absl::Status connected = transaction.endpoint().Connect(remote, replace);
+    if ((connected.ok() && !is_same) || transaction.state().generation != before.generation) {
+      transaction.EndLink();
     }
     return connected;
   });
 }
 
 absl::Status NamedEndpoint::Reset(std::optional<Generation> generation) {
-  return pairing_.TakeTurn({}, [&](Pairing::Turn& turn) {
-    RDMAD_RETURN_IF_ERROR(CheckRunning(turn.standing(), generation));
-    turn.EndLink();
-    return turn.endpoint().Reset();
+  return connection_.Transact({}, [&](ConnectionControl::Transaction& transaction) {
+    RDMAD_RETURN_IF_ERROR(CheckRunning(transaction.state(), generation));
+    transaction.EndLink();
+    return transaction.endpoint().Reset();
   });
 }
 
 absl::Status NamedEndpoint::Stop(std::optional<Generation> generation) {
   RDMAD_RETURN_IF_ERROR(With({}, [&](Endpoint& endpoint) { return endpoint.Stop(generation); }));
-  pairing_.EndForGood();
+  connection_.EndForGood();
   return absl::OkStatus();
 }
 
@@ -154,7 +154,7 @@ absl::StatusOr<v1::Endpoint> NamedEndpoint::Destroy(std::optional<Generation> ge
     running = CheckRunning(endpoint.status(), {}).ok();
     return status;
   });
-  if (!running) pairing_.EndForGood();
+  if (!running) connection_.EndForGood();
   RDMAD_RETURN_IF_ERROR(closed);
   // Freed after the lock, buffers first: unmapping many GiB must not hold up a listing.
   std::unique_ptr<Endpoint> endpoint;

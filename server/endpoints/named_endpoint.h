@@ -10,12 +10,12 @@
 #include "rdmad/v1/control.pb.h"
 #include "rdmad/v1/data.pb.h"
 #include "rdmad/v1/endpoint.pb.h"
+#include "server/endpoints/connection_control.h"
 #include "server/endpoints/send_staging.h"
-#include "server/limits.h"
-#include "server/links/pairing.h"
 #include "server/messages/requests.h"
-#include "server/streams/stream_pump.h"
-#include "server/task_pool.h"
+#include "server/runtime/limits.h"
+#include "server/runtime/stream_pump.h"
+#include "server/runtime/task_pool.h"
 
 namespace rdmad {
 
@@ -26,14 +26,14 @@ absl::Status TooManyReaders(uint32_t limit);
 class NamedEndpoint : public std::enable_shared_from_this<NamedEndpoint> {
  public:
   NamedEndpoint(std::string name, EndpointConfig requested, std::unique_ptr<Endpoint> endpoint,
-                std::shared_ptr<StreamPump::Signal> reader_news, Pairing::OnReport on_link,
-                uint32_t most_readers = Limits().readers);
+                std::shared_ptr<StreamPump::Signal> reader_news,
+                ConnectionControl::OnReport on_link, uint32_t most_readers = Limits().readers);
 
   const std::string& name() const { return name_; }
   const EndpointConfig& requested() const { return requested_; }
   // Raised when its readers may have something to read.
   const std::shared_ptr<StreamPump::Signal>& reader_news() const { return reader_news_; }
-  Pairing& pairing() { return pairing_; }
+  ConnectionControl& connection() { return connection_; }
 
   // Runs `action` on the endpoint, if that still exists at `generation`. Errors get its name.
   absl::Status With(std::optional<Generation> generation,
@@ -81,7 +81,7 @@ class NamedEndpoint : public std::enable_shared_from_this<NamedEndpoint> {
   std::unique_ptr<Endpoint> endpoint_;
   std::unique_ptr<SendStaging> staging_;
 
-  Pairing pairing_;
+  ConnectionControl connection_;
 };
 
 }  // namespace rdmad

@@ -1,8 +1,8 @@
 // How a NamedEndpoint turns the transfers of a call into messages.
 #include <algorithm>
 
-#include "dataplane/base/status.h"
-#include "dataplane/endpoint/checks.h"
+#include "base/status.h"
+#include "dataplane/endpoint_checks.h"
 #include "dataplane/one_sided.h"
 #include "server/endpoints/named_endpoint.h"
 

@@ -1,7 +1,7 @@
 #include "server/endpoints/send_staging.h"
 
 #include "dataplane/dataplane.h"
-#include "dataplane/testing/matchers.h"
+#include "tests/matchers/matchers.h"
 
 namespace rdmad {
 namespace {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "absl/random/random.h"
-#include "dataplane/base/clock.h"
+#include "base/clock.h"
 
 namespace rdmad {
 

@@ -1,10 +1,10 @@
 #include "server/links/cm_link.h"
 
 #include "absl/strings/str_format.h"
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
-#include "dataplane/endpoint/checks.h"
-#include "dataplane/verbs/cm_session.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "dataplane/endpoint_checks.h"
+#include "dataplane/engines/verbs/cm_session.h"
 
 namespace rdmad {
 namespace {
@@ -13,20 +13,20 @@ namespace {
 class CmLink final : public Link, private verbs::CmSession::Owner {
  public:
   CmLink(NamedEndpoint& endpoint, uint64_t era, bool listens)
-      : pairing_(endpoint.pairing()), era_(era), listens_(listens) {}
+      : connection_(endpoint.connection()), era_(era), listens_(listens) {}
 
-  absl::Status Start(const Standing& own, const SocketAddress& address) {
+  absl::Status Start(const ConnectionState& own, const SocketAddress& address) {
     const verbs::CmSession::Config config{
         .local = own.local,
-        .device = own.config.place.device,
+        .device = own.settings.place.device,
         .retry_count = static_cast<uint8_t>(own.config.retry_count),
         .rnr_retry_count = static_cast<uint8_t>(own.config.rnr_retry_count)};
     RDMAD_ASSIGN_OR_RETURN(auto session,
                            listens_ ? verbs::CmSession::Listen(config, address, *this)
                                     : verbs::CmSession::Dial(config, address, *this,
                                                              [this] { return ended_.load(); }));
-    pairing_.Report(era_,
-                    [&](v1::Link& report) { report.set_target(session->address().ToString()); });
+    connection_.Report(era_,
+                       [&](v1::Link& report) { report.set_target(session->address().ToString()); });
     std::unique_lock lock(mutex_);
     if (ended_) return absl::AbortedError("the endpoint was reset or deleted meanwhile");
     session_ = std::move(session);
@@ -36,7 +36,7 @@ class CmLink final : public Link, private verbs::CmSession::Owner {
   }
 
   void OnChange() override {
-    const absl::StatusOr<Standing> own = pairing_.standing();
+    const absl::StatusOr<ConnectionState> own = connection_.state();
     const std::lock_guard lock(mutex_);
     if (session_ != nullptr && own.ok() && !own->error.ok()) session_->Disconnect(own->local.psn);
   }
@@ -50,10 +50,10 @@ class CmLink final : public Link, private verbs::CmSession::Owner {
 
  private:
   absl::Status Connect(const Address& remote, Psn own_psn) override {
-    return pairing_.TakeTurn(era_, [&](Pairing::Turn& turn) {
+    return connection_.Transact(era_, [&](ConnectionControl::Transaction& transaction) {
       // The last peer's disconnect has stayed in view until now.
-      RDMAD_RETURN_IF_ERROR(turn.endpoint().Connect(remote, /*replace=*/true, {}, own_psn));
-      pairing_.Report(era_, [](v1::Link& report) {
+      RDMAD_RETURN_IF_ERROR(transaction.endpoint().Connect(remote, /*replace=*/true, {}, own_psn));
+      connection_.Report(era_, [](v1::Link& report) {
         report.set_state(v1::Link::UP);
         report.clear_error();
         report.set_connection_count(report.connection_count() + 1);
@@ -63,12 +63,12 @@ class CmLink final : public Link, private verbs::CmSession::Owner {
   }
 
   void Disconnected(const absl::Status& why) override {
-    pairing_
-        .TakeTurn(era_,
-                  [&](Pairing::Turn& turn) {
-                    RDMAD_RETURN_IF_ERROR(turn.endpoint().Fail(why));
-                    const std::string first_error(turn.endpoint().status().error.message());
-                    pairing_.Report(era_, [&](v1::Link& report) {
+    connection_
+        .Transact(era_,
+                  [&](ConnectionControl::Transaction& transaction) {
+                    RDMAD_RETURN_IF_ERROR(transaction.endpoint().Fail(why));
+                    const std::string first_error(transaction.endpoint().status().error.message());
+                    connection_.Report(era_, [&](v1::Link& report) {
                       report.set_state(listens_ ? v1::Link::WAITING : v1::Link::FAILED);
                       report.set_last_break(first_error);
                     });
@@ -81,24 +81,24 @@ class CmLink final : public Link, private verbs::CmSession::Owner {
   // it tries again, and nothing has moved meanwhile.
   bool GivesWayTo(const Gid& gid) override {
     bool gives_way = false;
-    const auto look = [&](Pairing::Turn& turn) {
-      const EndpointStatus own = turn.endpoint().status();
-      const EndpointStats stats = turn.endpoint().stats();
+    const auto look = [&](ConnectionControl::Transaction& transaction) {
+      const EndpointStatus own = transaction.endpoint().status();
+      const EndpointStats stats = transaction.endpoint().stats();
       const std::pair now(own.generation, stats.frame_count + stats.sent_count);
       gives_way = own.remote && own.remote->gid == gid && std::exchange(at_refusal_, now) == now;
       return absl::OkStatus();
     };
-    return pairing_.TakeTurn(era_, look).ok() && gives_way;
+    return connection_.Transact(era_, look).ok() && gives_way;
   }
 
   void Refused(const absl::Status& why, bool for_good) override {
-    pairing_.Report(era_, [&](v1::Link& report) {
+    connection_.Report(era_, [&](v1::Link& report) {
       report.set_error(std::string(why.message()));
       if (for_good) report.set_state(v1::Link::FAILED);
     });
   }
 
-  Pairing& pairing_;
+  ConnectionControl& connection_;
   const uint64_t era_;
   const bool listens_;
   // The session's own: the generation and the count of messages.
@@ -108,7 +108,7 @@ class CmLink final : public Link, private verbs::CmSession::Owner {
   std::unique_ptr<verbs::CmSession> session_;
 };
 
-bool IsSameLink(const Standing& own, bool listens, const SocketAddress& address) {
+bool IsSameLink(const ConnectionState& own, bool listens, const SocketAddress& address) {
   if (!HasLiveLink(own) || own.link.kind() != (listens ? v1::Link::CM_LISTEN : v1::Link::CM_DIAL))
     return false;
   const absl::StatusOr<SocketAddress> present = SocketAddress::Parse(own.link.target());
@@ -116,23 +116,23 @@ bool IsSameLink(const Standing& own, bool listens, const SocketAddress& address)
          (address.port() == 0 || address.port() == present->port());
 }
 
-absl::Status MakeReady(Pairing::Turn& turn, bool listens, const SocketAddress& address,
-                       bool replace) {
-  const Standing own = turn.standing();
+absl::Status MakeReady(ConnectionControl::Transaction& transaction, bool listens,
+                       const SocketAddress& address, bool replace) {
+  const ConnectionState own = transaction.state();
   RDMAD_RETURN_IF_ERROR(CheckRunning(own, {}));
   if (own.config.transport != TransportType::kReliable) {
     return absl::FailedPreconditionError(
         "rdma_cm connects only RC; create the endpoint with that transport");
   }
   if (!replace) RDMAD_RETURN_IF_ERROR(CheckFree(own));
-  Endpoint& endpoint = turn.endpoint();
+  Endpoint& endpoint = transaction.endpoint();
   const Gid host = address.host();
   if (!listens) {
     RDMAD_RETURN_IF_ERROR(endpoint.MoveTowards({&host, 1}));
   } else if (!address.is_any()) {
     RDMAD_RETURN_IF_ERROR(endpoint.Move(host, "the address to listen on"));
   }
-  if (const EndpointStatus now = endpoint.status(); now.config.engine != Engine::kVerbs) {
+  if (const EndpointStatus now = endpoint.status(); now.settings.engine != Engine::kVerbs) {
     return absl::FailedPreconditionError(
         absl::StrFormat("rdma_cm needs an RDMA device, and the endpoint has the soft engine (%s); "
                         "create it on a device's address, or connect with peer or remote",
@@ -147,10 +147,10 @@ absl::StatusOr<SocketAddress> ParseCmAddress(const v1::ConnectEndpointRequest& r
   const bool listens = request.has_listen();
   absl::StatusOr<SocketAddress> address =
       SocketAddress::Parse(listens ? request.listen() : request.dial());
-  if (!address.ok()) return WithContext(listens ? "listen" : "dial", address.status());
+  if (!address.ok()) return InField(listens ? "listen" : "dial", address.status());
   if (!listens && (address->is_any() || address->port() == 0)) {
-    return absl::InvalidArgumentError("dial is " + address->ToString() +
-                                      "; give the peer's own address and port");
+    return InvalidField(
+        "dial", "dial is " + address->ToString() + "; give the peer's own address and port");
   }
   return address;
 }
@@ -160,27 +160,28 @@ absl::Status ConnectThroughCm(NamedEndpoint& endpoint, const v1::ConnectEndpoint
   const absl::StatusOr<SocketAddress> address = ParseCmAddress(request);
   RDMAD_RETURN_IF_ERROR(address.status());
   std::shared_ptr<CmLink> link;
-  Standing own;
-  RDMAD_RETURN_IF_ERROR(endpoint.pairing().TakeTurn({}, [&](Pairing::Turn& turn) {
-    RDMAD_RETURN_IF_ERROR(CheckCurrent(turn.standing(), GenerationOf(request)));
-    if (IsSameLink(turn.standing(), listens, *address)) return absl::OkStatus();
-    RDMAD_RETURN_IF_ERROR(MakeReady(turn, listens, *address, request.replace()));
-    v1::Link report;
-    report.set_kind(listens ? v1::Link::CM_LISTEN : v1::Link::CM_DIAL);
-    report.set_state(v1::Link::WAITING);
-    report.set_target(address->ToString());
-    link = std::make_shared<CmLink>(endpoint, turn.EndLink(), listens);
-    turn.SetLink(link, report);
-    own = turn.standing();
-    return absl::OkStatus();
-  }));
+  ConnectionState own;
+  RDMAD_RETURN_IF_ERROR(
+      endpoint.connection().Transact({}, [&](ConnectionControl::Transaction& transaction) {
+        RDMAD_RETURN_IF_ERROR(CheckCurrent(transaction.state(), GenerationOf(request)));
+        if (IsSameLink(transaction.state(), listens, *address)) return absl::OkStatus();
+        RDMAD_RETURN_IF_ERROR(MakeReady(transaction, listens, *address, request.replace()));
+        v1::Link report;
+        report.set_kind(listens ? v1::Link::CM_LISTEN : v1::Link::CM_DIAL);
+        report.set_state(v1::Link::WAITING);
+        report.set_target(address->ToString());
+        link = std::make_shared<CmLink>(endpoint, transaction.EndLink(), listens);
+        transaction.SetLink(link, report);
+        own = transaction.state();
+        return absl::OkStatus();
+      }));
   if (link == nullptr) return absl::OkStatus();
   absl::Status started = link->Start(own, *address);
   if (started.ok()) return started;
-  endpoint.pairing()
-      .TakeTurn(own.era,
-                [](Pairing::Turn& turn) {
-                  turn.EndLink();
+  endpoint.connection()
+      .Transact(own.era,
+                [](ConnectionControl::Transaction& transaction) {
+                  transaction.EndLink();
                   return absl::OkStatus();
                 })
       .IgnoreError();

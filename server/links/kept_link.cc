@@ -4,9 +4,9 @@
 #include <thread>
 
 #include "absl/strings/str_format.h"
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
-#include "dataplane/endpoint/checks.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "dataplane/endpoint_checks.h"
 #include "server/links/back_off.h"
 #include "server/links/peer_handshake.h"
 #include "server/links/peer_rules.h"
@@ -25,7 +25,7 @@ v1::GetPeerRequest Question(const Dialling& dialling, Generation while_generatio
 }
 
 // Why the connection that `own` has is over, if the peer's answer shows that it is.
-absl::Status BreakSeenIn(const Standing& own, const PeerDaemon::Answer& peer) {
+absl::Status BreakSeenIn(const ConnectionState& own, const PeerDaemon::Answer& peer) {
   if (!own.error.ok() || !own.partner) return own.error;
   const auto gone = [](std::string_view how) {
     return absl::UnavailableError(absl::StrFormat("the peer %s", how));
@@ -52,7 +52,7 @@ class KeptLink final : public Link, public std::enable_shared_from_this<KeptLink
         dialling_(std::move(dialling)) {}
 
   // With the endpoint as it is, if it has been connected.
-  void Start(const std::optional<Standing>& connected) {
+  void Start(const std::optional<ConnectionState>& connected) {
     if (connected) held_at_ = connected->generation;
     pool_.Post([self = shared_from_this(), connected] {
       connected ? self->Hold(*connected) : self->Ask();
@@ -60,7 +60,7 @@ class KeptLink final : public Link, public std::enable_shared_from_this<KeptLink
   }
 
   void OnChange() override {
-    const std::optional<Standing> own = Look();
+    const std::optional<ConnectionState> own = Look();
     if (!own || !own->is_up() || own->generation != held_at_) CancelHold();
   }
 
@@ -73,25 +73,25 @@ class KeptLink final : public Link, public std::enable_shared_from_this<KeptLink
   // Hangs up, unless a link to the same peer under another address has inherited the connection.
   void Leave(Generation generation) const {
     if (const auto endpoint = endpoint_.lock()) {
-      const absl::StatusOr<Standing> own = endpoint->pairing().standing();
+      const absl::StatusOr<ConnectionState> own = endpoint->connection().state();
       if (own.ok() && own->generation == generation && HasLiveLink(*own)) return;
     }
     HangUp({daemon_, peer_name_}, generation);
   }
 
   // Nothing once the link has ended.
-  std::optional<Standing> Look() const {
+  std::optional<ConnectionState> Look() const {
     const auto endpoint = endpoint_.lock();
     if (endpoint == nullptr) return std::nullopt;
-    absl::StatusOr<Standing> own = endpoint->pairing().standing();
+    absl::StatusOr<ConnectionState> own = endpoint->connection().state();
     return own.ok() && own->era == era_ ? std::optional(*std::move(own)) : std::nullopt;
   }
 
   void Report(const std::function<void(v1::Link&)>& edit) const {
-    if (const auto endpoint = endpoint_.lock()) endpoint->pairing().Report(era_, edit);
+    if (const auto endpoint = endpoint_.lock()) endpoint->connection().Report(era_, edit);
   }
 
-  void Hold(const Standing& own) {
+  void Hold(const ConnectionState& own) {
     dialling_.first = dialling_.replace = false;
     dialling_.wants_device = own.partner->has_device;
     back_off_ = {};
@@ -122,7 +122,7 @@ class KeptLink final : public Link, public std::enable_shared_from_this<KeptLink
   }
 
   void Ask() {
-    const std::optional<Standing> own = Look();
+    const std::optional<ConnectionState> own = Look();
     if (!own) return;
     if (!own->error.ok()) NoteBreak(*own, own->error);
     daemon_->StartGet(Question(dialling_), [self = shared_from_this(),
@@ -131,14 +131,14 @@ class KeptLink final : public Link, public std::enable_shared_from_this<KeptLink
     });
   }
 
-  void NoteBreak(const Standing& own, const absl::Status& why) const {
+  void NoteBreak(const ConnectionState& own, const absl::Status& why) const {
     Report([&](v1::Link& report) {
       report.set_state(v1::Link::WAITING);
       if (own.remote) report.set_last_break(std::string(why.message()));
     });
   }
 
-  void Mend(Standing own, const PeerDaemon::Answer& peer) {
+  void Mend(ConnectionState own, const PeerDaemon::Answer& peer) {
     const auto endpoint = endpoint_.lock();
     if (endpoint == nullptr) return;
     if (const absl::Status broken = BreakSeenIn(own, peer); !broken.ok()) {
@@ -155,7 +155,7 @@ class KeptLink final : public Link, public std::enable_shared_from_this<KeptLink
     }
     const absl::Status shaken =
         peer.ok() ? ShakeHands(*endpoint, dialling_, own, *peer) : peer.status();
-    const std::optional<Standing> now = Look();
+    const std::optional<ConnectionState> now = Look();
     if (!now) {
       // End may have come before there was this connection to hang up.
       if (shaken.ok() && own.generation != held_at_) Leave(own.generation);
@@ -175,8 +175,11 @@ class KeptLink final : public Link, public std::enable_shared_from_this<KeptLink
   // Ends the sends in flight, and makes later ones fail at once.
   void Fail(NamedEndpoint& endpoint, const absl::Status& why,
             std::optional<Generation> generation) const {
-    endpoint.pairing()
-        .TakeTurn(era_, [&](Pairing::Turn& turn) { return turn.endpoint().Fail(why, generation); })
+    endpoint.connection()
+        .Transact(era_,
+                  [&](ConnectionControl::Transaction& transaction) {
+                    return transaction.endpoint().Fail(why, generation);
+                  })
         .IgnoreError();
   }
 
@@ -214,7 +217,7 @@ absl::StatusOr<uint64_t> ConnectNow(NamedEndpoint& endpoint, const Dialling& dia
                                     uint64_t era) {
   BackOff back_off;
   for (int attempt = 1;; ++attempt) {
-    RDMAD_ASSIGN_OR_RETURN(Standing own, endpoint.pairing().standing());
+    RDMAD_ASSIGN_OR_RETURN(ConnectionState own, endpoint.connection().state());
     own.era = era;
     const auto answer = std::make_shared<std::promise<PeerDaemon::Answer>>();
     dialling.daemon->StartGet(Question(dialling), [answer](PeerDaemon::Answer peer) {
@@ -230,15 +233,15 @@ absl::StatusOr<uint64_t> ConnectNow(NamedEndpoint& endpoint, const Dialling& dia
 }
 
 // Readies the endpoint for a link that has yet to connect it.
-absl::Status MakeRoom(Pairing::Turn& turn, const Dialling& dialling) {
-  const Standing own = turn.standing();
+absl::Status MakeRoom(ConnectionControl::Transaction& transaction, const Dialling& dialling) {
+  const ConnectionState own = transaction.state();
   RDMAD_RETURN_IF_ERROR(CheckRunning(own, {}));
   absl::Status free = CheckFree(own);
   if (free.ok() || IsLinkedTo(own, dialling) ||
       (own.partner && own.partner->name == dialling.peer_name && !HasLiveLink(own))) {
     return absl::OkStatus();
   }
-  return dialling.replace ? turn.endpoint().Reset() : free;
+  return dialling.replace ? transaction.endpoint().Reset() : free;
 }
 
 }  // namespace
@@ -250,16 +253,16 @@ absl::Status ConnectToPeer(NamedEndpoint& endpoint, std::shared_ptr<PeerDaemon> 
       .peer_name = request.peer().name().empty() ? request.name() : request.peer().name(),
       .replace = request.replace()};
   const bool at_once = !request.peer().in_background();
-  RDMAD_ASSIGN_OR_RETURN(const Standing before, endpoint.pairing().standing());
+  RDMAD_ASSIGN_OR_RETURN(const ConnectionState before, endpoint.connection().state());
   RDMAD_RETURN_IF_ERROR(
       endpoint.With(GenerationOf(request), [](Endpoint&) { return absl::OkStatus(); }));
   std::optional<uint64_t> era;
   if (at_once) {
     RDMAD_ASSIGN_OR_RETURN(era, ConnectNow(endpoint, dialling, before.era));
   }
-  return endpoint.pairing().TakeTurn({}, [&](Pairing::Turn& turn) {
-    if (!at_once) RDMAD_RETURN_IF_ERROR(MakeRoom(turn, dialling));
-    const Standing own = turn.standing();
+  return endpoint.connection().Transact({}, [&](ConnectionControl::Transaction& transaction) {
+    if (!at_once) RDMAD_RETURN_IF_ERROR(MakeRoom(transaction, dialling));
+    const ConnectionState own = transaction.state();
     if (IsLinkedTo(own, dialling) && HasLiveLink(own)) return absl::OkStatus();
     // Whoever has begun a new era since has had the last word.
     if (at_once && era != own.era) {
@@ -273,8 +276,8 @@ absl::Status ConnectToPeer(NamedEndpoint& endpoint, std::shared_ptr<PeerDaemon> 
     report.set_target(dialling.daemon->target().ToString());
     report.set_peer_name(dialling.peer_name);
     report.set_connection_count(connected);
-    const auto link = std::make_shared<KeptLink>(endpoint, dialling, turn.EndLink(), pool);
-    turn.SetLink(link, report);
+    const auto link = std::make_shared<KeptLink>(endpoint, dialling, transaction.EndLink(), pool);
+    transaction.SetLink(link, report);
     link->Start(connected ? std::optional(own) : std::nullopt);
     return absl::OkStatus();
   });

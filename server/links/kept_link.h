@@ -3,7 +3,7 @@
 #include "rdmad/v1/control.pb.h"
 #include "server/endpoints/named_endpoint.h"
 #include "server/links/peer_daemon.h"
-#include "server/task_pool.h"
+#include "server/runtime/task_pool.h"
 
 namespace rdmad {
 

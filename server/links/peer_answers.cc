@@ -1,18 +1,18 @@
 #include "server/links/peer_answers.h"
 
 #include "absl/strings/str_format.h"
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
-#include "dataplane/endpoint/checks.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "dataplane/endpoint_checks.h"
 #include "dataplane/placement/address_choice.h"
-#include "proto/conversions.h"
+#include "rpc/conversions.h"
 #include "server/links/peer_rules.h"
 #include "server/messages/request_sizes.h"
 
 namespace rdmad {
 namespace {
 
-absl::Status CheckMayTakeOver(const Standing& own, const Partner& caller,
+absl::Status CheckMayTakeOver(const ConnectionState& own, const Partner& caller,
                               const v1::ConnectPeerRequest& request) {
   if (request.replace()) return absl::OkStatus();
   if (!own.partner) {
@@ -28,9 +28,9 @@ absl::Status CheckMayTakeOver(const Standing& own, const Partner& caller,
       same_place ? "a newer " : "", Quote(partner.name), partner.gid.ToIpString()));
 }
 
-absl::Status Accept(Pairing::Turn& turn, const Address& remote,
+absl::Status Accept(ConnectionControl::Transaction& transaction, const Address& remote,
                     const v1::ConnectPeerRequest& request) {
-  const Standing own = turn.standing();
+  const ConnectionState own = transaction.state();
   const Partner caller = PartnerOf(request.caller(), remote);
   RDMAD_RETURN_IF_ERROR(CheckRunning(own, {}));
   RDMAD_RETURN_IF_ERROR(CheckCompatible(own, request.caller()));
@@ -43,21 +43,21 @@ absl::Status Accept(Pairing::Turn& turn, const Address& remote,
   }
   RDMAD_RETURN_IF_ERROR(CheckMayTakeOver(own, caller, request));
 
-  Endpoint& endpoint = turn.endpoint();
+  Endpoint& endpoint = transaction.endpoint();
   RDMAD_RETURN_IF_ERROR(MayPass(endpoint.MoveTowards({&remote.gid, 1})));
   RDMAD_RETURN_IF_ERROR(MayPass(endpoint.CheckRemote(remote)));
   const bool link_wants_caller = HasLiveLink(own) && own.link.peer_name() == caller.name &&
                                  (!own.partner || own.partner->gid == caller.gid);
-  if (own.link.kind() != v1::Link::KIND_UNSPECIFIED && !link_wants_caller) turn.EndLink();
+  if (own.link.kind() != v1::Link::KIND_UNSPECIFIED && !link_wants_caller) transaction.EndLink();
   if (!CheckUnconnected(own).ok()) RDMAD_RETURN_IF_ERROR(endpoint.Reset());
-  return MayPass(turn.Connect(remote, caller));
+  return MayPass(transaction.Connect(remote, caller));
 }
 
 }  // namespace
 
 absl::StatusOr<v1::PeerEndpoint> AnswerGet(NamedEndpoint& endpoint) {
   RDMAD_RETURN_IF_ERROR(CheckTakesPeer(endpoint.requested()));
-  RDMAD_ASSIGN_OR_RETURN(Standing own, endpoint.pairing().standing());
+  RDMAD_ASSIGN_OR_RETURN(ConnectionState own, endpoint.connection().state());
   own.local.rkey.reset();
   v1::PeerEndpoint answer = ToPeer(endpoint.name(), own);
   RDMAD_RETURN_IF_ERROR(endpoint.With({}, [&](Endpoint& self) -> absl::Status {
@@ -77,21 +77,22 @@ absl::StatusOr<v1::PeerEndpoint> AnswerConnect(NamedEndpoint& endpoint,
   RDMAD_ASSIGN_OR_RETURN(const Address remote,
                          ParseAddress("caller.local", request.caller().local()));
   v1::PeerEndpoint answer;
-  RDMAD_RETURN_IF_ERROR(endpoint.pairing().TakeTurn({}, [&](Pairing::Turn& turn) {
-    RDMAD_RETURN_IF_ERROR(Accept(turn, remote, request));
-    answer = ToPeer(endpoint.name(), turn.standing());
-    return absl::OkStatus();
-  }));
+  RDMAD_RETURN_IF_ERROR(
+      endpoint.connection().Transact({}, [&](ConnectionControl::Transaction& transaction) {
+        RDMAD_RETURN_IF_ERROR(Accept(transaction, remote, request));
+        answer = ToPeer(endpoint.name(), transaction.state());
+        return absl::OkStatus();
+      }));
   return answer;
 }
 
 absl::Status AnswerDisconnect(NamedEndpoint& endpoint, const v1::DisconnectPeerRequest& request) {
-  return endpoint.pairing().TakeTurn({}, [&](Pairing::Turn& turn) {
-    const Standing own = turn.standing();
+  return endpoint.connection().Transact({}, [&](ConnectionControl::Transaction& transaction) {
+    const ConnectionState own = transaction.state();
     // A reset would hide an error.
     const bool connected =
         own.is_up() && own.partner && own.partner->generation == request.caller_generation();
-    return connected ? turn.endpoint().Reset() : absl::OkStatus();
+    return connected ? transaction.endpoint().Reset() : absl::OkStatus();
   });
 }
 

@@ -9,7 +9,7 @@
 #include <set>
 
 #include "absl/strings/match.h"
-#include "dataplane/base/status.h"
+#include "base/status.h"
 #include "rdmad/v1/peer.grpc.pb.h"
 
 namespace rdmad {

@@ -4,9 +4,9 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
-#include "proto/channel.h"
 #include "rdmad/v1/peer.pb.h"
-#include "server/links/lane.h"
+#include "rpc/channel.h"
+#include "server/runtime/concurrency_limit.h"
 
 namespace rdmad {
 
@@ -27,7 +27,7 @@ class PeerDaemon {
 
   // For its links' handshakes. Each can wait seconds for ARP, and must leave threads for other
   // peers.
-  Lane handshakes{2};
+  ConcurrencyLimit handshakes{2};
 };
 
 // The daemons that this one calls. Links to one of them share a connection. Thread-safe.

@@ -5,12 +5,12 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
-#include "dataplane/base/interfaces.h"
-#include "dataplane/base/socket_address.h"
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
-#include "dataplane/endpoint/checks.h"
-#include "proto/conversions.h"
+#include "base/interfaces.h"
+#include "base/socket_address.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "dataplane/endpoint_checks.h"
+#include "rpc/conversions.h"
 #include "server/links/peer_rules.h"
 
 namespace rdmad {
@@ -61,7 +61,7 @@ absl::Status CheckNotOnLoopback(std::string_view which, const Gid& address, cons
 }
 
 // Whether the two can be connected in the endpoint's present generation.
-bool CanKeepGeneration(const Standing& own, const v1::PeerEndpoint& peer) {
+bool CanKeepGeneration(const ConnectionState& own, const v1::PeerEndpoint& peer) {
   if (CheckUnconnected(own).ok())
     return peer.partner_generation() != own.generation || peer.error().empty();
   return own.error.ok() && peer.error().empty() && own.partner &&
@@ -69,9 +69,9 @@ bool CanKeepGeneration(const Standing& own, const v1::PeerEndpoint& peer) {
 }
 
 // Checks all that can be checked before either side changes, and then readies this one.
-absl::Status Prepare(Pairing::Turn& turn, const Dialling& dialling, Standing& own,
-                     const v1::PeerEndpoint& peer, bool& was_reset) {
-  const Standing now = turn.standing();
+absl::Status Prepare(ConnectionControl::Transaction& transaction, const Dialling& dialling,
+                     ConnectionState& own, const v1::PeerEndpoint& peer, bool& was_reset) {
+  const ConnectionState now = transaction.state();
   RDMAD_RETURN_IF_ERROR(CheckRunning(now, {}));
   if (now.generation != own.generation || now.remote.has_value() != own.remote.has_value()) {
     return absl::AbortedError("it changed during the handshake; connect again");
@@ -84,23 +84,23 @@ absl::Status Prepare(Pairing::Turn& turn, const Dialling& dialling, Standing& ow
   const bool is_linked = IsLinkedTo(own, dialling);
   if (!is_partner && !is_linked && !dialling.replace) RDMAD_RETURN_IF_ERROR(CheckFree(own));
 
-  Endpoint& endpoint = turn.endpoint();
+  Endpoint& endpoint = transaction.endpoint();
   const Target& target = dialling.daemon->target();
   if (!MayMove(peer)) RDMAD_RETURN_IF_ERROR(CheckNotOnLoopback("the peer's", remote.gid, target));
   RDMAD_RETURN_IF_ERROR(endpoint.can_move()
                             ? MayPass(endpoint.MoveTowards(AddressesOf(peer, remote.gid, target)))
                             : CheckNotOnLoopback("this", own.local.gid, target));
   if (!MayMove(peer)) RDMAD_RETURN_IF_ERROR(MayPass(endpoint.CheckRemote(remote)));
-  if (own.link.kind() != v1::Link::KIND_UNSPECIFIED && !is_linked) own.era = turn.EndLink();
+  if (own.link.kind() != v1::Link::KIND_UNSPECIFIED && !is_linked) own.era = transaction.EndLink();
   if (!CanKeepGeneration(own, peer)) {
     RDMAD_RETURN_IF_ERROR(endpoint.Reset());
     was_reset = true;
   }
-  own = turn.standing();
+  own = transaction.state();
   return absl::OkStatus();
 }
 
-absl::Status Exchange(NamedEndpoint& endpoint, const Dialling& dialling, const Standing& own,
+absl::Status Exchange(NamedEndpoint& endpoint, const Dialling& dialling, const ConnectionState& own,
                       const v1::PeerEndpoint& peer) {
   v1::ConnectPeerRequest request;
   *request.mutable_seen() = peer;
@@ -110,30 +110,30 @@ absl::Status Exchange(NamedEndpoint& endpoint, const Dialling& dialling, const S
   RDMAD_ASSIGN_OR_RETURN(v1::PeerEndpoint after, dialling.daemon->Connect(request));
   after.set_name(dialling.peer_name);
   RDMAD_ASSIGN_OR_RETURN(const Address remote, ParseAddress("the peer's local", after.local()));
-  return endpoint.pairing().TakeTurn(own.era, [&](Pairing::Turn& turn) {
-    const Standing now = turn.standing();
+  return endpoint.connection().Transact(own.era, [&](ConnectionControl::Transaction& transaction) {
+    const ConnectionState now = transaction.state();
     // This keeps a reply that comes after a reset from configuring anything.
     RDMAD_RETURN_IF_ERROR(CheckRunning(now, own.generation));
     if (now.partner && now.partner->generation == after.generation()) return absl::OkStatus();
     if (!CheckUnconnected(now).ok())
       return absl::AbortedError("it was connected to another meanwhile");
-    return MayPass(turn.Connect(remote, PartnerOf(after, remote)));
+    return MayPass(transaction.Connect(remote, PartnerOf(after, remote)));
   });
 }
 
 }  // namespace
 
-bool ArePaired(const Standing& own, const v1::PeerEndpoint& peer) {
+bool ArePaired(const ConnectionState& own, const v1::PeerEndpoint& peer) {
   return own.is_up() && own.partner && own.partner->generation == peer.generation() &&
          peer.state() == v1::Endpoint::RTS && peer.partner_generation() == own.generation;
 }
 
-bool IsLinkedTo(const Standing& own, const Dialling& dialling) {
+bool IsLinkedTo(const ConnectionState& own, const Dialling& dialling) {
   return own.link.kind() == v1::Link::PEER && own.link.peer_name() == dialling.peer_name &&
          own.link.target() == dialling.daemon->target().ToString();
 }
 
-absl::Status ShakeHands(NamedEndpoint& endpoint, const Dialling& dialling, Standing& own,
+absl::Status ShakeHands(NamedEndpoint& endpoint, const Dialling& dialling, ConnectionState& own,
                         const v1::PeerEndpoint& peer) {
   if (ArePaired(own, peer)) return absl::OkStatus();
   const std::string whose =
@@ -153,13 +153,15 @@ absl::Status ShakeHands(NamedEndpoint& endpoint, const Dialling& dialling, Stand
         whose + " is already connected to another; reset it first, or connect with replace");
   }
   bool was_reset = false;
-  RDMAD_RETURN_IF_ERROR(endpoint.pairing().TakeTurn(
-      own.era, [&](Pairing::Turn& turn) { return Prepare(turn, dialling, own, peer, was_reset); }));
+  RDMAD_RETURN_IF_ERROR(
+      endpoint.connection().Transact(own.era, [&](ConnectionControl::Transaction& transaction) {
+        return Prepare(transaction, dialling, own, peer, was_reset);
+      }));
   absl::Status shaken = Exchange(endpoint, dialling, own, peer);
   if (shaken.ok()) return shaken;
   // The peer's side may have worked though the reply was lost. If it has dialled this endpoint
   // meanwhile, that connection is as good.
-  const absl::StatusOr<Standing> now = endpoint.pairing().standing();
+  const absl::StatusOr<ConnectionState> now = endpoint.connection().state();
   if (!now.ok() || now->generation != own.generation || !now->partner)
     HangUp(dialling, own.generation);
   return was_reset && dialling.replace

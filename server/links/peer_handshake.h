@@ -19,18 +19,18 @@ struct Dialling {
 };
 
 // Whether each is connected to the other's present generation, and neither has failed.
-bool ArePaired(const Standing& own, const v1::PeerEndpoint& peer);
+bool ArePaired(const ConnectionState& own, const v1::PeerEndpoint& peer);
 
 // Connects the two. `own` was read before `peer` was asked for, and its era follows if the
 // handshake ends the endpoint's link. If either has changed since, it fails with ABORTED, and may
 // be tried again. It does not leave the peer connected alone, if it can help that.
-absl::Status ShakeHands(NamedEndpoint& endpoint, const Dialling& dialling, Standing& own,
+absl::Status ShakeHands(NamedEndpoint& endpoint, const Dialling& dialling, ConnectionState& own,
                         const v1::PeerEndpoint& peer);
 
 // Tells the peer that the endpoint has left the connection that it had at `generation`.
 void HangUp(const Dialling& dialling, Generation generation);
 
 // Whether the endpoint's link, given up or not, is to this peer.
-bool IsLinkedTo(const Standing& own, const Dialling& dialling);
+bool IsLinkedTo(const ConnectionState& own, const Dialling& dialling);
 
 }  // namespace rdmad

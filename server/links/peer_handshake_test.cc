@@ -2,9 +2,9 @@
 #include "server/links/peer_handshake.h"
 
 #include "dataplane/dataplane.h"
-#include "dataplane/testing/matchers.h"
 #include "server/links/peer_answers.h"
 #include "server/links/peer_rules.h"
+#include "tests/matchers/matchers.h"
 
 namespace rdmad {
 namespace {
@@ -48,19 +48,19 @@ class PeerHandshake : public ::testing::Test {
             [](const v1::Link&) {}};
   }
 
-  static Standing StandingOf(NamedEndpoint& endpoint) {
-    return Need(endpoint.pairing().standing());
+  static ConnectionState StateOf(NamedEndpoint& endpoint) {
+    return Need(endpoint.connection().state());
   }
 
   static absl::Status Dial(NamedEndpoint& caller, NamedEndpoint& callee,
                            std::shared_ptr<PeerDaemon> way, bool replace = false) {
-    Standing own = StandingOf(caller);
+    ConnectionState own = StateOf(caller);
     return ShakeHands(caller,
                       {.daemon = std::move(way), .peer_name = callee.name(), .replace = replace},
                       own, Need(AnswerGet(callee)));
   }
 
-  bool AreConnected() { return ArePaired(StandingOf(near_), Need(AnswerGet(far_))); }
+  bool AreConnected() { return ArePaired(StateOf(near_), Need(AnswerGet(far_))); }
 
   const std::unique_ptr<Dataplane> dataplane_ = Need(Dataplane::Start({}));
   NamedEndpoint near_ = Make("near");
@@ -71,21 +71,21 @@ class PeerHandshake : public ::testing::Test {
 TEST_F(PeerHandshake, AReplyAfterAResetConfiguresNothingAndFreesThePeer) {
   to_far_->before_reply = [&] { return near_.Reset({}); };
   EXPECT_THAT(Dial(near_, far_, to_far_), Fails(StatusCode::kAborted, "was reset"));
-  EXPECT_EQ(StandingOf(near_).state, EndpointState::kInit);
-  EXPECT_EQ(StandingOf(far_).state, EndpointState::kInit);
+  EXPECT_EQ(StateOf(near_).state, EndpointState::kInit);
+  EXPECT_EQ(StateOf(far_).state, EndpointState::kInit);
 }
 
 TEST_F(PeerHandshake, ALostReplyFreesThePeerAndOwnsUpToAReset) {
-  ASSERT_OK(near_.ConnectTo(Need(Make("old").pairing().standing()).local, false, {}));
+  ASSERT_OK(near_.ConnectTo(Need(Make("old").connection().state()).local, false, {}));
   to_far_->before_reply = [] { return absl::UnavailableError("timed out"); };
   EXPECT_THAT(Dial(near_, far_, to_far_, /*replace=*/true),
               Fails(StatusCode::kUnavailable, "was reset for replace, and then: timed out"));
-  EXPECT_EQ(StandingOf(far_).state, EndpointState::kInit);
+  EXPECT_EQ(StateOf(far_).state, EndpointState::kInit);
 }
 
 TEST_F(PeerHandshake, ConnectsOnceIfThePeerDialsBackMeanwhile) {
   const auto generations = [&] {
-    return std::pair(StandingOf(near_).generation, StandingOf(far_).generation);
+    return std::pair(StateOf(near_).generation, StateOf(far_).generation);
   };
   const auto before = generations();
   to_far_->before_reply = [&] { return Dial(far_, near_, std::make_shared<DirectPeer>(near_)); };
@@ -106,7 +106,7 @@ TEST_F(PeerHandshake, ARequestFromAnOldHandshakeConfiguresNothing) {
 }
 
 TEST_F(PeerHandshake, WaitsForADeviceThatThePeerOnceHad) {
-  Standing own = StandingOf(near_);
+  ConnectionState own = StateOf(near_);
   v1::PeerEndpoint peer = Need(AnswerGet(far_));
   peer.set_takes_any_address(true);
   peer.clear_other_addresses();
@@ -120,11 +120,11 @@ TEST_F(PeerHandshake, NeitherSideIsConnectedToTwiceInOneGeneration) {
   for (NamedEndpoint* reset : {&near_, &far_}) {
     ASSERT_OK(Dial(near_, far_, to_far_));
     NamedEndpoint& other = reset == &near_ ? far_ : near_;
-    const Generation before = StandingOf(other).generation;
+    const Generation before = StateOf(other).generation;
     ASSERT_OK(reset->Reset({}));
     ASSERT_OK(Dial(near_, far_, to_far_));
     EXPECT_TRUE(AreConnected());
-    EXPECT_NE(StandingOf(other).generation, before);
+    EXPECT_NE(StateOf(other).generation, before);
   }
 }
 

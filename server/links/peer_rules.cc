@@ -1,16 +1,16 @@
 #include "server/links/peer_rules.h"
 
 #include "absl/strings/str_format.h"
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
-#include "dataplane/endpoint/checks.h"
-#include "proto/conversions.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "dataplane/endpoint_checks.h"
+#include "rpc/conversions.h"
 #include "server/messages/responses.h"
 
 namespace rdmad {
 
-v1::PeerEndpoint ToPeer(const std::string& name, const Standing& standing) {
-  const v1::Endpoint whole = ToProto(name, standing);
+v1::PeerEndpoint ToPeer(const std::string& name, const ConnectionState& now) {
+  const v1::Endpoint whole = ToProto(name, now);
   v1::PeerEndpoint peer;
   peer.set_name(name);
   peer.set_id(whole.id());
@@ -21,11 +21,11 @@ v1::PeerEndpoint ToPeer(const std::string& name, const Standing& standing) {
   peer.set_partition_key(whole.options().partition_key());
   *peer.mutable_local() = whole.local();
   peer.set_error(whole.error());
-  peer.set_error_is_lasting(IsLasting(standing.error));
+  peer.set_error_is_lasting(IsLasting(now.error));
   peer.set_connected(whole.has_remote());
-  if (standing.partner) {
-    peer.set_partner_name(standing.partner->name);
-    peer.set_partner_generation(standing.partner->generation);
+  if (now.partner) {
+    peer.set_partner_name(now.partner->name);
+    peer.set_partner_generation(now.partner->generation);
   }
   return peer;
 }
@@ -38,7 +38,7 @@ Partner PartnerOf(const v1::PeerEndpoint& endpoint, const Address& address) {
           .has_device = endpoint.engine() == v1::Endpoint::VERBS};
 }
 
-absl::Status CheckCompatible(const Standing& own, const v1::PeerEndpoint& other) {
+absl::Status CheckCompatible(const ConnectionState& own, const v1::PeerEndpoint& other) {
   RDMAD_RETURN_IF_ERROR(CheckTakesPeer(own.config));
   if (own.id == other.id()) {
     return absl::InvalidArgumentError("the peer is this very endpoint; name another");

@@ -6,13 +6,13 @@
 
 namespace rdmad {
 
-v1::PeerEndpoint ToPeer(const std::string& name, const Standing& standing);
+v1::PeerEndpoint ToPeer(const std::string& name, const ConnectionState& now);
 
 // With `address`, which comes from `endpoint`.
 Partner PartnerOf(const v1::PeerEndpoint& endpoint, const Address& address);
 
 // Whether the two could work together at all.
-absl::Status CheckCompatible(const Standing& own, const v1::PeerEndpoint& other);
+absl::Status CheckCompatible(const ConnectionState& own, const v1::PeerEndpoint& other);
 
 // Whether `error`, an endpoint's, is one that a new connection would not cure.
 bool IsLasting(const absl::Status& error);

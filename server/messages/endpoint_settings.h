@@ -7,7 +7,7 @@
 
 namespace rdmad {
 
-// The result is normalized, so two requests that mean the same compare equal.
+// The result has passed CheckConfig.
 absl::StatusOr<EndpointConfig> ParseConfig(const v1::CreateEndpointRequest& request);
 
 // Sets the fields of `proto` that a request has too, to the values in force.

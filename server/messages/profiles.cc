@@ -7,7 +7,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "dataplane/base/text.h"
+#include "base/status.h"
+#include "base/text.h"
 
 namespace rdmad {
 namespace {
@@ -47,13 +48,17 @@ absl::StatusOr<v1::CreateEndpointRequest> ApplyProfile(const v1::CreateEndpointR
       return absl::InternalError(absl::StrFormat("profile %s is malformed", profile.name));
     }
     merged.MergeFrom(request);
+    // Only the user's own count lets a sender lap the pages.
+    if (request.has_region()) merged.set_slot_count(request.slot_count());
     merged.set_profile(profile.name);
     return merged;
   }
-  return absl::InvalidArgumentError(absl::StrFormat(
-      "there is no profile %s; give %s, or leave it out", Quote(request.profile()),
-      absl::StrJoin(kProfiles, " or ",
-                    [](std::string* out, const Profile& profile) { out->append(profile.name); })));
+  return InvalidField(
+      "profile", absl::StrFormat(
+                     "there is no profile %s; give %s, or leave it out", Quote(request.profile()),
+                     absl::StrJoin(kProfiles, " or ", [](std::string* out, const Profile& profile) {
+                       out->append(profile.name);
+                     })));
 }
 
 }  // namespace rdmad

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
-#include "dataplane/base/status.h"
+#include "base/status.h"
 
 namespace rdmad {
 namespace {
@@ -18,8 +18,8 @@ constexpr size_t kLongestTextBytes = 512;
 
 absl::Status CheckText(const std::string& path, const std::string& text) {
   if (text.size() <= kLongestTextBytes) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrFormat("%s has a text of %d bytes; give at most %d",
-                                                    path, text.size(), kLongestTextBytes));
+  return InvalidField(path, absl::StrFormat("%s has a text of %d bytes; give at most %d", path,
+                                            text.size(), kLongestTextBytes));
 }
 
 absl::Status CheckList(const google::protobuf::Message& message, const FieldDescriptor& field,
@@ -29,8 +29,8 @@ absl::Status CheckList(const google::protobuf::Message& message, const FieldDesc
                        ? kMostDeclaredReaders
                        : kLongestList;
   if (size > most) {
-    return absl::InvalidArgumentError(
-        absl::StrFormat("%s has %d entries; give at most %d", path, size, most));
+    return InvalidField(path,
+                        absl::StrFormat("%s has %d entries; give at most %d", path, size, most));
   }
   for (int i = 0; i < size && field.type() == FieldDescriptor::TYPE_STRING; ++i) {
     RDMAD_RETURN_IF_ERROR(

@@ -2,10 +2,10 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/time/time.h"
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
-#include "dataplane/engine/settings.h"
-#include "proto/conversions.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "dataplane/transport.h"
+#include "rpc/conversions.h"
 #include "server/messages/request_sizes.h"
 
 namespace rdmad {

@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "dataplane/endpoint_status.h"
-#include "dataplane/engine/work.h"
+#include "dataplane/message.h"
 #include "dataplane/reader.h"
 #include "rdmad/v1/control.pb.h"
 #include "rdmad/v1/data.pb.h"

@@ -1,8 +1,8 @@
 #include "server/messages/responses.h"
 
 #include "absl/strings/str_format.h"
-#include "dataplane/base/text.h"
-#include "proto/conversions.h"
+#include "base/text.h"
+#include "rpc/conversions.h"
 #include "server/messages/endpoint_settings.h"
 
 namespace rdmad {
@@ -30,7 +30,7 @@ v1::Endpoint::State ToProto(EndpointState state) {
 
 v1::Endpoint::Clock ClockOf(const EndpointStatus& status) {
   if (!status.has_device_clock) return v1::Endpoint::HOST;
-  return status.config.engine == Engine::kVerbs ? v1::Endpoint::DEVICE : v1::Endpoint::KERNEL;
+  return status.settings.engine == Engine::kVerbs ? v1::Endpoint::DEVICE : v1::Endpoint::KERNEL;
 }
 
 v1::Reader::Kind ToProto(ReaderKind kind) {
@@ -130,7 +130,9 @@ v1::Stats ToProto(const EndpointStats& stats) {
   proto.set_sent_count(stats.sent_count);
   proto.set_sent_byte_count(stats.sent_byte_count);
   const EngineCounters& engine = stats.engine;
-  proto.mutable_drops()->insert(engine.drops.begin(), engine.drops.end());
+  for (const auto& [drop, count] : engine.drops) {
+    (*proto.mutable_drops())[std::string(ReasonOf(drop).name)] = count;
+  }
   if (engine.offloaded_packets) proto.set_offloaded_packet_count(*engine.offloaded_packets);
   if (engine.retransmitted_packets) {
     proto.set_retransmitted_packet_count(*engine.retransmitted_packets);

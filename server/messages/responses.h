@@ -3,10 +3,10 @@
 
 #include <string>
 
-#include "dataplane/base/frame.h"
+#include "base/frame.h"
 #include "dataplane/endpoint_stats.h"
 #include "dataplane/endpoint_status.h"
-#include "dataplane/verbs/device_info.h"
+#include "dataplane/engines/verbs/device_info.h"
 #include "rdmad/v1/data.pb.h"
 #include "rdmad/v1/device.pb.h"
 #include "rdmad/v1/endpoint.pb.h"

@@ -1,16 +1,17 @@
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
-#include "dataplane/verbs/discovery.h"
-#include "dataplane/version.h"
-#include "proto/conversions.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "dataplane/engines/verbs/discovery.h"
+#include "diagnosis/host.h"
 #include "rdmad/v1/control.grpc.pb.h"
-#include "server/links/connect.h"
+#include "rpc/conversions.h"
+#include "server/links/connector.h"
 #include "server/messages/endpoint_settings.h"
 #include "server/messages/requests.h"
 #include "server/messages/responses.h"
+#include "server/services/diagnose.h"
 #include "server/services/reactors.h"
 #include "server/services/services.h"
-#include "server/watching/diagnose.h"
 
 namespace rdmad {
 namespace {
@@ -22,21 +23,36 @@ constexpr uint32_t kLargestPage = 2000;
 
 class ControlService final : public v1::Control::CallbackService {
  public:
-  ControlService(Backend& backend, const Gate& gate)
-      : backend_(backend), registry_(backend.registry), gate_(gate) {}
+  ControlService(const Gate& gate, EndpointRegistry& registry, EndpointEvents& events,
+                 StreamPump& pump, const Connector& connector, ControlPools& pools,
+                 const Dataplane::Config& host)
+      : gate_(gate),
+        registry_(registry),
+        events_(events),
+        pump_(pump),
+        connector_(connector),
+        pools_(pools),
+        host_(host) {}
 
   grpc::ServerUnaryReactor* GetVersion(Context* context, const v1::GetVersionRequest* /*request*/,
                                        v1::GetVersionResponse* response) override {
-    return AnswerOn(ToLook(context), backend_.queries, context, response, [] {
+    return AnswerOn(ToLook(context), pools_.queries, context, response, [] {
       v1::GetVersionResponse answer;
       answer.set_version(std::string(kVersion));
       return answer;
     });
   }
 
+  grpc::ServerUnaryReactor* CheckFullAccess(Context* context,
+                                            const v1::CheckFullAccessRequest* /*request*/,
+                                            v1::CheckFullAccessResponse* response) override {
+    return AnswerOn(gate_.AdmitCall(IdentityOf(*context, gate_), v1::Config::FULL), pools_.queries,
+                    context, response, [] { return v1::CheckFullAccessResponse(); });
+  }
+
   grpc::ServerUnaryReactor* ListDevices(Context* context, const v1::ListDevicesRequest* /*request*/,
                                         v1::ListDevicesResponse* response) override {
-    return AnswerOn(ToLook(context), backend_.queries, context, response, [] {
+    return AnswerOn(ToLook(context), pools_.queries, context, response, [] {
       v1::ListDevicesResponse list;
       for (const auto& device : verbs::ListDevices()) *list.add_devices() = ToProto(device);
       return list;
@@ -45,14 +61,16 @@ class ControlService final : public v1::Control::CallbackService {
 
   grpc::ServerUnaryReactor* Diagnose(Context* context, const v1::DiagnoseRequest* request,
                                      v1::Diagnosis* response) override {
-    return AnswerOn(ToLook(context), backend_.diagnoses, context, response,
-                    [=, this] { return rdmad::Diagnose(backend_, request->name()); });
+    return AnswerOn(ToLook(context), pools_.diagnoses, context, response, [=, this] {
+      return request->name().empty() ? diagnosis::DiagnoseHost(host_)
+                                     : DiagnoseEndpoint(registry_, request->name());
+    });
   }
 
   grpc::ServerUnaryReactor* CreateEndpoint(Context* context,
                                            const v1::CreateEndpointRequest* request,
                                            v1::Endpoint* response) override {
-    return Change(context, backend_.changes, "created " + Quote(request->name()), response,
+    return Change(context, pools_.changes, "created " + Quote(request->name()), response,
                   [=, this]() -> EndpointResult {
                     RDMAD_ASSIGN_OR_RETURN(const EndpointConfig config, ParseConfig(*request));
                     RDMAD_ASSIGN_OR_RETURN(const auto endpoint,
@@ -65,18 +83,18 @@ class ControlService final : public v1::Control::CallbackService {
                                             const v1::ConnectEndpointRequest* request,
                                             v1::Endpoint* response) override {
     TaskPool& pool =
-        request->has_peer() || request->has_dial() ? backend_.handshakes : backend_.changes;
+        request->has_peer() || request->has_dial() ? pools_.handshakes : pools_.changes;
     return Change(context, pool, "connected " + Quote(request->name()), response,
                   [=, this]() -> EndpointResult {
                     RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
-                    RDMAD_RETURN_IF_ERROR(Connect(backend_, *endpoint, *request));
+                    RDMAD_RETURN_IF_ERROR(connector_.Connect(*endpoint, *request));
                     return endpoint->Describe();
                   });
   }
 
   grpc::ServerUnaryReactor* GetEndpoint(Context* context, const v1::GetEndpointRequest* request,
                                         v1::Endpoint* response) override {
-    return AnswerOn(ToLook(context), backend_.queries, context, response,
+    return AnswerOn(ToLook(context), pools_.queries, context, response,
                     [=, this]() -> EndpointResult {
                       RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
                       return endpoint->Describe(GenerationOf(*request));
@@ -85,7 +103,7 @@ class ControlService final : public v1::Control::CallbackService {
 
   grpc::ServerUnaryReactor* ListEndpoints(Context* context, const v1::ListEndpointsRequest* request,
                                           v1::ListEndpointsResponse* response) override {
-    return AnswerOn(ToLook(context), backend_.queries, context, response,
+    return AnswerOn(ToLook(context), pools_.queries, context, response,
                     [=, this] { return ListPage(*request); });
   }
 
@@ -93,16 +111,16 @@ class ControlService final : public v1::Control::CallbackService {
       Context* context, const v1::WatchEndpointsRequest* request) override {
     using Stream = PumpedStream<v1::WatchEndpointsResponse>;
     return Stream::Start(gate_.AdmitStream(IdentityOf(*context, gate_), v1::Config::READ_ONLY),
-                         *backend_.pump, [&]() -> Stream::Source {
+                         pump_, [&]() -> Stream::Source {
                            if (!request->name().empty())
                              RDMAD_RETURN_IF_ERROR(CheckEndpointName("name", request->name()));
-                           return backend_.events.Watch(request->name());
+                           return events_.Watch(request->name());
                          });
   }
 
   grpc::ServerUnaryReactor* ResetEndpoint(Context* context, const v1::ResetEndpointRequest* request,
                                           v1::Endpoint* response) override {
-    return Change(context, backend_.changes, "reset " + Quote(request->name()), response,
+    return Change(context, pools_.changes, "reset " + Quote(request->name()), response,
                   [=, this]() -> EndpointResult {
                     RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
                     RDMAD_RETURN_IF_ERROR(endpoint->Reset(GenerationOf(*request)));
@@ -112,7 +130,7 @@ class ControlService final : public v1::Control::CallbackService {
 
   grpc::ServerUnaryReactor* StopEndpoint(Context* context, const v1::StopEndpointRequest* request,
                                          v1::Endpoint* response) override {
-    return Change(context, backend_.changes, "stopped " + Quote(request->name()), response,
+    return Change(context, pools_.changes, "stopped " + Quote(request->name()), response,
                   [=, this]() -> EndpointResult {
                     RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
                     RDMAD_RETURN_IF_ERROR(endpoint->Stop(GenerationOf(*request)));
@@ -125,7 +143,7 @@ class ControlService final : public v1::Control::CallbackService {
                                            v1::Endpoint* response) override {
     const std::string what =
         "deleted " + Quote(request->name()) + (request->force() ? " by force" : "");
-    return Change(context, backend_.changes, what, response, [=, this] {
+    return Change(context, pools_.changes, what, response, [=, this] {
       return registry_.Delete(request->name(), GenerationOf(*request), request->force());
     });
   }
@@ -134,7 +152,7 @@ class ControlService final : public v1::Control::CallbackService {
                                          v1::Reader* response) override {
     const std::string what = "deleted reader " + Quote(request->reader()) + " of " +
                              Quote(request->name()) + (request->force() ? " by force" : "");
-    return Change(context, backend_.changes, what, response,
+    return Change(context, pools_.changes, what, response,
                   [=, this]() -> absl::StatusOr<v1::Reader> {
                     RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
                     return endpoint->DeleteReader(*request);
@@ -178,15 +196,22 @@ class ControlService final : public v1::Control::CallbackService {
     return response;
   }
 
-  Backend& backend_;
-  EndpointRegistry& registry_;
   const Gate& gate_;
+  EndpointRegistry& registry_;
+  EndpointEvents& events_;
+  StreamPump& pump_;
+  const Connector& connector_;
+  ControlPools& pools_;
+  const Dataplane::Config& host_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeControlService(Backend& backend, const Gate& gate) {
-  return std::make_unique<ControlService>(backend, gate);
+std::unique_ptr<grpc::Service> MakeControlService(const Gate& gate, EndpointRegistry& registry,
+                                                  EndpointEvents& events, StreamPump& pump,
+                                                  const Connector& connector, ControlPools& pools,
+                                                  const Dataplane::Config& host) {
+  return std::make_unique<ControlService>(gate, registry, events, pump, connector, pools, host);
 }
 
 }  // namespace rdmad

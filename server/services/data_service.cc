@@ -1,4 +1,4 @@
-#include "dataplane/base/status.h"
+#include "base/status.h"
 #include "rdmad/v1/data.grpc.pb.h"
 #include "server/services/reactors.h"
 #include "server/services/services.h"
@@ -39,8 +39,8 @@ class SendReactor final
 
 class DataService final : public v1::Data::CallbackService {
  public:
-  DataService(Backend& backend, const Gate& gate)
-      : registry_(backend.registry), pump_(*backend.pump), sends_(backend.sends), gate_(gate) {}
+  DataService(const Gate& gate, EndpointRegistry& registry, StreamPump& pump, TaskPool& sends)
+      : registry_(registry), pump_(pump), sends_(sends), gate_(gate) {}
 
   grpc::ServerWriteReactor<v1::FrameBatch>* WatchFrames(
       grpc::CallbackServerContext* context, const v1::WatchFramesRequest* request) override {
@@ -133,8 +133,9 @@ class DataService final : public v1::Data::CallbackService {
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeDataService(Backend& backend, const Gate& gate) {
-  return std::make_unique<DataService>(backend, gate);
+std::unique_ptr<grpc::Service> MakeDataService(const Gate& gate, EndpointRegistry& registry,
+                                               StreamPump& pump, TaskPool& sends) {
+  return std::make_unique<DataService>(gate, registry, pump, sends);
 }
 
 }  // namespace rdmad

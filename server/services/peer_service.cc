@@ -1,5 +1,5 @@
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
+#include "base/status.h"
+#include "base/text.h"
 #include "rdmad/v1/peer.grpc.pb.h"
 #include "server/links/peer_answers.h"
 #include "server/services/reactors.h"
@@ -18,8 +18,8 @@ class HeldAnswer final : public grpc::ServerUnaryReactor {
   HeldAnswer(std::shared_ptr<Quota::Share> share, NamedEndpoint& endpoint, Generation generation,
              TaskPool& pool, std::function<PeerResult()> answer, v1::PeerEndpoint* response)
       : share_(std::move(share)),
-        wake_(
-            endpoint.pairing().AwaitBreak(generation, [=, this, &pool, answer = std::move(answer)] {
+        wake_(endpoint.connection().AwaitBreak(
+            generation, [=, this, &pool, answer = std::move(answer)] {
               pool.Post([=, this] { FinishCall(*this, *response, answer()); });
             })) {}
 
@@ -33,7 +33,7 @@ class HeldAnswer final : public grpc::ServerUnaryReactor {
 
 class PeerService final : public v1::Peer::CallbackService {
  public:
-  PeerService(Backend& backend, const Gate& gate) : registry_(backend.registry), gate_(gate) {}
+  PeerService(const Gate& gate, EndpointRegistry& registry) : registry_(registry), gate_(gate) {}
 
   grpc::ServerUnaryReactor* GetPeer(Context* context, const v1::GetPeerRequest* request,
                                     v1::PeerEndpoint* response) override {
@@ -104,8 +104,8 @@ class PeerService final : public v1::Peer::CallbackService {
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakePeerService(Backend& backend, const Gate& gate) {
-  return std::make_unique<PeerService>(backend, gate);
+std::unique_ptr<grpc::Service> MakePeerService(const Gate& gate, EndpointRegistry& registry) {
+  return std::make_unique<PeerService>(gate, registry);
 }
 
 }  // namespace rdmad

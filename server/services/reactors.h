@@ -8,10 +8,11 @@
 
 #include <memory>
 
-#include "proto/channel.h"
-#include "server/services/access.h"
-#include "server/streams/stream_pump.h"
-#include "server/task_pool.h"
+#include "base/status.h"
+#include "rpc/channel.h"
+#include "server/connections/access.h"
+#include "server/runtime/stream_pump.h"
+#include "server/runtime/task_pool.h"
 
 namespace rdmad {
 
@@ -58,6 +59,9 @@ grpc::ServerUnaryReactor* AnswerOn(const Admission& admission, TaskPool& pool,
       reactor->Finish(grpc::Status::CANCELLED);
     } else {
       absl::StatusOr<Response> result = handler();
+      if (const std::string field = FieldOf(result.status()); !field.empty()) {
+        context->AddTrailingMetadata(kFieldTrailer, field);
+      }
       // First, so that a caller who has the answer can call again.
       share.reset();
       FinishCall(*reactor, *response, std::move(result));
@@ -164,8 +168,8 @@ class PumpedDialogue final
       auto* source = static_cast<Source*>(this->source());
       if (source == nullptr) return;
       this->Nudge();
-      if (!ok) return source->HearEnd();
-      source->Hear(request_);
+      if (!ok) return source->OnRequestsDone();
+      source->OnRequest(request_);
       this->StartRead(&request_);
     });
   }

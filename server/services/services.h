@@ -1,8 +1,11 @@
+// What a service is made with must outlive it, and the service the gRPC server.
 #pragma once
 
 #include <memory>
 
-#include "server/backend.h"
+#include "server/connections/access.h"
+#include "server/endpoints/endpoint_registry.h"
+#include "server/links/connector.h"
 
 namespace grpc {
 class Service;
@@ -10,9 +13,22 @@ class Service;
 
 namespace rdmad {
 
-// The arguments must outlive the services, and the services the gRPC server.
-std::unique_ptr<grpc::Service> MakeControlService(Backend& backend, const Gate& gate);
-std::unique_ptr<grpc::Service> MakeDataService(Backend& backend, const Gate& gate);
-std::unique_ptr<grpc::Service> MakePeerService(Backend& backend, const Gate& gate);
+// Where Control's calls run. They are apart, so that a slow change cannot hide the daemon's state,
+// and a peer that is down holds up nothing but other handshakes.
+struct ControlPools {
+  TaskPool queries{"rdmad-query", 2};
+  TaskPool diagnoses{"rdmad-doctor", 2};
+  TaskPool changes{"rdmad-change", 8};
+  TaskPool handshakes{"rdmad-dial", 8};
+};
+
+// `host` is what Diagnose checks the host against.
+std::unique_ptr<grpc::Service> MakeControlService(const Gate& gate, EndpointRegistry& registry,
+                                                  EndpointEvents& events, StreamPump& pump,
+                                                  const Connector& connector, ControlPools& pools,
+                                                  const Dataplane::Config& host);
+std::unique_ptr<grpc::Service> MakeDataService(const Gate& gate, EndpointRegistry& registry,
+                                               StreamPump& pump, TaskPool& sends);
+std::unique_ptr<grpc::Service> MakePeerService(const Gate& gate, EndpointRegistry& registry);
 
 }  // namespace rdmad

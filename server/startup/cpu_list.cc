@@ -9,7 +9,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
-#include "dataplane/base/text.h"
+#include "base/text.h"
 #include "dataplane/memory/numa.h"
 
 namespace rdmad {

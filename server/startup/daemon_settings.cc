@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
+#include "base/status.h"
+#include "base/text.h"
 #include "config/field_text.h"
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
-#include "proto/channel.h"
+#include "rpc/channel.h"
 #include "server/messages/requests.h"
 #include "server/startup/cpu_list.h"
 #include "server/startup/listener.h"
@@ -167,7 +167,9 @@ class SettingsCheck {
   absl::Status TakeUserList(const std::string& key,
                             const google::protobuf::RepeatedPtrField<std::string>& entries,
                             UserList& list) const {
-    for (const std::string& entry : entries) RDMAD_RETURN_IF_ERROR(At(key, list.Add(entry)));
+    for (int i = 0; i < entries.size(); ++i) {
+      RDMAD_RETURN_IF_ERROR(At("", AboutField(config::Indexed(key, i), list.Add(entries[i]))));
+    }
     if (entries.empty() ||
         std::ranges::any_of(settings_.listeners, &ListenerSettings::goes_by_user)) {
       return absl::OkStatus();

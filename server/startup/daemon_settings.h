@@ -7,9 +7,9 @@
 #include "absl/status/statusor.h"
 #include "config/reader.h"
 #include "dataplane/dataplane.h"
-#include "proto/channel.h"
-#include "server/limits.h"
-#include "server/services/access.h"
+#include "rpc/channel.h"
+#include "server/connections/access.h"
+#include "server/runtime/limits.h"
 
 namespace rdmad {
 

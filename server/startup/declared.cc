@@ -2,9 +2,9 @@
 
 #include <spdlog/spdlog.h>
 
-#include "dataplane/base/status.h"
-#include "proto/conversions.h"
-#include "server/links/connect.h"
+#include "base/status.h"
+#include "rpc/conversions.h"
+#include "server/links/connector.h"
 #include "server/messages/endpoint_settings.h"
 
 namespace rdmad {
@@ -24,31 +24,32 @@ absl::Status CheckOne(const v1::Declaration& endpoint, const DaemonSettings& set
 
 // For `remote` and `dial`, which no link looks after. It ends when anyone else has taken the
 // endpoint in hand.
-void KeepTrying(Backend& backend, const EndpointRegistry::Handle& endpoint,
-                const v1::ConnectEndpointRequest& request, Clock::duration pause,
-                const absl::Status& last) {
-  const absl::StatusOr<Standing> left = endpoint->pairing().standing();
+void KeepTrying(const Connector& connector, TaskPool& pool,
+                const EndpointRegistry::Handle& endpoint, const v1::ConnectEndpointRequest& request,
+                Clock::duration pause, const absl::Status& last) {
+  const absl::StatusOr<ConnectionState> left = endpoint->connection().state();
   if (!left.ok()) return;
-  backend.handshakes.PostAt(
-      Clock::now() + pause, [&backend, &request, endpoint, last, generation = left->generation] {
-        const absl::StatusOr<Standing> now = endpoint->pairing().standing();
-        if (!now.ok() || now->generation != generation || !CheckFree(*now).ok()) return;
-        const absl::Status connected = Connect(backend, *endpoint, request);
-        if (connected.ok() || absl::IsAborted(connected)) return;
-        if (connected != last)
-          spdlog::warn("{}; it will be tried again", std::string(connected.message()));
-        KeepTrying(backend, endpoint, request, kConnectAgainAfter, connected);
-      });
+  pool.PostAt(Clock::now() + pause,
+              [&connector, &pool, &request, endpoint, last, generation = left->generation] {
+                const absl::StatusOr<ConnectionState> now = endpoint->connection().state();
+                if (!now.ok() || now->generation != generation || !CheckFree(*now).ok()) return;
+                const absl::Status connected = connector.Connect(*endpoint, request);
+                if (connected.ok() || absl::IsAborted(connected)) return;
+                if (connected != last)
+                  spdlog::warn("{}; it will be tried again", std::string(connected.message()));
+                KeepTrying(connector, pool, endpoint, request, kConnectAgainAfter, connected);
+              });
 }
 
-absl::Status ConnectOne(Backend& backend, const v1::ConnectEndpointRequest& request) {
-  RDMAD_ASSIGN_OR_RETURN(const auto endpoint, backend.registry.Find(request.name()));
+absl::Status ConnectOne(EndpointRegistry& registry, const Connector& connector, TaskPool& pool,
+                        const v1::ConnectEndpointRequest& request) {
+  RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry.Find(request.name()));
   // Its peer may be slow to answer, or turn it down while it still holds our former self.
   if (!request.has_dial()) {
-    absl::Status connected = Connect(backend, *endpoint, request);
+    absl::Status connected = connector.Connect(*endpoint, request);
     if (!absl::IsUnavailable(connected)) return connected;
   }
-  KeepTrying(backend, endpoint, request, {}, absl::OkStatus());
+  KeepTrying(connector, pool, endpoint, request, {}, absl::OkStatus());
   return absl::OkStatus();
 }
 
@@ -69,14 +70,14 @@ absl::Status CheckDeclared(const DaemonSettings& settings) {
   });
 }
 
-absl::Status StartDeclared(Backend& backend) {
-  const config::Document& document = backend.settings.document;
+absl::Status StartDeclared(const config::Document& document, EndpointRegistry& registry,
+                           const Connector& connector, TaskPool& retries) {
   RDMAD_RETURN_IF_ERROR(ForEachDeclared(document, [&](const v1::Declaration& endpoint, int) {
-    return backend.registry.Create(endpoint.create().name(), *ParseConfig(endpoint.create()))
-        .status();
+    return registry.Create(endpoint.create().name(), *ParseConfig(endpoint.create())).status();
   }));
   return ForEachDeclared(document, [&](const v1::Declaration& endpoint, int) {
-    return endpoint.has_connect() ? ConnectOne(backend, endpoint.connect()) : absl::OkStatus();
+    return endpoint.has_connect() ? ConnectOne(registry, connector, retries, endpoint.connect())
+                                  : absl::OkStatus();
   });
 }
 

@@ -1,7 +1,9 @@
 // The endpoints that the configuration declares.
 #pragma once
 
-#include "server/backend.h"
+#include "server/endpoints/endpoint_registry.h"
+#include "server/links/connector.h"
+#include "server/startup/daemon_settings.h"
 
 namespace rdmad {
 
@@ -9,7 +11,8 @@ namespace rdmad {
 absl::Status CheckDeclared(const DaemonSettings& settings);
 
 // Creates and connects them. A peer that does not answer yet is no error: it is tried until it
-// does.
-absl::Status StartDeclared(Backend& backend);
+// does, on `retries`. The arguments must outlive that pool.
+absl::Status StartDeclared(const config::Document& document, EndpointRegistry& registry,
+                           const Connector& connector, TaskPool& retries);
 
 }  // namespace rdmad

@@ -1,10 +1,10 @@
 #include "server/startup/flags.h"
 
 #include "absl/strings/str_split.h"
+#include "base/status.h"
+#include "base/text.h"
 #include "config/field_text.h"
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
-#include "proto/channel.h"
+#include "rpc/channel.h"
 
 namespace rdmad {
 namespace {
@@ -98,7 +98,7 @@ absl::Status Override(const DaemonFlag& flag, const std::vector<std::string>& te
     field = owner->GetDescriptor()->FindFieldByName(std::string(name));
   }
   owner->GetReflection()->ClearField(owner, field);
-  document.origins.NoteFlag(flag.key, flag.name, texts.front());
+  document.origins.NoteFlag(flag.key, flag.name);
   for (const std::string& text : texts) {
     // Or an unset variable in a script would turn TLS or a role off.
     if (text.empty())

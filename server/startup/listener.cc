@@ -10,9 +10,9 @@
 #include <set>
 
 #include "absl/strings/str_format.h"
-#include "dataplane/base/socket_address.h"
-#include "dataplane/base/sockets.h"
-#include "dataplane/base/status.h"
+#include "base/socket_address.h"
+#include "base/sockets.h"
+#include "base/status.h"
 
 namespace rdmad {
 namespace {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "dataplane/base/unique_fd.h"
-#include "proto/channel.h"
+#include "base/unique_fd.h"
+#include "rpc/channel.h"
 
 namespace rdmad {
 

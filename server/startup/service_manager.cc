@@ -8,12 +8,12 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "dataplane/base/text.h"
-#include "dataplane/base/unique_fd.h"
+#include "base/text.h"
+#include "base/unique_fd.h"
 
 namespace rdmad {
 
-void TellServiceManager(std::string_view state) {
+void NotifyServiceManager(std::string_view state) {
   const char* const variable = std::getenv("NOTIFY_SOCKET");
   const std::string_view path = variable != nullptr ? variable : "";
   if (path.empty()) return;

@@ -2,8 +2,8 @@
 
 #include <google/protobuf/util/time_util.h>
 
-#include "dataplane/base/status.h"
-#include "proto/conversions.h"
+#include "base/status.h"
+#include "rpc/conversions.h"
 #include "server/messages/requests.h"
 #include "server/messages/responses.h"
 #include "server/streams/reader_feed.h"

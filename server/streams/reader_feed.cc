@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
-#include "dataplane/frames/frame_log.h"
+#include "base/status.h"
+#include "base/text.h"
 #include "server/messages/endpoint_settings.h"
 
 namespace rdmad {
@@ -16,17 +15,17 @@ constexpr uint64_t kMostFramesToGather = 1024;
 
 // Waiting uses up part of the slack that keeps a reader from slowing the sender, and less of it
 // where running out means a missed frame, or a page that is written again.
-uint64_t FramesToGather(const EndpointConfig& config, const PageLayout& pages, bool lossless) {
-  uint64_t slack = *config.slot_count - *config.receive_depth;
-  if (pages.count > 0) slack = std::min<uint64_t>(slack, pages.count);
-  return std::clamp<uint64_t>(slack / (lossless && pages.count == 0 ? 2 : 4), 1,
+uint64_t FramesToGather(const SlotSizes& slots, uint64_t page_count, bool lossless) {
+  uint64_t slack = slots.count - slots.receive_depth;
+  if (page_count > 0) slack = std::min(slack, page_count);
+  return std::clamp<uint64_t>(slack / (lossless && page_count == 0 ? 2 : 4), 1,
                               kMostFramesToGather);
 }
 
 // A frame that is larger than a batch is copied whole, and kept until the client has read it.
-uint64_t LargeCopyBytes(const EndpointConfig& config, const Reader::Options& options) {
+uint64_t LargeCopyBytes(const EndpointSettings& settings, const Reader::Options& options) {
   const uint64_t largest =
-      std::max<uint64_t>(config.slot_bytes, config.region ? config.region->page_bytes : 0);
+      std::max<uint64_t>(settings.slots.bytes, settings.region ? settings.region->page_bytes : 0);
   return options.copy_payloads && largest > options.max_batch_bytes ? largest : 0;
 }
 
@@ -40,7 +39,7 @@ absl::StatusOr<std::unique_ptr<ReaderFeed>> ReaderFeed::Attach(NamedEndpoint& en
   RDMAD_RETURN_IF_ERROR(
       endpoint.WithRoomForReader(options.name, generation, [&](Endpoint& self) -> absl::Status {
         RDMAD_ASSIGN_OR_RETURN(Quota::Share charge,
-                               self.Charge(LargeCopyBytes(self.status().config, options)));
+                               self.Charge(LargeCopyBytes(self.status().settings, options)));
         feed.reset(new ReaderFeed(endpoint, self, options, pump));
         feed->charge_ = std::move(charge);
         return absl::OkStatus();
@@ -56,26 +55,28 @@ ReaderFeed::ReaderFeed(const NamedEndpoint& named, const Endpoint& endpoint,
       news_(named.reader_news()),
       told_before_(reader_.first_sequence()) {
   const EndpointStatus status = endpoint.status();
-  const PageLayout& pages = reader_.log().pages();
+  const Reader::Layout layout = reader_.layout();
   if (!options.copy_payloads)
-    frames_to_gather_ = FramesToGather(status.config, pages, reader_.lossless());
-  if (pages.count > 0) *attachment_.mutable_region() = DescribeRegion(status);
-  if (pages.crc_mask) attachment_.set_page_crc_mask(*pages.crc_mask);
+    frames_to_gather_ =
+        FramesToGather(status.settings.slots, layout.page_count, reader_.lossless());
+  if (layout.page_count > 0) *attachment_.mutable_region() = DescribeRegion(status);
+  if (layout.page_crc_mask) attachment_.set_page_crc_mask(*layout.page_crc_mask);
+  attachment_.set_pages_are_held(layout.pages_are_held);
   attachment_.set_reader(reader_.name());
   attachment_.set_reader_is_new(reader_.is_new());
   attachment_.set_endpoint_id(status.id);
   attachment_.set_first_sequence(reader_.first_sequence());
-  attachment_.set_slot_count(reader_.log().layout().slot_count);
+  attachment_.set_slot_count(layout.slot_count);
   if (!status.slots_path.empty()) {
     attachment_.set_slots_path(status.slots_path);
-    attachment_.set_trailer_offset_bytes(reader_.log().layout().total_bytes());
+    attachment_.set_trailer_offset_bytes(layout.trailer_offset);
   }
 }
 
 absl::StatusOr<std::optional<Reader::Batch>> ReaderFeed::Next() {
   const Clock::time_point now = Clock::now();
   // The window shrinks if the sender turns out to use fewer pages than there are.
-  const uint64_t enough = std::min(frames_to_gather_, (reader_.log().window() + 1) / 2);
+  const uint64_t enough = std::min(frames_to_gather_, (reader_.window() + 1) / 2);
   if (now < gather_until_ && reader_.PrepareToWait(enough)) {
     pump_.WakeOn(news_, gather_until_);
     return std::nullopt;
@@ -93,7 +94,7 @@ absl::StatusOr<std::optional<Reader::Batch>> ReaderFeed::Next() {
     told_before_ = batch->end_sequence;
     return *std::move(batch);
   }
-  // With more to read, this stream still goes to the back, so that others get their turn.
+  // With more to read, this stream still goes to the back, so that others are served.
   if (!reader_.PrepareToWait()) news_->Raise();
   pump_.WakeOn(news_, Clock::time_point::max());
   return std::nullopt;

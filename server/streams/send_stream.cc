@@ -1,7 +1,7 @@
 #include "server/streams/send_stream.h"
 
 #include "absl/strings/str_format.h"
-#include "dataplane/base/status.h"
+#include "base/status.h"
 
 namespace rdmad {
 
@@ -48,7 +48,7 @@ absl::Status SendStream::Submit(Batch& batch) {
 void SendStream::Settle(Batch& batch, const SendOutcome& outcome) {
   std::unique_lock lock(mutex_);
   batch.outcome = outcome;
-  // A later batch must not go out after this one, whose turn to be counted may be far off.
+  // A later batch must not go out after this one, which may not be counted for a long time.
   reads_over_ |= !outcome.status.ok();
   for (; !batches_.empty() && batches_.front().outcome; batches_.pop_front()) {
     const SendOutcome& first = *batches_.front().outcome;

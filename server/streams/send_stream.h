@@ -6,7 +6,7 @@
 
 #include "rdmad/v1/data.pb.h"
 #include "server/endpoints/endpoint_registry.h"
-#include "server/task_pool.h"
+#include "server/runtime/task_pool.h"
 
 namespace rdmad {
 

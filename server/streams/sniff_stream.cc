@@ -2,8 +2,8 @@
 
 #include <google/protobuf/util/time_util.h>
 
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
+#include "base/status.h"
+#include "base/text.h"
 
 namespace rdmad {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "rdmad/v1/data.pb.h"
 #include "server/endpoints/named_endpoint.h"
-#include "server/streams/stream_pump.h"
+#include "server/runtime/stream_pump.h"
 
 namespace rdmad {
 

@@ -2,10 +2,9 @@
 
 #include <cstring>
 
-#include "dataplane/base/status.h"
-#include "dataplane/base/text.h"
-#include "dataplane/frames/frame_log.h"
-#include "proto/conversions.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "rpc/conversions.h"
 #include "server/messages/requests.h"
 #include "server/messages/responses.h"
 #include "server/streams/reader_feed.h"
@@ -61,7 +60,7 @@ class SubscriptionStream final
         may_hold_(std::move(may_hold)),
         pump_(pump) {}
 
-  void Hear(const v1::SubscribeRequest& request) override {
+  void OnRequest(const v1::SubscribeRequest& request) override {
     if (!failure_.ok()) return;
     if (feed_ == nullptr) {
       failure_ = Attach(request);
@@ -73,7 +72,7 @@ class SubscriptionStream final
     }
   }
 
-  void HearEnd() override {
+  void OnRequestsDone() override {
     if (feed_ == nullptr) {
       failure_.Update(absl::InvalidArgumentError(
           "the client closed its side without a request; send one with the endpoint's name"));
@@ -97,7 +96,7 @@ class SubscriptionStream final
     if (told_last_ || !feed_->exhausted()) return feed_->Idle();
     told_last_ = true;
     response.set_last(true);
-    response.set_end_sequence(feed_->reader().log().end());
+    response.set_end_sequence(feed_->reader().end_sequence());
     return StreamStep::kWrite;
   }
 

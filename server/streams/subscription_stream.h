@@ -4,9 +4,9 @@
 #include <string>
 
 #include "rdmad/v1/data.pb.h"
+#include "server/connections/access.h"
 #include "server/endpoints/endpoint_registry.h"
-#include "server/services/access.h"
-#include "server/streams/stream_pump.h"
+#include "server/runtime/stream_pump.h"
 
 namespace rdmad {
 

@@ -6,10 +6,10 @@
 #include <stdexcept>
 
 #include "absl/strings/str_split.h"
-#include "client/cli/child_process.h"
-#include "client/client.h"
-#include "dataplane/testing/matchers.h"
-#include "dataplane/version.h"
+#include "base/version.h"
+#include "client/cli/support/child_process.h"
+#include "client/cpp/client.h"
+#include "tests/matchers/matchers.h"
 
 namespace rdmad {
 namespace {
@@ -168,7 +168,7 @@ TEST_F(SubscriptionTest, ANamedReaderKeepsWhatItNeverLookedAtUnlessItReadsOn) {
     {
       const auto subscription = Need(client_->Subscribe("in", {.reader = "r"}));
       EXPECT_EQ(Need(subscription->NextBatch(3)).frames.at(0)->sequence, reads_on ? 1 : 0);
-      if (reads_on) ASSERT_OK(subscription->NextBatch(1));
+      ASSERT_TRUE(!reads_on || subscription->NextBatch(1).ok());
     }
     EXPECT_EQ(Stats().pending_count(), reads_on ? 2 : 5);
   }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <ifaddrs.h>
 #include <infiniband/verbs.h>
+#include <pthread.h>
 #include <rdma/rdma_cma.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
@@ -39,8 +40,15 @@ Plan& ThePlan() {
   return *plan;
 }
 
+// It looks at its connections by the clock, which would shift the other calls' numbers.
+bool IsAcceptor() {
+  std::array<char, 16> name{};
+  pthread_getname_np(pthread_self(), name.data(), name.size());
+  return std::string_view(name.data()) == "rdmad-accept";
+}
+
 bool Fails(std::string_view call) {
-  if (ThePlan().calls_left-- != 1) return false;
+  if (IsAcceptor() || ThePlan().calls_left-- != 1) return false;
   call.copy(ThePlan().failed.data(), ThePlan().failed.size());
   errno = ENOMEM;
   return true;

@@ -1,10 +1,10 @@
 // Whatever a parser of addresses takes must read the same when it is written out again.
-#include "dataplane/base/address.h"
-#include "dataplane/base/bit_field.h"
-#include "dataplane/base/destination.h"
-#include "dataplane/base/network.h"
-#include "dataplane/base/socket_address.h"
-#include "dataplane/base/text.h"
+#include "base/address.h"
+#include "base/bit_field.h"
+#include "base/destination.h"
+#include "base/network.h"
+#include "base/socket_address.h"
+#include "base/text.h"
 #include "tests/fuzz/require.h"
 
 namespace rdmad {

@@ -1,8 +1,8 @@
 // The Ethernet, IP and UDP headers, as a raw-packet queue pair or a pcap file gives them.
-#include "dataplane/capture/headers.h"
+#include "base/udp_headers.h"
 #include "tests/fuzz/require.h"
 
-namespace rdmad::capture {
+namespace rdmad::udp {
 namespace {
 
 void Inspect(const Datagram& datagram, std::span<const std::byte> input) {
@@ -19,12 +19,12 @@ void Inspect(const Datagram& datagram, std::span<const std::byte> input) {
 }
 
 }  // namespace
-}  // namespace rdmad::capture
+}  // namespace rdmad::udp
 
 extern "C" int LLVMFuzzerTestOneInput(const std::byte* data, size_t size) {
-  namespace capture = rdmad::capture;
-  for (const auto parse : {capture::ParseEthernet, capture::ParseFromEtherType, capture::ParseIp}) {
-    capture::Inspect(parse({data, size}), {data, size});
+  namespace capture = rdmad::udp;
+  for (const auto parse : {udp::ParseEthernet, udp::ParseFromEtherType, udp::ParseIp}) {
+    udp::Inspect(parse({data, size}), {data, size});
   }
   return 0;
 }

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "dataplane/soft/transport.h"
+#include "dataplane/engines/soft/transport.h"
 #include "tests/fuzz/require.h"
 
 namespace rdmad::soft {
@@ -54,7 +54,7 @@ class Trial final : public PageObserver {
                                    .page_bytes = kRegionBytes / 2,
                                    .page_bits = BitField(3, 0),
                                    .observer = this},
-            .icrc = input_.PickValueInArray({IcrcPolicy::kIgnore, IcrcPolicy::kCount}),
+            .asked = {.icrc = input_.PickValueInArray({IcrcPolicy::kIgnore, IcrcPolicy::kCount})},
             .on_failure = RequirePrintable};
   }
 

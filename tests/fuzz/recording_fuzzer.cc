@@ -3,7 +3,7 @@
 
 #include <fstream>
 
-#include "client/recording/reader.h"
+#include "recording/reader.h"
 #include "tests/fuzz/require.h"
 
 namespace rdmad::recording {

@@ -162,6 +162,28 @@ def test_a_copy_stays_good_and_a_view_that_was_overwritten_stays_so(daemon):
     assert next(views).sequence >= 3
 
 
+def test_a_page_that_was_read_in_place_in_time_stays_good(daemon):
+    daemon.pair(region=pages(4), readers=["r"])
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        sender = pool.submit(write_in_turn, daemon, range(12))
+        frames = []
+        for frame in daemon.client.frames("in", reader="r", count=12, copy=False):
+            # This view outlives the loop's step.
+            data = frame.data
+            assert bytes(data) == image(frame.sequence)
+            frames.append(frame)
+        sender.result()
+    assert [(frame.sequence, frame.integrity) for frame in frames] == verified(range(12))
+
+
+def test_a_profiles_slot_count_does_not_let_the_sender_lap(daemon):
+    daemon.pair(profile="surf", region=pages(4), readers=["r"])
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        sender = pool.submit(write_in_turn, daemon, range(10))
+        eventually(lambda: daemon.reader("in").blocking or sender.done())
+        assert outcomes(daemon.client.frames("in", reader="r", count=10)) == verified(range(10))
+
+
 def test_a_recording_has_an_empty_damaged_frame_for_each_lost_page(daemon, tmp_path):
     daemon.create("cam", region=pages(4), slot_count=64, readers=["disk"])
     finish(daemon.start_pattern("cam", 6, SIZE, "--write"))

@@ -204,3 +204,16 @@ def test_a_holoscan_page_that_changes_before_the_worker_knows_is_not_verified(co
     eventually(lambda: bytes(daemon.client.map_region("cam")[:1408]) == image[:1408])
     assert [(frame.sequence, frame.missed) for frame in daemon.client.frames(
         "cam", reader="r", count=2)] == [(1, 1)]
+
+
+def test_a_holoscan_page_that_is_torn_in_place_still_says_so_after_its_release(connect):
+    bridge = Bridge(connect, readers=["r"])
+    daemon = bridge.peer.daemon
+    bridge.send()
+    with daemon.client.subscribe("cam", reader="r", copy=False) as reader:
+        frame = next(iter(reader))
+        bridge.number = PAGES
+        image, _ = bridge.send(order=[0])
+        eventually(lambda: bytes(frame.data[:1408]) == image[:1408])
+        frame.release()
+        assert (frame.overwritten, frame.integrity) == (True, Integrity.DAMAGED)

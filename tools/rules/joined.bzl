@@ -34,7 +34,3 @@ def joined(name, srcs):
     """Returns what stands for `srcs` in the C++ target `name`."""
     _joined_sources(name = name + "_joined", srcs = srcs)
     return [name + "_joined"]
-
-def joined_library(name, srcs, **kwargs):
-    """A cc_library whose sources are joined."""
-    native.cc_library(name = name, srcs = joined(name, srcs), **kwargs)

@@ -8,7 +8,7 @@ def gtest_suite(name, deps, srcs = None, **kwargs):
         name = name,
         size = "medium",
         srcs = joined(name, srcs or native.glob(["*_test.cc"])),
-        deps = deps + ["//dataplane/testing:matchers"],
+        deps = deps + ["//tests/matchers"],
         **kwargs
     )
 

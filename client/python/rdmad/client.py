@@ -144,6 +144,10 @@ class Client:
     def list_devices(self) -> list[Device]:
         return list(self._call(self._control.ListDevices, control.ListDevicesRequest()).devices)
 
+    def check_full_access(self) -> None:
+        """Raises PermissionDeniedError unless this client has the full role."""
+        self._call(self._control.CheckFullAccess, control.CheckFullAccessRequest())
+
     def diagnose(self, name: str = "") -> Diagnosis:
         """Why nothing arrives at an endpoint, or without a name what is wrong with its host."""
         found: Diagnosis = self._call(self._control.Diagnose, control.DiagnoseRequest(name=name))

@@ -92,10 +92,8 @@ class Held:
             self._root = None
         self._in_place = None
         kept = shared() if shared else None
-        if self._watch is not None:
-            self._watch.look(by_crc=stay_readable)
-            if kept is None:
-                self._watch.end()
+        if self._watch is not None and kept is None:
+            self._watch.end(by_crc=stay_readable or shared is not None)
         return kept
 
 

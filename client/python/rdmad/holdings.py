@@ -5,6 +5,7 @@ import time
 import weakref
 
 from .frames import Held
+from .pages import PageWatch
 from .stream import Stream
 from .v1.data_pb2 import Attachment
 
@@ -92,9 +93,11 @@ class Holdings:
         if (root := held._let_go(stay_readable)) is not None:
             key = next(self._keys)
             self._kept[key] = held._first
-            weakref.finalize(root, self._drop, key)
+            weakref.finalize(root, self._drop, key, held._watch)
 
-    def _drop(self, key: int) -> None:
+    def _drop(self, key: int, watch: PageWatch | None) -> None:
+        if watch is not None:
+            watch.end()
         del self._kept[key]
         if self.is_waiting or self._is_closed:
             self._settle()

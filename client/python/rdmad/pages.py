@@ -94,6 +94,7 @@ class PageWatch:
                 overwritten=columns.overwritten | overwritten)
         return self._columns
 
-    def end(self) -> None:
-        """Nothing shows the pages any more, so what happens to them no longer matters."""
+    def end(self, by_crc: bool = True) -> None:
+        """Nothing shows the pages any more, so what happens to them later no longer matters."""
+        self.look(by_crc)
         self._pages = None

@@ -42,6 +42,7 @@ class SharedPayloads:
         self._lapped = not lossless
         self._last_watch: PageWatch | None = None
         self._overtaken = False
+        self._is_waited_for = attachment.pages_are_held
 
     def held_message(self, sequence: int, offset: int, length: int) -> Content:
         if not self._copies:
@@ -87,7 +88,7 @@ class SharedPayloads:
             integrities, overwritten = pages.check(columns)
             columns = columns._replace(integrities=integrities, overwritten=overwritten)
             watch = PageWatch(pages, columns)
-            self._last_watch = None if overwritten.any() else watch
+            self._last_watch = None if self._is_waited_for or overwritten.any() else watch
             return Taken(used, columns, InPlace(pages.view, watch=watch))
         packed, copies = columns.copy_from(pages.view)
         _fence()

@@ -6,37 +6,13 @@ import threading
 from typing import Any
 
 import grpc
-from google.protobuf import descriptor_pb2, descriptor_pool
-from google.protobuf.internal import builder
 
 from .errors import DeadlineExceededError, from_grpc
-from .v1 import data_pb2
+from .v1 import data_pb2, raw_pb2
 
 # For a daemon that has stopped answering.
 _CLOSE_SECONDS = 10
 _INTERRUPTED_CLOSE_SECONDS = 0.5
-
-
-def _response_with_raw_columns() -> Any:
-    """SubscribeResponse with `bytes` for each column of numbers, which is the same on the wire.
-
-    NumPy can then take a column as it is, with no Python object for each number.
-    """
-    field_type = descriptor_pb2.FieldDescriptorProto
-    file = descriptor_pb2.FileDescriptorProto(name="rdmad/raw.proto", package="rdmad.raw",
-                                              syntax="proto3", dependency=["rdmad/v1/data.proto"])
-    data_pb2.SubscribeResponse.DESCRIPTOR.CopyToProto(file.message_type.add())
-    for field in file.message_type[0].field:
-        if field.label == field_type.LABEL_REPEATED and field.type != field_type.TYPE_MESSAGE:
-            field.label, field.type = field_type.LABEL_OPTIONAL, field_type.TYPE_BYTES
-            field.ClearField("type_name")
-    classes: dict[str, Any] = {}
-    builder.BuildTopDescriptorsAndMessages(
-        descriptor_pool.Default().AddSerializedFile(file.SerializeToString()), __name__, classes)
-    return classes["SubscribeResponse"]
-
-
-_RawResponse = _response_with_raw_columns()
 
 
 class Stream:
@@ -64,7 +40,7 @@ class Stream:
                 "`rdmactl get` shows the endpoint's state and drops") from None
         if isinstance(outcome, grpc.RpcError):
             raise from_grpc(outcome, self._target)
-        return None if outcome is None else _RawResponse.FromString(outcome)
+        return None if outcome is None else raw_pb2.RawSubscribeResponse.FromString(outcome)
 
     def _read(self) -> Any:
         self._in_read = True

@@ -2,8 +2,8 @@
 #include <cstring>
 #include <iostream>
 
-#include "dataplane/base/status.h"
-#include "proto/conversions.h"
+#include "base/status.h"
+#include "rpc/conversions.h"
 #include "tests/bench/probes/probes.h"
 
 namespace rdmad::probe {

@@ -1,7 +1,7 @@
 #include <future>
 #include <thread>
 
-#include "dataplane/base/status.h"
+#include "base/status.h"
 #include "tests/bench/probes/probes.h"
 
 namespace rdmad::probe {

@@ -2,8 +2,8 @@
 #include <iostream>
 #include <map>
 
-#include "dataplane/base/text.h"
-#include "proto/grpc_setup.h"
+#include "base/text.h"
+#include "rpc/grpc_setup.h"
 #include "tests/bench/probes/probes.h"
 
 namespace rdmad::probe {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "client/client.h"
-#include "dataplane/base/clock.h"
+#include "base/clock.h"
+#include "client/cpp/client.h"
 #include "dataplane/dataplane.h"
 
 namespace rdmad::probe {

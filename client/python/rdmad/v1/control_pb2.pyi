@@ -11,6 +11,14 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class CheckFullAccessRequest(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
+class CheckFullAccessResponse(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
 class ConnectEndpointRequest(_message.Message):
     __slots__ = ["dial", "generation", "listen", "name", "peer", "remote", "replace"]
     class Peer(_message.Message):

@@ -24,6 +24,11 @@ class ControlStub(object):
                 request_serializer=rdmad_dot_v1_dot_control__pb2.GetVersionRequest.SerializeToString,
                 response_deserializer=rdmad_dot_v1_dot_control__pb2.GetVersionResponse.FromString,
                 )
+        self.CheckFullAccess = channel.unary_unary(
+                '/rdmad.v1.Control/CheckFullAccess',
+                request_serializer=rdmad_dot_v1_dot_control__pb2.CheckFullAccessRequest.SerializeToString,
+                response_deserializer=rdmad_dot_v1_dot_control__pb2.CheckFullAccessResponse.FromString,
+                )
         self.ListDevices = channel.unary_unary(
                 '/rdmad.v1.Control/ListDevices',
                 request_serializer=rdmad_dot_v1_dot_control__pb2.ListDevicesRequest.SerializeToString,
@@ -88,6 +93,13 @@ class ControlServicer(object):
 
     def GetVersion(self, request, context):
         """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CheckFullAccess(self, request, context):
+        """Fails with PERMISSION_DENIED unless the caller has the full role. It changes nothing.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -182,6 +194,11 @@ def add_ControlServicer_to_server(servicer, server):
                     request_deserializer=rdmad_dot_v1_dot_control__pb2.GetVersionRequest.FromString,
                     response_serializer=rdmad_dot_v1_dot_control__pb2.GetVersionResponse.SerializeToString,
             ),
+            'CheckFullAccess': grpc.unary_unary_rpc_method_handler(
+                    servicer.CheckFullAccess,
+                    request_deserializer=rdmad_dot_v1_dot_control__pb2.CheckFullAccessRequest.FromString,
+                    response_serializer=rdmad_dot_v1_dot_control__pb2.CheckFullAccessResponse.SerializeToString,
+            ),
             'ListDevices': grpc.unary_unary_rpc_method_handler(
                     servicer.ListDevices,
                     request_deserializer=rdmad_dot_v1_dot_control__pb2.ListDevicesRequest.FromString,
@@ -263,6 +280,23 @@ class Control(object):
         return grpc.experimental.unary_unary(request, target, '/rdmad.v1.Control/GetVersion',
             rdmad_dot_v1_dot_control__pb2.GetVersionRequest.SerializeToString,
             rdmad_dot_v1_dot_control__pb2.GetVersionResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def CheckFullAccess(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/rdmad.v1.Control/CheckFullAccess',
+            rdmad_dot_v1_dot_control__pb2.CheckFullAccessRequest.SerializeToString,
+            rdmad_dot_v1_dot_control__pb2.CheckFullAccessResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

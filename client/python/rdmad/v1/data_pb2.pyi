@@ -10,9 +10,10 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Attachment(_message.Message):
-    __slots__ = ["endpoint_id", "first_sequence", "page_crc_mask", "reader", "reader_is_new", "region", "slot_count", "slots_path", "trailer_offset_bytes"]
+    __slots__ = ["endpoint_id", "first_sequence", "page_crc_mask", "pages_are_held", "reader", "reader_is_new", "region", "slot_count", "slots_path", "trailer_offset_bytes"]
     ENDPOINT_ID_FIELD_NUMBER: _ClassVar[int]
     FIRST_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    PAGES_ARE_HELD_FIELD_NUMBER: _ClassVar[int]
     PAGE_CRC_MASK_FIELD_NUMBER: _ClassVar[int]
     READER_FIELD_NUMBER: _ClassVar[int]
     READER_IS_NEW_FIELD_NUMBER: _ClassVar[int]
@@ -23,13 +24,14 @@ class Attachment(_message.Message):
     endpoint_id: int
     first_sequence: int
     page_crc_mask: int
+    pages_are_held: bool
     reader: str
     reader_is_new: bool
     region: _region_pb2.Region
     slot_count: int
     slots_path: str
     trailer_offset_bytes: int
-    def __init__(self, reader: _Optional[str] = ..., reader_is_new: bool = ..., endpoint_id: _Optional[int] = ..., first_sequence: _Optional[int] = ..., slot_count: _Optional[int] = ..., slots_path: _Optional[str] = ..., trailer_offset_bytes: _Optional[int] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ..., page_crc_mask: _Optional[int] = ...) -> None: ...
+    def __init__(self, reader: _Optional[str] = ..., reader_is_new: bool = ..., endpoint_id: _Optional[int] = ..., first_sequence: _Optional[int] = ..., slot_count: _Optional[int] = ..., slots_path: _Optional[str] = ..., trailer_offset_bytes: _Optional[int] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ..., page_crc_mask: _Optional[int] = ..., pages_are_held: bool = ...) -> None: ...
 
 class Frame(_message.Message):
     __slots__ = ["channel", "immediate", "integrity", "kind", "length_bytes", "metadata", "offset_bytes", "overwritten", "payload", "payload_offset_bytes", "receive_time", "sequence", "source"]

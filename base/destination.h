@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "base/udp_address.h"
+
+namespace rdmad {
+
+// Where one stream of plain UDP is sent to.
+struct Destination {
+  // "IP:PORT". A multicast group may have "SOURCE@" before it, and on IPv4 "+N" after it, which
+  // stands for the next N groups too.
+  static absl::StatusOr<std::vector<Destination>> Parse(std::string_view text);
+  std::string ToString() const;
+  bool operator==(const Destination&) const = default;
+
+  UdpAddress address;
+  // The only sender to take a group's datagrams from.
+  std::optional<Gid> source;
+};
+
+// Whether each can have a channel, and no datagram would be for two of them.
+absl::Status CheckDestinations(std::span<const Destination> destinations);
+
+}  // namespace rdmad

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <vector>
+
+#include "client/cli/support/command.h"
+
+namespace rdmad::cli {
+
+std::vector<Command> EndpointCommands();
+Command CreateCommand();
+// write, read, load and dump.
+std::vector<Command> RegionCommands();
+Command WatchCommand();
+Command SendCommand();
+Command RecordCommand();
+Command InspectCommand();
+Command ReplayCommand();
+Command PushCommand();
+Command CatCommand();
+Command PingpongCommand();
+Command DoctorCommand();
+Command SniffCommand();
+Command TopCommand();
+Command DemoCommand();
+Command VersionCommand();
+
+}  // namespace rdmad::cli

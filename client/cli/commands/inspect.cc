@@ -1,0 +1,221 @@
+#include <algorithm>
+#include <iostream>
+#include <map>
+#include <memory>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/time/time.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "client/cli/commands/commands.h"
+#include "client/cli/output/format.h"
+#include "client/cli/output/json.h"
+#include "client/cli/support/flags.h"
+#include "recording/reader.h"
+
+namespace rdmad::cli {
+namespace {
+
+using recording::Findings;
+using recording::IndexRecord;
+
+constexpr size_t kFindingsShown = 20;
+
+struct InspectFlags {
+  std::string path;
+  bool list_frames = false;
+};
+
+struct Summary {
+  void Add(const recording::RecordedFrame& frame) {
+    ++frames;
+    bytes += frame.record.length;
+    ++channels[frame.record.channel];
+    damaged += frame.record.is_damaged();
+    unknown += frame.record.integrity == v1::Frame::UNKNOWN;
+    if (frame.header.error != 0) ++errors[frame.header.error];
+    if (!frame.indexed) return;
+    last = frame.record;
+    if (checked++ == 0) first = last;
+  }
+
+  uint64_t frames = 0;
+  uint64_t bytes = 0;
+  std::map<uint32_t, uint64_t> channels;
+  // Of the frames that have an index record, and match its checksum.
+  uint64_t checked = 0;
+  // The frames that were not whole when they were recorded, or not known to be.
+  uint64_t damaged = 0;
+  uint64_t unknown = 0;
+  // By the error in their headers.
+  std::map<uint8_t, uint64_t> errors;
+  IndexRecord first;
+  IndexRecord last;
+};
+
+std::string FormatTime(int64_t time_ns) {
+  return absl::FormatTime("%Y-%m-%d %H:%M:%E6S UTC", absl::FromUnixNanos(time_ns),
+                          absl::UTCTimeZone());
+}
+
+std::string IntegrityName(const IndexRecord& record) {
+  return v1::Frame::Integrity_Name(static_cast<v1::Frame::Integrity>(record.integrity));
+}
+
+void PrintFrame(const recording::RecordedFrame& frame, bool json) {
+  const IndexRecord& record = frame.record;
+  const bool has_immediate = (record.flags & record.kHasImmediate) != 0;
+  if (json) {
+    Json line;
+    line["offsetBytes"] = record.offset;
+    line["lengthBytes"] = record.length;
+    line["channel"] = record.channel;
+    line["error"] = frame.header.error;
+    line["flags"] = frame.header.flags;
+    if (frame.indexed) {
+      line["sequence"] = record.sequence;
+      line["receiveTimeNs"] = std::to_string(record.time_ns);
+      line["checksum"] = record.checksum;
+    }
+    if (frame.indexed || record.is_damaged()) line["integrity"] = IntegrityName(record);
+    if (has_immediate) line["immediate"] = record.immediate;
+    std::cout << line.dump() << "\n";
+    return;
+  }
+  std::cout << absl::StrFormat("offset %d: %d bytes, channel %d", record.offset, record.length,
+                               record.channel);
+  if (frame.indexed) {
+    std::cout << absl::StrFormat(", sequence %d, %s, CRC %08x", record.sequence,
+                                 FormatTime(record.time_ns), record.checksum);
+  }
+  if (has_immediate) std::cout << absl::StrFormat(", immediate 0x%08x", record.immediate);
+  if (frame.header.flags != 0) std::cout << absl::StrFormat(", flags 0x%04x", frame.header.flags);
+  if (frame.header.error != 0) std::cout << absl::StrFormat(", error 0x%02x", frame.header.error);
+  if (frame.indexed ? record.integrity != v1::Frame::VERIFIED : record.is_damaged())
+    std::cout << ", " << IntegrityName(record);
+  std::cout << "\n";
+}
+
+std::string ToJson(const Summary& summary, const recording::Reader& reader) {
+  const Findings& findings = reader.findings();
+  Json json;
+  if (const auto& header = reader.header()) {
+    json["version"] = header->version;
+    json["endpoint"] = Printable(recording::EndpointNameOf(*header));
+    json["endpointId"] = std::to_string(header->endpoint_id);
+  }
+  json["partCount"] = reader.part_count();
+  json["beingRecorded"] = reader.being_recorded();
+  json["frameCount"] = summary.frames;
+  json["byteCount"] = summary.bytes;
+  json["checkedCount"] = summary.checked;
+  json["damagedCount"] = summary.damaged;
+  if (summary.checked > 0) {
+    json["firstSequence"] = summary.first.sequence;
+    json["lastSequence"] = summary.last.sequence;
+  }
+  Json gaps = Json::array();
+  for (const Findings::Gap& gap : findings.gaps()) {
+    gaps.push_back({{"firstSequence", gap.first_sequence}, {"frameCount", gap.count}});
+  }
+  json["missingCount"] = findings.missing_frames();
+  json["gapCount"] = findings.gap_count();
+  Json damage = Json::array();
+  for (const Findings::Damage& place : findings.damage()) {
+    damage.push_back({{"path", Printable(place.path.native())},
+                      {"offsetBytes", place.offset},
+                      {"what", Printable(place.what)}});
+  }
+  json["gaps"] = gaps;
+  json["fileDamageCount"] = findings.damage_count();
+  json["damage"] = damage;
+  return json.dump() + "\n";
+}
+
+void AddFindings(const Findings& findings, bool has_sequences, Rows& rows) {
+  if (has_sequences) {
+    rows.push_back(
+        {"gaps", findings.gap_count() == 0
+                     ? "none"
+                     : absl::StrFormat("%d, with %d frames missing", findings.gap_count(),
+                                       findings.missing_frames())});
+  }
+  for (size_t i = 0; i < std::min(findings.gaps().size(), kFindingsShown); ++i) {
+    const Findings::Gap& gap = findings.gaps()[i];
+    rows.push_back({"", absl::StrFormat("sequence %d to %d", gap.first_sequence,
+                                        gap.first_sequence + gap.count - 1)});
+  }
+  rows.push_back(
+      {"damage", findings.damage_count() == 0 ? "none" : std::to_string(findings.damage_count())});
+  for (size_t i = 0; i < std::min(findings.damage().size(), kFindingsShown); ++i) {
+    rows.push_back({"", findings.damage()[i].ToString()});
+  }
+}
+
+std::string ToText(const Summary& summary, const recording::Reader& reader) {
+  Rows rows;
+  if (const auto& header = reader.header()) {
+    rows.push_back(
+        {"format", absl::StrFormat("Rogue, with an index of version %d", header->version)});
+    rows.push_back({"endpoint", absl::StrFormat("%s, id %d", recording::EndpointNameOf(*header),
+                                                header->endpoint_id)});
+  } else {
+    rows.push_back({"format", "Rogue, without a usable index"});
+  }
+  if (reader.part_count() > 1) rows.push_back({"parts", std::to_string(reader.part_count())});
+  if (reader.being_recorded()) rows.push_back({"note", "it is still being recorded"});
+  rows.push_back({"frames", absl::StrFormat("%d, %s", summary.frames, FormatBytes(summary.bytes))});
+  if (summary.frames > 0) {
+    rows.push_back({"channels", absl::StrJoin(summary.channels, ", ", absl::PairFormatter(": "))});
+  }
+  if (summary.checked > 0) {
+    rows.push_back(
+        {"sequence", absl::StrFormat("%d to %d", summary.first.sequence, summary.last.sequence)});
+    rows.push_back(
+        {"time", FormatTime(summary.first.time_ns) + " to " + FormatTime(summary.last.time_ns)});
+  }
+  rows.push_back({"checksums", absl::StrFormat("%d frames match theirs, and %d have none",
+                                               summary.checked, summary.frames - summary.checked)});
+  if (summary.damaged > 0) {
+    rows.push_back({"integrity", absl::StrFormat("%d frames were already DAMAGED when recorded",
+                                                 summary.damaged)});
+  }
+  for (const auto& [error, count] : summary.errors) {
+    rows.push_back({"", absl::StrFormat("%d have Rogue's error 0x%02x", count, error)});
+  }
+  if (summary.unknown > 0) {
+    rows.push_back({summary.damaged > 0 ? "" : "integrity",
+                    absl::StrFormat("%d frames were UNKNOWN when recorded", summary.unknown)});
+  }
+  AddFindings(reader.findings(), summary.checked > 0, rows);
+  return FormatTable(rows);
+}
+
+absl::Status Run(const Session& session, const InspectFlags& flags) {
+  RDMAD_ASSIGN_OR_RETURN(const auto reader,
+                         recording::Reader::Open(flags.path, /*read_payloads=*/true));
+  Summary summary;
+  while (std::cout) {
+    RDMAD_ASSIGN_OR_RETURN(const auto frame, reader->Next());
+    if (!frame) break;
+    summary.Add(*frame);
+    if (flags.list_frames) PrintFrame(*frame, session.json);
+  }
+  std::cout << (session.json ? ToJson(summary, *reader) : ToText(summary, *reader));
+  return reader->findings().Verdict();
+}
+
+}  // namespace
+
+Command InspectCommand() {
+  const auto flags = std::make_shared<InspectFlags>();
+  return {
+      "inspect",
+      "Check a recording, and show what it has, its gaps and any damage; needs no daemon",
+      {FileArgument("A recording, or a plain Rogue file", [=](auto& path) { flags->path = path; }),
+       Switch("--frames", "List every frame first", [=] { flags->list_frames = true; })},
+      [=](const Session& session) { return Run(session, *flags); }};
+}
+
+}  // namespace rdmad::cli

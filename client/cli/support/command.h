@@ -1,0 +1,45 @@
+// How rdmactl's commands declare themselves. CLI11 stays behind this, in main.cc, because it takes
+// longer to compile than all the commands together.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "client/cpp/client.h"
+
+namespace rdmad::cli {
+
+// What the global flags say.
+struct Session {
+  const Client& client;
+  bool json = false;
+};
+
+struct Flag {
+  // "--size", or "NAME" for a positional argument.
+  std::string name;
+  // "BYTES", or empty for a switch.
+  std::string value_name;
+  std::string help;
+  // Gets the value as typed, once for each time that the flag is given.
+  std::function<absl::Status(const std::string&)> set;
+  bool required = false;
+  bool repeatable = false;
+};
+
+struct Command {
+  std::string name;
+  std::string help;
+  std::vector<Flag> flags;
+  std::function<absl::Status(const Session&)> run;
+};
+
+// For flags that cannot go together, whatever the daemon has. rdmactl then exits with 2.
+absl::Status UsageError(std::string_view message);
+bool IsUsageError(const absl::Status& status);
+
+}  // namespace rdmad::cli

@@ -1,0 +1,223 @@
+#include "dataplane/endpoint/device_resources.h"
+
+#include "base/status.h"
+#include "dataplane/engines/gone_queue_pair.h"
+#include "dataplane/engines/timer_codes.h"
+
+namespace rdmad {
+namespace {
+
+// How long a drain may go without a completion. A working device flushes in microseconds, and one
+// that has failed may never.
+constexpr std::chrono::milliseconds kDrainPatience{500};
+constexpr std::chrono::milliseconds kLastPollPatience{2};
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<DeviceResources>> DeviceResources::Create(
+    const Owner& owner, DevicePool& devices, Placement placement,
+    std::shared_ptr<DevicePool::RemovalHandler> on_removal) {
+  RDMAD_ASSIGN_OR_RETURN(auto lease,
+                         devices.Acquire(placement, owner.config.worker, std::move(on_removal)));
+  std::shared_ptr<DeviceResources> self(
+      new DeviceResources(owner, std::move(placement), std::move(lease)));
+  RDMAD_RETURN_IF_ERROR(self->RegisterMemory());
+  RDMAD_RETURN_IF_ERROR(self->CreateQueues());
+  return self;
+}
+
+absl::Status DeviceResources::RegisterMemory() {
+  const EndpointConfig& config = owner_.config;
+  const bool has_region = owner_.memory.region != nullptr;
+  Device& device = lease_->device();
+  if (config.on_demand_paging) {
+    RDMAD_RETURN_IF_ERROR(device.CheckOnDemandPaging(config.transport, has_region));
+  }
+  if (has_region) {
+    RDMAD_RETURN_IF_ERROR(BindRegion());
+  } else {
+    RDMAD_ASSIGN_OR_RETURN(domain_, device.CreateDomain());
+  }
+  RDMAD_ASSIGN_OR_RETURN(
+      slots_registration_,
+      domain().Register(owner_.memory.log().slots(), {.on_demand = config.on_demand_paging}));
+  return absl::OkStatus();
+}
+
+absl::Status DeviceResources::BindRegion() {
+  const EndpointConfig& config = owner_.config;
+  Region& region = *owner_.memory.region;
+  const LocalPort& port = placement_.port;
+  if (region.config().remote_read && config.transport == TransportType::kReliable &&
+      port.max_message_bytes < port.mtu_bytes) {
+    return InvalidField(
+        "options.packet_bytes",
+        "a READ is answered in packets of a whole MTU, which options.packet_bytes has raised past "
+        "what the link carries; leave out that or region.remote_read");
+  }
+  // The soft engine has no device name, so all its endpoints share one binding.
+  RDMAD_ASSIGN_OR_RETURN(binding_,
+                         region.Bind(port.device, lease_->device(),
+                                     {.on_demand = config.on_demand_paging, .rkey = config.rkey}));
+  return absl::OkStatus();
+}
+
+absl::Status DeviceResources::CreateQueues() {
+  const EndpointMemory& memory = owner_.memory;
+  FrameLog& log = memory.log();
+  framer_ =
+      std::make_unique<Framer>(log, memory.format, placement_.engine, owner_.config.transport);
+  receives_ = std::make_unique<ReceiveQueue>(log, *framer_, slots_registration_->lkey(),
+                                             memory.slots.receive_depth, owner_.callbacks);
+  RDMAD_ASSIGN_OR_RETURN(queue_pair_,
+                         lease_->source().CreateQueuePair(domain(), ConfigureQueuePair()));
+  queues_ = std::make_unique<EndpointQueues>(
+      worker_, *queue_pair_, owner_.config, *receives_,
+      std::bind_front(&StatusTracker::RecordFailure, &owner_.status));
+  if (!owner_.config.captures_udp()) return absl::OkStatus();
+  placement_.port = queue_pair_->port();
+  datagrams_ = std::make_unique<DatagramFramer>(log, memory.slots.bytes, memory.format,
+                                                placement_.port.destinations,
+                                                placement_.engine == Engine::kVerbs);
+  receives_->TakeDatagrams(*datagrams_);
+  return absl::OkStatus();
+}
+
+QueuePairConfig DeviceResources::ConfigureQueuePair() const {
+  const EndpointConfig& config = owner_.config;
+  const EndpointMemory& memory = owner_.memory;
+  QueuePairConfig wanted{
+      .port = placement_.port,
+      .transport = config.transport,
+      .receive_depth = memory.slots.receive_depth,
+      .send_depth = config.send_depth,
+      .inline_bytes = config.inline_bytes,
+      .retries = {.rnr_timer_code = RnrTimerCode(config.rnr_timer),
+                  .ack_timeout_code = AckTimeoutCode(config.ack_timeout),
+                  .retry_count = static_cast<uint8_t>(config.retry_count),
+                  .rnr_retry_count = static_cast<uint8_t>(config.rnr_retry_count)},
+      .marking = {.traffic_class = static_cast<uint8_t>(config.traffic_class),
+                  .hop_limit = static_cast<uint8_t>(config.hop_limit),
+                  .partition_key = static_cast<uint16_t>(config.partition_key)},
+      .timed = config.device_clock && has_clock(),
+      .asked = config,
+      .on_failure = [&status = owner_.status](absl::Status error) {
+        status.RecordFailure(std::move(error), true).IgnoreError();
+      }};
+  if (memory.region == nullptr) return wanted;
+  const RegionConfig& region = memory.region->config();
+  wanted.window = {.bytes = memory.region->bytes(),
+                   .iova = region.iova.value_or(0),
+                   .rkey = rkey(),
+                   .writable = region.remote_write,
+                   .readable = region.remote_read,
+                   .page_bytes = memory.log().pages().bytes,
+                   .page_bits = memory.format.page_bits,
+                   .observer = &framer_->page_guard()};
+  return wanted;
+}
+
+void DeviceResources::AddCounts(EndpointStats& stats) const {
+  const std::shared_lock lock(device_mutex_);
+  stats.byte_count = receives_->byte_count();
+  stats.last_frame_ns = receives_->last_frame_ns();
+  stats.sent_count = queues_->sends().message_count();
+  stats.sent_byte_count = queues_->sends().byte_count();
+  stats.read_byte_count = queues_->sends().read_byte_count();
+  stats.framing = framer_->counts();
+  stats.engine = queue_pair_->counters();
+  if (datagrams_ != nullptr) {
+    DatagramFramer::Counts datagrams = datagrams_->counts();
+    stats.engine.drops.merge(datagrams.drops);
+    stats.framing.counter = datagrams.counter;
+    stats.destination_frames = std::move(datagrams.frames);
+    stats.longest_too_large = datagrams.longest_too_large;
+  }
+  stats.engine.drops[Drop::kTooLarge] += queues_->oversized_messages();
+  if (stats.framing.reused_pages)
+    stats.engine.drops[Drop::kUnknownPage] = stats.framing.unknown_pages;
+}
+
+absl::StatusOr<LocalRange> DeviceResources::RangeOf(std::span<std::byte> bytes) const {
+  const std::shared_lock lock(device_mutex_);
+  RDMAD_RETURN_IF_ERROR(removal_);
+  return binding_->registration->RangeOf(bytes);
+}
+
+absl::StatusOr<std::unique_ptr<SendBuffer>> DeviceResources::MakeSendBuffer(Mapping memory) {
+  const std::shared_lock lock(device_mutex_);
+  RDMAD_RETURN_IF_ERROR(removal_);
+  RDMAD_ASSIGN_OR_RETURN(auto registration, domain().Register(memory.bytes(), {}));
+  return std::make_unique<RegisteredBuffer>(std::move(memory), std::move(registration),
+                                            send_registrations_);
+}
+
+absl::Status DeviceResources::AddTap(const std::shared_ptr<PacketTap>& tap) const {
+  const std::shared_lock lock(device_mutex_);
+  return queue_pair_->AddTap(tap);
+}
+
+void DeviceResources::RemoveTap(const PacketTap& tap) const {
+  const std::shared_lock lock(device_mutex_);
+  queue_pair_->RemoveTap(tap);
+}
+
+void DeviceResources::Send(std::span<const Message> messages, SendDone done) {
+  worker_.Post([this, messages, done = std::move(done)]() mutable {
+    queues_->Send(messages, std::move(done));
+  });
+}
+
+void DeviceResources::ResumeReceiving() {
+  worker_.Post([this] { queues_->Resume(); });
+}
+
+absl::Status DeviceResources::Start() {
+  if (slots_registration_ == nullptr) {
+    return absl::FailedPreconditionError(
+        "the endpoint lost its registration in a move; delete it, and create it again");
+  }
+  RDMAD_RETURN_IF_ERROR(queue_pair_->ToInit());
+  absl::Status started;
+  worker_.Run([&] { started = queues_->Start(); });
+  return started;
+}
+
+void DeviceResources::ExpectPeer() {
+  if (owner_.memory.log().pages().count == 0) return;
+  worker_.Run([this] {
+    framer_->page_guard().ExpectPeer();
+    queues_->Resume();
+  });
+}
+
+void DeviceResources::Drain(absl::Status cause) {
+  std::future<void> drained;
+  worker_.Run([&] { drained = queues_->BeginDrain(std::move(cause)); });
+  // A device that refuses this flushes nothing, but may have completions waiting.
+  const auto patience = queue_pair_->ToError().ok() ? kDrainPatience : kLastPollPatience;
+  uint64_t outstanding = UINT64_MAX;
+  while (drained.wait_for(patience) == std::future_status::timeout) {
+    const uint64_t before = outstanding;
+    worker_.Run([&] { outstanding = queues_->outstanding(); });
+    if (outstanding == before) break;
+  }
+  worker_.Run([&] { queues_->Stop(); });
+}
+
+void DeviceResources::Release(const absl::Status& why) {
+  std::unique_ptr<QueuePair> queue_pair = std::make_unique<GoneQueuePair>(*queue_pair_, why);
+  {
+    const std::lock_guard exclusive(device_mutex_);
+    removal_ = why;
+    queue_pair_.swap(queue_pair);
+  }
+  queue_pair.reset();
+  send_registrations_.Clear();
+  slots_registration_.reset();
+  domain_.reset();
+  binding_.reset();
+  lease_.reset();
+}
+
+}  // namespace rdmad

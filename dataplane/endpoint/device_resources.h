@@ -1,0 +1,104 @@
+#pragma once
+
+#include <memory>
+#include <shared_mutex>
+
+#include "dataplane/endpoint.h"
+#include "dataplane/endpoint/endpoint_memory.h"
+#include "dataplane/endpoint/registered_buffer.h"
+#include "dataplane/endpoint/status_tracker.h"
+#include "dataplane/placement/device_pool.h"
+#include "dataplane/worker/endpoint_queues.h"
+
+namespace rdmad {
+
+// All that an endpoint has on one device and address: the protection domain, the registrations,
+// the queue pair, and its queues on the worker. An endpoint that moves gets a new one.
+class DeviceResources {
+ public:
+  // These outlive it.
+  struct Owner {
+    const EndpointConfig& config;
+    const EndpointMemory& memory;
+    const FrameCallbacks& callbacks;
+    StatusTracker& status;
+  };
+
+  static absl::StatusOr<std::shared_ptr<DeviceResources>> Create(
+      const Owner& owner, DevicePool& devices, Placement placement,
+      std::shared_ptr<DevicePool::RemovalHandler> on_removal);
+
+  // The first group is thread-safe.
+
+  const Placement& placement() const { return placement_; }
+  Worker& worker() const { return worker_; }
+  void AddCounts(EndpointStats& stats) const;
+  // `bytes` lie in the region.
+  absl::StatusOr<LocalRange> RangeOf(std::span<std::byte> bytes) const;
+  absl::StatusOr<std::unique_ptr<SendBuffer>> MakeSendBuffer(Mapping memory);
+  absl::Status AddTap(const std::shared_ptr<PacketTap>& tap) const;
+  void RemoveTap(const PacketTap& tap) const;
+  // These two do not wait for the worker.
+  void Send(std::span<const Message> messages, SendDone done);
+  void ResumeReceiving();
+
+  // The rest is for whoever drives the queue pair, one at a time.
+
+  QueuePair& queue_pair() const { return *queue_pair_; }
+  // These three are for before a removal.
+  uint32_t worker_index() const { return lease_->worker_index(); }
+  bool has_clock() const { return lease_->device().has_clock(); }
+  uint32_t rkey() const { return binding_->registration->rkey(); }
+
+  // Takes the queue pair from RESET to INIT, with receives posted.
+  absl::Status Start();
+  // Before each connect.
+  void ExpectPeer();
+  // Takes it to the error state, and ends all that is posted with `cause`. Frames that had
+  // completed are published: the sender was told that they arrived.
+  void Drain(absl::Status cause);
+  // After a drain, to make room under the limit on locked memory.
+  void DeregisterSlots() { slots_registration_.reset(); }
+
+  // Whether its device has been removed, and is waiting for Release.
+  bool must_release() const { return lease_ != nullptr && lease_->device().is_removed(); }
+  // After a drain: lets go of the device, and from then on refuses everything with `why`.
+  void Release(const absl::Status& why);
+  const absl::Status& removal() const { return removal_; }
+
+ private:
+  DeviceResources(const Owner& owner, Placement placement, std::unique_ptr<DevicePool::Lease> lease)
+      : owner_(owner),
+        worker_(lease->worker()),
+        placement_(std::move(placement)),
+        lease_(std::move(lease)) {}
+
+  ProtectionDomain& domain() const { return binding_ != nullptr ? *binding_->domain : *domain_; }
+  absl::Status RegisterMemory();
+  absl::Status BindRegion();
+  absl::Status CreateQueues();
+  QueuePairConfig ConfigureQueuePair() const;
+
+  const Owner owner_;
+  Worker& worker_;
+  Placement placement_;
+  // Guards what belongs to the device, for the thread-safe methods. Only Release takes it alone.
+  mutable std::shared_mutex device_mutex_;
+  absl::Status removal_;
+
+  // These are destroyed from the bottom up: the queue pair, then the registration.
+  std::unique_ptr<DevicePool::Lease> lease_;
+  // One of these two is set.
+  std::shared_ptr<Region::Binding> binding_;
+  std::unique_ptr<ProtectionDomain> domain_;
+  std::unique_ptr<Framer> framer_;
+  // Null but for UDP.
+  std::unique_ptr<DatagramFramer> datagrams_;
+  std::unique_ptr<Registration> slots_registration_;
+  std::unique_ptr<QueuePair> queue_pair_;
+  std::unique_ptr<ReceiveQueue> receives_;
+  std::unique_ptr<EndpointQueues> queues_;
+  SendRegistrations send_registrations_;
+};
+
+}  // namespace rdmad

@@ -1,0 +1,91 @@
+#include "dataplane/endpoint/endpoint_memory.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+#include "base/status.h"
+#include "dataplane/settings/frame_format.h"
+#include "dataplane/settings/region.h"
+#include "dataplane/settings/slots.h"
+
+namespace rdmad {
+namespace {
+
+absl::StatusOr<Mapping> BorrowSlots(std::span<std::byte> own, const SlotLayout& layout) {
+  if (own.size() >= layout.total_bytes()) return Mapping::Borrowed(own.first(layout.total_bytes()));
+  return absl::InvalidArgumentError(absl::StrFormat(
+      "the memory given has %d bytes, but %d slots, %d bytes apart, need %d; give more, or use "
+      "fewer or smaller slots",
+      own.size(), layout.slot_count, layout.stride(), layout.total_bytes()));
+}
+
+PageLayout LayOutPages(const EndpointConfig& config, const EndpointMemory& memory, Engine engine) {
+  const FrameFormat& format = memory.format;
+  if (format.page_bits.empty()) return {};
+  const bool reliable = config.transport == TransportType::kReliable;
+  PageLayout pages{.region = memory.region->memory(),
+                   .bytes = static_cast<uint32_t>(memory.region->config().page_bytes),
+                   .count = static_cast<uint32_t>(memory.region->config().page_count),
+                   .has_metadata = format.metadata != nullptr,
+                   .are_held = reliable && !config.slot_count};
+  // A UC peer writes on while the worker is held up, and a device leaves the marks to that.
+  if (!reliable && format.check_frame_crc &&
+      (engine == Engine::kVerbs || config.leaves_address_open())) {
+    pages.crc_mask = format.metadata->crc_mask;
+  }
+  return pages;
+}
+
+absl::StatusOr<Mapping> AllocateSlots(Allocator& allocator, uint64_t bytes, PagePolicy policy,
+                                      EndpointMemory& memory) {
+  if (memory.region != nullptr) policy.huge_pages = HugePages::kOff;
+  RDMAD_ASSIGN_OR_RETURN(Allocator::Allocation slots,
+                         allocator.Allocate(bytes, policy, SharedFolder::Use::kSlots));
+  memory.slots_file = std::move(slots.file);
+  if (memory.region == nullptr) memory.pages = std::move(slots.pages);
+  return std::move(slots.mapping);
+}
+
+}  // namespace
+
+absl::StatusOr<EndpointMemory> EndpointMemory::Create(const Sources& sources,
+                                                      const EndpointConfig& config,
+                                                      const Placement& placement,
+                                                      uint64_t endpoint_id,
+                                                      ReaderLedger::Hooks hooks) {
+  EndpointMemory memory;
+  PagePolicy policy = PagePolicyOf(config);
+  policy.numa_node = placement.numa_node;
+  RDMAD_ASSIGN_OR_RETURN(std::optional<RegionConfig> region, RegionOf(config));
+  if (region) {
+    RDMAD_ASSIGN_OR_RETURN(memory.region, sources.regions.Acquire(*region, policy));
+    region = memory.region->config();
+    memory.pages = memory.region->pages();
+  }
+  RDMAD_ASSIGN_OR_RETURN(memory.format, FormatOf(config.framing, region));
+
+  SlotLayout layout{
+      .slot_bytes = placement.receive_bytes.value_or(SlotBytesOf(config, placement.datagram_bytes)),
+      .for_datagrams = config.captures_udp()};
+  const std::span<std::byte> own = sources.own_slots;
+  std::optional<uint64_t> fitting;
+  if (!own.empty()) {
+    fitting = std::clamp<uint64_t>(own.size() / layout.stride(), 2, config.kMaxSlotCount);
+  }
+  RDMAD_ASSIGN_OR_RETURN(memory.slots, SizeSlots(config, placement.datagram_bytes,
+                                                 region ? region->page_count : 0, fitting));
+  layout.slot_count = memory.slots.count;
+
+  PageLayout pages = LayOutPages(config, memory, placement.engine);
+  const uint64_t bytes = layout.total_bytes() + FrameLog::TailBytes(pages);
+  RDMAD_ASSIGN_OR_RETURN(Mapping mapping,
+                         own.empty() ? AllocateSlots(sources.allocator, bytes, policy, memory)
+                                     : BorrowSlots(own, layout));
+  memory.readers = std::make_shared<ReaderLedger>(
+      std::make_unique<FrameLog>(std::move(mapping), layout, endpoint_id, std::move(pages)),
+      std::move(hooks));
+  for (const std::string& name : config.readers) memory.readers->Declare(name);
+  return memory;
+}
+
+}  // namespace rdmad

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "dataplane/endpoint/region.h"
+#include "dataplane/endpoint_settings.h"
+#include "dataplane/placement/placement.h"
+#include "dataplane/readers/reader_ledger.h"
+
+namespace rdmad {
+
+// What an endpoint keeps for life, on whichever device it is: its slots, its region, and the log of
+// their frames with its readers.
+struct EndpointMemory {
+  struct Sources {
+    Allocator& allocator;
+    RegionPool& regions;
+    // If not empty, the slots go there.
+    std::span<std::byte> own_slots;
+  };
+
+  // `placement` is the endpoint's first.
+  static absl::StatusOr<EndpointMemory> Create(const Sources& sources, const EndpointConfig& config,
+                                               const Placement& placement, uint64_t endpoint_id,
+                                               ReaderLedger::Hooks hooks);
+
+  FrameLog& log() const { return readers->log(); }
+
+  SlotSizes slots;
+  FrameFormat format;
+  // Of the region, or without one of the slots.
+  PageReport pages;
+  // Either of these two may be null.
+  std::shared_ptr<Region> region;
+  std::unique_ptr<SharedFile> slots_file;
+  std::shared_ptr<ReaderLedger> readers;
+};
+
+}  // namespace rdmad

@@ -1,0 +1,223 @@
+#include "dataplane/endpoint/state_machine.h"
+
+#include "absl/strings/str_format.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "dataplane/endpoint/describe.h"
+#include "dataplane/endpoint_checks.h"
+
+namespace rdmad {
+namespace {
+
+absl::Status Deleted() { return absl::NotFoundError("the endpoint was deleted"); }
+
+}  // namespace
+
+StateMachine::~StateMachine() {
+  on_removal_->Set(nullptr);
+  if (device_ != nullptr) Delete({}).IgnoreError();
+  if (owner_.memory.readers != nullptr) readers().DropHooks();
+}
+
+absl::Status StateMachine::Start(const Placement& placement) {
+  RDMAD_ASSIGN_OR_RETURN(auto first, Open(placement));
+  std::unique_lock lock(mutex_);
+  can_move_ = owner_.config.leaves_address_open();
+  RDMAD_RETURN_IF_ERROR(SwitchTo(std::move(first)));
+  lock.unlock();
+  on_removal_->Set([this] { LeaveRemovedDevice(); });
+  return absl::OkStatus();
+}
+
+std::shared_ptr<DeviceResources> StateMachine::device() const {
+  return status_.Inspect([this](const EndpointStatus&) { return device_; });
+}
+
+std::shared_ptr<DeviceResources> StateMachine::SettledDevice() {
+  if (can_move_) {
+    const std::lock_guard lock(mutex_);
+    can_move_ = false;
+  }
+  return device();
+}
+
+absl::Status StateMachine::Move(const AddressChoice::Chosen& chosen,
+                                std::optional<Generation> generation) {
+  const std::lock_guard lock(mutex_);
+  RDMAD_RETURN_IF_ERROR(CheckRunning(status(), generation));
+  if (!can_move_) return absl::OkStatus();
+  const std::string context =
+      absl::StrFormat("cannot move to %s, which is %s", chosen.address.ToIpString(), chosen.reason);
+  const absl::StatusOr<Placement> placement = ChoosePlacement(owner_.config, chosen);
+  if (!placement.ok()) return WithContext(context, placement.status());
+  if (placement->port.gid == device_->placement().port.gid) return absl::OkStatus();
+
+  absl::StatusOr<std::shared_ptr<DeviceResources>> next = Open(*placement);
+  absl::Status moved = next.status();
+  if (absl::IsResourceExhausted(moved) && device_->placement().engine == Engine::kVerbs) {
+    // An ordinary user's limit on locked memory holds the default slots only once.
+    device_->Drain(absl::AbortedError("the endpoint has moved"));
+    device_->DeregisterSlots();
+    next = Open(*placement);
+    moved = next.status();
+    if (!next.ok()) next = Open(device_->placement());
+    if (!next.ok()) status_.RecordFailure(next.status(), true).IgnoreError();
+  }
+  if (next.ok()) moved.Update(SwitchTo(*std::move(next)));
+  return moved.ok() ? moved : WithContext(context, moved);
+}
+
+absl::Status StateMachine::SwitchTo(std::shared_ptr<DeviceResources> device) {
+  if (device_ != nullptr) device_->Drain(absl::AbortedError("the endpoint has moved"));
+  status_.BeginGeneration(readers().log().end(), [&](EndpointStatus& status) {
+    device_.swap(device);
+    Describe(owner_.memory, *device_, status);
+  });
+  const absl::Status entered = EnterInit();
+  return entered.ok() ? entered : status_.RecordFailure(entered, true);
+}
+
+void StateMachine::LeaveRemovedDevice() {
+  const std::lock_guard lock(mutex_);
+  if (!device_->must_release()) return;
+  const absl::Status why = absl::FailedPreconditionError(absl::StrFormat(
+      "RDMA device %s has been removed; when it is back, delete the endpoint and create it again",
+      Quote(device_->placement().port.device)));
+  can_move_ = false;
+  device_->Drain(why);
+  if (CheckRunning(status(), {}).ok()) status_.ReplaceFailure(why);
+  device_->Release(why);
+}
+
+absl::Status StateMachine::CheckRemote(const Address& remote) {
+  const std::lock_guard lock(mutex_);
+  return CheckRemoteLocked(remote);
+}
+
+absl::Status StateMachine::CheckRemoteLocked(const Address& remote) const {
+  const EndpointStatus now = status();
+  RDMAD_RETURN_IF_ERROR(CheckCanConnectTo(now, remote));
+  return device_->queue_pair().CheckPath(remote, PathMtu(now.local, remote));
+}
+
+absl::Status StateMachine::Connect(const Address& remote, bool replace,
+                                   std::optional<Generation> generation,
+                                   std::optional<Psn> own_psn) {
+  const std::lock_guard lock(mutex_);
+  const EndpointStatus before =
+      deleting_ ? EndpointStatus{.state = EndpointState::kDeleted} : status();
+  RDMAD_RETURN_IF_ERROR(CheckRunning(before, generation));
+  RDMAD_RETURN_IF_ERROR(CheckRemoteLocked(remote));
+  // A peer that has restarted with the same numbers would have its frames taken for repeats.
+  if (IsConnectedTo(before, remote) && !(replace && HasHadTraffic(before))) return absl::OkStatus();
+  if (absl::Status unconnected = CheckUnconnected(before); !unconnected.ok()) {
+    if (!replace) return unconnected;
+    RDMAD_RETURN_IF_ERROR(ResetLocked());
+  }
+
+  Address local = status().local;
+  local.psn = own_psn.value_or(local.psn);
+  const uint32_t mtu_bytes = PathMtu(local, remote);
+  device_->ExpectPeer();
+  RDMAD_RETURN_IF_ERROR(device_->queue_pair().ToReadyToReceive(remote, mtu_bytes));
+  can_move_ = false;
+  // From here on packets arrive, and the first may already have broken the connection.
+  status_.Change([&](EndpointStatus& status) {
+    if (status.error.ok()) status.state = EndpointState::kReadyToReceive;
+    status.local = local;
+    status.remote = remote;
+    status.path_mtu_bytes = mtu_bytes;
+    const LocalPort port = device_->queue_pair().port();
+    if (status.settings.place.gid_index) status.settings.place.gid_index = port.gid_index;
+    status.settings.hop_limit = port.hop_limit.value_or(owner_.config.hop_limit);
+  });
+  if (absl::Status ready = device_->queue_pair().ToReadyToSend(local.psn); !ready.ok()) {
+    // Only a symptom, if it was the peer that moved the queue pair to the error state.
+    absl::Status error = status_.RecordFailure(std::move(ready), false);
+    device_->queue_pair().ToError().IgnoreError();
+    return error;
+  }
+  status_.Advance(EndpointState::kReadyToSend);
+  return absl::OkStatus();
+}
+
+bool StateMachine::HasHadTraffic(const EndpointStatus& status) const {
+  return readers().log().end() > status.first_sequence ||
+         device_->queue_pair().HasAdvanced(status.local.psn, status.remote->psn);
+}
+
+absl::Status StateMachine::Fail(const absl::Status& cause, std::optional<Generation> generation) {
+  if (cause.ok()) return absl::InvalidArgumentError("the cause is OK; give an error");
+  const std::lock_guard lock(mutex_);
+  RDMAD_RETURN_IF_ERROR(CheckRunning(status(), generation));
+  device_->Drain(cause);
+  status_.RecordFailure(cause, true).IgnoreError();
+  return absl::OkStatus();
+}
+
+absl::Status StateMachine::Reset(std::optional<Generation> generation) {
+  const std::lock_guard lock(mutex_);
+  RDMAD_RETURN_IF_ERROR(CheckRunning(status(), generation));
+  return ResetLocked();
+}
+
+absl::Status StateMachine::ResetLocked() {
+  RDMAD_RETURN_IF_ERROR(device_->removal());
+  device_->Drain(absl::AbortedError("the endpoint was reset; connect it again"));
+  status_.BeginGeneration(readers().log().end());
+  absl::Status reset = device_->queue_pair().ToReset();
+  if (reset.ok()) reset = EnterInit();
+  return reset.ok() ? reset : status_.RecordFailure(reset, true);
+}
+
+absl::Status StateMachine::EnterInit() {
+  RDMAD_RETURN_IF_ERROR(device_->Start());
+  status_.Advance(EndpointState::kInit);
+  if (!owner_.config.captures_udp()) return absl::OkStatus();
+  RDMAD_RETURN_IF_ERROR(device_->queue_pair().ToReadyToReceive({}, 0));
+  status_.Advance(EndpointState::kReadyToReceive);
+  return absl::OkStatus();
+}
+
+absl::Status StateMachine::Stop(std::optional<Generation> generation) {
+  const std::lock_guard lock(mutex_);
+  const EndpointStatus before = status();
+  RDMAD_RETURN_IF_ERROR(CheckCurrent(before, generation));
+  if (before.state == EndpointState::kStopped) return absl::OkStatus();
+  device_->Drain(absl::AbortedError("the endpoint was stopped"));
+  End(absl::OkStatus(), EndpointState::kStopped);
+  return absl::OkStatus();
+}
+
+absl::Status StateMachine::Delete(std::optional<Generation> generation) {
+  // With a generation it may yet be refused, and must then have changed nothing.
+  if (!generation) deleting_ = true;
+  const std::lock_guard lock(mutex_);
+  RDMAD_RETURN_IF_ERROR(CheckCurrent(status(), generation));
+  device_->Drain(absl::AbortedError("the endpoint was deleted"));
+  readers().DiscardPending(Deleted());
+  End(Deleted(), EndpointState::kDeleted);
+  return absl::OkStatus();
+}
+
+absl::Status StateMachine::DeleteUnlessPending(std::optional<Generation> generation) {
+  const std::lock_guard lock(mutex_);
+  RDMAD_RETURN_IF_ERROR(CheckCurrent(status(), generation));
+  RDMAD_RETURN_IF_ERROR(readers().CheckNothingPending());
+  device_->Drain(absl::AbortedError("the endpoint was deleted"));
+  if (absl::Status late = readers().CheckNothingPending(); !late.ok()) {
+    End(absl::OkStatus(), EndpointState::kStopped);
+    return WithContext("frames arrived during the delete, so the endpoint is only stopped", late);
+  }
+  End(Deleted(), EndpointState::kDeleted);
+  return absl::OkStatus();
+}
+
+void StateMachine::End(absl::Status why, EndpointState state) {
+  readers().End(std::move(why));
+  status_.Change([state](EndpointStatus& status) { status.state = state; });
+  // Whatever a send or a release has queued for the worker meanwhile is over when this returns.
+  device_->worker().Run([] {});
+}
+
+}  // namespace rdmad

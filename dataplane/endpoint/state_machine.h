@@ -1,0 +1,75 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "dataplane/endpoint/device_resources.h"
+
+namespace rdmad {
+
+// Takes an endpoint from state to state, and from device to device. Endpoint describes each step.
+// Thread-safe.
+class StateMachine {
+ public:
+  StateMachine(const DeviceResources::Owner& owner, DevicePool& devices)
+      : owner_(owner), status_(owner.status), devices_(devices) {}
+  ~StateMachine();
+
+  // Enters INIT for the first time.
+  absl::Status Start(const Placement& placement);
+
+  std::shared_ptr<DeviceResources> device() const;
+  // The same, after which it stays there: for memory that is to be registered with the device.
+  std::shared_ptr<DeviceResources> SettledDevice();
+  // Without a lock, for an endpoint that has had a peer and so can no longer move.
+  DeviceResources& connected_device() const { return *device_; }
+  bool can_move() const { return can_move_; }
+
+  absl::Status Move(const AddressChoice::Chosen& chosen, std::optional<Generation> generation);
+  absl::Status CheckRemote(const Address& remote);
+  absl::Status Connect(const Address& remote, bool replace, std::optional<Generation> generation,
+                       std::optional<Psn> own_psn);
+  absl::Status Fail(const absl::Status& cause, std::optional<Generation> generation);
+  absl::Status Reset(std::optional<Generation> generation);
+  absl::Status Stop(std::optional<Generation> generation);
+  absl::Status Delete(std::optional<Generation> generation);
+  absl::Status DeleteUnlessPending(std::optional<Generation> generation);
+
+ private:
+  EndpointStatus status() const { return status_.status(); }
+  ReaderLedger& readers() const { return *owner_.memory.readers; }
+  absl::StatusOr<std::shared_ptr<DeviceResources>> Open(const Placement& placement) const {
+    return DeviceResources::Create(owner_, devices_, placement, on_removal_);
+  }
+  // If the device has been removed: fails for good, and frees all that it has there.
+  void LeaveRemovedDevice();
+
+  // These need mutex_.
+  absl::Status CheckRemoteLocked(const Address& remote) const;
+  bool HasHadTraffic(const EndpointStatus& status) const;
+  // Leaves any device that it had, and enters INIT in a new generation.
+  absl::Status SwitchTo(std::shared_ptr<DeviceResources> device);
+  absl::Status ResetLocked();
+  absl::Status EnterInit();
+  // Ends the frame log for the reason `why`, and enters `state`.
+  void End(absl::Status why, EndpointState state);
+
+  const DeviceResources::Owner owner_;
+  StatusTracker& status_;
+  DevicePool& devices_;
+  const std::shared_ptr<DevicePool::RemovalHandler> on_removal_ =
+      std::make_shared<DevicePool::RemovalHandler>();
+
+  // Held by whoever drives the queue pair, however long that takes. The worker never takes it.
+  std::mutex mutex_;
+  // Connects that queue for that lock, and may take a second each, give way to a Delete.
+  std::atomic<bool> deleting_ = false;
+  // Changes under mutex_.
+  std::atomic<bool> can_move_ = false;
+  // Replaced under mutex_ and the status's lock.
+  std::shared_ptr<DeviceResources> device_;
+};
+
+}  // namespace rdmad

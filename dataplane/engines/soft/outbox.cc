@@ -1,0 +1,111 @@
+#include "dataplane/engines/soft/outbox.h"
+
+#include <netinet/udp.h>
+
+#include <cstring>
+
+#include "dataplane/engines/soft/icrc.h"
+#include "dataplane/engines/soft/ip_options.h"
+
+namespace rdmad::soft {
+namespace {
+
+template <typename Value>
+void AddControl(msghdr& header, int level, int type, Value value) {
+  auto* control = reinterpret_cast<cmsghdr*>(static_cast<std::byte*>(header.msg_control) +
+                                             header.msg_controllen);
+  *control = {.cmsg_len = CMSG_LEN(sizeof(value)), .cmsg_level = level, .cmsg_type = type};
+  std::memcpy(CMSG_DATA(control), &value, sizeof(value));
+  header.msg_controllen += CMSG_SPACE(sizeof(value));
+}
+
+}  // namespace
+
+Outbox::Outbox(int fd, const SocketAddress& local) : fd_(fd), local_(local) {
+  // A kernel that lacks the option ignores its control message, and would send one huge datagram.
+  const int none = 0;
+  can_offload_ = setsockopt(fd, IPPROTO_UDP, UDP_SEGMENT, &none, sizeof(none)) == 0;
+}
+
+bool Outbox::CanJoin(size_t bytes, const SocketAddress& to, const Marking& marking) const {
+  if (empty()) return false;
+  const Run& run = runs_[end_ - 1];
+  return run.takes_more && bytes <= run.segment_bytes && run.segment_count < kMostSegments &&
+         run.bytes.iov_len + bytes <= kLongestRunBytes && run.to.IsSameHost(to) &&
+         run.to.port() == to.port() && run.traffic_class == marking.traffic_class &&
+         run.hop_limit == marking.hop_limit;
+}
+
+Outbox::Queued Outbox::Queue(const Packet& packet, const SocketAddress& to, const Marking& marking,
+                             bool offload) {
+  const std::span<std::byte> datagram =
+      Encode(packet, std::span(arena_).subspan(used_bytes_).first<kLargestDatagram>());
+  used_bytes_ += datagram.size();
+  offload = offload && can_offload_;
+  const bool joins = offload && CanJoin(datagram.size(), to, marking);
+  if (!joins) {
+    runs_[end_++] = {.to = to,
+                     .traffic_class = marking.traffic_class,
+                     .hop_limit = marking.hop_limit,
+                     .segment_bytes = static_cast<uint16_t>(datagram.size()),
+                     .bytes = {.iov_base = datagram.data()}};
+  }
+  Run& run = runs_[end_ - 1];
+  // The IP ID of a run's segments counts up from 0.
+  WriteIcrc(local_, to, datagram, run.segment_count++);
+  run.bytes.iov_len += datagram.size();
+  // Only the last may be shorter.
+  run.takes_more = offload && datagram.size() == run.segment_bytes;
+  return {datagram, joins};
+}
+
+msghdr Outbox::HeaderOf(Run& run) {
+  msghdr header{.msg_name = &run.to,
+                .msg_namelen = run.to.size(),
+                .msg_iov = &run.bytes,
+                .msg_iovlen = 1,
+                .msg_control = run.controls.data()};
+  if (run.segment_count > 1) AddControl(header, IPPROTO_UDP, UDP_SEGMENT, run.segment_bytes);
+  if (run.traffic_class != 0 || run.hop_limit != Marking::kDefaultHopLimit) {
+    const IpOptions& ip = IpOptions::For(run.to);
+    AddControl<int>(header, ip.level, ip.traffic_class, run.traffic_class);
+    AddControl<int>(header, ip.level, ip.hop_limit, run.hop_limit);
+  }
+  return header;
+}
+
+void Outbox::Send() {
+  for (size_t i = begin_; i < end_; ++i) headers_[i].msg_hdr = HeaderOf(runs_[i]);
+  while (!empty()) {
+    const int sent = sendmmsg(fd_, &headers_[begin_], end_ - begin_, 0);
+    if (sent > 0) {
+      begin_ += sent;
+      continue;
+    }
+    if (errno == EAGAIN) return;
+    const Run& refused = runs_[begin_++];
+    if (refused.segment_count == 1) {
+      failures_.Add();
+      continue;
+    }
+    // These say that the device or the route cannot offload; others may pass.
+    if (errno == EIO || errno == EINVAL) can_offload_ = false;
+    SendSingly(refused);
+  }
+  begin_ = end_ = used_bytes_ = 0;
+}
+
+void Outbox::SendSingly(const Run& run) {
+  Run one = run;
+  one.segment_count = 1;
+  for (std::span rest(static_cast<std::byte*>(run.bytes.iov_base), run.bytes.iov_len);
+       !rest.empty(); rest = rest.subspan(one.bytes.iov_len)) {
+    const std::span datagram = rest.first(std::min<size_t>(rest.size(), run.segment_bytes));
+    WriteIcrc(local_, run.to, datagram);
+    one.bytes = {.iov_base = datagram.data(), .iov_len = datagram.size()};
+    const msghdr header = HeaderOf(one);
+    if (sendmsg(fd_, &header, 0) < 0) failures_.Add();
+  }
+}
+
+}  // namespace rdmad::soft

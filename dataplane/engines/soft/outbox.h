@@ -1,0 +1,75 @@
+#pragma once
+
+#include <sys/socket.h>
+
+#include <array>
+#include <span>
+
+#include "base/counter.h"
+#include "base/socket_address.h"
+#include "dataplane/engines/soft/packet.h"
+
+namespace rdmad::soft {
+
+// Sends RoCE packets a batch per system call, and never blocks. Packets of one size for one peer
+// may go as a run, which the kernel or the NIC cuts up (UDP_SEGMENT). For one thread, but for the
+// count.
+class Outbox {
+ public:
+  struct Queued {
+    std::span<std::byte> datagram;
+    // Whether it is in a run, and not its first.
+    bool joined = false;
+  };
+
+  Outbox(int fd, const SocketAddress& local);
+
+  // Whether there is room for kBurstDatagrams more.
+  bool can_queue() const { return end_ < kBatchRuns && used_bytes_ < kBatchBytes; }
+  static constexpr size_t kBurstDatagrams = 4;
+  // Copies the packet, with its ICRC, into the next batch.
+  Queued Queue(const Packet& packet, const SocketAddress& to, const Marking& marking, bool offload);
+  // Sends as much of the batch as the kernel has room for.
+  void Send();
+  bool empty() const { return begin_ == end_; }
+
+  // Datagrams that the kernel refused to send. The transport recovers from them as from any loss.
+  uint64_t failures() const { return failures_.value(); }
+
+ private:
+  static constexpr size_t kBatchRuns = 32;
+  static constexpr size_t kMostRuns = kBatchRuns + kBurstDatagrams - 1;
+  // The kernel's limits, with room for the IP and UDP headers.
+  static constexpr size_t kMostSegments = 64;
+  static constexpr size_t kLongestRunBytes = 65400;
+  // Whole runs of full packets, with no stub of another.
+  static constexpr size_t kBatchBytes = size_t{60} * kMaxMtu;
+
+  struct Run {
+    SocketAddress to;
+    uint8_t traffic_class = 0;
+    uint8_t hop_limit = 0;
+    bool takes_more = false;
+    uint16_t segment_bytes = 0;
+    uint16_t segment_count = 0;
+    iovec bytes{};
+    alignas(cmsghdr) std::array<std::byte, 3 * CMSG_SPACE(sizeof(int))> controls{};
+  };
+
+  bool CanJoin(size_t bytes, const SocketAddress& to, const Marking& marking) const;
+  static msghdr HeaderOf(Run& run);
+  void SendSingly(const Run& run);
+
+  const int fd_;
+  const SocketAddress local_;
+  bool can_offload_ = false;
+  alignas(64) std::array<std::byte, kBatchBytes + kBurstDatagrams * kLargestDatagram> arena_;
+  size_t used_bytes_ = 0;
+  std::array<Run, kMostRuns> runs_;
+  std::array<mmsghdr, kMostRuns> headers_{};
+  size_t begin_ = 0;
+  size_t end_ = 0;
+  Counter failures_;
+};
+
+}  // namespace rdmad::soft

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "base/unique_fd.h"
+#include "dataplane/engines/settings.h"
+
+namespace rdmad::udp {
+
+// A socket for each destination, bound to it and a member of its group. So groups on one port
+// cannot mix, each has a buffer of its own, and Linux's limit on groups per socket never applies.
+// Open and Close are control methods; the counts are thread-safe.
+class DestinationSockets {
+ public:
+  struct Counts {
+    uint64_t kernel_drops = 0;
+    // Datagrams that were still waiting at a Close, or came during it.
+    uint64_t discarded = 0;
+  };
+
+  // As `buffer_bytes`, for sockets that nothing reads.
+  static constexpr int kRefuseAll = 0;
+
+  DestinationSockets(LocalPort port, int buffer_bytes)
+      : port_(std::move(port)), buffer_bytes_(buffer_bytes) {}
+
+  // All or nothing, and nothing if they are open. A port that was 0 stays the one that it got.
+  absl::Status Open();
+  // Leaves the groups and frees the ports.
+  void Close();
+
+  const LocalPort& port() const { return port_; }
+  // In the order of the destinations.
+  std::span<const UniqueFd> sockets() const { return sockets_; }
+
+  Counts counts() const;
+  // The kernel's counts have 32 bits, so they must be read now and then. Never waits.
+  void KeepCounting() const;
+
+ private:
+  // Needs mutex_.
+  void CountKernelDrops() const;
+
+  LocalPort port_;
+  const int buffer_bytes_;
+
+  mutable std::mutex mutex_;
+  std::vector<UniqueFd> sockets_;
+  mutable std::vector<uint32_t> drops_seen_;
+  mutable Counts counts_;
+};
+
+}  // namespace rdmad::udp

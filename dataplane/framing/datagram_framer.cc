@@ -1,0 +1,128 @@
+#include "dataplane/framing/datagram_framer.h"
+
+#include <algorithm>
+
+namespace rdmad {
+namespace {
+
+uint64_t RouteKey(const UdpAddress& ipv4) { return uint64_t{ipv4.host.ipv4()} << 16 | ipv4.port; }
+
+}  // namespace
+
+DatagramFramer::DatagramFramer(FrameLog& log, uint64_t slot_bytes, const FrameFormat& format,
+                               std::span<const Destination> destinations, bool has_headers)
+    : log_(log),
+      slot_bytes_(slot_bytes),
+      counter_(format.payload_counter),
+      has_headers_(has_headers),
+      channels_(destinations.size()) {
+  for (size_t i = 0; i < destinations.size(); ++i) {
+    if (counter_) channels_[i].gaps.emplace(format.counter_modulus);
+    routes_.push_back(
+        {RouteKey(destinations[i].address), destinations[i].source, static_cast<uint16_t>(i)});
+  }
+  std::ranges::sort(routes_, {}, &Route::key);
+}
+
+std::optional<uint32_t> DatagramFramer::Enter(uint64_t sequence, const Completion& completion,
+                                              uint64_t slot_offset, int64_t time_ns) {
+  // The entry's last frame was retired before this receive was posted, so a drop may spoil it.
+  Frame& frame = log_.entry(sequence) = {
+      .offset = slot_offset,
+      .receive_time_ns = completion.time_ns != 0 ? completion.time_ns : time_ns,
+      .length = completion.length,
+      .channel = completion.destination};
+  if (!has_headers_) {
+    log_.source(sequence) = *completion.source;
+  } else if (!Unwrap(completion.checksums_hold, frame, log_.source(sequence))) {
+    return std::nullopt;
+  }
+  if (frame.length > slot_bytes_) [[unlikely]] {
+    const uint64_t longest = longest_too_large_.value();
+    longest_too_large_.Add(std::max<uint64_t>(longest, frame.length) - longest);
+    too_large_.Add();
+    return std::nullopt;
+  }
+  Channel& channel = channels_[frame.channel];
+  channel.frames.Add();
+  if (channel.gaps) NoteCounter(log_.PayloadOf(frame), *channel.gaps);
+  return frame.length;
+}
+
+bool DatagramFramer::Unwrap(bool checksums_hold, Frame& frame, UdpAddress& source) {
+  using Verdict = udp::Datagram::Verdict;
+  if (frame.length > log_.layout().slot_bytes - kEthernetLeadBytes) [[unlikely]] {
+    malformed_.Add();
+    return false;
+  }
+  frame.offset += kEthernetLeadBytes;
+  const udp::Datagram datagram = udp::ParseEthernet(log_.PayloadOf(frame));
+  if (datagram.verdict != Verdict::kWhole) {
+    (datagram.verdict == Verdict::kFragment ? fragment_ : malformed_).Add();
+    return false;
+  }
+  // A device that does not vouch for them may just not have looked.
+  if (!checksums_hold && !udp::ChecksumsHold(datagram)) {
+    bad_checksum_.Add();
+    return false;
+  }
+  const Route* const route = FindRoute(datagram);
+  if (route == nullptr) {
+    wrong_destination_.Add();
+    return false;
+  }
+  frame.offset = datagram.payload().data() - log_.slots().data();
+  frame.length = datagram.payload().size();
+  frame.channel = route->channel;
+  source = datagram.source;
+  return true;
+}
+
+const DatagramFramer::Route* DatagramFramer::FindRoute(const udp::Datagram& datagram) const {
+  if (!datagram.destination.host.IsIpv4()) return nullptr;
+  const uint64_t key = RouteKey(datagram.destination);
+  for (auto route = std::ranges::lower_bound(routes_, key, {}, &Route::key);
+       route != routes_.end() && route->key == key; ++route) {
+    if (!route->source || route->source == datagram.source.host) return &*route;
+  }
+  return nullptr;
+}
+
+void DatagramFramer::NoteCounter(std::span<const std::byte> payload, GapCounter& gaps) const {
+  if (payload.size() < counter_->offset + counter_->bytes) return;
+  uint64_t value = 0;
+  for (uint32_t i = 0; i < counter_->bytes; ++i) {
+    const uint32_t at = counter_->little_endian ? counter_->bytes - 1 - i : i;
+    value = value << 8 | static_cast<uint8_t>(payload[counter_->offset + at]);
+  }
+  gaps.Note(value);
+}
+
+void DatagramFramer::Restart() {
+  for (Channel& channel : channels_) {
+    if (channel.gaps) channel.gaps->Forget();
+  }
+}
+
+DatagramFramer::Counts DatagramFramer::counts() const {
+  Counts counts{.drops = {{Drop::kTooLarge, too_large_.value()}},
+                .longest_too_large = longest_too_large_.value()};
+  if (has_headers_) {
+    counts.drops.insert({{Drop::kMalformed, malformed_.value()},
+                         {Drop::kFragment, fragment_.value()},
+                         {Drop::kBadChecksum, bad_checksum_.value()},
+                         {Drop::kWrongDestination, wrong_destination_.value()}});
+  }
+  if (counter_) counts.counter.emplace();
+  for (const Channel& channel : channels_) {
+    counts.frames.push_back(channel.frames.value());
+    if (!channel.gaps) continue;
+    const GapStats more = channel.gaps->counts();
+    counts.counter->gaps += more.gaps;
+    counts.counter->missing += more.missing;
+    counts.counter->backward_steps += more.backward_steps;
+  }
+  return counts;
+}
+
+}  // namespace rdmad

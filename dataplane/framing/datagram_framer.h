@@ -1,0 +1,79 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/destination.h"
+#include "base/drops.h"
+#include "base/udp_headers.h"
+#include "dataplane/engines/work.h"
+#include "dataplane/framing.h"
+#include "dataplane/framing/frame_log.h"
+#include "dataplane/framing/gap_counter.h"
+
+namespace rdmad {
+
+// Enters a UDP endpoint's receive completions into the frame log, if they are whole datagrams for
+// one of its destinations. For the worker alone, but for counts().
+class DatagramFramer {
+ public:
+  struct Counts {
+    // By destination.
+    std::vector<uint64_t> frames;
+    DropCounts drops;
+    // The length of the longest datagram that did not fit, or 0.
+    uint64_t longest_too_large = 0;
+    // Each destination has a counter of its own. These are the sums.
+    std::optional<GapStats> counter;
+  };
+
+  // With `has_headers`, a slot has a whole Ethernet frame from a device.
+  DatagramFramer(FrameLog& log, uint64_t slot_bytes, const FrameFormat& format,
+                 std::span<const Destination> destinations, bool has_headers);
+
+  // Returns the frame's length, or nothing if it is dropped.
+  std::optional<uint32_t> Enter(uint64_t sequence, const Completion& completion,
+                                uint64_t slot_offset, int64_t time_ns);
+  // The counters may start anywhere again.
+  void Restart();
+
+  Counts counts() const;
+
+ private:
+  struct Channel {
+    Counter frames;
+    std::optional<GapCounter> gaps;
+  };
+
+  struct Route {
+    uint64_t key = 0;
+    std::optional<Gid> source;
+    uint16_t channel = 0;
+  };
+
+  // Narrows `frame` to the payload, and gives it its channel and source.
+  bool Unwrap(bool checksums_hold, Frame& frame, UdpAddress& source);
+  const Route* FindRoute(const udp::Datagram& datagram) const;
+  void NoteCounter(std::span<const std::byte> payload, GapCounter& gaps) const;
+
+  FrameLog& log_;
+  const uint64_t slot_bytes_;
+  const std::optional<PayloadCounter> counter_;
+  const bool has_headers_;
+  // A deque, since a Counter cannot move.
+  std::deque<Channel> channels_;
+  // By key.
+  std::vector<Route> routes_;
+
+  Counter too_large_;
+  Counter longest_too_large_;
+  Counter malformed_;
+  Counter fragment_;
+  Counter bad_checksum_;
+  Counter wrong_destination_;
+};
+
+}  // namespace rdmad

@@ -1,0 +1,88 @@
+#include "dataplane/settings/slots.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+#include "base/status.h"
+#include "dataplane/memory/huge_pages.h"
+
+namespace rdmad {
+namespace {
+
+// With fewer than this, a sender with a deep queue meets RNR NAKs at the reader's least pause.
+constexpr uint64_t kWantedDefaultSlots = 256;
+constexpr uint64_t kLargestDefaultSlabBytes = 16 << 20;
+constexpr uint64_t kFewestDefaultSlots = 4;
+constexpr uint64_t kMostDefaultSlots = 4096;
+// Nothing slows a UDP sender, so a larger MTU does not get fewer slots, short of loopback's.
+constexpr uint64_t kDefaultDatagramSlots = 1024;
+constexpr uint64_t kLargestDatagramSlabBytes = 32 << 20;
+constexpr uint64_t kLargestDefaultDepth = 1024;
+
+uint64_t DefaultSlotCount(const EndpointConfig& config, uint64_t slot_bytes) {
+  if (config.captures_udp() && config.slot_bytes == 0) {
+    return std::min(kDefaultDatagramSlots, kLargestDatagramSlabBytes / slot_bytes);
+  }
+  const uint64_t slab_bytes =
+      std::clamp(kWantedDefaultSlots * slot_bytes, EndpointConfig::kDefaultSlabBytes,
+                 kLargestDefaultSlabBytes);
+  return std::clamp(slab_bytes / slot_bytes, kFewestDefaultSlots, kMostDefaultSlots);
+}
+
+uint32_t DefaultDepth(const EndpointConfig& config, uint64_t slot_count, uint64_t page_count) {
+  uint64_t depth = std::min(slot_count / 4, kLargestDefaultDepth);
+  // Each receive lets the sender on to another page, whatever readers come to hold meanwhile.
+  if (config.transport == TransportType::kReliable && page_count > 0 &&
+      config.framing.page_bits != BitField()) {
+    depth = std::min(depth, page_count / 2);
+  }
+  return std::max<uint64_t>(depth, 1);
+}
+
+}  // namespace
+
+uint64_t SlotBytesOf(const EndpointConfig& config, uint64_t datagram_bytes) {
+  return config.slot_bytes != 0 ? config.slot_bytes
+                                : std::max(config.kDefaultSlotBytes, datagram_bytes);
+}
+
+absl::StatusOr<SlotSizes> SizeSlots(const EndpointConfig& config, uint64_t datagram_bytes,
+                                    uint64_t page_count, std::optional<uint64_t> fitting) {
+  SlotSizes slots{.bytes = SlotBytesOf(config, datagram_bytes)};
+  RDMAD_RETURN_IF_ERROR(CheckRange("slot_bytes", slots.bytes, 1, config.kMaxSlotBytes));
+  slots.count = config.slot_count.value_or(fitting.value_or(DefaultSlotCount(config, slots.bytes)));
+  RDMAD_RETURN_IF_ERROR(CheckRange("slot_count", slots.count, 2, config.kMaxSlotCount));
+  slots.receive_depth =
+      config.receive_depth.value_or(DefaultDepth(config, slots.count, page_count));
+  RDMAD_RETURN_IF_ERROR(
+      CheckRange("options.receive_depth", slots.receive_depth, 1, config.kMaxDepth));
+  if (slots.receive_depth >= slots.count) {
+    return InvalidField(
+        "options.receive_depth",
+        absl::StrFormat("options.receive_depth is %d and slot_count is %d, which leaves no slot to "
+                        "hold a frame for readers; lower the first or raise the second",
+                        slots.receive_depth, slots.count));
+  }
+  const std::optional<PayloadCounter>& counter = config.framing.payload_counter;
+  if (!config.captures_udp() || !counter ||
+      uint64_t{counter->offset} + counter->bytes <= slots.bytes) {
+    return slots;
+  }
+  return InvalidField(
+      "options.counter_offset_bytes",
+      absl::StrFormat(
+          "a counter of %d bytes at offset %d lies past the end of a slot of %d; give a lower "
+          "options.counter_offset_bytes, or a larger slot_bytes",
+          counter->bytes, counter->offset, slots.bytes));
+}
+
+PagePolicy PagePolicyOf(const EndpointConfig& config) {
+  const HugePages use = config.huge_pages.value_or(
+      config.huge_page_bytes != 0 ? HugePages::kRequired : HugePages::kOff);
+  return {.huge_pages = use,
+          .huge_page_bytes =
+              use == HugePages::kOff ? 0 : std::max(config.huge_page_bytes, kSmallHugePageBytes),
+          .may_leave_node = !config.numa_node};
+}
+
+}  // namespace rdmad

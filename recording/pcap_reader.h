@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "recording/file.h"
+#include "recording/pcap_handles.h"
+
+namespace rdmad::recording {
+
+// Whether it starts as a pcap or pcapng file does, or is named like one, and is no recording.
+bool IsPcap(const Path& path);
+
+// Gives the UDP payloads of a pcap or pcapng file.
+class PcapReader {
+ public:
+  struct Packet {
+    int64_t time_ns = 0;
+    // Valid until the next call.
+    std::span<const std::byte> payload;
+  };
+
+  // `filter` is in tcpdump's language, or empty.
+  static absl::StatusOr<std::unique_ptr<PcapReader>> Open(const Path& path,
+                                                          const std::string& filter);
+
+  // Nothing after the last, or where the file is broken.
+  std::optional<Packet> Next();
+
+  // These two tell of what has been read so far.
+  uint64_t other_protocol_count() const { return other_protocols_; }
+  // Fails if the file is broken, or has UDP that could not be given whole.
+  absl::Status Verdict() const;
+
+ private:
+  PcapReader(Path path, PcapHandle handle) : path_(std::move(path)), handle_(std::move(handle)) {}
+
+  const Path path_;
+  const PcapHandle handle_;
+  uint64_t packets_ = 0;
+  uint64_t other_protocols_ = 0;
+  uint64_t fragments_ = 0;
+  uint64_t cut_short_ = 0;
+  uint64_t malformed_ = 0;
+  // In libpcap's words, or empty.
+  std::string breakage_;
+};
+
+}  // namespace rdmad::recording

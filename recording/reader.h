@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+
+#include "recording/part_reader.h"
+
+namespace rdmad::recording {
+
+// Reads a recording, or a plain Rogue file, from its first part to its last.
+class Reader {
+ public:
+  // If there is no file `path`, reads `path`.1 and so on. See PartReader for the rest.
+  static absl::StatusOr<std::unique_ptr<Reader>> Open(const Path& path, bool read_payloads);
+
+  absl::StatusOr<std::optional<RecordedFrame>> Next();
+
+  // All of these tell of what has been read so far.
+  const Findings& findings() const { return findings_; }
+  // Of the first index that has one.
+  const std::optional<IndexHeader>& header() const { return header_; }
+  size_t part_count() const { return part_count_; }
+  bool being_recorded() const { return part_->being_recorded(); }
+
+ private:
+  Reader(Path path, bool read_payloads) : path_(std::move(path)), read_payloads_(read_payloads) {}
+  absl::Status OpenNextPart();
+
+  const Path path_;
+  const bool read_payloads_;
+  std::set<uint32_t> parts_left_;
+  uint32_t number_ = 0;
+  size_t part_count_ = 0;
+  Findings findings_;
+  std::optional<IndexHeader> header_;
+  std::unique_ptr<PartReader> part_;
+};
+
+}  // namespace rdmad::recording

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+
+#include "base/udp_address.h"
+#include "recording/index.h"
+
+namespace rdmad::recording {
+
+struct Entry {
+  // The writer fills in the offset, length, checksum and seal.
+  IndexRecord record;
+  std::span<const std::byte> payload;
+  // Of a datagram.
+  std::optional<UdpAddress> source;
+  // Where that went, if its channel does not say.
+  std::optional<UdpAddress> destination;
+};
+
+// Where a recorder puts one endpoint's frames, in order.
+class Sink {
+ public:
+  // Can still refuse frames once their payloads have been read.
+  using Confirm = std::function<absl::Status()>;
+
+  virtual ~Sink() = default;
+
+  // Whatever it returns, the frames below end_sequence() are written, and the files are whole.
+  virtual absl::Status Append(std::span<const Entry> entries, const Confirm& confirm) = 0;
+
+  virtual const Path& current_path() const = 0;
+  virtual uint64_t frame_count() const = 0;
+  virtual uint64_t end_sequence() const = 0;
+};
+
+}  // namespace rdmad::recording
