@@ -8,6 +8,7 @@
 #include <array>
 #include <cstring>
 #include <memory>
+#include <span>
 
 #include "base/status.h"
 #include "base/text.h"

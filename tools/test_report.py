@@ -1,6 +1,6 @@
 """Lists each suite of a Bazel test run, and sums up their cases.
 
-Usage: test_report.py BUILD_EVENT_JSON_FILE BAZEL_EXIT_STATUS
+Usage: test_report.py BAZEL_EXIT_STATUS BUILD_EVENT_JSON_FILE...
 """
 
 import json
@@ -63,8 +63,11 @@ def read_suites(events_path: str) -> list[Suite]:
     return sorted(suites.values(), key=lambda suite: suite.label)
 
 
-def main(events_path: str, bazel_status: int) -> int:
-    suites = read_suites(events_path)
+def main(bazel_status: int, events_paths: list[str]) -> int:
+    suites = [suite for path in events_paths for suite in read_suites(path)]
+    if not suites and bazel_status == 0:
+        print("No suite was chosen; `bazel query 'tests(//...)'` lists them.")
+        return 1
     width = max((len(suite.label) for suite in suites), default=0)
     for suite in suites:
         cases = suite.passed + suite.failed + len(suite.skip_reasons)
@@ -86,4 +89,4 @@ def main(events_path: str, bazel_status: int) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1], int(sys.argv[2])))
+    sys.exit(main(int(sys.argv[1]), sys.argv[2:]))

@@ -10,7 +10,7 @@ INVALID = Code.INVALID_ARGUMENT
 @pytest.fixture
 def unchanged(daemon):
     daemon.create("cam")
-    eventually(lambda: daemon.resources()["mappings"] == 1)
+    eventually(lambda: daemon.footprint()["mappings"] == 1)
     before = daemon.resources()
     yield daemon
     assert daemon.resources() == before

@@ -69,7 +69,7 @@ def test_a_stream_outlives_a_reset_and_ends_after_the_last_frame(daemon):
     assert [(f.sequence, f.payload) for f in frames] == [(0, b"before"), (1, b"after")]
     with refused(Code.NOT_FOUND, "was deleted"):
         next(stream)
-    eventually(lambda: daemon.resources()["mappings"] == 1)
+    eventually(lambda: daemon.footprint()["mappings"] == 1)
 
 
 def test_a_stalled_reader_does_not_slow_the_sender_and_learns_what_it_missed(daemon):

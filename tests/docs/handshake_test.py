@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 
-from tests.support.harness import PATIENCE, RDMAD, Daemon, run, start
+from tests.support.harness import PATIENCE, Daemon, run, start
 
 pytestmark = pytest.mark.skipif(
     not shutil.which("grpcurl"),
@@ -56,8 +56,7 @@ def assert_shows_part_of(shown, real, copied):
 
 
 def test_the_handshake(isolation):
-    (daemon_command, greeting), *steps = readme_steps()
-    assert daemon_command == "bazel-bin/server/rdmad &"
+    steps = readme_steps()
     copied, compared = {}, 0
     with contextlib.ExitStack() as stack:
         def in_background(*command):
@@ -66,7 +65,9 @@ def test_the_handshake(isolation):
             stack.callback(process.terminate)
             return process
 
-        assert in_background(RDMAD).stdout.readline().strip() == greeting.strip()
+        daemon = stack.enter_context(Daemon(listen=None))
+        # What the commands before it have left.
+        daemon.create("scope", "127.0.0.2", options={"udp_port": 4791})
         for command, output in steps:
             for shown, real in copied.items():
                 command = command.replace(shown, f"{shown.split(':')[0]}:{real}")

@@ -22,7 +22,7 @@ void Inspect(const Datagram& datagram, std::span<const std::byte> input) {
 }  // namespace rdmad::udp
 
 extern "C" int LLVMFuzzerTestOneInput(const std::byte* data, size_t size) {
-  namespace capture = rdmad::udp;
+  namespace udp = rdmad::udp;
   for (const auto parse : {udp::ParseEthernet, udp::ParseFromEtherType, udp::ParseIp}) {
     udp::Inspect(parse({data, size}), {data, size});
   }

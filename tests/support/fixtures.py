@@ -8,7 +8,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support.harness")
 
-from tests.support.harness import Daemon  # noqa: E402
+from tests.support.harness import Daemon, eventually  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -24,8 +24,11 @@ def daemon(shared_daemon):
     yield shared_daemon
     shared_daemon.delete_all()
     after = shared_daemon.resources()
-    # A stream that is still open keeps the slots of a deleted endpoint mapped.
-    assert {**after, "mappings": 0} == {**before, "mappings": 0}
+    assert {**after, "mappings": []} == {**before, "mappings": []}
+    # A stream that is still open keeps the slots of a deleted endpoint mapped, until it has ended.
+    if after != before:
+        shared_daemon.reconnect()
+        eventually(lambda: shared_daemon.resources() == before)
 
 
 @pytest.fixture(scope="session")

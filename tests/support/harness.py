@@ -130,10 +130,20 @@ class Daemon:
             self.peer_target = self.next_address("rdmad takes peers on ")
         if any(flag.startswith("--metrics") for flag in flags):
             self.metrics_target = self.next_address("rdmad serves metrics on ")
-        self.channel = open_channel(self.target, tls)
+        self._tls = tls
+        self._connect()
+
+    def _connect(self):
+        self.channel = open_channel(self.target, self._tls)
         self.control = control_pb2_grpc.ControlStub(self.channel)
         self.data = data_pb2_grpc.DataStub(self.channel)
-        self.client = rdmad.Client(self.target, tls=tls)
+        self.client = rdmad.Client(self.target, tls=self._tls)
+
+    def reconnect(self):
+        """Ends every stream that was opened through this object."""
+        self.channel.close()
+        self.client.close()
+        self._connect()
 
     def next_address(self, lead):
         line = self.process.stdout.readline()
@@ -187,13 +197,15 @@ class Daemon:
         udp = {f"socket:[{line.split()[9]}]"
                for table in ("net/udp", "net/udp6")
                for line in (proc / table).read_text().splitlines()[1:]}
+        maps = (proc / "maps").read_text().splitlines()
         files = []
         for entry in (proc / "fd").iterdir():
             with contextlib.suppress(FileNotFoundError):
                 files.append(os.readlink(entry))
         return {
             "files": sorted(f for f in files if f in udp or "infiniband" in f or "shm" in f),
-            "mappings": (proc / "maps").read_text().count(".slots"),
+            "mappings": sorted(line.split(maxsplit=5)[5] for line in maps if "/" in line and any(
+                mark in line for mark in (".slots", ".region", "/dev/infiniband", "uverbs"))),
             "slots": self.slot_files(),
             "regions": sorted(self.shm_dir.glob("*/*.region")),
             "endpoints": self.list(),

@@ -12,23 +12,32 @@ def gtest_suite(name, deps, srcs = None, **kwargs):
         **kwargs
     )
 
-def rxe_suite(name, suite, network = "any", one_cpu = False, args = [], tags = []):
-    """Runs the test program `suite` on Soft-RoCE, booting the guest once if it needs it.
+def rxe_run(suite, network = "any", args = []):
+    """One test program's part in an rxe_suite.
+
+    Args:
+      suite: the full label of a test that reads RDMAD_TEST_SIDES.
+      network: see tools/with-rxe.
+      args: for `suite`.
+    """
+    return struct(suite = suite, words = [network, suite[2:].replace(":", "/")] + args)
+
+def rxe_suite(name, runs, one_cpu = False, tags = []):
+    """Runs test programs on Soft-RoCE in turn, booting one guest for them all if they need it.
 
     Args:
       name: has "rxe" in it.
-      suite: a test that reads RDMAD_TEST_SIDES.
-      network: see tools/with-rxe.
+      runs: from rxe_run.
       one_cpu: whether a guest with one CPU will do. Two guests with two each hold each other up.
-      args: for `suite`.
       tags: added to "rxe". "unsanitized" leaves it out of `tools/test --asan`.
     """
     native.sh_test(
         name = name,
         size = "large",
+        timeout = "eternal",
         srcs = ["//tools:with-rxe"],
-        args = [network, "%s/%s" % (native.package_name(), suite)] + args,
-        data = [suite, "//tools:rig"],
+        args = [word for run in runs for word in ["--then"] + run.words][1:],
+        data = {run.suite: None for run in runs}.keys() + ["//tools:rig"],
         env = {"RDMAD_TEST_ONE_CPU": "1"} if one_cpu else {},
         tags = ["rxe"] + tags,
     )
@@ -51,5 +60,6 @@ def pytest_suite(name, isolated = False, data = [], tags = []):
         data = ["//client:rdmactl", "//server:rdmad"] + data,
         legacy_create_init = False,
         tags = tags,
+        visibility = ["//tests/rxe:__pkg__"],
         deps = ["//tests/support"],
     )

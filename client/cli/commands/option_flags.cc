@@ -64,7 +64,8 @@ Flag FlagOf(const FieldDescriptor& field, std::string help, v1::Options* options
   };
   switch (field.type()) {
     case FieldDescriptor::TYPE_BOOL:
-      return Switch(name, help, [=, &field] { values->SetBool(options, &field, !turns_off); });
+      return Switch(name, turns_off ? "Turns this off. " + help : help,
+                    [=, &field] { values->SetBool(options, &field, !turns_off); });
     case FieldDescriptor::TYPE_STRING:
       return TextFlag(name, own.ends_with("_bits") ? "HIGH:LOW" : "NAME", help,
                       [=, &field](auto& text) { values->SetString(options, &field, text); });
