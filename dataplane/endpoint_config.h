@@ -58,6 +58,8 @@ struct EndpointConfig {
   // By default 4 MiB of slots, which fits an ordinary user's limit on locked memory; or up to
   // 16 MiB, to have 256. With pages on RC, leaving it out makes the sender wait for held pages.
   std::optional<uint64_t> slot_count;
+  // A profile's default for that, with which the sender still waits.
+  std::optional<uint64_t> preset_slot_count;
   // By default a quarter of the slots, and on RC at most half the pages. The other slots hold
   // frames for readers.
   std::optional<uint32_t> receive_depth;

@@ -166,7 +166,7 @@ class GrpcDaemon final : public Daemon {
     RDMAD_ASSIGN_OR_RETURN(std::vector<UniqueFd> sockets, Listen(address, std::nullopt));
     const Measured measured{registry_, *dataplane_, quotas_.streams, settings_.limits.endpoints,
                             settings_.dataplane.max_memory_bytes};
-    RDMAD_ASSIGN_OR_RETURN(metrics_, MetricsServer::Start(std::move(sockets.front()), [measured] {
+    RDMAD_ASSIGN_OR_RETURN(metrics_, MetricsServer::Start(std::move(sockets), [measured] {
                              return MetricsPage(measured);
                            }));
     return absl::OkStatus();

@@ -129,15 +129,19 @@ absl::Status CheckCapture(const EndpointConfig& config) {
 
 // With the defaults that depend on neither the link nor a region.
 EndpointConfig SpellOut(EndpointConfig config) {
+  config.region = RegionOf(config).value();
+  // There it matters whether slot_count is given. A region's name alone says nothing of its pages.
+  const bool may_hold_pages = config.transport == TransportType::kReliable && config.region &&
+                              (config.region->page_count > 0 || config.region->size_bytes == 0);
   if (!config.captures_udp() || config.slot_bytes != 0) {
     const SlotSizes slots = SizeSlots(config, 0, 0).value();
     config.slot_bytes = slots.bytes;
-    if (!config.region) {
+    if (!may_hold_pages) {
       config.slot_count = slots.count;
       config.receive_depth = slots.receive_depth;
     }
   }
-  config.region = RegionOf(config).value();
+  if (config.slot_count) config.preset_slot_count.reset();
   const PagePolicy pages = PagePolicyOf(config);
   config.huge_pages = pages.huge_pages;
   config.huge_page_bytes = pages.huge_page_bytes;

@@ -20,6 +20,7 @@ constexpr uint64_t kLargestDatagramSlabBytes = 32 << 20;
 constexpr uint64_t kLargestDefaultDepth = 1024;
 
 uint64_t DefaultSlotCount(const EndpointConfig& config, uint64_t slot_bytes) {
+  if (config.preset_slot_count) return *config.preset_slot_count;
   if (config.captures_udp() && config.slot_bytes == 0) {
     return std::min(kDefaultDatagramSlots, kLargestDatagramSlabBytes / slot_bytes);
   }

@@ -75,7 +75,8 @@ absl::Status Acceptor::AcceptOne(int socket) {
   }
   const int on = 1;
   if (config_.is_tcp) setsockopt(connection, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
-  const bool is_stranger = config_.users != nullptr && HasNoRole(*config_.users, owner);
+  const bool is_stranger =
+      config_.is_open_to_all || (config_.users != nullptr && HasNoRole(*config_.users, owner));
   table_.Add(connection, config_.is_tcp, std::move(owner), is_stranger);
   config_.serve(connection);
   return absl::OkStatus();

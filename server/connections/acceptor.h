@@ -19,6 +19,8 @@ class Acceptor {
     bool is_tcp = true;
     // Set if callers are admitted by their user.
     const UserRoles* users = nullptr;
+    // Whether all count as strangers, of whom the oldest give way to new ones.
+    bool is_open_to_all = false;
     // Takes over the descriptor.
     std::function<void(int connection)> serve;
   };

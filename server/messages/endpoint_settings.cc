@@ -86,7 +86,9 @@ absl::StatusOr<EndpointConfig> ParseConfig(const v1::CreateEndpointRequest& requ
   }
   RDMAD_RETURN_IF_ERROR(ParseDestinations(whole, config));
   config.slot_bytes = whole.slot_bytes();
-  if (whole.slot_count() != 0) config.slot_count = whole.slot_count();
+  if (whole.slot_count() != 0) {
+    (request.slot_count() != 0 ? config.slot_count : config.preset_slot_count) = whole.slot_count();
+  }
   for (const std::string& reader : whole.readers()) {
     RDMAD_RETURN_IF_ERROR(AboutField(PathOf("readers", whole.readers(), reader),
                                      CheckEndpointName("a reader", reader)));

@@ -48,8 +48,6 @@ absl::StatusOr<v1::CreateEndpointRequest> ApplyProfile(const v1::CreateEndpointR
       return absl::InternalError(absl::StrFormat("profile %s is malformed", profile.name));
     }
     merged.MergeFrom(request);
-    // Only the user's own count lets a sender lap the pages.
-    if (request.has_region()) merged.set_slot_count(request.slot_count());
     merged.set_profile(profile.name);
     return merged;
   }

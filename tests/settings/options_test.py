@@ -81,6 +81,14 @@ def test_a_request_overrides_its_profile(daemon):
     assert not endpoint.stats.HasField("counter_gap_count")
 
 
+def test_a_profile_keeps_its_slots_beside_a_region(daemon):
+    fields = {"profile": "surf", "slot_bytes": 100_000, "region": {"size_bytes": 4096}}
+    made = daemon.create("cam", **fields)
+    assert (made.slot_count, made.options.receive_depth) == (256, 64)
+    assert daemon.create("cam", slot_count=256, **fields).id == made.id
+    assert daemon.create("paged", profile="surf", region=PAGED).slot_count == 256
+
+
 def test_a_chosen_qpn_or_rkey_that_clashes_is_refused(daemon):
     port = daemon.create("a", options={"qpn": 2, "rkey": 8},
                          region={"name": "r", "size_bytes": 1}).local.udp_port

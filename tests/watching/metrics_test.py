@@ -1,5 +1,6 @@
 """The metrics and the alert rules, also as Prometheus and promtool see them."""
 
+import contextlib
 import json
 import pathlib
 import re
@@ -82,6 +83,18 @@ def test_scraping_does_not_wake_the_worker(watched):
             ".*ctxt_switches.*|State.*", (worker / "status").read_text())
 
     eventually(undisturbed)
+
+
+def test_a_scrape_takes_the_place_of_the_oldest_slow_client(watched):
+    host, port = watched.metrics_target.split(":")
+    with contextlib.ExitStack() as stack:
+        slow = [stack.enter_context(socket.create_connection((host, int(port)))) for _ in range(64)]
+        for client in slow:
+            client.sendall(b"GET /met")
+        assert "rdmad_limit" in watched.scrape()
+        # It has not had to wait for them to be timed out.
+        slow[-1].sendall(b"rics HTTP/1.0\r\n\r\n")
+        assert b"200 OK" in slow[-1].recv(100)
 
 
 def test_a_real_prometheus_scrapes_and_raises_an_alert(watched, tmp_path):
