@@ -25,7 +25,7 @@ struct LocalUser {
 // By its name or number.
 absl::StatusOr<gid_t> FindGroup(const std::string& name);
 // Safe to print.
-std::string GroupName(gid_t group);
+std::string GroupName(gid_t id);
 
 class UserList {
  public:

@@ -43,7 +43,8 @@ def test_32_groups_and_a_unicast_stream_keep_to_their_channels(daemon, wire):
 
 def test_by_default_a_slot_takes_whatever_the_link_carries(daemon, wire):
     for name, destination, address, size in [
-            ("unicast", f"{wire.near}:7148", "", 8972), ("group", "239.1.1.1:7148", wire.near, 8972),
+            ("unicast", f"{wire.near}:7148", "", 8972),
+            ("group", "239.1.1.1:7148", wire.near, 8972),
             ("any", "0.0.0.0:7149", "", 65507)]:
         endpoint = capture(daemon, destination, name=name, address=address)
         assert (endpoint.slot_bytes, endpoint.slot_count) == (size, 1024 if size < 9000 else 512)

@@ -2,7 +2,6 @@
 
 import json
 
-import rdmad
 from rdmad import Integrity, Kind
 
 from tests.support.harness import FAR, eventually, finish, pattern

@@ -5,6 +5,7 @@ import grpc
 NO_ANSWER = "no answer from rdmad"
 # How the versions of gRPC say that a connection has gone silent.
 _SILENCES = ("keepalive watchdog", "ping timeout", "Connection timed out", "recvmsg:")
+_FAILURES = ("failed to connect", "DNS resolution", "Socket closed", "Connection reset")
 
 
 class Error(Exception):
@@ -84,8 +85,7 @@ def from_grpc(failure: grpc.RpcError, target: str) -> Error:
     if message.startswith(_SILENCES):
         message = (f"{NO_ANSWER} at {target} ({message}); check that it runs there, and that its "
                    "host can still be reached")
-    elif code == "DEADLINE_EXCEEDED" or message.startswith(("failed to connect", "DNS resolution",
-                                                          "Socket closed", "Connection reset")):
+    elif code == "DEADLINE_EXCEEDED" or message.startswith(_FAILURES):
         message = f"{NO_ANSWER} at {target} ({message}); check that it runs there"
         if "Connection refused" not in message and not target.startswith("unix:"):
             message += ", and that both sides agree on TLS and each other's certificates"

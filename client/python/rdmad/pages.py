@@ -61,7 +61,7 @@ class Pages:
             if integrities[i] == Integrity.DAMAGED or not metadata.crc:
                 continue
             written = content[1][offset:offset + min(metadata.written_bytes, length)]
-            if zlib.crc32(memoryview(written)) ^ self._crc_mask == metadata.crc:
+            if zlib.crc32(np.asarray(written).data) ^ self._crc_mask == metadata.crc:
                 integrities[i], overwritten[i] = Integrity.VERIFIED, False
             elif pages.integrities[i] == Integrity.VERIFIED:
                 integrities[i], overwritten[i] = Integrity.DAMAGED, True
