@@ -11,6 +11,8 @@ import rdmad
 from tests.support.harness import PATIENCE, RDMAD, Code, Daemon, eventually, refused, start
 
 
+# UBSan needs a pipe to look at an object, and without one calls the object invalid.
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("unix", [False, True])
 def test_it_takes_connections_again_after_running_out_of_descriptors(short_dir, unix):
     with Daemon(listen=f"unix:{short_dir}/api" if unix else "127.0.0.1:0",

@@ -8,7 +8,15 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support.harness")
 
-from tests.support.harness import Daemon, eventually  # noqa: E402
+from tests.support.harness import SANITIZED, Daemon, eventually  # noqa: E402
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "unsanitized: left out of tools/test --asan")
+
+
+def pytest_collection_modifyitems(items):
+    items[:] = [item for item in items if not (SANITIZED and item.get_closest_marker("unsanitized"))]
 
 
 @pytest.fixture(scope="session")
