@@ -4,10 +4,10 @@
 #include <numeric>
 
 #include "absl/strings/str_format.h"
-#include "base/frame.h"
 #include "base/socket_address.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "ring/frame.h"
 
 namespace rdmad {
 namespace {

@@ -34,6 +34,8 @@ constexpr DropReason kDropReasons[] = {
      "check the peer's addresses against the region's iova and size"},
     {Drop::kOutOfSequence, "out_of_sequence", kUnlessReliable,
      "look for loss in the network, and if nothing arrives check remote.psn"},
+    {Drop::kReaderBlocking, "reader_blocking", kAlways,
+     "a reader held every slot; speed it up or delete it, or raise slot_count"},
     {Drop::kSendFailed, "send_failed", kUnlessReliable,
      "check the route to the peer, and the firewall"},
     {Drop::kSocketOverflow, "socket_overflow", kUnlessReliable,

@@ -10,7 +10,7 @@
 
 namespace rdmad {
 
-enum class Drop {
+enum class Drop : uint8_t {
   kAccessDenied,
   kBadChecksum,
   kBadIcrc,
@@ -25,6 +25,7 @@ enum class Drop {
   kNotConnected,
   kOutOfRange,
   kOutOfSequence,
+  kReaderBlocking,
   kSendFailed,
   kSocketOverflow,
   kTooLarge,

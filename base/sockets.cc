@@ -26,11 +26,13 @@ absl::StatusOr<SocketAddress> BoundAddress(const UniqueFd& fd) {
   return SystemError(errno, "cannot read the UDP socket's port");
 }
 
-uint32_t KernelDrops(const UniqueFd& fd) {
+uint32_t KernelDrops(const UniqueFd& fd) { return MemoryOf(fd.get()).drops; }
+
+SocketMemory MemoryOf(int fd) {
   std::array<uint32_t, SK_MEMINFO_VARS> info{};
   socklen_t size = sizeof(info);
-  getsockopt(fd.get(), SOL_SOCKET, SO_MEMINFO, info.data(), &size);
-  return info[SK_MEMINFO_DROPS];
+  getsockopt(fd, SOL_SOCKET, SO_MEMINFO, info.data(), &size);
+  return {info[SK_MEMINFO_RMEM_ALLOC], info[SK_MEMINFO_DROPS]};
 }
 
 }  // namespace rdmad

@@ -18,6 +18,12 @@ absl::StatusOr<SocketAddress> BoundAddress(const UniqueFd& fd);
 // The datagrams that the kernel has dropped for it, nearly always for a full buffer. It wraps.
 uint32_t KernelDrops(const UniqueFd& fd);
 
+struct SocketMemory {
+  uint32_t waiting_bytes = 0;
+  uint32_t drops = 0;
+};
+SocketMemory MemoryOf(int fd);
+
 // Carries such a count on past 32 bits, from the total at the last look.
 constexpr uint64_t Unwrap(uint64_t before, uint32_t now) {
   return before + static_cast<uint32_t>(now - before);

@@ -14,6 +14,9 @@ namespace rdmad {
 inline absl::string_view ToAbsl(std::string_view text) { return {text.data(), text.size()}; }
 std::string_view Trim(std::string_view text);
 
+// How many letters must be added, removed or changed.
+size_t EditDistance(std::string_view from, std::string_view to);
+
 // Text from outside, made safe to put in a message: quoted, escaped, and cut if it is long.
 std::string Quote(std::string_view text);
 

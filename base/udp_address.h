@@ -4,11 +4,15 @@
 #include <string>
 
 #include "base/gid.h"
+#include "ring/frame.h"
 
 namespace rdmad {
 
 // One end of a datagram.
 struct UdpAddress {
+  static UdpAddress Of(const DatagramSource& source) { return {{source.address}, source.port}; }
+  DatagramSource AsSource() const { return {host.bytes, port}; }
+
   // "192.0.2.1:7148" or "[2001:db8::1]:7148".
   std::string ToString() const;
   bool is_group() const {

@@ -51,6 +51,8 @@ class Dataplane {
                                                            EndpointCallbacks callbacks = {},
                                                            std::span<std::byte> own_slots = {});
 
+  // Its own under Config::shm_dir. A file there that ends in .socket is removed with it.
+  std::optional<std::filesystem::path> shared_folder() const;
   // Of Config::max_memory_bytes.
   uint64_t used_memory_bytes() const;
   // For each worker: how long it has had work.

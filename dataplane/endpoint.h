@@ -6,13 +6,13 @@
 #include <span>
 #include <string_view>
 
-#include "base/frame.h"
 #include "base/quota.h"
 #include "dataplane/endpoint_stats.h"
 #include "dataplane/endpoint_status.h"
 #include "dataplane/message.h"
 #include "dataplane/packet_tap.h"
 #include "dataplane/send_buffer.h"
+#include "ring/frame.h"
 
 namespace rdmad {
 

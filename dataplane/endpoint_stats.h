@@ -38,7 +38,7 @@ struct EndpointStats {
   uint64_t byte_count = 0;
   // Since the Unix epoch, and 0 for never.
   int64_t last_frame_ns = 0;
-  // Frames that no Reader was told of before their slot was reused.
+  // Frames whose slot was reused though no reader had got them, or of a lossless one released them.
   uint64_t unread_count = 0;
   // SENDs and WRITEs that the peer has acknowledged, or on UC that have left.
   uint64_t sent_count = 0;

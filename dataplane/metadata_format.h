@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "base/frame.h"
+#include "ring/frame.h"
 
 namespace rdmad {
 

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "base/frame.h"
 #include "base/udp_address.h"
+#include "ring/reader.h"
 
 namespace rdmad {
 
@@ -23,6 +23,9 @@ class Reader {
     // Makes it lossless and named, and throws out whoever is attached under this name.
     std::string name;
     bool lossless = false;
+    // For a lossless one without a name: it holds frames only while it is the only lossless one,
+    // and otherwise misses frames as a lossy one does.
+    bool gives_way = false;
     // For the stats.
     std::string client;
     // Without copies, a lossy reader that looks at a slot must ask StillHolds afterwards.
@@ -35,13 +38,11 @@ class Reader {
     size_t max_batch_bytes = 1 << 20;
   };
 
-  struct Delivery {
-    uint64_t sequence = 0;
-    Frame frame;
-  };
+  // Its `sequence` and `frame`.
+  using Delivery = ring::Row;
 
   struct Batch {
-    bool empty() const { return missed == 0 && frames.empty(); }
+    bool empty() const { return missed == 0 && frames.empty() && events.empty(); }
 
     // Frames of any channel that were skipped just before these.
     uint64_t missed = 0;
@@ -54,6 +55,8 @@ class Reader {
     // With copy_payloads, one after the other. A lossy reader misses a frame rather than get it
     // torn, and a lossless one gets an overwritten page with a length of 0.
     std::string payloads;
+    // What has happened before and among them. A loss or a failure does not wait for a frame.
+    std::vector<Event> events;
     // Where the next batch starts.
     uint64_t end_sequence = 0;
   };
@@ -70,17 +73,19 @@ class Reader {
     std::optional<uint32_t> page_crc_mask;
   };
 
+  static Layout LayoutOf(const ReaderLedger& ledger);
+
   Reader(std::shared_ptr<ReaderLedger> ledger, Options options);
   Reader(const Reader&) = delete;
   // Releases all that it holds, unless it is named.
   ~Reader();
 
   const std::string& name() const;
-  bool lossless() const;
-  uint64_t first_sequence() const;
+  const ring::Terms& terms() const;
+  bool lossless() const { return terms().is_lossless; }
+  uint64_t first_sequence() const { return terms().first_sequence; }
   // Whether it is a named reader that did not exist before.
   bool is_new() const;
-  Layout layout() const;
   // How many frames a lossless reader can hold before the sender waits: the slots, or fewer.
   uint64_t window() const;
   // One more than the newest frame's sequence number.
@@ -102,15 +107,15 @@ class Reader {
   // `count` more of the frames that Read has given were gone when the caller looked.
   void ReportOverwritten(uint64_t count);
 
-  // If fewer than `frames` are there to read, returns true, and the log's readers will be woken
-  // when they are, or sooner.
+  // If fewer than `frames` are there to read and there is no other news, returns true, and the
+  // log's readers will be woken when they are, or sooner.
   bool PrepareToWait(uint64_t frames = 1);
 
   // Once the log has ended and Read has given all of it: why it ended, which is OK for a stop.
   std::optional<absl::Status> ending() const;
 
  private:
-  class Cursor;
+  struct Cursor;
 
   const std::unique_ptr<Cursor> cursor_;
 };

@@ -10,7 +10,7 @@
 #include <string_view>
 
 #include "base/crc32.h"
-#include "base/frame.h"
+#include "ring/frame.h"
 
 namespace rdmad::recording {
 

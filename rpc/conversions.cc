@@ -1,5 +1,7 @@
 #include "rpc/conversions.h"
 
+#include <google/protobuf/util/time_util.h>
+
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
@@ -105,6 +107,42 @@ absl::StatusOr<Address> ParseAddress(std::string_view field, const v1::Address& 
   address.iova = proto.iova();
   if (proto.region_bytes() != 0) address.region_bytes = proto.region_bytes();
   return address;
+}
+
+v1::FrameMetadata ToProto(const FrameMetadata& metadata) {
+  v1::FrameMetadata proto;
+  proto.set_flags(metadata.flags);
+  proto.set_psn(metadata.psn);
+  proto.set_crc(metadata.crc);
+  proto.set_seconds(metadata.seconds);
+  proto.set_nanoseconds(metadata.nanoseconds);
+  proto.set_written_bytes(metadata.written_bytes);
+  proto.set_frame_number(metadata.frame_number);
+  return proto;
+}
+
+v1::Event ToProto(const Event& event) {
+  v1::Event proto;
+  proto.set_kind(static_cast<v1::Event::Kind>(event.kind));
+  proto.set_sequence(event.sequence);
+  *proto.mutable_time() = google::protobuf::util::TimeUtil::NanosecondsToTimestamp(event.time_ns);
+  proto.set_lost_count(event.lost_count);
+  proto.set_certainty(static_cast<v1::Event::Certainty>(event.certainty));
+  proto.set_repeat_count(event.repeat_count);
+  proto.set_reason(Printable(event.reason));
+  proto.set_text(Printable(event.text));
+  return proto;
+}
+
+Event EventOf(const v1::Event& proto) {
+  return {.kind = static_cast<EventKind>(proto.kind()),
+          .sequence = proto.sequence(),
+          .time_ns = google::protobuf::util::TimeUtil::TimestampToNanoseconds(proto.time()),
+          .lost_count = proto.lost_count(),
+          .certainty = static_cast<Certainty>(proto.certainty()),
+          .repeat_count = proto.repeat_count(),
+          .reason = Printable(proto.reason()),
+          .text = Printable(proto.text())};
 }
 
 uint64_t FreeSlots(const v1::Endpoint& endpoint) {

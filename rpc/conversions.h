@@ -5,11 +5,18 @@
 
 #include "absl/status/statusor.h"
 #include "base/address.h"
+#include "rdmad/v1/data.pb.h"
 #include "rdmad/v1/endpoint.pb.h"
+#include "rdmad/v1/reader.pb.h"
+#include "ring/event.h"
+#include "ring/frame.h"
 
 namespace rdmad {
 
 v1::Address ToProto(const Address& address);
+v1::FrameMetadata ToProto(const FrameMetadata& metadata);
+v1::Event ToProto(const Event& event);
+Event EventOf(const v1::Event& proto);
 
 // `field` is what errors call the address. UC needs no PSN.
 absl::StatusOr<Address> ParseAddress(std::string_view field, const v1::Address& proto,

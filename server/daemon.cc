@@ -20,6 +20,7 @@
 #include "server/metrics/metrics_server.h"
 #include "server/services/heartbeat.h"
 #include "server/services/services.h"
+#include "server/startup/cpu_list.h"
 #include "server/startup/declared.h"
 #include "server/startup/listener.h"
 
@@ -47,10 +48,12 @@ std::shared_ptr<grpc::ServerCredentials> CredentialsOf(const Tls& tls) {
 class GrpcDaemon final : public Daemon {
  public:
   GrpcDaemon(DaemonSettings settings, std::unique_ptr<Dataplane> dataplane,
-             std::unique_ptr<StreamPump> pump, std::unique_ptr<PeerDirectory> peers)
+             std::unique_ptr<RingListener> rings, std::unique_ptr<StreamPump> pump,
+             std::unique_ptr<PeerDirectory> peers)
       : settings_(std::move(settings)),
         dataplane_(std::move(dataplane)),
         peers_(std::move(peers)),
+        rings_(std::move(rings)),
         pump_(std::move(pump)) {}
 
   ~GrpcDaemon() override {
@@ -126,7 +129,7 @@ class GrpcDaemon final : public Daemon {
       listener.services["rdmad.v1.Control"] = MakeControlService(
           *listener.gate, registry_, events_, *pump_, connector_, pools_, settings_.dataplane);
       listener.services["rdmad.v1.Data"] =
-          MakeDataService(*listener.gate, registry_, *pump_, sends_);
+          MakeDataService(*listener.gate, registry_, *pump_, *rings_, sends_);
     }
     grpc::ServerBuilder builder;
     Configure(wanted, builder);
@@ -178,6 +181,7 @@ class GrpcDaemon final : public Daemon {
   const std::unique_ptr<Dataplane> dataplane_;
   const std::unique_ptr<PeerDirectory> peers_;
   EndpointEvents events_;
+  const std::unique_ptr<RingListener> rings_;
   const std::unique_ptr<StreamPump> pump_;
   EndpointRegistry registry_{*dataplane_, events_, *pump_, settings_.limits};
   TaskPool links_{"rdmad-link", 8};
@@ -197,10 +201,13 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(DaemonSettings settings) t
     RDMAD_RETURN_IF_ERROR(CheckCanListen(listener.address));
   if (settings.metrics) RDMAD_RETURN_IF_ERROR(CheckCanListen(*settings.metrics));
   RDMAD_ASSIGN_OR_RETURN(auto dataplane, Dataplane::Start(settings.dataplane));
+  KeepOff(settings.dataplane.cpus);
+  RDMAD_ASSIGN_OR_RETURN(auto rings, RingListener::Start(dataplane->shared_folder().value(),
+                                                         settings.dataplane.group));
   RDMAD_ASSIGN_OR_RETURN(auto pump, StreamPump::Start());
   auto peers = PeerDirectory::OverGrpc(settings.tls);
   auto daemon = std::make_unique<GrpcDaemon>(std::move(settings), std::move(dataplane),
-                                             std::move(pump), std::move(peers));
+                                             std::move(rings), std::move(pump), std::move(peers));
   RDMAD_RETURN_IF_ERROR(daemon->Serve());
   return daemon;
 } catch (const std::system_error& error) {

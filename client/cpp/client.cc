@@ -246,11 +246,13 @@ absl::StatusOr<std::unique_ptr<MappedFile>> Client::MapRegion(const std::string&
                          writable ? MappedFile::Access::kWrite : MappedFile::Access::kRead);
 }
 
+std::unique_ptr<SubscribeCall> Client::StartSubscribe(const v1::SubscribeRequest& first) const {
+  return std::make_unique<GrpcSubscribeCall>(connection_->data, first, connection_->explain);
+}
+
 absl::StatusOr<std::unique_ptr<Subscription>> Client::Subscribe(
     const std::string& name, const SubscribeOptions& options) const {
-  const auto open = [&](const v1::SubscribeRequest& first) {
-    return std::make_unique<GrpcSubscribeCall>(connection_->data, first, connection_->explain);
-  };
+  const auto open = [&](const v1::SubscribeRequest& first) { return StartSubscribe(first); };
   const auto abandon = [&] {
     v1::DeleteReaderRequest request;
     request.set_name(name);

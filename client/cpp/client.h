@@ -85,6 +85,9 @@ class Client {
       const v1::WatchFramesRequest& request) const;
   std::unique_ptr<ResponseStream<v1::SniffResponse>> Sniff(const std::string& name) const;
 
+  // The bare call, for those who read the ring by themselves.
+  std::unique_ptr<SubscribeCall> StartSubscribe(const v1::SubscribeRequest& first) const;
+
  private:
   struct Connection;
   explicit Client(std::unique_ptr<Connection> connection);

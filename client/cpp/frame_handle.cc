@@ -33,13 +33,24 @@ FrameHandle::~FrameHandle() {
   }
 }
 
-const SharedSlots* FrameHandle::source() const {
-  return held_ != nullptr && copies_ == nullptr ? held_->slots() : nullptr;
+const ring::Payloads* FrameHandle::source() const {
+  return held_ != nullptr && copies_ == nullptr ? held_->payloads() : nullptr;
+}
+
+PageTable::Page FrameHandle::page() const {
+  const v1::FrameMetadata& metadata =
+      info_.metadata != nullptr ? *info_.metadata : v1::FrameMetadata::default_instance();
+  return {info_.sequence, info_.offset, static_cast<Integrity>(info_.integrity), metadata.crc(),
+          metadata.written_bytes()};
 }
 
 bool FrameHandle::intact() const {
-  if (const SharedSlots* slots = source(); slots != nullptr && !slots->IsWhole(info_, payload_)) {
-    spoiled_.store(true, std::memory_order_relaxed);
+  if (const ring::Payloads* shared = source();
+      shared != nullptr && info_.kind != v1::Frame::NOTICE) {
+    const bool is_whole = info_.kind == v1::Frame::PAGE
+                              ? shared->page_table().Check(page(), payload_) < PageState::kDoubted
+                              : shared->StillHolds(info_.sequence);
+    if (!is_whole) spoiled_.store(true, std::memory_order_relaxed);
   }
   return !info_.overwritten && !spoiled_.load(std::memory_order_relaxed);
 }

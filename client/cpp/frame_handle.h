@@ -6,14 +6,19 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/udp_address.h"
 #include "rdmad/v1/data.pb.h"
+#include "ring/event.h"
+#include "ring/page_table.h"
 
 namespace rdmad {
 
 class HeldFrames;
-class SharedSlots;
+namespace ring {
+class Payloads;
+}
 
 // What is known of a frame. The API's Frame message describes each member.
 struct FrameInfo {
@@ -30,6 +35,9 @@ struct FrameInfo {
   std::optional<UdpAddress> source;
   // Null unless it has some.
   std::shared_ptr<const v1::FrameMetadata> metadata;
+  uint64_t lost_before = 0;
+  // What has happened since the frame before it.
+  std::vector<Event> events;
 };
 
 // A frame from a Subscription. A lossless reader's frame keeps its slot until the handle is
@@ -57,7 +65,8 @@ class FrameHandle {
   // `pages_in_place` since. Once false it stays so, and after Release it is as it was then.
   bool intact() const;
 
-  // The daemon hears at once of a batch's last frame, and of others with that or a later one.
+  // The daemon sees at once the release of a batch's last frame, and others with that or a later
+  // one.
   void Release();
 
  private:
@@ -68,7 +77,8 @@ class FrameHandle {
     return *this;
   }
   // Null unless the payload is in shared memory.
-  const SharedSlots* source() const;
+  const ring::Payloads* source() const;
+  PageTable::Page page() const;
 
   FrameInfo info_;
   std::span<const std::byte> payload_;

@@ -17,11 +17,11 @@ Clock::time_point CoarseNow() {
 
 }  // namespace
 
-uint64_t HeldFrames::Hold(std::span<const uint64_t> sequences) {
+uint64_t HeldFrames::Hold(std::span<const ring::Row> rows) {
   const std::lock_guard lock(mutex_);
   const uint64_t ticket = first_ticket_ + entries_.size();
-  for (const uint64_t sequence : sequences) {
-    entries_.push_back({.sequence = sequence, .ends_batch = sequence == sequences.back()});
+  for (const ring::Row& row : rows) {
+    entries_.push_back({.sequence = row.sequence, .ends_batch = &row == &rows.back()});
   }
   tell_by_ = CoarseNow() + kLongestSilence;
   return ticket;
@@ -82,7 +82,7 @@ absl::Status HeldFrames::Close() {
   // Said again, in case another thread is between noting a release and sending it.
   told_before_ = 0;
   Flush(std::move(lock));
-  return call_->Close();
+  return source_->Close();
 }
 
 void HeldFrames::Flush(std::unique_lock<std::mutex> lock) {
@@ -90,7 +90,7 @@ void HeldFrames::Flush(std::unique_lock<std::mutex> lock) {
   const uint64_t before = told_before_ = released_before_;
   tell_by_ = CoarseNow() + kLongestSilence;
   lock.unlock();
-  call_->SendRelease(before, 0);
+  source_->Release(before, 0);
 }
 
 }  // namespace rdmad

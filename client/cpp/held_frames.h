@@ -8,23 +8,23 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "client/cpp/shared_slots.h"
-#include "client/cpp/subscribe_call.h"
+#include "client/cpp/batch_source.h"
+#include "client/cpp/frame_handle.h"
 
 namespace rdmad {
 
-// Turns releases in any order into the cumulative ones that the daemon takes, and sends few of
-// them. A subscription and its frames share it, so the stream and the mapping last as long as any
-// of them. Thread-safe.
+// Turns releases in any order into the cumulative ones that the daemon takes, and
+// sends few of them. A subscription and its frames share it, so the stream and the mapping last as
+// long as any of them. Thread-safe.
 class HeldFrames {
  public:
-  HeldFrames(std::unique_ptr<SubscribeCall> call, std::unique_ptr<SharedSlots> slots, bool is_named)
-      : call_(std::move(call)), slots_(std::move(slots)), is_named_(is_named) {}
+  HeldFrames(std::unique_ptr<BatchSource> source, bool is_named)
+      : source_(std::move(source)), payloads_(source_->payloads()), is_named_(is_named) {}
   ~HeldFrames() { Close().IgnoreError(); }
 
-  SubscribeCall& call() const { return *call_; }
+  BatchSource& source() const { return *source_; }
   // Null unless payloads come by shared memory.
-  const SharedSlots* slots() const { return slots_.get(); }
+  const ring::Payloads* payloads() const { return payloads_; }
 
   bool is_named() const { return is_named_; }
   // Whether a frame was overwritten while it was used in place.
@@ -32,7 +32,7 @@ class HeldFrames {
   void set_overtaken(bool overtaken) { overtaken_ = overtaken; }
 
   // Holds one batch. Returns the ticket of its first frame; the others count up from there.
-  uint64_t Hold(std::span<const uint64_t> sequences);
+  uint64_t Hold(std::span<const ring::Row> rows);
   void Release(uint64_t ticket);
   // For a frame that nobody has looked at, which a program that is leaving must not use up.
   void ReleaseAtNextRead(uint64_t ticket);
@@ -59,8 +59,8 @@ class HeldFrames {
   void Release(std::span<const uint64_t> tickets, std::unique_lock<std::mutex> lock);
   void Flush(std::unique_lock<std::mutex> lock);
 
-  const std::unique_ptr<SubscribeCall> call_;
-  const std::unique_ptr<SharedSlots> slots_;
+  const std::unique_ptr<BatchSource> source_;
+  const ring::Payloads* const payloads_;
   const bool is_named_;
   std::atomic<bool> overtaken_ = false;
   std::atomic<bool> has_abandoned_ = false;

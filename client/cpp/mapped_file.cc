@@ -9,11 +9,6 @@
 #include "base/unique_fd.h"
 
 namespace rdmad {
-namespace {
-
-constexpr const char* kCure = "that takes the daemon's host and --shm-dir, and its user or group";
-
-}  // namespace
 
 absl::Status MappedFile::Foreign(const std::string& path) {
   return absl::FailedPreconditionError("cannot map " + Quote(path) +
@@ -31,8 +26,8 @@ absl::StatusOr<std::unique_ptr<MappedFile>> MappedFile::Map(const std::string& p
   // All of it, since huge pages are mapped and unmapped only whole.
   const auto file_bytes = static_cast<uint64_t>(info.st_size);
   if (!S_ISREG(info.st_mode) || bytes > file_bytes) return Foreign(path);
-  void* start = mmap(nullptr, file_bytes, write ? PROT_READ | PROT_WRITE : PROT_READ,
-                     MAP_SHARED | (access == Access::kReadAllSoon ? MAP_POPULATE : 0), fd.get(), 0);
+  void* start = mmap(nullptr, file_bytes, write ? PROT_READ | PROT_WRITE : PROT_READ, MAP_SHARED,
+                     fd.get(), 0);
   if (start == MAP_FAILED) return SystemError(errno, what);
   return std::unique_ptr<MappedFile>(
       new MappedFile({static_cast<std::byte*>(start), bytes}, file_bytes));

@@ -10,11 +10,14 @@
 
 namespace rdmad {
 
-// One of the daemon's files of slots or of a region, mapped shared. The mapping outlives the
+// One of the daemon's files of a region, mapped shared. The mapping outlives the
 // endpoint and its daemon.
 class MappedFile {
  public:
-  enum class Access { kRead, kReadAllSoon, kWrite };
+  enum class Access { kRead, kWrite };
+
+  static constexpr const char* kCure =
+      "that takes the daemon's host and --shm-dir, and its user or group";
 
   // Fails, and says why, unless the daemon is on this host and shares its files with this user.
   static absl::StatusOr<std::unique_ptr<MappedFile>> Map(const std::string& path, uint64_t bytes,

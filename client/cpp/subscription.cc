@@ -3,12 +3,11 @@
 #include <google/protobuf/util/time_util.h>
 
 #include <algorithm>
-#include <cstring>
 #include <exception>
-#include <numeric>
 
 #include "base/status.h"
 #include "client/cpp/held_frames.h"
+#include "rpc/conversions.h"
 
 namespace rdmad {
 namespace {
@@ -20,54 +19,25 @@ constexpr size_t kMostCopiedBytes = 8 << 20;
 // A frame that another thread abandons may be what the sender is waiting for.
 constexpr std::chrono::milliseconds kLookForAbandoned{250};
 
-SubscribeCall::Deadline After(std::chrono::nanoseconds timeout) {
-  return SubscribeCall::Deadline::clock::now() +
-         std::min<std::chrono::nanoseconds>(timeout, Subscription::kForever);
-}
-
-absl::Status Malformed() {
-  return absl::InternalError(
-      "a batch of frames contradicts itself; check that the server is rdmad");
-}
-
-bool ColumnsAgree(const v1::SubscribeResponse& batch) {
-  for (const int size :
-       {batch.overwritten_size(), batch.metadata_size(), batch.source_ports_size()}) {
-    if (size != 0 && size != batch.sequences_size()) return false;
-  }
-  if (batch.source_addresses().size() != batch.source_ports_size() * sizeof(Gid)) return false;
-  return std::ranges::all_of(
-      std::array{batch.offsets_bytes_size(), batch.lengths_bytes_size(), batch.immediates_size(),
-                 batch.has_immediates_size(), batch.channels_size(), batch.receive_times_ns_size(),
-                 batch.integrities_size()},
-      [&](int size) { return size == batch.sequences_size(); });
-}
-
-std::optional<UdpAddress> SourceOf(const v1::SubscribeResponse& batch, int i) {
-  if (batch.source_ports().empty()) return std::nullopt;
-  UdpAddress source{.port = static_cast<uint16_t>(batch.source_ports(i))};
-  std::memcpy(source.host.bytes.data(), &batch.source_addresses()[i * sizeof(Gid)], sizeof(Gid));
-  return source;
-}
-
 std::shared_ptr<const std::string> CopyOf(std::span<const std::byte> bytes) {
   return std::make_shared<std::string>(reinterpret_cast<const char*>(bytes.data()), bytes.size());
 }
 
-FrameInfo Row(const v1::SubscribeResponse& batch, int i) {
-  return {.sequence = batch.sequences(i),
-          .offset = batch.offsets_bytes(i),
-          .receive_time_ns = batch.receive_times_ns(i),
-          .length = batch.lengths_bytes(i),
-          .channel = batch.channels(i),
-          .immediate = batch.has_immediates(i) ? std::optional(batch.immediates(i)) : std::nullopt,
-          .integrity = batch.integrities(i),
-          .kind = batch.kind(),
-          .overwritten = !batch.overwritten().empty() && batch.overwritten(i),
-          .source = SourceOf(batch, i),
-          .metadata = batch.metadata().empty()
-                          ? nullptr
-                          : std::make_shared<v1::FrameMetadata>(batch.metadata(i))};
+void Describe(const ring::Batch& batch, size_t i, FrameInfo& info) {
+  const Frame& frame = batch.rows[i].frame;
+  info.sequence = batch.rows[i].sequence;
+  info.offset = frame.offset;
+  info.receive_time_ns = frame.receive_time_ns;
+  info.length = frame.length;
+  info.channel = frame.channel;
+  if (frame.has_immediate) info.immediate = frame.immediate;
+  info.integrity = static_cast<v1::Frame::Integrity>(frame.integrity);
+  info.kind = static_cast<v1::Frame::Kind>(frame.kind);
+  info.overwritten = frame.overwritten;
+  if (!batch.sources.empty()) info.source = UdpAddress::Of(batch.sources[i]);
+  if (!batch.metadata.empty()) {
+    info.metadata = std::make_shared<v1::FrameMetadata>(ToProto(batch.metadata[i]));
+  }
 }
 
 }  // namespace
@@ -84,6 +54,8 @@ absl::StatusOr<std::unique_ptr<Subscription>> Subscription::Open(const Daemon& d
   request.set_reader(options.reader);
   request.mutable_channels()->Add(options.channels.begin(), options.channels.end());
   request.set_include_payload(options.payloads == Payloads::kInStream);
+  request.set_ring(!request.include_payload());
+  request.set_create_reader(options.create_reader);
   request.set_generation(options.generation);
   if (options.gather_time) {
     *request.mutable_gather_time() =
@@ -93,40 +65,44 @@ absl::StatusOr<std::unique_ptr<Subscription>> Subscription::Open(const Daemon& d
   std::unique_ptr<Subscription> self(new Subscription());
   self->pages_in_place_ = options.pages_in_place && !options.lossy;
   self->keep_overwritten_ = options.keep_overwritten && !options.lossy;
-  const bool map =
-      options.payloads == Payloads::kBest || options.payloads == Payloads::kSharedMemory;
-  RDMAD_RETURN_IF_ERROR(self->Attach(daemon, request, map));
-  if (self->fallback_reason_.ok()) return self;
+  const bool has_payloads = options.payloads != Payloads::kNone;
+  RDMAD_RETURN_IF_ERROR(self->Attach(daemon, request, has_payloads));
+  if (self->held_ != nullptr) return self;
 
   const bool is_new = self->attachment_.reader_is_new();
-  self->held_.reset();
   if (options.payloads == Payloads::kSharedMemory) {
     // Or a reader that nobody knows of would stop the sender.
     if (is_new) daemon.abandon();
     return self->fallback_reason_;
   }
-  request.set_include_payload(true);
-  RDMAD_RETURN_IF_ERROR(self->Attach(daemon, request, /*map=*/false));
+  if (!has_payloads) self->fallback_reason_ = absl::OkStatus();
+  request.set_ring(false);
+  request.set_include_payload(has_payloads);
+  RDMAD_RETURN_IF_ERROR(self->Attach(daemon, request, has_payloads));
   self->attachment_.set_reader_is_new(is_new);
   return self;
 }
 
+// If the ring cannot be had, it stays unattached and has a reason to fall back.
 absl::Status Subscription::Attach(const Daemon& daemon, const v1::SubscribeRequest& request,
-                                  bool map) {
+                                  bool has_payloads) {
   std::unique_ptr<SubscribeCall> call = daemon.open(request);
-  RDMAD_ASSIGN_OR_RETURN(const auto first, call->Read(After(daemon.timeout)));
+  RDMAD_ASSIGN_OR_RETURN(const auto first,
+                         call->Read(SubscribeCall::Deadline::clock::now() +
+                                    std::min<std::chrono::nanoseconds>(daemon.timeout, kForever)));
   if (!first) return absl::DeadlineExceededError("no answer from rdmad; check that it runs");
   attachment_ = first->attachment();
   lossless_ = request.lossless();
-  in_stream_ = request.include_payload();
-  std::unique_ptr<SharedSlots> slots;
-  if (map) {
-    auto mapped = SharedSlots::Map(attachment_);
-    fallback_reason_ = mapped.status();
-    if (mapped.ok()) slots = *std::move(mapped);
+  std::unique_ptr<BatchSource> source;
+  if (!request.ring()) {
+    source = BatchSource::OfStream(std::move(call), has_payloads);
+  } else if (auto ring = OpenRing(attachment_); ring.ok()) {
+    source = BatchSource::OfRing(std::move(call), *std::move(ring), has_payloads);
+  } else {
+    fallback_reason_ = ring.status();
+    return absl::OkStatus();
   }
-  held_ =
-      std::make_shared<HeldFrames>(std::move(call), std::move(slots), !request.reader().empty());
+  held_ = std::make_shared<HeldFrames>(std::move(source), !request.reader().empty());
   return absl::OkStatus();
 }
 
@@ -150,18 +126,9 @@ absl::StatusOr<FrameHandle> Subscription::Next() {
 
 absl::StatusOr<Subscription::Batch> Subscription::NextBatch(size_t most_frames,
                                                             std::chrono::nanoseconds timeout) {
-  const SubscribeCall::Deadline deadline =
-      ready_.empty() ? After(timeout) : SubscribeCall::Deadline();
   held_->ReleasePassedOver();
   TakeBackAbandoned();
-  while (ready_.empty() && repeats_.empty() && missed_told_ == missed_count_) {
-    const SubscribeCall::Deadline until = held_->is_named() && !held_->empty()
-                                              ? std::min(deadline, After(kLookForAbandoned))
-                                              : deadline;
-    RDMAD_ASSIGN_OR_RETURN(const bool in_time, Receive(until));
-    TakeBackAbandoned();
-    if (!in_time && until == deadline) break;
-  }
+  RDMAD_RETURN_IF_ERROR(Await(std::min<std::chrono::nanoseconds>(timeout, kForever)));
   Batch batch;
   if (!repeats_.empty() && most_frames > 0) {
     batch.frames.push_back(std::move(repeats_.extract(repeats_.begin()).mapped()));
@@ -176,7 +143,38 @@ absl::StatusOr<Subscription::Batch> Subscription::NextBatch(size_t most_frames,
   const int exceptions = std::uncaught_exceptions();
   for (FrameHandle& frame : batch.frames) frame.exceptions_ = exceptions;
   batch.missed = missed_count_ - std::exchange(missed_told_, missed_count_);
+  AddNews(batch);
   return batch;
+}
+
+absl::Status Subscription::Await(std::chrono::nanoseconds timeout) {
+  std::optional<Clock::time_point> deadline;
+  while (ready_.empty() && repeats_.empty() && untold_.empty() && missed_told_ == missed_count_) {
+    const Clock::time_point now = timeout.count() > 0 ? Clock::now() : Clock::time_point();
+    if (deadline && now >= *deadline) break;
+    if (!deadline) deadline = now + timeout;
+    Clock::duration time = *deadline - now;
+    if (held_->is_named() && !held_->empty())
+      time = std::min<Clock::duration>(time, kLookForAbandoned);
+    RDMAD_RETURN_IF_ERROR(Receive(time).status());
+    TakeBackAbandoned();
+  }
+  return absl::OkStatus();
+}
+
+void Subscription::AddNews(Batch& batch) {
+  const uint64_t last = batch.frames.empty() ? 0 : batch.frames.back().info_.sequence;
+  for (; !untold_.empty() && (ready_.empty() || untold_.front().sequence <= last);
+       untold_.pop_front()) {
+    lost_in_events_ += untold_.front().lost_count;
+    batch.events.push_back(std::move(untold_.front()));
+  }
+  lost_.Add(batch.events, batch.missed);
+  for (FrameHandle& frame : batch.frames) {
+    if (lost_.empty() || frame.is_repeat_) break;
+    frame.info_.lost_before = lost_.Take(frame.info_.sequence, &frame.info_.events);
+    batch.lost_before += frame.info_.lost_before;
+  }
 }
 
 // One at a time, so that a frame that the program cannot handle is told from those beside it, and
@@ -211,7 +209,7 @@ std::vector<FrameHandle> Subscription::TakePages(size_t most_frames) {
     FrameHandle& frame = ready_[taken_];
     const bool is_whole = SecurePage(frame);
     if (is_whole || keep_overwritten_) {
-      if (frame.copies_ != nullptr && !in_stream_) copied += frame.info_.length;
+      if (frame.copies_ != nullptr && arrival_.copies == nullptr) copied += frame.info_.length;
       frames.push_back(std::move(frame));
     } else if (frames.empty()) {
       frame.Release();
@@ -229,17 +227,16 @@ bool Subscription::SecurePage(FrameHandle& frame) {
   FrameInfo& info = frame.info_;
   // That is how the daemon passes on a lost one, and how this leaves it.
   if (info.length == 0) return false;
-  const SharedSlots* const slots = held_->slots();
-  if (slots == nullptr) return true;
+  if (held_->payloads() == nullptr || arrival_.copies != nullptr) return true;
 
-  const PageTable& table = slots->page_table();
-  const PageTable::Page page = SharedSlots::PageOf(info);
+  const PageTable& table = held_->payloads()->page_table();
+  const PageTable::Page page = frame.page();
   // The oldest page would be overwritten while it is in use, as the last one was.
   if (held_->overtaken()) {
     held_->set_overtaken(!attachment_.pages_are_held() && table.IsHalfLapped(page));
   }
   PageState state = PageState::kOverwritten;
-  if (!held_->overtaken() && !table.IsLost(page, lapped_ || !lossless_)) {
+  if (!held_->overtaken() && !table.IsLost(page, lapped_)) {
     if (!pages_in_place_) {
       frame.copies_ = CopyOf(frame.payload_);
       frame.payload_ = std::as_bytes(std::span(*frame.copies_));
@@ -257,10 +254,10 @@ bool Subscription::SecurePage(FrameHandle& frame) {
 
 void Subscription::Miss(uint64_t count) {
   missed_count_ += count;
-  if (count > 0) held_->call().SendRelease(0, count);
+  if (count > 0) held_->source().Release(0, count);
 }
 
-absl::StatusOr<bool> Subscription::Receive(SubscribeCall::Deadline deadline) {
+absl::StatusOr<bool> Subscription::Receive(std::chrono::nanoseconds timeout) {
   const absl::Status stopped =
       saw_last_
           ? absl::OutOfRangeError("the endpoint is stopped, and all its frames have been read")
@@ -268,86 +265,38 @@ absl::StatusOr<bool> Subscription::Receive(SubscribeCall::Deadline deadline) {
   // The stream itself would not end before the caller has let go of them.
   if (saw_last_ && !held_->empty()) return stopped;
   held_->SetWaiting(true);
-  auto response = held_->call().Read(deadline);
+  absl::StatusOr<bool> has_come = held_->source().Read(arrival_, timeout);
   held_->SetWaiting(false);
-  if (!response.ok()) {
-    return saw_last_ && absl::IsOutOfRange(response.status()) ? stopped : response.status();
-  }
-  if (!*response) return false;
-  RDMAD_ASSIGN_OR_RETURN(const bool whole, Assemble(**std::move(response)));
-  if (whole) RDMAD_RETURN_IF_ERROR(Unpack(*response_));
-  if (whole) response_.reset();
-  return true;
+  if (saw_last_ && absl::IsOutOfRange(has_come.status())) return stopped;
+  if (has_come.value_or(false)) Unpack();
+  return has_come;
 }
 
-absl::StatusOr<bool> Subscription::Assemble(v1::SubscribeResponse more) {
-  if (response_) {
-    response_->mutable_payloads()->append(more.payloads());
-  } else {
-    const auto& lengths = more.lengths_bytes();
-    payload_bytes_ = in_stream_ && more.kind() != v1::Frame::NOTICE
-                         ? std::accumulate(lengths.begin(), lengths.end(), uint64_t{0})
-                         : 0;
-    response_ = std::move(more);
-  }
-  if (response_->payloads().size() > payload_bytes_) return Malformed();
-  return response_->payloads().size() == payload_bytes_;
-}
+void Subscription::Unpack() {
+  ring::Batch& batch = arrival_.batch;
+  saw_last_ |= batch.is_last;
+  missed_count_ += batch.missed;
+  std::ranges::move(batch.events, std::back_inserter(untold_));
 
-absl::Status Subscription::Unpack(v1::SubscribeResponse& response) {
-  if (!ColumnsAgree(response)) return Malformed();
-  saw_last_ |= response.last();
-  missed_count_ += response.missed_count();
-  std::shared_ptr<const std::string> copies;
-  const bool in_stream = in_stream_ && response.kind() != v1::Frame::NOTICE;
-  if (in_stream) copies = std::make_shared<std::string>(std::move(*response.mutable_payloads()));
-
-  std::vector<FrameHandle> frames(response.sequences_size());
+  ready_ = std::vector<FrameHandle>(batch.rows.size());
+  uint64_t ticket = lossless_ ? held_->Hold(batch.rows) : 0;
   size_t copied = 0;
-  for (size_t i = 0; i < frames.size(); ++i) {
-    const FrameInfo& info = frames[i].info_ = Row(response, static_cast<int>(i));
-    if (in_stream) {
-      frames[i].payload_ = std::as_bytes(std::span(*copies)).subspan(copied, info.length);
-      frames[i].copies_ = copies;
-      copied += info.length;
-    } else if (const SharedSlots* slots = held_->slots()) {
-      const auto payload = slots->PayloadOf(info);
-      if (!payload) return Malformed();
-      frames[i].payload_ = *payload;
+  for (size_t i = 0; i < ready_.size(); ++i) {
+    FrameHandle& frame = ready_[i];
+    Describe(batch, i, frame.info_);
+    if (arrival_.copies != nullptr) {
+      frame.copies_ = arrival_.copies;
+      frame.payload_ = std::as_bytes(std::span(*frame.copies_))
+                           .subspan(copied, batch.rows[i].frame.payload_length());
+      copied += frame.payload_.size();
+    } else if (const ring::Payloads* const shared = held_->payloads()) {
+      frame.payload_ = shared->Of(batch.rows[i].frame);
     }
-  }
-
-  if (!lossless_ && held_->slots() != nullptr && response.kind() != v1::Frame::PAGE) {
-    CopyFromSlots(frames);
-    return absl::OkStatus();
-  }
-  if (lossless_) {
-    uint64_t ticket = held_->Hold({response.sequences().data(), frames.size()});
-    for (FrameHandle& frame : frames) {
+    if (lossless_) {
       frame.held_ = held_;
       frame.ticket_ = ticket++;
     }
   }
-  ready_ = std::move(frames);
-  return absl::OkStatus();
-}
-
-void Subscription::CopyFromSlots(std::span<FrameHandle> frames) {
-  const SharedSlots& slots = *held_->slots();
-  uint64_t overwritten = 0;
-  for (FrameHandle& frame : frames) {
-    // Asked before the copy too, so that a reader that is far behind catches up quickly.
-    if (slots.StillHolds(frame.info_)) {
-      frame.copies_ = CopyOf(frame.payload_);
-    }
-    if (slots.StillHolds(frame.info_)) {
-      frame.payload_ = std::as_bytes(std::span(*frame.copies_));
-      ready_.push_back(std::move(frame));
-    } else {
-      ++overwritten;
-    }
-  }
-  Miss(overwritten);
 }
 
 }  // namespace rdmad

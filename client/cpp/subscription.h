@@ -1,11 +1,13 @@
 #pragma once
 
 #include <chrono>
+#include <deque>
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "client/cpp/batch_source.h"
 #include "client/cpp/frame_handle.h"
 #include "client/cpp/subscribe_call.h"
 
@@ -36,6 +38,8 @@ struct SubscribeOptions {
   bool pages_in_place = false;
   // A lossless reader misses a page that was overwritten. This gives it an empty, DAMAGED frame.
   bool keep_overwritten = false;
+  // Makes `reader` even if its name is nearly that of one with frames waiting.
+  bool create_reader = false;
 };
 
 // The frames of one endpoint, from Client::Subscribe. One thread at a time reads. The reader stays
@@ -48,6 +52,11 @@ class Subscription {
     // Frames that were skipped since the batch before: by a lossy reader, or as overwritten pages.
     uint64_t missed = 0;
     std::vector<FrameHandle> frames;
+    // The sum of its frames'.
+    uint64_t lost_before = 0;
+    // Each is told here once, as soon as it is known, and again with the frame that follows it. So
+    // a batch may have events and no frame.
+    std::vector<Event> events;
   };
 
   ~Subscription();
@@ -56,6 +65,8 @@ class Subscription {
   // With kBest, why payloads come inside the stream. OK if they do not.
   const absl::Status& fallback_reason() const { return fallback_reason_; }
   uint64_t missed_count() const { return missed_count_; }
+  // Those, and the frames of every event so far, also of the events that no frame has followed.
+  uint64_t lost_count() const { return missed_count_ + lost_in_events_; }
 
   // Both fail with OUT_OF_RANGE after the last frame of a stopped endpoint.
   absl::StatusOr<FrameHandle> Next();
@@ -86,13 +97,12 @@ class Subscription {
                                                             const SubscribeOptions& options);
   Subscription() = default;
 
-  absl::Status Attach(const Daemon& daemon, const v1::SubscribeRequest& request, bool map);
-  // Returns false if the deadline came first.
-  absl::StatusOr<bool> Receive(SubscribeCall::Deadline deadline);
-  // Whether `response_` is whole, with `more` added.
-  absl::StatusOr<bool> Assemble(v1::SubscribeResponse more);
-  absl::Status Unpack(v1::SubscribeResponse& response);
-  void CopyFromSlots(std::span<FrameHandle> frames);
+  absl::Status Attach(const Daemon& daemon, const v1::SubscribeRequest& request, bool has_payloads);
+  absl::Status Await(std::chrono::nanoseconds timeout);
+  // Returns false if nothing came in time.
+  absl::StatusOr<bool> Receive(std::chrono::nanoseconds timeout);
+  void Unpack();
+  void AddNews(Batch& batch);
   void TakeBackAbandoned();
   std::vector<FrameHandle> TakeReady(size_t most_frames);
   std::vector<FrameHandle> TakePages(size_t most_frames);
@@ -104,16 +114,17 @@ class Subscription {
   v1::Attachment attachment_;
   absl::Status fallback_reason_;
   bool lossless_ = false;
-  bool in_stream_ = false;
   bool pages_in_place_ = false;
   bool keep_overwritten_ = false;
   // Whether it has lost a page.
   bool lapped_ = false;
 
-  // A batch whose payloads are still coming, and how long those will be.
-  std::optional<v1::SubscribeResponse> response_;
-  uint64_t payload_bytes_ = 0;
-  // One response's frames, of which the first `taken_` have been given out. Empty when all have.
+  BatchSource::Arrival arrival_;
+  // Events that no batch has had, and those that no frame has.
+  std::deque<Event> untold_;
+  LostBefore lost_;
+  uint64_t lost_in_events_ = 0;
+  // One arrival's frames, of which the first `taken_` have been given out. Empty when all have.
   std::vector<FrameHandle> ready_;
   size_t taken_ = 0;
   // To be given out again, by sequence number.

@@ -45,6 +45,10 @@ absl::StatusOr<std::unique_ptr<Endpoint>> Dataplane::CreateEndpoint(
                                  config, std::move(callbacks));
 }
 
+std::optional<std::filesystem::path> Dataplane::shared_folder() const {
+  return pools_->allocator->folder();
+}
+
 uint64_t Dataplane::used_memory_bytes() const { return pools_->allocator->quota().used(); }
 
 std::vector<Clock::duration> Dataplane::BusyTimes() const {

@@ -16,9 +16,9 @@ constexpr std::chrono::milliseconds kLastPollPatience{2};
 
 absl::StatusOr<std::shared_ptr<DeviceResources>> DeviceResources::Create(
     const Owner& owner, DevicePool& devices, Placement placement,
-    std::shared_ptr<DevicePool::RemovalHandler> on_removal) {
+    std::shared_ptr<DevicePool::Watcher> watcher) {
   RDMAD_ASSIGN_OR_RETURN(auto lease,
-                         devices.Acquire(placement, owner.config.worker, std::move(on_removal)));
+                         devices.Acquire(placement, owner.config.worker, std::move(watcher)));
   std::shared_ptr<DeviceResources> self(
       new DeviceResources(owner, std::move(placement), std::move(lease)));
   RDMAD_RETURN_IF_ERROR(self->RegisterMemory());
@@ -73,17 +73,25 @@ absl::Status DeviceResources::CreateQueues() {
                          lease_->source().CreateQueuePair(domain(), ConfigureQueuePair()));
   queues_ = std::make_unique<EndpointQueues>(
       worker_, *queue_pair_, owner_.config, *receives_,
-      std::bind_front(&StatusTracker::RecordFailure, &owner_.status));
-  if (!owner_.config.captures_udp()) return absl::OkStatus();
-  placement_.port = queue_pair_->port();
-  datagrams_ = std::make_unique<DatagramFramer>(log, memory.slots.bytes, memory.format,
-                                                placement_.port.destinations,
-                                                placement_.engine == Engine::kVerbs);
-  receives_->TakeDatagrams(*datagrams_);
+      std::bind_front(&StatusTracker::RecordFailure, &owner_.status),
+      std::bind_front(&ReaderLedger::TryNameBlocker, memory.readers.get()));
+  const bool is_device = placement_.engine == Engine::kVerbs;
+  if (owner_.config.captures_udp()) {
+    placement_.port = queue_pair_->port();
+    datagrams_ = std::make_unique<DatagramFramer>(log, memory.slots.bytes, memory.format,
+                                                  placement_.port.destinations, is_device);
+    receives_->TakeDatagrams(*datagrams_);
+  }
+  if (is_device && owner_.config.transport != TransportType::kReliable &&
+      !receives_->has_counter()) {
+    receives_->SuspectWhenDry();
+    port_drops_.emplace(placement_.port.device, placement_.port.port_number);
+    lease_->WatchPort();
+  }
   return absl::OkStatus();
 }
 
-QueuePairConfig DeviceResources::ConfigureQueuePair() const {
+QueuePairConfig DeviceResources::ConfigureQueuePair() {
   const EndpointConfig& config = owner_.config;
   const EndpointMemory& memory = owner_.memory;
   QueuePairConfig wanted{
@@ -101,9 +109,11 @@ QueuePairConfig DeviceResources::ConfigureQueuePair() const {
                   .partition_key = static_cast<uint16_t>(config.partition_key)},
       .timed = config.device_clock && has_clock(),
       .asked = config,
-      .on_failure = [&status = owner_.status](absl::Status error) {
-        status.RecordFailure(std::move(error), true).IgnoreError();
-      }};
+      .on_failure =
+          [&status = owner_.status](absl::Status error) {
+            status.RecordFailure(std::move(error), true).IgnoreError();
+          },
+      .on_loss = [this] { queues_->ExpectLoss(); }};
   if (memory.region == nullptr) return wanted;
   const RegionConfig& region = memory.region->config();
   wanted.window = {.bytes = memory.region->bytes(),
@@ -172,6 +182,16 @@ void DeviceResources::ResumeReceiving() {
   worker_.Post([this] { queues_->Resume(); });
 }
 
+void DeviceResources::Announce(EventKind kind, const absl::Status& why) {
+  worker_.Post([this, kind, text = std::string(why.message())] {
+    Announcer& announcer = owner_.memory.log().announcer();
+    if (kind != EventKind::kReset) receives_->AnnouncePeer();
+    if (kind == EventKind::kReset) announcer.Reset(receives_->next_sequence());
+    if (kind == EventKind::kFailed) announcer.Failed(receives_->next_sequence(), text);
+    receives_->Publish(true);
+  });
+}
+
 absl::Status DeviceResources::Start() {
   if (slots_registration_ == nullptr) {
     return absl::FailedPreconditionError(
@@ -183,11 +203,20 @@ absl::Status DeviceResources::Start() {
   return started;
 }
 
-void DeviceResources::ExpectPeer() {
-  if (owner_.memory.log().pages().count == 0) return;
-  worker_.Run([this] {
-    framer_->page_guard().ExpectPeer();
+void DeviceResources::ExpectPeer(const Gid& peer) {
+  // What the port has dropped so far was not this peer's.
+  if (port_drops_) port_drops_->Look();
+  worker_.Run([&] {
+    receives_->ExpectPeer(peer);
     queues_->Resume();
+  });
+}
+
+void DeviceResources::LookAtPort() {
+  if (!port_drops_ || !port_drops_->Look()) return;
+  worker_.Run([&] {
+    owner_.memory.log().announcer().PortDropped(receives_->next_sequence());
+    receives_->Publish(true);
   });
 }
 

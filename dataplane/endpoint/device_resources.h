@@ -7,6 +7,7 @@
 #include "dataplane/endpoint/endpoint_memory.h"
 #include "dataplane/endpoint/registered_buffer.h"
 #include "dataplane/endpoint/status_tracker.h"
+#include "dataplane/engines/verbs/port_drops.h"
 #include "dataplane/placement/device_pool.h"
 #include "dataplane/worker/endpoint_queues.h"
 
@@ -26,7 +27,7 @@ class DeviceResources {
 
   static absl::StatusOr<std::shared_ptr<DeviceResources>> Create(
       const Owner& owner, DevicePool& devices, Placement placement,
-      std::shared_ptr<DevicePool::RemovalHandler> on_removal);
+      std::shared_ptr<DevicePool::Watcher> watcher);
 
   // The first group is thread-safe.
 
@@ -38,9 +39,11 @@ class DeviceResources {
   absl::StatusOr<std::unique_ptr<SendBuffer>> MakeSendBuffer(Mapping memory);
   absl::Status AddTap(const std::shared_ptr<PacketTap>& tap) const;
   void RemoveTap(const PacketTap& tap) const;
-  // These two do not wait for the worker.
+  // These three do not wait for the worker.
   void Send(std::span<const Message> messages, SendDone done);
   void ResumeReceiving();
+  // Tells the readers of a connection, a reset, or the failure `why`.
+  void Announce(EventKind kind, const absl::Status& why = {});
 
   // The rest is for whoever drives the queue pair, one at a time.
 
@@ -53,7 +56,9 @@ class DeviceResources {
   // Takes the queue pair from RESET to INIT, with receives posted.
   absl::Status Start();
   // Before each connect.
-  void ExpectPeer();
+  void ExpectPeer(const Gid& peer);
+  // Now and then. Tells the readers if the port has dropped what may have been theirs.
+  void LookAtPort();
   // Takes it to the error state, and ends all that is posted with `cause`. Frames that had
   // completed are published: the sender was told that they arrived.
   void Drain(absl::Status cause);
@@ -77,7 +82,7 @@ class DeviceResources {
   absl::Status RegisterMemory();
   absl::Status BindRegion();
   absl::Status CreateQueues();
-  QueuePairConfig ConfigureQueuePair() const;
+  QueuePairConfig ConfigureQueuePair();
 
   const Owner owner_;
   Worker& worker_;
@@ -99,6 +104,8 @@ class DeviceResources {
   std::unique_ptr<ReceiveQueue> receives_;
   std::unique_ptr<EndpointQueues> queues_;
   SendRegistrations send_registrations_;
+  // Set if nothing else would show a loss.
+  std::optional<verbs::PortDrops> port_drops_;
 };
 
 }  // namespace rdmad

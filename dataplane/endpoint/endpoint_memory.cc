@@ -77,7 +77,7 @@ absl::StatusOr<EndpointMemory> EndpointMemory::Create(const Sources& sources,
   layout.slot_count = memory.slots.count;
 
   PageLayout pages = LayOutPages(config, memory, placement.engine);
-  const uint64_t bytes = layout.total_bytes() + FrameLog::TailBytes(pages);
+  const uint64_t bytes = layout.total_bytes() + FrameLog::TailBytes(layout, pages);
   RDMAD_ASSIGN_OR_RETURN(Mapping mapping,
                          own.empty() ? AllocateSlots(sources.allocator, bytes, policy, memory)
                                      : BorrowSlots(own, layout));

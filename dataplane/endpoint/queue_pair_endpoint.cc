@@ -34,7 +34,10 @@ class QueuePairEndpoint final : public Endpoint {
                                                            {callbacks_.wake_readers, resume}));
     RDMAD_RETURN_IF_ERROR(states_.Start(placement));
     // Only now, so that nobody hears of an endpoint that never came to be.
-    status_.ReportTo(std::move(on_change));
+    status_.ReportTo([this, on_change = std::move(on_change)](const EndpointStatus& status) {
+      states_.TellReaders(status);
+      if (on_change) on_change(status);
+    });
     return absl::OkStatus();
   }
 

@@ -14,7 +14,7 @@ absl::Status Deleted() { return absl::NotFoundError("the endpoint was deleted");
 }  // namespace
 
 StateMachine::~StateMachine() {
-  on_removal_->Set(nullptr);
+  watcher_->Set(nullptr);
   if (device_ != nullptr) Delete({}).IgnoreError();
   if (owner_.memory.readers != nullptr) readers().DropHooks();
 }
@@ -25,7 +25,7 @@ absl::Status StateMachine::Start(const Placement& placement) {
   can_move_ = owner_.config.leaves_address_open();
   RDMAD_RETURN_IF_ERROR(SwitchTo(std::move(first)));
   lock.unlock();
-  on_removal_->Set([this] { LeaveRemovedDevice(); });
+  watcher_->Set([this] { LookAtDevice(); });
   return absl::OkStatus();
 }
 
@@ -77,9 +77,31 @@ absl::Status StateMachine::SwitchTo(std::shared_ptr<DeviceResources> device) {
   return entered.ok() ? entered : status_.RecordFailure(entered, true);
 }
 
+void StateMachine::TellReaders(const EndpointStatus& status) {
+  if (told_.generation != status.generation) {
+    if (told_.has_begun) device_->Announce(EventKind::kReset);
+    told_ = {.generation = status.generation};
+  }
+  if (status.state == EndpointState::kReadyToSend) device_->Announce(EventKind::kConnected);
+  if (!status.error.ok() && std::exchange(told_.error, status.error) != status.error) {
+    device_->Announce(EventKind::kFailed, status.error);
+  }
+  told_.has_begun |=
+      status.state == EndpointState::kReadyToReceive || status.remote || !status.error.ok();
+}
+
+void StateMachine::LookAtDevice() {
+  // Whoever has the lock may take a second, and all other endpoints would wait.
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) return;
+  if (device_->must_release()) return LeaveRemovedDevice();
+  const EndpointState state = status_.Inspect([](const EndpointStatus& now) { return now.state; });
+  if (state == EndpointState::kReadyToReceive || state == EndpointState::kReadyToSend) {
+    device_->LookAtPort();
+  }
+}
+
 void StateMachine::LeaveRemovedDevice() {
-  const std::lock_guard lock(mutex_);
-  if (!device_->must_release()) return;
   const absl::Status why = absl::FailedPreconditionError(absl::StrFormat(
       "RDMA device %s has been removed; when it is back, delete the endpoint and create it again",
       Quote(device_->placement().port.device)));
@@ -118,7 +140,7 @@ absl::Status StateMachine::Connect(const Address& remote, bool replace,
   Address local = status().local;
   local.psn = own_psn.value_or(local.psn);
   const uint32_t mtu_bytes = PathMtu(local, remote);
-  device_->ExpectPeer();
+  device_->ExpectPeer(remote.gid);
   RDMAD_RETURN_IF_ERROR(device_->queue_pair().ToReadyToReceive(remote, mtu_bytes));
   can_move_ = false;
   // From here on packets arrive, and the first may already have broken the connection.

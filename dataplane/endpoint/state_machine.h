@@ -27,6 +27,9 @@ class StateMachine {
   DeviceResources& connected_device() const { return *device_; }
   bool can_move() const { return can_move_; }
 
+  // For each change of the status, under its lock.
+  void TellReaders(const EndpointStatus& status);
+
   absl::Status Move(const AddressChoice::Chosen& chosen, std::optional<Generation> generation);
   absl::Status CheckRemote(const Address& remote);
   absl::Status Connect(const Address& remote, bool replace, std::optional<Generation> generation,
@@ -41,12 +44,14 @@ class StateMachine {
   EndpointStatus status() const { return status_.status(); }
   ReaderLedger& readers() const { return *owner_.memory.readers; }
   absl::StatusOr<std::shared_ptr<DeviceResources>> Open(const Placement& placement) const {
-    return DeviceResources::Create(owner_, devices_, placement, on_removal_);
+    return DeviceResources::Create(owner_, devices_, placement, watcher_);
   }
-  // If the device has been removed: fails for good, and frees all that it has there.
-  void LeaveRemovedDevice();
+  // Twice a second.
+  void LookAtDevice();
 
   // These need mutex_.
+  // Fails for good, and frees all that it has there.
+  void LeaveRemovedDevice();
   absl::Status CheckRemoteLocked(const Address& remote) const;
   bool HasHadTraffic(const EndpointStatus& status) const;
   // Leaves any device that it had, and enters INIT in a new generation.
@@ -59,8 +64,7 @@ class StateMachine {
   const DeviceResources::Owner owner_;
   StatusTracker& status_;
   DevicePool& devices_;
-  const std::shared_ptr<DevicePool::RemovalHandler> on_removal_ =
-      std::make_shared<DevicePool::RemovalHandler>();
+  const std::shared_ptr<DevicePool::Watcher> watcher_ = std::make_shared<DevicePool::Watcher>();
 
   // Held by whoever drives the queue pair, however long that takes. The worker never takes it.
   std::mutex mutex_;
@@ -70,6 +74,13 @@ class StateMachine {
   std::atomic<bool> can_move_ = false;
   // Replaced under mutex_ and the status's lock.
   std::shared_ptr<DeviceResources> device_;
+  // Under the status's lock.
+  struct Told {
+    Generation generation = 0;
+    // Whether its end would be news.
+    bool has_begun = false;
+    absl::Status error;
+  } told_;
 };
 
 }  // namespace rdmad

@@ -15,6 +15,7 @@
 #include <span>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "base/address.h"
 #include "base/clock.h"
@@ -89,6 +90,8 @@ class QueuePair {
   virtual absl::Status PostSends(std::span<const SendRequest> requests) = 0;
   // After a send's completion, which only the source sees.
   virtual void NoteSendCompleted(bool /*more_outstanding*/) {}
+  // Tells of the losses that no completion has come to carry. `is_final` is for after a drain.
+  virtual void ReportLosses(bool /*is_final*/, absl::FunctionRef<void(const Loss&)> /*tell*/) {}
 };
 
 // One worker's share of one device: completion queues for any number of queue pairs, and a

@@ -105,6 +105,8 @@ struct QueuePairConfig {
   // Tells why the queue pair entered the error state, where no completion does. Called on
   // any thread, never after ToError or ToReset has returned, and must not call the queue pair.
   std::function<void(absl::Status)> on_failure;
+  // Asks, on the worker, for a ReportLosses in a little while.
+  std::function<void()> on_loss = [] {};
 };
 
 }  // namespace rdmad

@@ -3,10 +3,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
-#include "base/frame.h"
+#include "base/drops.h"
 #include "base/udp_address.h"
 #include "dataplane/message.h"
+#include "ring/frame.h"
 
 namespace rdmad {
 
@@ -47,9 +49,24 @@ struct SendRequest {
   bool signalled;
 };
 
-// Every status but kSuccess leaves the queue pair in the error state.
+// Frames that an engine knows a UC or UDP peer to have sent, and that will never come.
+struct Loss {
+  // Of those that are certain.
+  Drop cause{};
+  uint64_t certain = 0;
+  // From packets that were missing.
+  uint64_t guessed = 0;
+  // For UDP, if it is known.
+  std::optional<uint8_t> destination;
+  // Whether no frame of this connection follows.
+  bool is_final = false;
+};
+
+// Every status but the first two leaves the queue pair in the error state.
 enum class CompletionStatus : uint8_t {
   kSuccess,
+  // A receive that has succeeded, after the `loss` that it has.
+  kSuccessAfterLoss,
   // The queue pair was already in the error state.
   kFlushed,
   // A message was larger than the receive posted for it.
@@ -66,6 +83,19 @@ enum class CompletionStatus : uint8_t {
 };
 
 struct Completion {
+  struct LossCounts {
+    uint32_t certain;
+    uint32_t guessed;
+  };
+
+  Loss loss() const { return {loss_cause, lost.certain, lost.guessed, destination}; }
+  void FollowLoss(const Loss& loss) {
+    if (loss.certain == 0 && loss.guessed == 0) return;
+    status = CompletionStatus::kSuccessAfterLoss;
+    loss_cause = loss.cause;
+    lost = {static_cast<uint32_t>(loss.certain), static_cast<uint32_t>(loss.guessed)};
+  }
+
   uint64_t id = 0;
   // Bytes received. With kMessageTooLarge, how many had arrived when it overflowed, or 0 if the
   // engine cannot tell. Of a datagram from a socket, its length even if it did not fit.
@@ -82,11 +112,16 @@ struct Completion {
   // For UDP from a socket: which destination it came to, and from where. That is valid until the
   // next Poll.
   uint8_t destination = 0;
+  Drop loss_cause{};
   const UdpAddress* source = nullptr;
   // When it arrived, since the Unix epoch. 0 if the engine does not say.
   int64_t time_ns = 0;
-  // The engine's own words on a failure: a string that is never freed, or null.
-  const char* detail = nullptr;
+  // By `status`. A larger completion would cost every frame.
+  union {
+    // The engine's own words on a failure: a string that is never freed, or null.
+    const char* detail = nullptr;
+    LossCounts lost;
+  };
 };
 
 }  // namespace rdmad

@@ -33,38 +33,59 @@ std::optional<uint32_t> DatagramFramer::Enter(uint64_t sequence, const Completio
       .length = completion.length,
       .channel = completion.destination};
   if (!has_headers_) {
-    log_.source(sequence) = *completion.source;
-  } else if (!Unwrap(completion.checksums_hold, frame, log_.source(sequence))) {
+    log_.source(sequence) = completion.source->AsSource();
+  } else if (!Unwrap(sequence, completion.checksums_hold, frame)) {
     return std::nullopt;
   }
   if (frame.length > slot_bytes_) [[unlikely]] {
     const uint64_t longest = longest_too_large_.value();
     longest_too_large_.Add(std::max<uint64_t>(longest, frame.length) - longest);
     too_large_.Add();
+    NoteLoss(sequence, {.cause = Drop::kTooLarge, .certain = 1, .destination = frame.channel});
     return std::nullopt;
   }
   Channel& channel = channels_[frame.channel];
   channel.frames.Add();
-  if (channel.gaps) NoteCounter(log_.PayloadOf(frame), *channel.gaps);
+  if (channel.gaps) NoteCounter(sequence, log_.PayloadOf(frame), channel);
   return frame.length;
 }
 
-bool DatagramFramer::Unwrap(bool checksums_hold, Frame& frame, UdpAddress& source) {
+void DatagramFramer::NoteLoss(uint64_t sequence, const Loss& loss) {
+  log_.announcer().Dropped(sequence, loss.cause, loss.certain);
+  if (!counter_) return;
+  if (loss.destination || channels_.size() == 1) {
+    channels_[loss.destination.value_or(0)].gaps->Excuse(loss.certain);
+  } else {
+    if (std::ranges::none_of(channels_, &Channel::may_be_excused)) excused_ = 0;
+    excused_ += loss.certain;
+    for (Channel& channel : channels_) channel.may_be_excused = true;
+  }
+}
+
+bool DatagramFramer::DropBroken(uint64_t sequence, Drop drop, Counter& counter) {
+  counter.Add();
+  // The sender's counter will say how many, and a datagram is any number of fragments.
+  const bool is_counted = !counter_ && drop != Drop::kFragment;
+  log_.announcer().Dropped(sequence, drop, is_counted ? 1 : 0,
+                           is_counted ? Certainty::kExact : Certainty::kUncounted);
+  return false;
+}
+
+bool DatagramFramer::Unwrap(uint64_t sequence, bool checksums_hold, Frame& frame) {
   using Verdict = udp::Datagram::Verdict;
   if (frame.length > log_.layout().slot_bytes - kEthernetLeadBytes) [[unlikely]] {
-    malformed_.Add();
-    return false;
+    return DropBroken(sequence, Drop::kMalformed, malformed_);
   }
   frame.offset += kEthernetLeadBytes;
   const udp::Datagram datagram = udp::ParseEthernet(log_.PayloadOf(frame));
   if (datagram.verdict != Verdict::kWhole) {
-    (datagram.verdict == Verdict::kFragment ? fragment_ : malformed_).Add();
-    return false;
+    return datagram.verdict == Verdict::kFragment
+               ? DropBroken(sequence, Drop::kFragment, fragment_)
+               : DropBroken(sequence, Drop::kMalformed, malformed_);
   }
   // A device that does not vouch for them may just not have looked.
   if (!checksums_hold && !udp::ChecksumsHold(datagram)) {
-    bad_checksum_.Add();
-    return false;
+    return DropBroken(sequence, Drop::kBadChecksum, bad_checksum_);
   }
   const Route* const route = FindRoute(datagram);
   if (route == nullptr) {
@@ -74,7 +95,7 @@ bool DatagramFramer::Unwrap(bool checksums_hold, Frame& frame, UdpAddress& sourc
   frame.offset = datagram.payload().data() - log_.slots().data();
   frame.length = datagram.payload().size();
   frame.channel = route->channel;
-  source = datagram.source;
+  log_.source(sequence) = datagram.source.AsSource();
   return true;
 }
 
@@ -88,19 +109,25 @@ const DatagramFramer::Route* DatagramFramer::FindRoute(const udp::Datagram& data
   return nullptr;
 }
 
-void DatagramFramer::NoteCounter(std::span<const std::byte> payload, GapCounter& gaps) const {
+void DatagramFramer::NoteCounter(uint64_t sequence, std::span<const std::byte> payload,
+                                 Channel& channel) {
   if (payload.size() < counter_->offset + counter_->bytes) return;
   uint64_t value = 0;
   for (uint32_t i = 0; i < counter_->bytes; ++i) {
     const uint32_t at = counter_->little_endian ? counter_->bytes - 1 - i : i;
     value = value << 8 | static_cast<uint8_t>(payload[counter_->offset + at]);
   }
-  gaps.Note(value);
+  GapCounter::Step step = channel.gaps->Note(value);
+  const uint64_t excused =
+      std::exchange(channel.may_be_excused, false) ? std::min(step.untold, excused_) : 0;
+  excused_ -= excused;
+  step.untold -= excused;
+  log_.announcer().Stepped(sequence, step);
 }
 
 void DatagramFramer::Restart() {
   for (Channel& channel : channels_) {
-    if (channel.gaps) channel.gaps->Forget();
+    if (channel.gaps) channel.gaps->Break();
   }
 }
 

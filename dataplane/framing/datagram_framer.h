@@ -37,7 +37,10 @@ class DatagramFramer {
   // Returns the frame's length, or nothing if it is dropped.
   std::optional<uint32_t> Enter(uint64_t sequence, const Completion& completion,
                                 uint64_t slot_offset, int64_t time_ns);
-  // The counters may start anywhere again.
+  // Tells of what the engine has lost before the frame `sequence`.
+  void NoteLoss(uint64_t sequence, const Loss& loss);
+  bool has_counter() const { return counter_.has_value(); }
+  // The senders may go on where they were, or start again.
   void Restart();
 
   Counts counts() const;
@@ -46,6 +49,8 @@ class DatagramFramer {
   struct Channel {
     Counter frames;
     std::optional<GapCounter> gaps;
+    // Whether its next gap may be among the `excused_`.
+    bool may_be_excused = false;
   };
 
   struct Route {
@@ -55,9 +60,11 @@ class DatagramFramer {
   };
 
   // Narrows `frame` to the payload, and gives it its channel and source.
-  bool Unwrap(bool checksums_hold, Frame& frame, UdpAddress& source);
+  bool Unwrap(uint64_t sequence, bool checksums_hold, Frame& frame);
+  // For a packet whose destination is not known.
+  bool DropBroken(uint64_t sequence, Drop drop, Counter& counter);
   const Route* FindRoute(const udp::Datagram& datagram) const;
-  void NoteCounter(std::span<const std::byte> payload, GapCounter& gaps) const;
+  void NoteCounter(uint64_t sequence, std::span<const std::byte> payload, Channel& channel);
 
   FrameLog& log_;
   const uint64_t slot_bytes_;
@@ -67,6 +74,9 @@ class DatagramFramer {
   std::deque<Channel> channels_;
   // By key.
   std::vector<Route> routes_;
+
+  // Frames that were told as lost, of whichever destinations.
+  uint64_t excused_ = 0;
 
   Counter too_large_;
   Counter longest_too_large_;

@@ -1,48 +1,66 @@
 #include "dataplane/framing/frame_log.h"
 
 #include <algorithm>
-#include <bit>
-#include <new>
+
+#include "base/crc32.h"
 
 namespace rdmad {
+namespace {
 
-// With an entry for every slot, a descriptor is overwritten only after its frame has been retired.
+ring::Shape ShapeOf(const SlotLayout& layout, const PageLayout& pages) {
+  return ring::Shape::Of({.slot_count = layout.slot_count,
+                          .page_count = pages.count,
+                          .page_bytes = pages.bytes,
+                          .has_metadata = pages.has_metadata,
+                          .has_sources = layout.for_datagrams,
+                          .pages_are_held = pages.are_held,
+                          .crc_mask = pages.crc_mask});
+}
+
+}  // namespace
+
+uint64_t FrameLog::TailBytes(const SlotLayout& layout, const PageLayout& pages) {
+  return ShapeOf(layout, pages).total_bytes;
+}
+
 FrameLog::FrameLog(Mapping memory, SlotLayout layout, uint64_t endpoint_id, PageLayout pages)
     : memory_(std::move(memory)),
       layout_(layout),
       pages_(std::move(pages)),
-      entries_(std::bit_ceil(layout.slot_count)),
-      metadata_(pages_.has_metadata ? entries_.size() : 0),
-      sources_(layout.for_datagrams ? entries_.size() : 0),
-      mask_(entries_.size() - 1),
-      private_marks_(HoldsTail() ? 0 : pages_.count),
-      trailer_(HoldsTail() ? *new (&memory_.bytes()[layout.total_bytes()]) SlotsTrailer()
-                           : private_trailer_),
-      marks_(HoldsTail() ? new (&trailer_ + 1) PageMark[pages_.count] : private_marks_.data()),
-      page_table_({marks_, pages_.count}, pages_.bytes, pages_.crc_mask),
-      window_(layout.slot_count) {
-  trailer_.endpoint_id = endpoint_id;
+      private_tail_(memory_.bytes().size() < layout.total_bytes() + TailBytes(layout, pages_)
+                        ? TailBytes(layout, pages_) / sizeof(CacheLine)
+                        : 0),
+      view_(ring::View::Create(private_tail_.empty()
+                                   ? &memory_.bytes()[layout.total_bytes()]
+                                   : reinterpret_cast<std::byte*>(private_tail_.data()),
+                               ShapeOf(layout, pages_), endpoint_id)),
+      payloads_(view_, slots(), pages_.region ? pages_.region->bytes() : std::span<std::byte>(),
+                Crc32OfWhole),
+      links_(*view_.header),
+      announcer_(view_) {}
+
+uint64_t FrameLog::Look() {
+  const uint64_t held = links_.HeldFrom();
+  released_ = std::max(released_, std::min(held, end()));
+  return held;
 }
 
 uint64_t FrameLog::Claim(uint64_t wanted) {
   const uint64_t room = window();
-  if (wanted > room && held_from_.load() < wanted - room) {
+  if (wanted > room) {
+    uint64_t held = HeldFrom(wanted - room);
     // A release between the two looks either is seen by the second, or sees the flag.
-    starved_.store(true);
-    wanted = std::min(wanted - room, held_from_.load()) + room;
+    if (held < wanted - room && !starved_.load()) {
+      starved_.store(true);
+      held = Look();
+    }
+    wanted = std::min(wanted - room, held) + room;
   }
   if (wanted > oldest() + layout_.slot_count) {
-    trailer_.oldest.store(wanted - layout_.slot_count, std::memory_order_release);
+    view_.trailer->oldest.store(wanted - layout_.slot_count, std::memory_order_release);
     std::atomic_thread_fence(std::memory_order_seq_cst);
   }
   return wanted;
-}
-
-bool FrameLog::WakeAt(uint64_t wanted) {
-  for (uint64_t least = wake_at_.load(); wanted < least;) {
-    if (wake_at_.compare_exchange_weak(least, wanted)) break;
-  }
-  return end() < wanted;
 }
 
 }  // namespace rdmad

@@ -7,10 +7,10 @@
 #include <span>
 #include <vector>
 
-#include "base/frame.h"
-#include "base/page_table.h"
-#include "base/udp_address.h"
+#include "dataplane/framing/announcer.h"
 #include "dataplane/memory/mapping.h"
+#include "ring/links.h"
+#include "ring/payloads.h"
 
 namespace rdmad {
 
@@ -37,97 +37,88 @@ struct PageLayout {
   std::optional<uint32_t> crc_mask;
 };
 
-// An endpoint's slots, and the descriptors of the frames in them. Frames are numbered from 0
-// without holes; those from oldest() up to end() are valid. One worker writes, and shares nothing
-// with the readers but a few numbers, so it never waits for one.
+// An endpoint's slots and its ring, as the one worker that writes them sees them. Frames are
+// numbered from 0 without holes; those from oldest() up to end() are valid. It never waits for a
+// reader.
 class FrameLog {
  public:
-  static constexpr uint64_t kNever = UINT64_MAX;
+  static constexpr uint64_t kNever = ring::kNever;
 
-  // What follows the slots in their shared file: the trailer, and the pages' marks.
-  static uint64_t TailBytes(const PageLayout& pages) {
-    return sizeof(SlotsTrailer) + pages.count * sizeof(PageMark);
-  }
+  // What follows the slots in their shared file: the trailer, the pages' marks and the ring.
+  static uint64_t TailBytes(const SlotLayout& layout, const PageLayout& pages);
 
   // The tail goes into `memory` too, if there is room after the slots.
   FrameLog(Mapping memory, SlotLayout layout, uint64_t endpoint_id, PageLayout pages = {});
 
+  // The first group is for any thread.
+
   const SlotLayout& layout() const { return layout_; }
+  const PageLayout& pages() const { return pages_; }
+  const ring::View& view() const { return view_; }
+  ring::Links& links() { return links_; }
   std::span<std::byte> slots() const { return memory_.bytes().first(layout_.total_bytes()); }
-  std::span<const std::byte> PayloadOf(const Frame& frame) const {
-    return (frame.kind == FrameKind::kPage ? pages_.region->bytes() : slots())
-        .subspan(frame.offset, frame.payload_length());
-  }
-  Frame& entry(uint64_t sequence) { return entries_[sequence & mask_]; }
+  const ring::Payloads& payloads() const { return payloads_; }
+  std::span<const std::byte> PayloadOf(const Frame& frame) const { return payloads_.Of(frame); }
+  const PageTable& page_table() const { return payloads_.page_table(); }
+
+  uint64_t oldest() const { return view_.trailer->oldest.load(std::memory_order_acquire); }
+  uint64_t end() const { return view_.header->end.load(); }
+  // How many frames a lossless reader can hold before the sender waits: the slots, or fewer.
+  uint64_t window() const { return view_.header->window.load(std::memory_order_relaxed); }
+  // After a release. Returns whether the writer must be told to claim again.
+  bool TakeStarved() { return starved_.load() && starved_.exchange(false); }
+
+  // The rest is for the writer.
+
+  Frame& entry(uint64_t sequence) { return view_.frame(sequence); }
   // That and the next ones, as far as they lie side by side.
   std::span<Frame> entries_from(uint64_t sequence) {
-    return std::span(entries_).subspan(sequence & mask_);
+    return {&entry(sequence), view_.frames + view_.mask + 1};
   }
   // If the slots are for datagrams.
-  UdpAddress& source(uint64_t sequence) { return sources_[sequence & mask_]; }
-
-  const PageLayout& pages() const { return pages_; }
+  DatagramSource& source(uint64_t sequence) { return view_.sources[sequence & view_.mask]; }
   // For a page, if they have metadata.
-  FrameMetadata& metadata(uint64_t sequence) { return metadata_[sequence & mask_]; }
-  const PageTable& page_table() const { return page_table_; }
-  // For the writer.
-  PageMark& mark(uint64_t page) { return marks_[page]; }
+  FrameMetadata& metadata(uint64_t sequence) { return view_.metadata[sequence & view_.mask]; }
+  PageMark& mark(uint64_t page) { return view_.marks[page]; }
+  void set_window(uint64_t frames) {
+    view_.header->window.store(frames, std::memory_order_relaxed);
+  }
+  Announcer& announcer() { return announcer_; }
 
-  const SlotsTrailer& trailer() const { return trailer_; }
-  uint64_t oldest() const { return trailer_.oldest.load(std::memory_order_acquire); }
-  uint64_t end() const { return end_.load(); }
-  // The first frame that a lossless reader holds or will hold, or kNever.
-  uint64_t held_from() const { return held_from_.load(); }
-  // How many frames a lossless reader can hold before the sender waits: the slots, or fewer.
-  uint64_t window() const { return window_.load(std::memory_order_relaxed); }
-  // For the writer.
-  void set_window(uint64_t frames) { window_.store(frames, std::memory_order_relaxed); }
-
-  // For the writer. Returns whether to wake the readers, who must then all ask again.
+  // These two wake the readers in other processes, and return whether to wake those in this one.
   bool PublishBefore(uint64_t sequence) {
-    end_.store(sequence);
-    if (sequence < wake_at_.load()) return false;
-    wake_at_.store(kNever);
-    return true;
+    view_.header->end.store(sequence);
+    return links_.Wake(sequence);
   }
-  // For the writer, once it has published all that it has: takes slots for the frames below
-  // `wanted`, retiring what was in them, and returns how far it got. If held frames stop it short,
-  // the next HoldFrom says so.
-  uint64_t Claim(uint64_t wanted);
+  // See EventWriter::Publish.
+  bool PublishEvents(bool all) { return announcer_.writer().Publish(all) && links_.Wake(kNever); }
 
-  // For readers. Returns whether end() is still below `wanted`; if so, PublishBefore will say when.
-  bool WakeAt(uint64_t wanted);
-  // For readers, one at a time. Keeps the frames from `sequence` on, or with kNever none, and
-  // returns whether the writer must be told to claim again. A frame that is not yet held is safe
-  // only if it is at or past an end() that was read after this call.
-  bool HoldFrom(uint64_t sequence) {
-    held_from_.store(sequence);
-    return starved_.load() && starved_.exchange(false);
-  }
+  // The first frame that a reader holds or will hold, or kNever. It looks at the readers' cursors
+  // only if it does not know that to be `enough` or more, and may then give less than the truth.
+  uint64_t HeldFrom(uint64_t enough) { return released_ >= enough ? released_ : Look(); }
+  // Once it has published all that it has: takes slots for the frames below `wanted`, retiring what
+  // was in them, and returns how far it got. If held frames stop it short, TakeStarved says so.
+  uint64_t Claim(uint64_t wanted);
+  // Makes the next release in another process send word. A last Claim must follow.
+  void RequestRelease() { ++view_.header->release_request; }
 
  private:
-  bool HoldsTail() const {
-    return memory_.bytes().size() >= layout_.total_bytes() + TailBytes(pages_);
-  }
+  struct alignas(64) CacheLine {
+    std::byte bytes[64];
+  };
+
+  uint64_t Look();
 
   const Mapping memory_;
   const SlotLayout layout_;
   const PageLayout pages_;
-  std::vector<Frame> entries_;
-  std::vector<FrameMetadata> metadata_;
-  std::vector<UdpAddress> sources_;
-  const uint64_t mask_;
-  SlotsTrailer private_trailer_;
-  std::vector<PageMark> private_marks_;
-  SlotsTrailer& trailer_;
-  PageMark* const marks_;
-  const PageTable page_table_;
-
-  alignas(64) std::atomic<uint64_t> end_ = 0;
-  std::atomic<uint64_t> window_;
-  // The least end_ that a reader is waiting for.
-  std::atomic<uint64_t> wake_at_ = kNever;
-  std::atomic<uint64_t> held_from_ = kNever;
+  std::vector<CacheLine> private_tail_;
+  const ring::View view_;
+  const ring::Payloads payloads_;
+  ring::Links links_;
+  Announcer announcer_;
+  // No frame below this is held, or ever will be: a new reader starts at the end.
+  uint64_t released_ = 0;
   std::atomic<bool> starved_ = false;
 };
 

@@ -30,6 +30,17 @@ FramingStats Framer::counts() const {
   return counts;
 }
 
+void Framer::NoteLoss(uint64_t sequence, const Loss& loss) {
+  if (loss.certain > 0) log_.announcer().Dropped(sequence, loss.cause, loss.certain);
+  // The sender's counter will say exactly, if a frame follows.
+  const bool will_show = gaps_ && !loss.is_final && gaps_->CanShow(loss.certain + loss.guessed);
+  const uint64_t guessed = will_show ? 0 : loss.guessed;
+  if (guessed > 0) {
+    log_.announcer().Dropped(sequence, Drop::kMissingPacket, guessed, Certainty::kEstimated);
+  }
+  if (gaps_) gaps_->Excuse(loss.certain + guessed);
+}
+
 void Framer::EnterUnusual(uint64_t sequence, const Completion& completion, Frame& frame) {
   // A SEND that overflows its slot fails, and some drivers report a WRITE as a SEND.
   if (completion.is_write || frame.has_immediate) {
@@ -64,7 +75,9 @@ void Framer::EnterPage(uint64_t sequence, uint32_t page, Frame& frame) {
     const std::span<const std::byte> bytes = log_.PayloadOf(frame);
     const FrameMetadata& metadata = log_.metadata(sequence) =
         record->Decode(bytes.subspan(record->RecordOffset(format_.frame_bytes)));
-    if (format_.counter_modulus == 0) gaps_->Note(metadata.frame_number);
+    if (format_.counter_modulus == 0) {
+      log_.announcer().Stepped(sequence, gaps_->Note(metadata.frame_number));
+    }
     if (format_.check_frame_crc && frame.integrity != Integrity::kDamaged) {
       CheckCrc(bytes, metadata, frame);
     }

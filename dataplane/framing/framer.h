@@ -20,32 +20,66 @@ class Framer {
   // Fills `frame`, which is the log's entry for `sequence`, and returns its length.
   uint32_t Enter(uint64_t sequence, Frame& frame, const Completion& completion,
                  uint64_t slot_offset, int64_t time_ns) {
-    // Member by member, since a whole new Frame would be zeroed and then copied.
-    frame.offset = slot_offset;
-    frame.receive_time_ns = completion.time_ns != 0 ? completion.time_ns : time_ns;
-    frame.length = completion.length;
-    frame.immediate = completion.immediate;
-    frame.channel = static_cast<uint16_t>(format_.channel_bits.Extract(completion.immediate));
-    frame.has_immediate = completion.has_immediate;
-    frame.kind = FrameKind::kMessage;
-    frame.integrity = completion.integrity;
+    Fill(frame, completion, slot_offset, time_ns, format_.channel_bits);
     if (format_.counter_modulus != 0 && frame.has_immediate) {
-      gaps_->Note(format_.counter_bits.Extract(frame.immediate));
+      log_.announcer().Stepped(sequence,
+                               gaps_->Note(format_.counter_bits.Extract(frame.immediate)));
     }
     if (completion.is_write || frame.length > slot_bytes_) [[unlikely]] {
       EnterUnusual(sequence, completion, frame);
     }
     return frame.length;
   }
-  // The next peer's counter may start anywhere.
+  // Does the same, and faster, for the SENDs at the front of `completions` that need no more than a
+  // descriptor. Returns how many those are, and adds their lengths to `bytes`.
+  template <typename IsFrame, typename OffsetOf>
+  size_t EnterPlain(std::span<const Completion> completions, Frame* frames, int64_t time_ns,
+                    uint64_t& bytes, IsFrame is_frame, OffsetOf offset_of) const {
+    if (format_.counter_modulus != 0) return 0;
+    // In locals, which no store to a descriptor can be thought to change.
+    const BitField channel_bits = format_.channel_bits;
+    const uint32_t slot_bytes = slot_bytes_;
+    uint64_t sum = 0;
+    Frame* frame = frames;
+    for (const Completion& completion : completions) {
+      if (!is_frame(completion) || completion.is_write || completion.length > slot_bytes) break;
+      sum += completion.length;
+      Fill(*frame++, completion, offset_of(completion), time_ns, channel_bits);
+    }
+    bytes += sum;
+    return frame - frames;
+  }
+  // Tells of what the engine has lost before the frame `sequence`.
+  void NoteLoss(uint64_t sequence, const Loss& loss);
+  bool has_counter() const { return gaps_.has_value(); }
   void Restart() {
-    if (gaps_) gaps_->Forget();
+    if (gaps_) gaps_->Break();
+  }
+  // Another host's counter may start anywhere.
+  void ExpectPeer(const Gid& peer) {
+    if (std::exchange(peer_, peer) != peer && gaps_) gaps_->Forget();
+    page_guard_.ExpectPeer();
   }
 
   PageGuard& page_guard() { return page_guard_; }
   FramingStats counts() const;
 
  private:
+  // Member by member, since a whole new Frame would be zeroed and then copied.
+  static void Fill(Frame& frame, const Completion& completion, uint64_t slot_offset,
+                   int64_t time_ns, BitField channel_bits) {
+    const uint32_t length = completion.length;
+    const uint32_t immediate = completion.immediate;
+    frame.offset = slot_offset;
+    frame.receive_time_ns = completion.time_ns != 0 ? completion.time_ns : time_ns;
+    frame.length = length;
+    frame.immediate = immediate;
+    frame.channel = static_cast<uint16_t>(channel_bits.Extract(immediate));
+    frame.has_immediate = completion.has_immediate;
+    frame.kind = FrameKind::kMessage;
+    frame.integrity = completion.integrity;
+  }
+
   void EnterUnusual(uint64_t sequence, const Completion& completion, Frame& frame);
   void EnterWrite(uint64_t sequence, Frame& frame);
   void EnterPage(uint64_t sequence, uint32_t page, Frame& frame);
@@ -58,6 +92,7 @@ class Framer {
   const bool losses_hidden_;
   PageGuard page_guard_;
   std::optional<GapCounter> gaps_;
+  Gid peer_;
   bool crc_has_matched_ = false;
   Counter damaged_;
   Counter unknown_pages_;

@@ -31,5 +31,29 @@ TEST(GapCounter, FollowsAFreshStartAndItsGaps) {
   EXPECT_THAT(CountsOf(1 << 24, {0, 1, 2, 0, 1, 2, 0, 1, 2, 0}), ElementsAre(0, 0, 3));
 }
 
+TEST(GapCounter, GoesOnAcrossABreakUnlessTheSenderStartsAgain) {
+  GapCounter counter(1000);
+  const auto after_break = [&](uint64_t value) {
+    counter.Break();
+    const GapCounter::Step step = counter.Note(value);
+    return std::pair(step.untold, step.is_restart);
+  };
+  counter.Note(900);
+  EXPECT_EQ(after_break(905), std::pair(4UL, false));
+  EXPECT_EQ(after_break(0), std::pair(0UL, true));
+  counter.Excuse(3);
+  EXPECT_EQ(after_break(9), std::pair(5UL, false));
+  EXPECT_EQ(after_break(4), std::pair(0UL, true));
+  EXPECT_EQ(counter.counts().missing, 12);
+}
+
+TEST(GapCounter, AnExcuseDoesNotOutlastTheNextFrameOfASenderThatHasRestarted) {
+  GapCounter counter(1 << 20);
+  for (const uint64_t value : {1000, 0, 1}) counter.Note(value);
+  counter.Excuse(5);
+  counter.Note(2);
+  EXPECT_EQ(counter.Note(8).untold, 5);
+}
+
 }  // namespace
 }  // namespace rdmad

@@ -24,12 +24,12 @@ bool PageGuard::MayWrite(uint64_t page) {
   // receives are posted.
   next_lap_ = std::min<uint64_t>(log_.end() - (EndOf(page) - 1), pages_.count);
   SetLap(std::min(lap_, next_lap_));
-  return EndOf(page) <= log_.held_from();
+  return EndOf(page) <= log_.HeldFrom(EndOf(page));
 }
 
 void PageGuard::BeforeWrite(uint64_t page) {
   if (page >= pages_.count || EndOf(page) == 0) return;
-  reused_.Add(EndOf(page) > log_.held_from());
+  reused_.Add(EndOf(page) > log_.HeldFrom(EndOf(page)));
   log_.mark(page).end.store(0, std::memory_order_release);
   // The mark must show before the page's new bytes do.
   std::atomic_thread_fence(std::memory_order_seq_cst);
@@ -37,14 +37,14 @@ void PageGuard::BeforeWrite(uint64_t page) {
 
 void PageGuard::ExpectPeer() {
   first_sequence_ = log_.end();
-  if (sees_writes_) return;
+  if (sees_writes_ || pages_.count == 0) return;
   DoubtBefore(first_sequence_);
   SetLap(next_lap_ = pages_.count);
 }
 
 bool PageGuard::Enter(uint64_t sequence, uint32_t page) {
   const uint64_t last_end = EndOf(page);
-  reused_.Add(last_end > log_.held_from());
+  reused_.Add(last_end > log_.HeldFrom(last_end));
   log_.mark(page).end.store(sequence + 1, std::memory_order_release);
   if (sees_writes_) {
     SetLap(std::exchange(next_lap_, pages_.count));
@@ -70,7 +70,7 @@ uint64_t PageGuard::Limit(uint64_t wanted) const {
   if (pages_.are_held) return std::min(wanted, log_.end() + lap_ - 1);
   // A sender that is not to wait still gets no more receives than it needs, while that keeps the
   // first held page out of doubt.
-  const uint64_t safe = std::min(log_.held_from(), wanted) + lap_ - 1;
+  const uint64_t safe = std::min(log_.HeldFrom(wanted), wanted) + lap_ - 1;
   return safe > log_.end() ? std::min(wanted, safe) : wanted;
 }
 

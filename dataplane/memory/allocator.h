@@ -38,6 +38,11 @@ class Allocator {
                                       SharedFolder::Use use);
   // Counts memory from elsewhere towards the limit.
   absl::StatusOr<Quota::Share> Charge(uint64_t bytes);
+  // The one for ordinary pages, unless memory is private.
+  std::optional<std::filesystem::path> folder() {
+    const std::lock_guard lock(mutex_);
+    return folders_.empty() ? std::nullopt : std::optional(folders_.at(0)->path());
+  }
   const Quota& quota() const { return quota_; }
 
  private:

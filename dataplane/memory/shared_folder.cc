@@ -21,6 +21,7 @@ constexpr std::string_view kFolderPrefix = "rdmad-memory-";
 constexpr std::string_view kFolderSuffix = "XXXXXX";
 constexpr std::string_view kSlotsExtension = ".slots";
 constexpr std::string_view kRegionExtension = ".region";
+constexpr std::string_view kSocketExtension = ".socket";
 
 // Invalid if another process holds the lock, or the folder is not this user's or has been removed.
 UniqueFd TryLock(const fs::path& folder) {
@@ -36,7 +37,8 @@ UniqueFd TryLock(const fs::path& folder) {
 // Leaves anything that it did not make, and then the folder too.
 void RemoveFolder(const fs::path& folder) {
   for (const fs::path& file : ListFolder(folder)) {
-    if (file.extension() == kSlotsExtension || file.extension() == kRegionExtension) {
+    if (file.extension() == kSlotsExtension || file.extension() == kRegionExtension ||
+        file.extension() == kSocketExtension) {
       unlink(file.c_str());
     }
   }

@@ -34,11 +34,11 @@ DevicePool::~DevicePool() {
     stopping_ = true;
   }
   stop_.notify_one();
-  if (watcher_.joinable()) watcher_.join();
+  if (thread_.joinable()) thread_.join();
 }
 
 absl::Status DevicePool::WatchForRemovals() {
-  RDMAD_ASSIGN_OR_RETURN(watcher_, StartThread([this] { Watch(); }));
+  RDMAD_ASSIGN_OR_RETURN(thread_, StartThread([this] { Watch(); }));
   return absl::OkStatus();
 }
 
@@ -46,13 +46,15 @@ void DevicePool::Watch() {
   pthread_setname_np(pthread_self(), "rdmad-devices");
   std::unique_lock lock(mutex_);
   while (!stop_.wait_for(lock, kRemovalCheckInterval, [this] { return stopping_; })) {
-    std::vector<std::shared_ptr<RemovalHandler>> stranded;
+    std::vector<std::shared_ptr<Watcher>> watchers;
     for (const auto& [key, entry] : entries_) {
-      if (!entry.device->is_removed()) continue;
-      for (const Lease* lease : entry.leases) stranded.push_back(lease->removal_handler_);
+      const bool is_removed = entry.device->is_removed();
+      for (const Lease* lease : entry.leases) {
+        if (is_removed || lease->watches_port_) watchers.push_back(lease->watcher_);
+      }
     }
     lock.unlock();
-    for (const auto& handler : stranded) handler->Run();
+    for (const auto& handler : watchers) handler->Run();
     verbs::ReleaseRemovedCmContexts();
     lock.lock();
   }
@@ -89,8 +91,7 @@ absl::StatusOr<uint32_t> DevicePool::ChooseWorker(const Placement& placement,
 }
 
 absl::StatusOr<std::unique_ptr<DevicePool::Lease>> DevicePool::Acquire(
-    Placement& placement, std::optional<uint32_t> worker_index,
-    std::shared_ptr<RemovalHandler> handler) {
+    Placement& placement, std::optional<uint32_t> worker_index, std::shared_ptr<Watcher> handler) {
   std::unique_lock lock(mutex_);
   // A socket that is being closed still has its port.
   closed_.wait(lock, [&] { return !closing_.contains(KeyOf(placement)); });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <map>
 #include <memory>
@@ -18,8 +19,9 @@ namespace rdmad {
 // as long as an endpoint needs it. Thread-safe, but not for the workers themselves.
 class DevicePool {
  public:
-  // Is told, on a thread of the pool's, to give up its lease on a device that has been removed.
-  class RemovalHandler {
+  // Is called twice a second, on a thread of the pool's, while its device has been removed or its
+  // lease watches the port.
+  class Watcher {
    public:
     // When this returns, the function that it replaces is not running.
     void Set(std::function<void()> handle) {
@@ -46,24 +48,26 @@ class DevicePool {
     CompletionSource& source() const { return source_; }
     uint32_t worker_index() const { return worker_index_; }
     Worker& worker() const { return *pool_.workers_[worker_index_]; }
+    void WatchPort() { watches_port_ = true; }
 
    private:
     friend class DevicePool;
     Lease(DevicePool& pool, std::string key, uint32_t worker_index, Device& device,
-          CompletionSource& source, std::shared_ptr<RemovalHandler> handler)
+          CompletionSource& source, std::shared_ptr<Watcher> handler)
         : pool_(pool),
           key_(std::move(key)),
           worker_index_(worker_index),
           device_(device),
           source_(source),
-          removal_handler_(std::move(handler)) {}
+          watcher_(std::move(handler)) {}
 
     DevicePool& pool_;
     const std::string key_;
     const uint32_t worker_index_;
     Device& device_;
     CompletionSource& source_;
-    const std::shared_ptr<RemovalHandler> removal_handler_;
+    const std::shared_ptr<Watcher> watcher_;
+    std::atomic<bool> watches_port_ = false;
   };
 
   DevicePool(std::vector<std::unique_ptr<Worker>> workers, int socket_buffer_bytes)
@@ -79,7 +83,7 @@ class DevicePool {
   // Fills in the UDP port of `placement` if that was 0.
   absl::StatusOr<std::unique_ptr<Lease>> Acquire(Placement& placement,
                                                  std::optional<uint32_t> worker_index,
-                                                 std::shared_ptr<RemovalHandler> handler);
+                                                 std::shared_ptr<Watcher> handler);
 
  private:
   struct Share {
@@ -110,7 +114,7 @@ class DevicePool {
   std::condition_variable closed_;
   bool stopping_ = false;
   std::condition_variable stop_;
-  std::thread watcher_;
+  std::thread thread_;
 };
 
 }  // namespace rdmad

@@ -1,23 +1,47 @@
 #include "dataplane/reader.h"
 
-#include "dataplane/readers/cursor.h"
+#include <mutex>
+
+#include "base/status.h"
+#include "dataplane/readers/reader_ledger.h"
 
 namespace rdmad {
+
+// What a Reader is made of: a reader of the ring like any other process's, with its cursor here.
+struct Reader::Cursor {
+  Cursor(std::shared_ptr<ReaderLedger> shared_ledger, Options wanted)
+      : ledger(std::move(shared_ledger)), options(std::move(wanted)), reader(Attach()) {}
+  Cursor(const Cursor&) = delete;
+  ~Cursor() { ledger->Detach(attachment); }
+
+  ring::Reader Attach() {
+    ledger->Attach(attachment, options);
+    return {ledger->log().view(), cursor, attachment.terms, attachment.name};
+  }
+
+  ring::Cursor cursor;
+  const std::shared_ptr<ReaderLedger> ledger;
+  const Options options;
+  ReaderAttachment attachment{.cursor = &cursor};
+  // For all but releases, which no copying may delay.
+  std::mutex mutex;
+  ring::Reader reader;
+  ring::CheckedReader checked{reader, ledger->log().payloads()};
+};
 
 Reader::Reader(std::shared_ptr<ReaderLedger> ledger, Options options)
     : cursor_(std::make_unique<Cursor>(std::move(ledger), std::move(options))) {}
 
 Reader::~Reader() = default;
 
-const std::string& Reader::name() const { return cursor_->name(); }
-bool Reader::lossless() const { return cursor_->lossless(); }
-uint64_t Reader::first_sequence() const { return cursor_->first_sequence(); }
-bool Reader::is_new() const { return cursor_->is_new(); }
-uint64_t Reader::window() const { return cursor_->log().window(); }
-uint64_t Reader::end_sequence() const { return cursor_->log().end(); }
+const std::string& Reader::name() const { return cursor_->attachment.name; }
+const ring::Terms& Reader::terms() const { return cursor_->reader.terms(); }
+bool Reader::is_new() const { return terms().is_new && !cursor_->options.name.empty(); }
+uint64_t Reader::window() const { return cursor_->ledger->log().window(); }
+uint64_t Reader::end_sequence() const { return cursor_->ledger->log().end(); }
 
-Reader::Layout Reader::layout() const {
-  const FrameLog& log = cursor_->log();
+Reader::Layout Reader::LayoutOf(const ReaderLedger& ledger) {
+  const FrameLog& log = ledger.log();
   return {.slot_count = log.layout().slot_count,
           .trailer_offset = log.layout().total_bytes(),
           .page_count = log.pages().count,
@@ -26,21 +50,65 @@ Reader::Layout Reader::layout() const {
 }
 
 std::span<const std::byte> Reader::PayloadOf(const Frame& frame) const {
-  return cursor_->log().PayloadOf(frame);
+  return cursor_->ledger->log().PayloadOf(frame);
 }
 
 bool Reader::StillHolds(const Delivery& delivery) const {
-  if (delivery.frame.kind != FrameKind::kPage)
-    return cursor_->log().trailer().StillHolds(delivery.sequence);
-  return cursor_->log().page_table().Look({delivery.sequence, delivery.frame.offset}) ==
+  const ring::Payloads& payloads = cursor_->ledger->log().payloads();
+  if (delivery.frame.kind != FrameKind::kPage) return payloads.StillHolds(delivery.sequence);
+  return payloads.page_table().Look({delivery.sequence, delivery.frame.offset}) ==
          PageState::kUntouched;
 }
 
-absl::StatusOr<Reader::Batch> Reader::Read() { return cursor_->Read(); }
-void Reader::ReleaseBefore(uint64_t sequence) { cursor_->ReleaseBefore(sequence); }
-bool Reader::holds_frames() const { return cursor_->holds_frames(); }
-void Reader::ReportOverwritten(uint64_t count) { cursor_->ReportOverwritten(count); }
-bool Reader::PrepareToWait(uint64_t frames) { return cursor_->PrepareToWait(frames); }
-std::optional<absl::Status> Reader::ending() const { return cursor_->ending(); }
+absl::StatusOr<Reader::Batch> Reader::Read() {
+  Cursor& self = *cursor_;
+  const std::lock_guard lock(self.mutex);
+  ring::Batch read;
+  Batch batch;
+  if (self.reader.is_dismissed()) return self.ledger->Follow(self.attachment, false);
+  const uint64_t before = self.reader.next();
+  if (self.options.copy_payloads) {
+    self.checked.ReadCopies(read, self.options.max_batch_frames, self.options.max_batch_bytes,
+                            false, batch.payloads);
+  } else {
+    self.checked.Read(read, self.options.max_batch_frames, false);
+  }
+  // Frames that it has filtered or missed are released for the caller.
+  const bool has_released = lossless() && read.end_sequence - before != read.rows.size();
+  RDMAD_RETURN_IF_ERROR(self.ledger->Follow(self.attachment, has_released));
+  batch.missed = read.missed;
+  batch.frames = std::move(read.rows);
+  batch.metadata = std::move(read.metadata);
+  batch.sources.reserve(read.sources.size());
+  for (const DatagramSource& source : read.sources) batch.sources.push_back(UdpAddress::Of(source));
+  batch.events = std::move(read.events);
+  batch.end_sequence = read.end_sequence;
+  return batch;
+}
+
+void Reader::ReleaseBefore(uint64_t sequence) {
+  Cursor& self = *cursor_;
+  const uint64_t before = self.cursor.released;
+  if (!self.reader.ReleaseBefore(sequence))
+    return self.ledger->CountIgnoredRelease(self.attachment);
+  if (sequence > before) self.ledger->Follow(self.attachment, true).IgnoreError();
+}
+
+bool Reader::holds_frames() const {
+  return !cursor_->reader.is_dismissed() && cursor_->reader.holds_frames();
+}
+
+void Reader::ReportOverwritten(uint64_t count) { cursor_->reader.NoteMissed(count); }
+
+bool Reader::PrepareToWait(uint64_t frames) {
+  const std::lock_guard lock(cursor_->mutex);
+  return cursor_->reader.PrepareToWait(frames, ring::Cursor::kOnFutex);
+}
+
+std::optional<absl::Status> Reader::ending() const {
+  const std::lock_guard lock(cursor_->mutex);
+  std::optional<absl::Status> why = cursor_->ledger->EndingFor(cursor_->attachment);
+  return why && cursor_->reader.is_at_end() ? why : std::nullopt;
+}
 
 }  // namespace rdmad

@@ -11,6 +11,7 @@ namespace rdmad {
 void ReaderLedger::Declare(const std::string& name) {
   const std::lock_guard lock(mutex_);
   if (Find(name) == nullptr) Open(ReaderKind::kNamed, name);
+  UpdateHolds();
 }
 
 absl::StatusOr<ReaderStats> ReaderLedger::Delete(const std::string& name, bool force) {
@@ -34,33 +35,45 @@ absl::StatusOr<ReaderStats> ReaderLedger::Delete(const std::string& name, bool f
 
 ReaderLedger::Counts ReaderLedger::Count() {
   const std::lock_guard lock(mutex_);
+  Counts counts{.unread = CountUnread()};
   const uint64_t oldest = log_->oldest();
-  Counts counts{.frames = log_->end(), .unread = oldest - seen_.CountBefore(oldest)};
+  // After that, so that none of them seems to have missed what it has released meanwhile.
+  for (Account& account : accounts_) Settle(account);
+  counts.frames = log_->end();
   for (const Account& account : accounts_) {
     counts.readers.push_back(StatsOf(account, oldest, counts.frames));
   }
   return counts;
 }
 
+uint64_t ReaderLedger::CountUnread() {
+  const uint64_t oldest = log_->oldest();
+  for (Account& account : accounts_) Settle(account);
+  return oldest - seen_.CountBefore(oldest);
+}
+
 absl::Status ReaderLedger::CheckNothingPending() {
   const std::lock_guard lock(mutex_);
-  for (const Account& account : accounts_) RDMAD_RETURN_IF_ERROR(CheckNothingPendingFor(account));
+  for (Account& account : accounts_) RDMAD_RETURN_IF_ERROR(CheckNothingPendingFor(account));
   return absl::OkStatus();
 }
 
 void ReaderLedger::End(absl::Status why) {
   const std::lock_guard lock(mutex_);
   if (!end_) end_ = std::move(why);
+  log_->view().header->ended.store(1);
+  for (const Account& account : accounts_) ring::Links::Wake(account.link, FrameLog::kNever);
   if (hooks_.wake_readers) hooks_.wake_readers();
 }
 
 void ReaderLedger::DiscardPending(const absl::Status& why) {
   const std::lock_guard lock(mutex_);
   for (Account& account : accounts_) {
-    if (!account.lossless() || account.settled == log_->end()) continue;
+    const uint64_t pending = PendingOf(account);
+    if (!account.lossless() || pending == 0) continue;
     Evict(account,
           {why.code(), absl::StrFormat("%s, with %d frames that this reader had not released",
-                                       why.message(), log_->end() - account.settled)});
+                                       why.message(), pending)});
   }
 }
 
@@ -69,29 +82,81 @@ void ReaderLedger::DropHooks() {
   hooks_ = {};
 }
 
-bool ReaderLedger::Attach(ReaderAttachment& attachment, ReaderKind kind, const std::string& name) {
-  Account* const known = kind == ReaderKind::kNamed ? Find(name) : nullptr;
+bool ReaderLedger::TryNameBlocker(absl::FunctionRef<void(std::string_view)> name) {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) return false;
+  for (Account& account : accounts_) {
+    if (account.link.holds && PendingOf(account) >= log_->window()) {
+      name(account.stats.name);
+      break;
+    }
+  }
+  return true;
+}
+
+void ReaderLedger::Attach(ReaderAttachment& attachment, const Reader::Options& options) {
+  const std::lock_guard lock(mutex_);
+  const bool is_named = !options.name.empty();
+  Account* const known = is_named ? Find(options.name) : nullptr;
   if (known != nullptr) {
     Evict(*known, absl::AbortedError(absl::StrFormat(
                       "another client has attached as reader %s, and goes on from its first "
                       "unreleased frame; give each client a name of its own",
-                      Quote(name))));
+                      Quote(options.name))));
   }
-  attachment.account = known != nullptr ? known : &Open(kind, name);
-  attachment.account->attachment = &attachment;
-  return known == nullptr;
+  const ReaderKind unnamed = options.lossless ? ReaderKind::kLossless : ReaderKind::kLossy;
+  Account& account =
+      known != nullptr ? *known : Open(is_named ? ReaderKind::kNamed : unnamed, options.name);
+  account.attachment = &attachment;
+  account.gives_way = options.gives_way && account.stats.kind == ReaderKind::kLossless;
+  account.stats.client = options.client;
+  attachment.account = &account;
+  attachment.name = account.stats.name;
+  attachment.terms = {.first_sequence = account.settled,
+                      .lost_earlier = account.lost_earlier,
+                      .is_new = known == nullptr,
+                      .is_lossless = account.lossless(),
+                      .is_waited_for = account.lossless() && !account.gives_way,
+                      .channels = options.channels};
+  attachment.cursor->released = account.settled;
+  account.link.is_shared = attachment.is_shared;
+  account.link.cursor = attachment.cursor;
+  UpdateHolds();
 }
 
 void ReaderLedger::Detach(ReaderAttachment& attachment) {
-  Account* const account = std::exchange(attachment.account, nullptr);
+  const std::lock_guard lock(mutex_);
+  Account* const account = attachment.account;
   if (account == nullptr) return;
-  account->attachment = nullptr;
+  attachment.evicted = absl::CancelledError("the reader has gone");
+  // A log that has ended stays as it is, so its reader may finish it alone.
+  if (!end_) attachment.cursor->dismissed.store(1);
+  Unplug(*account);
   if (account->stats.kind != ReaderKind::kNamed) Remove(*account);
 }
 
-void ReaderLedger::NoteSeen(uint64_t begin, uint64_t end) {
-  seen_.Add(begin, end);
-  seen_.CountBefore(log_->oldest());
+void ReaderLedger::SetSocket(ReaderAttachment& attachment, int socket) {
+  const std::lock_guard lock(mutex_);
+  if (attachment.account != nullptr) attachment.account->link.socket = socket;
+}
+
+absl::Status ReaderLedger::Follow(ReaderAttachment& attachment, bool has_released) {
+  const std::lock_guard lock(mutex_);
+  if (attachment.account == nullptr) return attachment.evicted;
+  Settle(*attachment.account);
+  if (seen_.is_crowded()) CountUnread();
+  if (has_released) ResumeIfStarved();
+  return absl::OkStatus();
+}
+
+void ReaderLedger::CountIgnoredRelease(ReaderAttachment& attachment) {
+  const std::lock_guard lock(mutex_);
+  if (attachment.account != nullptr) ++attachment.account->stats.ignored_releases;
+}
+
+std::optional<absl::Status> ReaderLedger::EndingFor(const ReaderAttachment& attachment) {
+  const std::lock_guard lock(mutex_);
+  return attachment.account != nullptr ? end_ : std::nullopt;
 }
 
 ReaderLedger::Account* ReaderLedger::Find(const std::string& name) {
@@ -101,50 +166,100 @@ ReaderLedger::Account* ReaderLedger::Find(const std::string& name) {
 }
 
 ReaderLedger::Account& ReaderLedger::Open(ReaderKind kind, const std::string& name) {
+  Account& account = accounts_.emplace_back();
   // The worker may be running, so the hold comes first and the reader starts at a later end.
-  if (kind != ReaderKind::kLossy) UpdateHold(log_->end());
-  const uint64_t start = log_->end();
-  accounts_.push_back(
-      {.stats = {.name = name.empty() ? absl::StrFormat("#%d", ++unnamed_count_) : name,
-                 .kind = kind,
-                 .start_sequence = start},
-       .settled = start});
-  UpdateHold();
-  return accounts_.back();
+  account.link.released = log_->end();
+  account.link.holds = kind != ReaderKind::kLossy;
+  log_->links().Add(account.link);
+  account.link.released = account.settled = log_->end();
+  account.stats = {.name = name.empty() ? absl::StrFormat("#%d", ++unnamed_count_) : name,
+                   .kind = kind,
+                   .start_sequence = account.settled};
+  account.lost_earlier = ring::EventReader::LostEarlier(log_->view(), account.settled).value_or(0);
+  return account;
 }
 
 void ReaderLedger::Remove(Account& account) {
+  log_->links().Remove(account.link);
   accounts_.remove_if([&](const Account& other) { return &other == &account; });
-  UpdateHold();
+  UpdateHolds();
 }
 
 void ReaderLedger::Evict(Account& account, absl::Status why) {
   if (account.attachment == nullptr) return;
-  *std::exchange(account.attachment, nullptr) = {.evicted = std::move(why)};
+  account.attachment->evicted = std::move(why);
+  account.attachment->cursor->dismissed.store(1);
+  Unplug(account);
   if (hooks_.wake_readers) hooks_.wake_readers();
 }
 
-void ReaderLedger::UpdateHold(uint64_t at_most) {
-  for (const Account& account : accounts_) {
-    if (account.lossless()) at_most = std::min(at_most, account.settled);
+void ReaderLedger::Unplug(Account& account) {
+  ReaderAttachment& attachment = *account.attachment;
+  log_->links().Follow(account.link);
+  ring::Links::Wake(account.link, FrameLog::kNever);
+  log_->links().Unplug(account.link);
+  Settle(account);
+  const ReaderStats last = StatsOf(account, 0, account.settled);
+  account.stats.delivered = last.delivered;
+  account.stats.filtered = last.filtered;
+  account.stats.missed = last.missed;
+  account.filtered = account.missed = 0;
+  account.lost_earlier =
+      ring::EventReader::LostEarlier(log_->view(), account.settled).value_or(account.lost_earlier);
+  account.attachment = nullptr;
+  attachment.account = nullptr;
+  ResumeIfStarved();
+}
+
+void ReaderLedger::Settle(Account& account) {
+  if (account.attachment == nullptr) return;
+  const uint64_t settled = log_->links().Follow(account.link);
+  const ring::Cursor& cursor = *account.attachment->cursor;
+  const uint64_t all = settled - account.attachment->terms.first_sequence;
+  account.filtered = std::min(cursor.filtered.load(), all);
+  const uint64_t missed = std::min(cursor.missed.load(), all - account.filtered);
+  // A cursor says how many frames were skipped, and not which. It is the oldest that go.
+  const uint64_t skipped =
+      account.attachment->terms.is_waited_for ? 0 : missed - std::min(missed, account.missed);
+  seen_.Add(account.settled + std::min(skipped, settled - account.settled), settled);
+  account.missed = missed;
+  account.settled = settled;
+}
+
+void ReaderLedger::UpdateHolds() {
+  const bool is_alone = std::ranges::count_if(accounts_, &Account::lossless) == 1;
+  for (Account& account : accounts_) {
+    if (account.gives_way) account.link.holds = is_alone;
   }
-  if (log_->HoldFrom(at_most) && !end_ && hooks_.resume_receiving) hooks_.resume_receiving();
+  ResumeIfStarved();
+}
+
+void ReaderLedger::ResumeIfStarved() {
+  if (log_->TakeStarved() && !end_ && hooks_.resume_receiving) hooks_.resume_receiving();
 }
 
 ReaderStats ReaderLedger::StatsOf(const Account& account, uint64_t oldest, uint64_t end) const {
   ReaderStats stats = account.stats;
   stats.attached = account.attachment != nullptr;
   if (!stats.attached) stats.client.clear();
+  stats.filtered += account.filtered;
+  stats.missed += account.missed;
+  stats.delivered = account.settled - stats.start_sequence - stats.filtered - stats.missed;
   // A lossy reader has missed what is retired, though it learns that only when it next reads.
   const uint64_t first_pending = std::max(account.settled, oldest);
   stats.missed += first_pending - account.settled;
   stats.pending = end - first_pending;
-  stats.blocking = account.lossless() && stats.pending >= log_->window() && !end_;
+  stats.blocking = account.link.holds && stats.pending >= log_->window() && !end_;
   return stats;
 }
 
-absl::Status ReaderLedger::CheckNothingPendingFor(const Account& account) const {
-  const uint64_t pending = log_->end() - account.settled;
+uint64_t ReaderLedger::PendingOf(Account& account) {
+  const uint64_t first = std::max(log_->links().Follow(account.link), log_->oldest());
+  return log_->end() - first;
+}
+
+absl::Status ReaderLedger::CheckNothingPendingFor(Account& account) {
+  const uint64_t pending = PendingOf(account);
   if (!account.lossless() || pending == 0) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrFormat(
       "reader %s has %d frames that it has not released; let it read them, or discard them with "

@@ -8,8 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "dataplane/framing/frame_log.h"
+#include "dataplane/reader.h"
 #include "dataplane/reader_stats.h"
 #include "dataplane/readers/seen_frames.h"
 
@@ -17,8 +19,15 @@ namespace rdmad {
 
 struct ReaderAccount;
 
-// Ties a Reader to its account. The ledger's lock guards it.
+// Ties a reader's cursor to its account. The ledger's lock guards it.
 struct ReaderAttachment {
+  ring::Cursor* cursor = nullptr;
+  // Whether that is in another process.
+  bool is_shared = false;
+
+  // Attach fills in the rest.
+  std::string name;
+  ring::Terms terms;
   // Null once the reader is thrown out, and then `evicted` says why.
   ReaderAccount* account = nullptr;
   absl::Status evicted;
@@ -27,15 +36,22 @@ struct ReaderAttachment {
 struct ReaderAccount {
   bool lossless() const { return stats.kind != ReaderKind::kLossy; }
 
-  // Only what does not follow from the rest is kept up to date.
+  // Its counts are those of the attachments before this one.
   ReaderStats stats;
-  // Frames below this are delivered, filtered or missed.
+  ring::Link link;
+  bool gives_way = false;
+  // See EventReader.
+  uint64_t lost_earlier = 0;
+  // As of the last look at the cursor: the frames below this are delivered, filtered or missed, and
+  // so many of the last two are this attachment's.
   uint64_t settled = 0;
+  uint64_t filtered = 0;
+  uint64_t missed = 0;
   ReaderAttachment* attachment = nullptr;
 };
 
 // A frame log, and who holds what in it. Readers share it with the endpoint, and may outlive that.
-// Thread-safe. The worker never takes its lock: it learns only where the first held frame is.
+// Thread-safe. The worker never waits for its lock: it sees only the readers' links.
 class ReaderLedger {
  public:
   // Both are called with the lock held.
@@ -59,7 +75,7 @@ class ReaderLedger {
   // The counts of one moment, so that they add up while frames flow.
   struct Counts {
     uint64_t frames = 0;
-    // Frames that were retired before any reader had been told of them.
+    // Frames that were retired though no reader had got them, or of a lossless one released them.
     uint64_t unread = 0;
     std::vector<ReaderStats> readers;
   };
@@ -73,17 +89,22 @@ class ReaderLedger {
   // What they refer to is going away.
   void DropHooks();
 
-  // For a reader, which holds this while it uses its account or the methods below.
-  std::unique_lock<std::mutex> Lock() { return std::unique_lock(mutex_); }
-  // Takes over the account of that name, or opens one. Returns whether it is new.
-  bool Attach(ReaderAttachment& attachment, ReaderKind kind, const std::string& name);
-  // An unnamed reader's account goes too.
+  // See EndpointQueues::FindBlocker.
+  bool TryNameBlocker(absl::FunctionRef<void(std::string_view)> name);
+
+  // The rest is for readers.
+
+  // Takes over the account of that name, or opens one.
+  void Attach(ReaderAttachment& attachment, const Reader::Options& options);
+  // An unnamed reader's account goes too. When it returns, the cursor and socket are not used.
   void Detach(ReaderAttachment& attachment);
-  // A reader has been told of the frames from `begin` up to `end`.
-  void NoteSeen(uint64_t begin, uint64_t end);
-  // After a lossless reader's `settled` has risen.
-  void UpdateHold(uint64_t at_most = FrameLog::kNever);
-  const std::optional<absl::Status>& ending() const { return end_; }
+  // Where the worker is to wake a reader in another process that waits on a socket.
+  void SetSocket(ReaderAttachment& attachment, int socket);
+  // After its cursor has moved. Returns OK, or why it has been thrown out.
+  absl::Status Follow(ReaderAttachment& attachment, bool has_released);
+  void CountIgnoredRelease(ReaderAttachment& attachment);
+  // Why the log has ended, unless it has not, or the reader has been thrown out.
+  std::optional<absl::Status> EndingFor(const ReaderAttachment& attachment);
 
  private:
   using Account = ReaderAccount;
@@ -93,8 +114,16 @@ class ReaderLedger {
   Account& Open(ReaderKind kind, const std::string& name);
   void Remove(Account& account);
   void Evict(Account& account, absl::Status why);
+  void Unplug(Account& account);
+  // Brings its counts up to date with its cursor.
+  void Settle(Account& account);
+  uint64_t CountUnread();
+  // After a change in who holds what.
+  void UpdateHolds();
+  void ResumeIfStarved();
   ReaderStats StatsOf(const Account& account, uint64_t oldest, uint64_t end) const;
-  absl::Status CheckNothingPendingFor(const Account& account) const;
+  uint64_t PendingOf(Account& account);
+  absl::Status CheckNothingPendingFor(Account& account);
 
   const std::unique_ptr<FrameLog> log_;
 

@@ -271,6 +271,29 @@ TEST_F(LosslessReader, OnlyANamedOneKeepsItsFramesAndANewAttachmentEndsTheOld) {
   EXPECT_EQ(next_, 102 + kSlots);
 }
 
+TEST_F(LosslessReader, WhatAnUnnamedOneLeavesBehindIsUnread) {
+  std::optional<Reader> reader(std::in_place, ledger_, Reader::Options{.lossless = true});
+  Write(6);
+  Read(*reader);
+  reader->ReleaseBefore(2);
+  reader.reset();
+  Write(kSlots);
+  EXPECT_EQ(ledger_->Count().unread, 4);
+}
+
+TEST_F(LosslessReader, OneThatGivesWayHoldsFramesOnlyWhileItIsAlone) {
+  Reader yielding(ledger_, {.lossless = true, .gives_way = true});
+  Write(100);
+  EXPECT_EQ(next_, kSlots);
+  std::optional<Reader> other(std::in_place, ledger_, Reader::Options{.lossless = true});
+  Write(3);
+  EXPECT_EQ(Need(yielding.Read()).missed, 3);
+  EXPECT_THAT(Counts(), ElementsAre(0, 0, 3, kSlots));
+  other.reset();
+  Write(100);
+  EXPECT_EQ(next_, 2 * kSlots) << "the writer knew these slots to be free already";
+}
+
 TEST_F(LosslessReader, MissesNothingThoughItAttachesWhileTheWriterRuns) {
   const std::jthread writer([&](const std::stop_token& stop) {
     while (!stop.stop_requested()) Write(1);

@@ -5,6 +5,8 @@
 namespace rdmad {
 
 void SeenFrames::Add(uint64_t begin, uint64_t end) {
+  begin = std::max(begin, folded_before_);
+  if (begin >= end) return;
   auto run = runs_.upper_bound(begin);
   if (run != runs_.begin() && std::prev(run)->second >= begin) --run;
   for (; run != runs_.end() && run->first <= end; run = runs_.erase(run)) {
@@ -21,6 +23,7 @@ uint64_t SeenFrames::CountBefore(uint64_t sequence) {
     folded_ += std::min(end, sequence) - begin;
     if (end > sequence) runs_[sequence] = end;
   }
+  folded_before_ = sequence;
   return folded_;
 }
 

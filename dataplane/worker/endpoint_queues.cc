@@ -3,20 +3,29 @@
 #include "dataplane/worker/completion_errors.h"
 
 namespace rdmad {
+namespace {
+
+// A reader that is only late has its slots back by then.
+constexpr uint32_t kTicksOfAStall = 10;
+
+}  // namespace
 
 EndpointQueues::EndpointQueues(Worker& worker, QueuePair& queue_pair, const EndpointConfig& config,
-                               ReceiveQueue& receives, OnFailure on_failure)
+                               ReceiveQueue& receives, OnFailure on_failure,
+                               FindBlocker find_blocker)
     : worker_(worker),
       queue_pair_(queue_pair),
       config_(config),
       receives_(receives),
       sends_(config.send_depth),
-      on_failure_(std::move(on_failure)) {}
+      on_failure_(std::move(on_failure)),
+      find_blocker_(std::move(find_blocker)) {}
 
 absl::Status EndpointQueues::Start() {
   tag_ = worker_.AddSink(*this);
   draining_ = false;
   halted_ = receives_.Refill(queue_pair_, *tag_);
+  if (halted_.ok()) PostMore();
   return halted_;
 }
 
@@ -42,6 +51,7 @@ std::future<void> EndpointQueues::BeginDrain(absl::Status cause) {
 }
 
 void EndpointQueues::Stop() {
+  if (tag_) ReportLosses(true);
   if (tag_) worker_.RemoveSink(*std::exchange(tag_, std::nullopt));
   drained_.reset();
   sends_.FailAll(halted_);
@@ -54,6 +64,11 @@ void EndpointQueues::Handle(std::span<const Completion> completions, int64_t tim
     if (completions.front().status == CompletionStatus::kSuccess) {
       sends_.Complete(completions.front().id);
       queue_pair_.NoteSendCompleted(sends_.outstanding() > 0);
+    } else if (completions.front().status == CompletionStatus::kSuccessAfterLoss) {
+      Completion plain = completions.front();
+      receives_.NoteLoss(plain.loss());
+      plain.status = CompletionStatus::kSuccess;
+      receives_.Complete({&plain, 1}, time_ns);
     } else {
       HandleFailure(completions.front());
     }
@@ -63,11 +78,45 @@ void EndpointQueues::Handle(std::span<const Completion> completions, int64_t tim
 
 void EndpointQueues::FinishBatch() {
   receives_.Publish();
+  if (receives_.log().announcer().writer().has_unpublished()) ExpectLoss();
   if (halted_.ok()) {
     PostMore();
   } else {
     CheckDrained();
   }
+}
+
+bool EndpointQueues::Retry(bool is_last) {
+  if (!halted_.ok()) return false;
+  if (is_last) receives_.log().RequestRelease();
+  const uint64_t before = receives_.outstanding();
+  if (absl::Status posted = receives_.Refill(queue_pair_, *tag_); !posted.ok()) {
+    Halt(std::move(posted));
+    return true;
+  }
+  if (receives_.outstanding() == before) return false;
+  stalled_ticks_ = 0;
+  if (receives_.is_short()) worker_.RetrySoon(*tag_);
+  return true;
+}
+
+void EndpointQueues::Tick() {
+  if (receives_.is_short() && halted_.ok()) LookForBlocker();
+  ReportLosses(false);
+}
+
+void EndpointQueues::ReportLosses(bool is_final) {
+  queue_pair_.ReportLosses(is_final, [this](const Loss& loss) { receives_.NoteLoss(loss); });
+  receives_.Publish(true);
+}
+
+void EndpointQueues::LookForBlocker() {
+  const auto announce = [this](std::string_view reader) {
+    receives_.log().announcer().Blocked(receives_.next_sequence(), reader);
+  };
+  if (stalled_ticks_ > kTicksOfAStall) return;
+  if (stalled_ticks_ < kTicksOfAStall || find_blocker_(announce)) ++stalled_ticks_;
+  worker_.TickSoon(*tag_);
 }
 
 void EndpointQueues::HandleFailure(const Completion& completion) {
@@ -89,8 +138,15 @@ void EndpointQueues::HandleFailure(const Completion& completion) {
 void EndpointQueues::PostMore() {
   absl::Status posted = receives_.Refill(queue_pair_, *tag_);
   if (posted.ok()) posted = sends_.Post(queue_pair_, *tag_);
-  if (posted.ok()) return;
-  halted_ = on_failure_(std::move(posted), true);
+  if (!posted.ok()) return Halt(std::move(posted));
+  if (!receives_.is_short()) return;
+  stalled_ticks_ = 0;
+  worker_.RetrySoon(*tag_);
+  worker_.TickSoon(*tag_);
+}
+
+void EndpointQueues::Halt(absl::Status cause) {
+  halted_ = on_failure_(std::move(cause), true);
   // What the device refused will never complete.
   sends_.FailAll(halted_);
 }

@@ -33,6 +33,7 @@ void ReceiveQueue::Restart() {
   posted_ = received_;
   next_place_ = posted_ % layout_.slot_count;
   failed_ = 0;
+  is_short_ = expects_peer_ = false;
   framer_.Restart();
   if (datagrams_ != nullptr) datagrams_->Restart();
 }
@@ -40,6 +41,9 @@ void ReceiveQueue::Restart() {
 std::span<const Completion> ReceiveQueue::Complete(std::span<const Completion> completions,
                                                    int64_t time_ns) {
   batch_time_ns_ = time_ns;
+  if (expects_peer_) [[unlikely]] {
+    AnnouncePeer();
+  }
   auto next = completions.begin();
   const auto is_frame = [&] { return next != completions.end() && IsFrame(*next); };
   if (datagrams_ != nullptr) {
@@ -50,17 +54,39 @@ std::span<const Completion> ReceiveQueue::Complete(std::span<const Completion> c
   uint64_t sequence = received_;
   uint64_t bytes = 0;
   Framer& framer = framer_;
-  const uint64_t stride = stride_;
+  const auto offset_of = [stride = stride_](const Completion& completion) {
+    return WorkTag::IndexOf(completion.id) * stride;
+  };
   while (is_frame()) {
     const std::span<Frame> entries = log_.entries_from(sequence);
     const auto end = next + std::min<ptrdiff_t>(completions.end() - next, std::ssize(entries));
-    for (Frame* frame = entries.data(); next != end && IsFrame(*next); ++next) {
-      bytes +=
-          framer.Enter(sequence++, *frame++, *next, WorkTag::IndexOf(next->id) * stride, time_ns);
+    const size_t plain = framer.EnterPlain(
+        {next, end}, entries.data(), time_ns, bytes,
+        [](const Completion& it) { return IsFrame(it); }, offset_of);
+    sequence += plain;
+    next += plain;
+    for (Frame* frame = entries.data() + plain; next != end && IsFrame(*next); ++next) {
+      bytes += framer.Enter(sequence++, *frame++, *next, offset_of(*next), time_ns);
     }
   }
   unpublished_bytes_ += bytes;
   return completions.subspan(sequence - std::exchange(received_, sequence));
+}
+
+void ReceiveQueue::NoteLoss(const Loss& loss) {
+  if (loss.certain == 0 && loss.guessed == 0) return;
+  AnnouncePeer();
+  if (datagrams_ != nullptr) return datagrams_->NoteLoss(received_, loss);
+  framer_.NoteLoss(received_, loss);
+}
+
+void ReceiveQueue::ExpectPeer(const Gid& peer) {
+  expects_peer_ = true;
+  framer_.ExpectPeer(peer);
+}
+
+void ReceiveQueue::AnnouncePeer() {
+  if (std::exchange(expects_peer_, false)) log_.announcer().Connected(received_);
 }
 
 void ReceiveQueue::CompleteDatagram(const Completion& completion, int64_t time_ns) {
@@ -75,12 +101,16 @@ void ReceiveQueue::CompleteDatagram(const Completion& completion, int64_t time_n
   }
 }
 
-void ReceiveQueue::Publish() {
+void ReceiveQueue::Publish(bool all_events) {
   const uint64_t first = log_.end();
-  if (first == received_) return;
-  byte_count_.Add(std::exchange(unpublished_bytes_, 0));
-  last_frame_ns_.store(batch_time_ns_, std::memory_order_relaxed);
-  if (log_.PublishBefore(received_) && callbacks_.wake_readers) callbacks_.wake_readers();
+  bool wakes = false;
+  if (first != received_) {
+    byte_count_.Add(std::exchange(unpublished_bytes_, 0));
+    last_frame_ns_.store(batch_time_ns_, std::memory_order_relaxed);
+    wakes = log_.PublishBefore(received_);
+  }
+  wakes |= log_.PublishEvents(all_events);
+  if (wakes && callbacks_.wake_readers) callbacks_.wake_readers();
   if (!callbacks_.on_frame) return;
   for (uint64_t sequence = first; sequence < received_; ++sequence) {
     const Frame& frame = log_.entry(sequence);
@@ -105,9 +135,19 @@ void ReceiveQueue::Describe(std::span<ReceiveRequest> requests, WorkTag tag, Slo
 }
 
 absl::Status ReceiveQueue::Refill(QueuePair& queue_pair, WorkTag tag) {
+  is_short_ = false;
   if (outstanding() == depth_) return absl::OkStatus();
   PageGuard& pages = framer_.page_guard();
-  const uint64_t target = log_.Claim(pages.Limit(received_ + depth_));
+  const uint64_t wanted = pages.Limit(received_ + depth_);
+  const uint64_t target = log_.Claim(wanted);
+  is_short_ = std::max(target, posted_) < wanted;
+  if (suspects_when_dry_) [[unlikely]] {
+    const bool is_dry = std::max(target, posted_) == received_;
+    if (!std::exchange(is_dry_, is_dry) && is_dry) {
+      log_.announcer().Dropped(received_, Drop::kNoReceivePosted, 0, Certainty::kUncounted);
+      Publish();
+    }
+  }
   pages.BeforePosting(std::max(target, posted_));
 
   std::array<ReceiveRequest, kBatchSize> requests;

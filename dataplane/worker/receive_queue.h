@@ -30,9 +30,24 @@ class ReceiveQueue {
   // Takes the receives that succeeded from the front of `completions`, and returns the rest.
   std::span<const Completion> Complete(std::span<const Completion> completions, int64_t time_ns);
   void CompleteWithoutFrame() { ++failed_; }
+  void NoteLoss(const Loss& loss);
+  // For an engine that drops what comes while no receive is posted, and says nothing.
+  void SuspectWhenDry() { suspects_when_dry_ = true; }
+  bool has_counter() const {
+    return datagrams_ ? datagrams_->has_counter() : framer_.has_counter();
+  }
 
-  void Publish();
+  // Readers are told of the connection by AnnouncePeer, or before its first frame.
+  void ExpectPeer(const Gid& peer);
+  void AnnouncePeer();
+  FrameLog& log() const { return log_; }
+  uint64_t next_sequence() const { return received_; }
+
+  // See EventWriter for `all_events`.
+  void Publish(bool all_events = false);
   absl::Status Refill(QueuePair& queue_pair, WorkTag tag);
+  // Whether held frames have kept the last Refill from filling the queue.
+  bool is_short() const { return is_short_; }
 
   uint32_t slot_bytes() const { return layout_.slot_bytes; }
   uint64_t outstanding() const { return posted_ - received_ - failed_; }
@@ -63,6 +78,10 @@ class ReceiveQueue {
   uint32_t next_place_ = 0;
   // Receives that ended without a frame since Restart.
   uint64_t failed_ = 0;
+  bool is_short_ = false;
+  bool expects_peer_ = false;
+  bool suspects_when_dry_ = false;
+  bool is_dry_ = false;
   uint64_t unpublished_bytes_ = 0;
   Counter byte_count_;
   int64_t batch_time_ns_ = 0;

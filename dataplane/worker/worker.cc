@@ -20,6 +20,8 @@ namespace {
 
 // The default of 50 us is longer than the shortest RNR timers.
 constexpr int kTimerSlackNs = 1000;
+// Or a busy worker would try a stalled endpoint in every turn.
+constexpr uint32_t kMostRetries = 256;
 
 absl::Status Pin(std::thread& thread, int cpu) {
   cpu_set_t set;
@@ -87,6 +89,7 @@ WorkTag Worker::AddSink(CompletionSink& sink) {
   if (free_sinks_.empty()) {
     free_sinks_.push_back(sinks_.size());
     sinks_.push_back({.tag = WorkTag(sinks_.size(), 0)});
+    for (auto* const list : {&retrying_, &ticking_, &due_}) list->reserve(sinks_.capacity());
   }
   SinkEntry& entry = sinks_[free_sinks_.back()];
   free_sinks_.pop_back();
@@ -97,6 +100,20 @@ WorkTag Worker::AddSink(CompletionSink& sink) {
 void Worker::RemoveSink(WorkTag tag) {
   sinks_[tag.endpoint()] = {.tag = tag.NextEpoch()};
   free_sinks_.push_back(tag.endpoint());
+  std::erase(retrying_, tag.endpoint());
+  std::erase(ticking_, tag.endpoint());
+}
+
+void Worker::RetrySoon(WorkTag tag) {
+  if (std::exchange(sinks_[tag.endpoint()].retries_left, kMostRetries) == 0) {
+    retrying_.push_back(tag.endpoint());
+  }
+}
+
+void Worker::TickSoon(WorkTag tag) {
+  if (std::exchange(sinks_[tag.endpoint()].ticks, true)) return;
+  if (ticking_.empty()) tick_at_ = Clock::now() + kTickInterval;
+  ticking_.push_back(tag.endpoint());
 }
 
 void Worker::Loop() {
@@ -121,7 +138,10 @@ void Worker::Loop() {
     } else {
       for (CompletionSource* source : sources_) source->Arm();
       // What completed just before the arming raises no event.
-      if (take_turn()) continue;
+      is_about_to_sleep_ = true;
+      const bool is_active = take_turn();
+      is_about_to_sleep_ = false;
+      if (is_active) continue;
       Sleep();
       now = Clock::now();
     }
@@ -137,6 +157,8 @@ bool Worker::Turn() {
   }
   // What a callback has just sent goes out in this turn.
   active |= RunCommands();
+  if (!retrying_.empty()) active |= RunRetries();
+  if (!ticking_.empty()) RunTicks();
   for (CompletionSource* source : sources_) source->Flush();
   return active;
 }
@@ -151,6 +173,33 @@ bool Worker::RunCommands() {
   for (const auto& command : running_) command();
   running_.clear();
   return true;
+}
+
+bool Worker::RunRetries() {
+  bool active = false;
+  due_.swap(retrying_);
+  for (const uint32_t index : due_) {
+    const uint32_t left = std::exchange(sinks_[index].retries_left, 0) - 1;
+    const bool is_last = left == 0 || is_about_to_sleep_;
+    if (sinks_[index].sink->Retry(is_last)) {
+      active = true;
+    } else if (!is_last) {
+      sinks_[index].retries_left = left;
+      retrying_.push_back(index);
+    }
+  }
+  due_.clear();
+  return active;
+}
+
+void Worker::RunTicks() {
+  if (Clock::now() < tick_at_) return;
+  due_.swap(ticking_);
+  for (const uint32_t index : due_) {
+    sinks_[index].ticks = false;
+    sinks_[index].sink->Tick();
+  }
+  due_.clear();
 }
 
 void Worker::Dispatch(std::span<const Completion> completions) {
@@ -178,7 +227,7 @@ void Worker::Dispatch(std::span<const Completion> completions) {
 
 void Worker::Sleep() {
   descriptors_.assign({{.fd = doorbell_.fd(), .events = POLLIN}});
-  Clock::time_point until = Clock::time_point::max();
+  Clock::time_point until = ticking_.empty() ? Clock::time_point::max() : tick_at_;
   for (const CompletionSource* source : sources_) {
     const CompletionSource::Sleep sleep = source->NextSleep();
     descriptors_.push_back(sleep.descriptor);

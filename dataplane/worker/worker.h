@@ -23,6 +23,10 @@ class CompletionSink {
   virtual void Handle(std::span<const Completion> completions, int64_t time_ns) = 0;
   // Called once after all the Handle calls of a batch.
   virtual void FinishBatch() = 0;
+  // See RetrySoon. Returns whether it has got anywhere.
+  virtual bool Retry(bool /*is_last*/) { return false; }
+  // See TickSoon.
+  virtual void Tick() {}
 
  protected:
   ~CompletionSink() = default;
@@ -38,6 +42,8 @@ class Worker final : public WorkerContext {
     // How long to keep polling after the last sign of work.
     std::chrono::nanoseconds spin{};
   };
+
+  static constexpr std::chrono::milliseconds kTickInterval{100};
 
   static absl::StatusOr<std::unique_ptr<Worker>> Start(const Config& config);
   ~Worker() override;
@@ -58,11 +64,22 @@ class Worker final : public WorkerContext {
   // Completions that still carry `tag` are dropped from now on.
   void RemoveSink(WorkTag tag);
 
+  // These two are for a sink, in any of its calls too.
+
+  // Calls its Retry in each turn, until that gets somewhere. The last call comes before the worker
+  // sleeps, or when it has tried long enough.
+  void RetrySoon(WorkTag tag);
+  // Calls its Tick once, within kTickInterval.
+  void TickSoon(WorkTag tag);
+
  private:
   struct SinkEntry {
     CompletionSink* sink = nullptr;
     WorkTag tag;
     bool in_batch = false;
+    // Whether it is in `retrying_` and in `ticking_`.
+    uint32_t retries_left = 0;
+    bool ticks = false;
   };
 
   Worker(std::chrono::nanoseconds spin, Doorbell doorbell);
@@ -72,6 +89,8 @@ class Worker final : public WorkerContext {
   // Returns whether anything happened.
   bool Turn();
   bool RunCommands();
+  bool RunRetries();
+  void RunTicks();
   void Dispatch(std::span<const Completion> completions);
   void Sleep();
 
@@ -94,6 +113,12 @@ class Worker final : public WorkerContext {
   std::vector<pollfd> descriptors_;
   std::vector<SinkEntry> sinks_;
   std::vector<uint32_t> free_sinks_;
+  // Of sinks. Each has room for all of them, and the last is for going through the others.
+  std::vector<uint32_t> retrying_;
+  std::vector<uint32_t> ticking_;
+  std::vector<uint32_t> due_;
+  Clock::time_point tick_at_;
+  bool is_about_to_sleep_ = false;
   bool stopping_ = false;
 
   std::thread thread_;

@@ -42,6 +42,7 @@ async function readFrames(server, name, reader, ...pemFiles) {
     const expected = batch.kind === "NOTICE" ? 0 : total(batch.lengthsBytes);
     if (total(pieces.map((piece) => piece.length)) < expected) continue;
 
+    for (const event of batch.events) console.error(event.text);
     let rest = Buffer.concat(pieces);
     batch.lengthsBytes.forEach((length, i) => {
       const sum = total(rest.subarray(0, length));

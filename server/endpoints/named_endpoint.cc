@@ -156,6 +156,7 @@ absl::StatusOr<v1::Endpoint> NamedEndpoint::Destroy(std::optional<Generation> ge
   });
   if (!running) connection_.EndForGood();
   RDMAD_RETURN_IF_ERROR(closed);
+  if (deletion_ != nullptr) deletion_->Raise();
   // Freed after the lock, buffers first: unmapping many GiB must not hold up a listing.
   std::unique_ptr<Endpoint> endpoint;
   std::unique_ptr<SendStaging> staging;

@@ -33,6 +33,8 @@ class NamedEndpoint : public std::enable_shared_from_this<NamedEndpoint> {
   const EndpointConfig& requested() const { return requested_; }
   // Raised when its readers may have something to read.
   const std::shared_ptr<StreamPump::Signal>& reader_news() const { return reader_news_; }
+  // Raised when it is deleted.
+  const std::shared_ptr<StreamPump::Signal>& deletion() const { return deletion_; }
   ConnectionControl& connection() { return connection_; }
 
   // Runs `action` on the endpoint, if that still exists at `generation`. Errors get its name.
@@ -74,6 +76,8 @@ class NamedEndpoint : public std::enable_shared_from_this<NamedEndpoint> {
   const std::string name_;
   const EndpointConfig requested_;
   const std::shared_ptr<StreamPump::Signal> reader_news_;
+  const std::shared_ptr<StreamPump::Signal> deletion_ =
+      reader_news_ != nullptr ? reader_news_->MakeAnother() : nullptr;
   const uint32_t most_readers_;
   std::mutex attach_mutex_;
   // Shared by every call, and exclusive only to take away the two below.

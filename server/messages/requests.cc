@@ -130,11 +130,17 @@ absl::StatusOr<Reader::Options> ParseReaderOptions(const v1::SubscribeRequest& r
     RDMAD_RETURN_IF_ERROR(CheckEndpointName("reader", request.reader()));
   options.name = request.reader();
   options.lossless = request.lossless();
+  options.gives_way = request.gives_way();
+  if (request.ring() && request.include_payload()) {
+    return absl::InvalidArgumentError(
+        "a ring has its payloads beside it; leave out include_payload");
+  }
   return options;
 }
 
 absl::StatusOr<std::chrono::nanoseconds> ParseGatherTime(const v1::SubscribeRequest& request) {
-  if (!request.has_gather_time()) return kDefaultGatherTime;
+  if (!request.has_gather_time())
+    return request.ring() ? std::chrono::milliseconds(0) : kDefaultGatherTime;
   const std::chrono::nanoseconds time = DurationOf(request.gather_time());
   if (time.count() >= 0 && time <= std::chrono::seconds(1)) return time;
   return absl::InvalidArgumentError(

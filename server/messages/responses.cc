@@ -159,18 +159,6 @@ v1::Stats ToProto(const EndpointStats& stats) {
   return proto;
 }
 
-v1::FrameMetadata ToProto(const FrameMetadata& metadata) {
-  v1::FrameMetadata proto;
-  proto.set_flags(metadata.flags);
-  proto.set_psn(metadata.psn);
-  proto.set_crc(metadata.crc);
-  proto.set_seconds(metadata.seconds);
-  proto.set_nanoseconds(metadata.nanoseconds);
-  proto.set_written_bytes(metadata.written_bytes);
-  proto.set_frame_number(metadata.frame_number);
-  return proto;
-}
-
 v1::Device ToProto(const verbs::DeviceInfo& device) {
   v1::Device proto;
   proto.set_name(Printable(device.name));

@@ -3,7 +3,6 @@
 
 #include <string>
 
-#include "base/frame.h"
 #include "dataplane/endpoint_stats.h"
 #include "dataplane/endpoint_status.h"
 #include "dataplane/engines/verbs/device_info.h"
@@ -21,7 +20,5 @@ v1::Endpoint ToProto(const std::string& name, const EndpointStatus& status);
 v1::Stats ToProto(const EndpointStats& stats);
 v1::Device ToProto(const verbs::DeviceInfo& device);
 v1::Reader ToProto(const ReaderStats& reader);
-
-v1::FrameMetadata ToProto(const FrameMetadata& metadata);
 
 }  // namespace rdmad

@@ -10,11 +10,12 @@
 namespace rdmad {
 namespace {
 
-thread_local bool is_in_turn = false;
+thread_local bool is_in_pass = false;
 
 }  // namespace
 
 void StreamPump::Signal::Raise() {
+  has_been_raised_ = true;
   if (raised_.exchange(true)) return;
   self_ = shared_from_this();
   // Once it is on the list, this may be gone.
@@ -49,7 +50,7 @@ void StreamPump::Post(std::function<void()> task) {
 }
 
 void StreamPump::PostAndHelp(std::function<void()> task) {
-  if (is_in_turn || !pass_mutex_.try_lock()) return Post(std::move(task));
+  if (is_in_pass || !pass_mutex_.try_lock()) return Post(std::move(task));
   const std::lock_guard pass(pass_mutex_, std::adopt_lock);
   {
     const std::lock_guard lock(tasks_mutex_);
@@ -84,6 +85,12 @@ void StreamPump::Nudge(Stream& stream) {
   ready_.insert(&stream);
 }
 
+void StreamPump::Forget(Stream& stream) {
+  Nudge(stream);
+  ready_.erase(&stream);
+  advancing_.erase(&stream);
+}
+
 void StreamPump::Loop() {
   pthread_setname_np(pthread_self(), "rdmad-streams");
   while (!stopping_) {
@@ -97,7 +104,7 @@ void StreamPump::Loop() {
 }
 
 void StreamPump::RunPass() {
-  is_in_turn = true;
+  is_in_pass = true;
   std::vector<std::function<void()>> tasks;
   {
     const std::lock_guard lock(tasks_mutex_);
@@ -108,12 +115,12 @@ void StreamPump::RunPass() {
   for (const auto now = Clock::now(); !deadlines_.empty() && deadlines_.begin()->first <= now;) {
     Nudge(*deadlines_.begin()->second);
   }
-  for (Stream* stream : std::exchange(ready_, {})) {
-    stream->Advance();
+  for (advancing_.swap(ready_); !advancing_.empty();) {
+    advancing_.extract(advancing_.begin()).value()->Advance();
     next_wait_ = {};
   }
   SetTimer();
-  is_in_turn = false;
+  is_in_pass = false;
 }
 
 void StreamPump::TakeSignals() {

@@ -63,12 +63,15 @@ class StreamPump {
     explicit Signal(StreamPump& pump) : pump_(pump) {}
     // From any thread, with no lock or allocation.
     void Raise();
+    bool has_been_raised() const { return has_been_raised_; }
+    std::shared_ptr<Signal> MakeAnother() const { return std::make_shared<Signal>(pump_); }
 
    private:
     friend class StreamPump;
 
     StreamPump& pump_;
     std::atomic<bool> raised_ = false;
+    std::atomic<bool> has_been_raised_ = false;
     // These two are set while it is raised.
     std::shared_ptr<Signal> self_;
     Signal* next_ = nullptr;
@@ -97,6 +100,8 @@ class StreamPump {
   }
   // Advances it in this pass, if it waits.
   void Nudge(Stream& stream);
+  // It will not advance, unless it awaits again.
+  void Forget(Stream& stream);
   const absl::Status& end_status() const { return end_status_; }
 
  private:
@@ -120,7 +125,9 @@ class StreamPump {
 
   // Guards the rest.
   std::mutex pass_mutex_;
+  // For the next pass, and what is left of this one.
   std::set<Stream*> ready_;
+  std::set<Stream*> advancing_;
   std::unordered_map<Stream*, Wait> waits_;
   std::set<std::pair<Clock::time_point, Stream*>> deadlines_;
   Wait next_wait_;

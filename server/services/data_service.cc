@@ -39,8 +39,9 @@ class SendReactor final
 
 class DataService final : public v1::Data::CallbackService {
  public:
-  DataService(const Gate& gate, EndpointRegistry& registry, StreamPump& pump, TaskPool& sends)
-      : registry_(registry), pump_(pump), sends_(sends), gate_(gate) {}
+  DataService(const Gate& gate, EndpointRegistry& registry, StreamPump& pump, RingListener& rings,
+              TaskPool& sends)
+      : registry_(registry), pump_(pump), rings_(rings), sends_(sends), gate_(gate) {}
 
   grpc::ServerWriteReactor<v1::FrameBatch>* WatchFrames(
       grpc::CallbackServerContext* context, const v1::WatchFramesRequest* request) override {
@@ -68,7 +69,7 @@ class DataService final : public v1::Data::CallbackService {
     const Identity caller = IdentityOf(*context, gate_);
     return PumpedDialogue<v1::SubscribeRequest, v1::SubscribeResponse>::Start(
         gate_.AdmitStream(caller, v1::Config::READ_ONLY), pump_,
-        OpenSubscription(registry_, caller, gate_.Check(caller, v1::Config::FULL), pump_));
+        OpenSubscription(registry_, caller, gate_.Check(caller, v1::Config::FULL), pump_, rings_));
   }
 
   grpc::ServerUnaryReactor* Send(grpc::CallbackServerContext* context,
@@ -127,6 +128,7 @@ class DataService final : public v1::Data::CallbackService {
 
   EndpointRegistry& registry_;
   StreamPump& pump_;
+  RingListener& rings_;
   TaskPool& sends_;
   const Gate& gate_;
 };
@@ -134,8 +136,9 @@ class DataService final : public v1::Data::CallbackService {
 }  // namespace
 
 std::unique_ptr<grpc::Service> MakeDataService(const Gate& gate, EndpointRegistry& registry,
-                                               StreamPump& pump, TaskPool& sends) {
-  return std::make_unique<DataService>(gate, registry, pump, sends);
+                                               StreamPump& pump, RingListener& rings,
+                                               TaskPool& sends) {
+  return std::make_unique<DataService>(gate, registry, pump, rings, sends);
 }
 
 }  // namespace rdmad

@@ -6,6 +6,7 @@
 #include "server/connections/access.h"
 #include "server/endpoints/endpoint_registry.h"
 #include "server/links/connector.h"
+#include "server/streams/ring_listener.h"
 
 namespace grpc {
 class Service;
@@ -28,7 +29,8 @@ std::unique_ptr<grpc::Service> MakeControlService(const Gate& gate, EndpointRegi
                                                   const Connector& connector, ControlPools& pools,
                                                   const Dataplane::Config& host);
 std::unique_ptr<grpc::Service> MakeDataService(const Gate& gate, EndpointRegistry& registry,
-                                               StreamPump& pump, TaskPool& sends);
+                                               StreamPump& pump, RingListener& rings,
+                                               TaskPool& sends);
 std::unique_ptr<grpc::Service> MakePeerService(const Gate& gate, EndpointRegistry& registry);
 
 }  // namespace rdmad

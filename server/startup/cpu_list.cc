@@ -45,4 +45,13 @@ std::vector<int> DefaultCpus() {
   return cpus;
 }
 
+void KeepOff(const std::vector<int>& worker_cpus) {
+  cpu_set_t others;
+  CPU_ZERO(&others);
+  for (const int cpu : AllowedCpus()) {
+    if (std::ranges::count(worker_cpus, cpu) == 0) CPU_SET(cpu, &others);
+  }
+  if (CPU_COUNT(&others) > 0) sched_setaffinity(0, sizeof(others), &others);
+}
+
 }  // namespace rdmad

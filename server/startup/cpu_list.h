@@ -14,4 +14,8 @@ absl::StatusOr<std::vector<int>> ParseCpuList(std::string_view text);
 // interrupts.
 std::vector<int> DefaultCpus();
 
+// Keeps this thread, and those that it starts, off the workers' CPUs if there is any other. A
+// stream that copies large frames on a worker's CPU would make that drop datagrams.
+void KeepOff(const std::vector<int>& worker_cpus);
+
 }  // namespace rdmad

@@ -31,11 +31,16 @@ class FrameStream final : public StreamSource<v1::FrameBatch> {
 
   absl::StatusOr<StreamStep> Next(v1::FrameBatch& response) override {
     // The empty first batch says that the reader is attached.
-    if (!std::exchange(attached_, true)) return StreamStep::kWrite;
+    if (!std::exchange(attached_, true)) {
+      feed_->Begin();
+      return StreamStep::kWrite;
+    }
     if (!batch_) {
       RDMAD_ASSIGN_OR_RETURN(batch_, feed_->Next());
       if (!batch_) return feed_->Idle();
       response.set_missed_count(batch_->missed);
+      for (const Event& event : batch_->events) *response.add_events() = ToProto(event);
+      lost_.Add(batch_->events, batch_->missed);
       sent_bytes_ = 0;
     }
     Fill(*batch_, response);
@@ -51,6 +56,7 @@ class FrameStream final : public StreamSource<v1::FrameBatch> {
     for (const Reader::Delivery& delivery : batch.frames) {
       v1::Frame& frame = *response.add_frames();
       Describe(delivery, frame);
+      frame.set_lost_before(lost_.Take(delivery.sequence));
       if (!batch.metadata.empty()) {
         *frame.mutable_metadata() = ToProto(batch.metadata[response.frames_size() - 1]);
       }
@@ -67,6 +73,7 @@ class FrameStream final : public StreamSource<v1::FrameBatch> {
 
   const std::unique_ptr<ReaderFeed> feed_;
   bool attached_ = false;
+  LostBefore lost_;
   // The batch that is being sent, and how much of its payloads has been.
   std::optional<Reader::Batch> batch_;
   size_t sent_bytes_ = 0;
@@ -79,8 +86,8 @@ absl::StatusOr<std::unique_ptr<StreamSource<v1::FrameBatch>>> OpenFrameStream(
     StreamPump& pump) {
   RDMAD_ASSIGN_OR_RETURN(Reader::Options options, ParseReaderOptions(request));
   options.client = std::move(client);
-  RDMAD_ASSIGN_OR_RETURN(auto feed,
-                         ReaderFeed::Attach(endpoint, GenerationOf(request), options, pump));
+  RDMAD_ASSIGN_OR_RETURN(auto feed, ReaderFeed::Attach(endpoint, {options, GenerationOf(request)},
+                                                       kDefaultGatherTime, pump));
   return std::make_unique<FrameStream>(std::move(feed));
 }
 

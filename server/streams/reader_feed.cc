@@ -4,23 +4,11 @@
 
 #include "base/status.h"
 #include "base/text.h"
-#include "server/messages/endpoint_settings.h"
 
 namespace rdmad {
 namespace {
 
-// A message costs as much as a hundred descriptors. So once frames flow, one batch follows another
-// only after the gather time, or when enough have gathered. A frame after a pause goes out at once.
-constexpr uint64_t kMostFramesToGather = 1024;
-
-// Waiting uses up part of the slack that keeps a reader from slowing the sender, and less of it
-// where running out means a missed frame, or a page that is written again.
-uint64_t FramesToGather(const SlotSizes& slots, uint64_t page_count, bool lossless) {
-  uint64_t slack = slots.count - slots.receive_depth;
-  if (page_count > 0) slack = std::min(slack, page_count);
-  return std::clamp<uint64_t>(slack / (lossless && page_count == 0 ? 2 : 4), 1,
-                              kMostFramesToGather);
-}
+constexpr std::chrono::seconds kPatienceAfterDelete{5};
 
 // A frame that is larger than a batch is copied whole, and kept until the client has read it.
 uint64_t LargeCopyBytes(const EndpointSettings& settings, const Reader::Options& options) {
@@ -32,15 +20,15 @@ uint64_t LargeCopyBytes(const EndpointSettings& settings, const Reader::Options&
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<ReaderFeed>> ReaderFeed::Attach(NamedEndpoint& endpoint,
-                                                               std::optional<Generation> generation,
-                                                               const Reader::Options& options,
+                                                               const ReaderRequest& request,
+                                                               std::chrono::nanoseconds gather_time,
                                                                StreamPump& pump) {
   std::unique_ptr<ReaderFeed> feed;
-  RDMAD_RETURN_IF_ERROR(
-      endpoint.WithRoomForReader(options.name, generation, [&](Endpoint& self) -> absl::Status {
+  RDMAD_RETURN_IF_ERROR(AdmitReader(
+      endpoint, request, [&](Endpoint& self, const Reader::Options& options) -> absl::Status {
         RDMAD_ASSIGN_OR_RETURN(Quota::Share charge,
                                self.Charge(LargeCopyBytes(self.status().settings, options)));
-        feed.reset(new ReaderFeed(endpoint, self, options, pump));
+        feed.reset(new ReaderFeed(endpoint, self, options, gather_time, pump));
         feed->charge_ = std::move(charge);
         return absl::OkStatus();
       }));
@@ -48,64 +36,89 @@ absl::StatusOr<std::unique_ptr<ReaderFeed>> ReaderFeed::Attach(NamedEndpoint& en
 }
 
 ReaderFeed::ReaderFeed(const NamedEndpoint& named, const Endpoint& endpoint,
-                       const Reader::Options& options, StreamPump& pump)
-    : context_(Quote(named.name())),
-      reader_(endpoint.readers(), options),
+                       const Reader::Options& options, std::chrono::nanoseconds gather_time,
+                       StreamPump& pump)
+    : endpoint_name_(named.name()),
+      reader_(std::in_place, endpoint.readers(), options),
+      lossless_(reader_->lossless()),
       pump_(pump),
       news_(named.reader_news()),
-      told_before_(reader_.first_sequence()) {
-  const EndpointStatus status = endpoint.status();
-  const Reader::Layout layout = reader_.layout();
-  if (!options.copy_payloads)
-    frames_to_gather_ =
-        FramesToGather(status.settings.slots, layout.page_count, reader_.lossless());
-  if (layout.page_count > 0) *attachment_.mutable_region() = DescribeRegion(status);
-  if (layout.page_crc_mask) attachment_.set_page_crc_mask(*layout.page_crc_mask);
-  attachment_.set_pages_are_held(layout.pages_are_held);
-  attachment_.set_reader(reader_.name());
-  attachment_.set_reader_is_new(reader_.is_new());
-  attachment_.set_endpoint_id(status.id);
-  attachment_.set_first_sequence(reader_.first_sequence());
-  attachment_.set_slot_count(layout.slot_count);
-  if (!status.slots_path.empty()) {
-    attachment_.set_slots_path(status.slots_path);
-    attachment_.set_trailer_offset_bytes(layout.trailer_offset);
+      deletion_(named.deletion()),
+      attachment_(DescribeAttachment(endpoint, reader_->name(), reader_->terms())),
+      frames_to_gather_(
+          options.copy_payloads ? 1 : FramesToGather(endpoint, reader_->terms().is_waited_for)),
+      gathering_(gather_time),
+      told_before_(reader_->first_sequence()) {}
+
+ReaderFeed::~ReaderFeed() {
+  if (has_begun_) pump_.Forget(*this);
+}
+
+void ReaderFeed::Begin() {
+  has_begun_ = true;
+  Advance();
+}
+
+void ReaderFeed::Advance() {
+  const bool is_deleted = deletion_->has_been_raised();
+  if (is_deleted && !std::exchange(has_moved_, false)) {
+    reader_.reset();
+    news_->Raise();
+    return;
   }
+  // At shutdown every wait ends, and must not begin again.
+  if (!pump_.end_status().ok()) return;
+  pump_.WakeOn(is_deleted ? deletion_->MakeAnother() : deletion_,
+               is_deleted ? Clock::now() + kPatienceAfterDelete : Clock::time_point::max());
+  pump_.Await(*this);
+}
+
+void ReaderFeed::Release(uint64_t before, uint64_t overwritten_count) {
+  if (!reader_) return;
+  if (overwritten_count > 0) reader_->ReportOverwritten(overwritten_count);
+  reader_->ReleaseBefore(before);
 }
 
 absl::StatusOr<std::optional<Reader::Batch>> ReaderFeed::Next() {
+  if (!reader_) {
+    return absl::NotFoundError(
+        Quote(endpoint_name_) +
+        ": the endpoint was deleted, and this stream did not take its last frames for " +
+        FormatDuration(kPatienceAfterDelete));
+  }
   const Clock::time_point now = Clock::now();
   // The window shrinks if the sender turns out to use fewer pages than there are.
-  const uint64_t enough = std::min(frames_to_gather_, (reader_.window() + 1) / 2);
-  if (now < gather_until_ && reader_.PrepareToWait(enough)) {
-    pump_.WakeOn(news_, gather_until_);
+  const uint64_t enough = std::min(frames_to_gather_, (reader_->window() + 1) / 2);
+  if (now < gathering_.until() && reader_->PrepareToWait(enough)) {
+    pump_.WakeOn(news_, gathering_.until());
     return std::nullopt;
   }
-  absl::StatusOr<Reader::Batch> batch = reader_.Read();
-  if (!batch.ok()) return WithContext(context_, batch.status());
+  absl::StatusOr<Reader::Batch> batch = reader_->Read();
+  if (!batch.ok()) return WithContext(Quote(endpoint_name_), batch.status());
   // Filtered frames keep their slots behind a held one, and its holder cannot see them otherwise.
   const bool piling_up =
-      batch->end_sequence - told_before_ > attachment_.slot_count() / 4 && reader_.holds_frames();
+      batch->end_sequence - told_before_ > attachment_.slot_count() / 4 && reader_->holds_frames();
   if (!batch->empty() || piling_up) {
-    // If batches fill quickly, a wait that is much longer than the last means that the flow has
-    // ended.
-    gather_until_ = now + std::min<Clock::duration>(gather_time_, 2 * (now - last_batch_));
-    last_batch_ = now;
+    gathering_.NoteBatch(now);
+    has_moved_ = true;
     told_before_ = batch->end_sequence;
     return *std::move(batch);
   }
   // With more to read, this stream still goes to the back, so that others are served.
-  if (!reader_.PrepareToWait()) news_->Raise();
+  if (!reader_->PrepareToWait()) news_->Raise();
   pump_.WakeOn(news_, Clock::time_point::max());
   return std::nullopt;
 }
 
+std::optional<uint64_t> ReaderFeed::last_end() const {
+  return reader_->ending() ? std::optional(reader_->end_sequence()) : std::nullopt;
+}
+
 absl::StatusOr<StreamStep> ReaderFeed::Idle() const {
-  const std::optional<absl::Status> ending = reader_.ending();
-  if (!ending || reader_.holds_frames()) return StreamStep::kWait;
+  const std::optional<absl::Status> ending = reader_->ending();
+  if (!ending || reader_->holds_frames()) return StreamStep::kWait;
   if (ending->ok()) return StreamStep::kFinish;
-  return absl::Status(ending->code(), context_ + ": " + std::string(ending->message()) +
-                                          "; this stream has told of all its frames");
+  return EndOfStream(endpoint_name_, *ending);
 }
 
 }  // namespace rdmad

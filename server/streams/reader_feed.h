@@ -4,50 +4,62 @@
 #include <optional>
 #include <string>
 
-#include "dataplane/reader.h"
-#include "rdmad/v1/data.pb.h"
-#include "server/endpoints/named_endpoint.h"
+#include "ring/pacing.h"
 #include "server/messages/requests.h"
 #include "server/runtime/stream_pump.h"
+#include "server/streams/reader_terms.h"
 
 namespace rdmad {
 
 // A reader as a stream draws on it: it decides when a batch is worth a message, and sees to it that
 // the pump is woken for the next. For the pump alone, once it is made.
-class ReaderFeed {
+class ReaderFeed final : private StreamPump::Stream {
  public:
   static absl::StatusOr<std::unique_ptr<ReaderFeed>> Attach(NamedEndpoint& endpoint,
-                                                            std::optional<Generation> generation,
-                                                            const Reader::Options& options,
+                                                            const ReaderRequest& request,
+                                                            std::chrono::nanoseconds gather_time,
                                                             StreamPump& pump);
+  ~ReaderFeed();
 
-  void set_gather_time(std::chrono::nanoseconds time) { gather_time_ = time; }
+  // Once, before the stream first writes. From then on a client that has stopped reading cannot
+  // keep a deleted endpoint's memory.
+  void Begin();
 
-  Reader& reader() { return reader_; }
   const v1::Attachment& attachment() const { return attachment_; }
+  bool lossless() const { return lossless_; }
+  // See Reader.
+  void Release(uint64_t before, uint64_t overwritten_count);
 
   // Nothing, if there is nothing to tell yet.
   absl::StatusOr<std::optional<Reader::Batch>> Next();
-  // Whether Next has given all that there will ever be.
-  bool exhausted() const { return reader_.ending().has_value(); }
-  // For when Next gave nothing: the stream waits, or ends as the log has.
+  // These two are for when Next gave nothing. If it has given all that there will ever be, the end.
+  std::optional<uint64_t> last_end() const;
+  // The stream waits, or ends as the log has.
   absl::StatusOr<StreamStep> Idle() const;
 
  private:
   ReaderFeed(const NamedEndpoint& named, const Endpoint& endpoint, const Reader::Options& options,
-             StreamPump& pump);
+             std::chrono::nanoseconds gather_time, StreamPump& pump);
 
-  const std::string context_;
+  // Waits for the endpoint's deletion, and then for the client.
+  void Advance() override;
+
+  const std::string endpoint_name_;
   Quota::Share charge_;
-  Reader reader_;
+  // Empty once the client has been given up on.
+  std::optional<Reader> reader_;
+  const bool lossless_;
   StreamPump& pump_;
   const std::shared_ptr<StreamPump::Signal> news_;
-  v1::Attachment attachment_;
-  uint64_t frames_to_gather_ = 1;
-  std::chrono::nanoseconds gather_time_ = kDefaultGatherTime;
-  Clock::time_point last_batch_;
-  Clock::time_point gather_until_;
+  const std::shared_ptr<StreamPump::Signal> deletion_;
+  const v1::Attachment attachment_;
+  // A message costs as much as a hundred descriptors.
+  const uint64_t frames_to_gather_;
+  ring::Gathering gathering_;
   uint64_t told_before_;
+  bool has_begun_ = false;
+  // Whether the client has taken a batch since Advance last looked.
+  bool has_moved_ = true;
 };
 
 }  // namespace rdmad

@@ -8,6 +8,7 @@
 #include "server/messages/requests.h"
 #include "server/messages/responses.h"
 #include "server/streams/reader_feed.h"
+#include "server/streams/ring_lease.h"
 
 namespace rdmad {
 namespace {
@@ -46,6 +47,7 @@ void FillColumns(const Reader::Batch& batch, v1::SubscribeResponse& response) {
   }
   for (const FrameMetadata& metadata : batch.metadata) *response.add_metadata() = ToProto(metadata);
   if (!batch.sources.empty()) FillSources(batch.sources, response);
+  for (const Event& event : batch.events) *response.add_events() = ToProto(event);
   response.set_missed_count(batch.missed);
   response.set_end_sequence(batch.end_sequence);
 }
@@ -54,26 +56,26 @@ class SubscriptionStream final
     : public DialogueSource<v1::SubscribeRequest, v1::SubscribeResponse> {
  public:
   SubscriptionStream(EndpointRegistry& registry, Identity client, absl::Status may_hold,
-                     StreamPump& pump)
+                     StreamPump& pump, RingListener& rings)
       : registry_(registry),
         client_(std::move(client)),
         may_hold_(std::move(may_hold)),
-        pump_(pump) {}
+        pump_(pump),
+        rings_(rings) {}
 
   void OnRequest(const v1::SubscribeRequest& request) override {
     if (!failure_.ok()) return;
-    if (feed_ == nullptr) {
+    if (!is_attached()) {
       failure_ = Attach(request);
-      return;
-    }
-    feed_->reader().ReleaseBefore(request.release_before());
-    if (request.overwritten_count() > 0) {
-      feed_->reader().ReportOverwritten(request.overwritten_count());
+    } else if (feed_ != nullptr) {
+      feed_->Release(request.release_before(), request.overwritten_count());
+    } else {
+      asks_for_end_ = true;
     }
   }
 
   void OnRequestsDone() override {
-    if (feed_ == nullptr) {
+    if (!is_attached()) {
       failure_.Update(absl::InvalidArgumentError(
           "the client closed its side without a request; send one with the endpoint's name"));
     }
@@ -82,25 +84,34 @@ class SubscriptionStream final
 
   absl::StatusOr<StreamStep> Next(v1::SubscribeResponse& response) override {
     RDMAD_RETURN_IF_ERROR(failure_);
-    if (feed_ == nullptr) return StreamStep::kWait;
+    if (!is_attached()) return StreamStep::kWait;
     if (!std::exchange(told_attachment_, true)) {
-      *response.mutable_attachment() = feed_->attachment();
+      if (feed_ != nullptr) feed_->Begin();
+      *response.mutable_attachment() =
+          feed_ != nullptr ? feed_->attachment() : lease_->attachment();
       return StreamStep::kWrite;
     }
+    if (lease_ != nullptr) {
+      if (client_done_) return StreamStep::kFinish;
+      return lease_->Idle(pump_, asks_for_end_);
+    }
     // A lossy reader has nothing more to say, so grpcurl, which closes at once, can be one.
-    if (client_done_ && feed_->reader().lossless()) return StreamStep::kFinish;
+    if (client_done_ && feed_->lossless()) return StreamStep::kFinish;
     if (!long_payload_.empty()) return NextPiece(response);
 
     RDMAD_ASSIGN_OR_RETURN(std::optional<Reader::Batch> batch, feed_->Next());
     if (batch) return Send(*std::move(batch), response);
-    if (told_last_ || !feed_->exhausted()) return feed_->Idle();
+    const std::optional<uint64_t> end = told_last_ ? std::nullopt : feed_->last_end();
+    if (!end) return feed_->Idle();
     told_last_ = true;
     response.set_last(true);
-    response.set_end_sequence(feed_->reader().end_sequence());
+    response.set_end_sequence(*end);
     return StreamStep::kWrite;
   }
 
  private:
+  bool is_attached() const { return feed_ != nullptr || lease_ != nullptr; }
+
   absl::Status Attach(const v1::SubscribeRequest& request) {
     if ((request.lossless() || !request.reader().empty()) && !may_hold_.ok()) {
       return WithContext("ask for a lossy reader, since a lossless one can slow the sender",
@@ -110,9 +121,12 @@ class SubscriptionStream final
     RDMAD_ASSIGN_OR_RETURN(Reader::Options options, ParseReaderOptions(request));
     RDMAD_ASSIGN_OR_RETURN(const auto gather_time, ParseGatherTime(request));
     options.client = client_.AsClient();
-    RDMAD_ASSIGN_OR_RETURN(feed_,
-                           ReaderFeed::Attach(*endpoint, GenerationOf(request), options, pump_));
-    feed_->set_gather_time(gather_time);
+    const ReaderRequest wanted{options, GenerationOf(request), request.create_reader()};
+    if (request.ring()) {
+      RDMAD_ASSIGN_OR_RETURN(lease_, RingLease::Attach(*endpoint, wanted, gather_time, rings_));
+    } else {
+      RDMAD_ASSIGN_OR_RETURN(feed_, ReaderFeed::Attach(*endpoint, wanted, gather_time, pump_));
+    }
     if (!options.name.empty()) {
       LogChange(client_,
                 "attached as reader " + Quote(options.name) + " of " + Quote(request.name()));
@@ -142,12 +156,16 @@ class SubscriptionStream final
   const Identity client_;
   const absl::Status may_hold_;
   StreamPump& pump_;
+  RingListener& rings_;
 
   absl::Status failure_;
+  // One of these two, once it is attached.
   std::unique_ptr<ReaderFeed> feed_;
+  std::unique_ptr<RingLease> lease_;
   bool told_attachment_ = false;
   bool told_last_ = false;
   bool client_done_ = false;
+  bool asks_for_end_ = false;
   // A frame that takes several responses, and how much of it has been sent.
   std::string long_payload_;
   size_t sent_bytes_ = 0;
@@ -156,9 +174,10 @@ class SubscriptionStream final
 }  // namespace
 
 std::unique_ptr<DialogueSource<v1::SubscribeRequest, v1::SubscribeResponse>> OpenSubscription(
-    EndpointRegistry& registry, Identity client, absl::Status may_hold, StreamPump& pump) {
+    EndpointRegistry& registry, Identity client, absl::Status may_hold, StreamPump& pump,
+    RingListener& rings) {
   return std::make_unique<SubscriptionStream>(registry, std::move(client), std::move(may_hold),
-                                              pump);
+                                              pump, rings);
 }
 
 }  // namespace rdmad

@@ -26,7 +26,7 @@ def test_create_picks_the_engine_and_reports_what_is_in_force(daemon):
     assert local.gid == f"::ffff:{NEAR}"
     gid = "00" * 10 + "ffff" + bytes(map(int, NEAR.split("."))).hex()
     assert local.text == f"0000:{local.qpn:06x}:{local.psn:06x}:{gid}"
-    assert [file.stat().st_size for file in daemon.slot_files()] == [(4 << 20) + 64]
+    assert [file.stat().st_size for file in daemon.slot_files()] == [(4 << 20) + 139_584]
 
 
 def test_options_come_back_rounded(daemon):

@@ -56,7 +56,7 @@ def test_send_is_a_real_peer_and_leaves_the_endpoint_free(daemon):
         assert daemon.get("cam").state == Endpoint.INIT
     assert json.loads(reader.communicate(timeout=PATIENCE)[0]) == {
         "frameCount": 120, "byteCount": 60 * 5001, "missedCount": 0, "damagedCount": 0,
-        "wrongCount": 0}
+        "lostCount": 0, "wrongCount": 0}
     assert reader.returncode == 0
 
 

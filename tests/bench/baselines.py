@@ -1,9 +1,13 @@
 """What rdmad is measured beside, but for perftest. Rates are in frames a second."""
 
+import atexit
+import functools
 import os
 import re
+import shutil
 import tempfile
 import time
+from pathlib import Path
 
 from processes import (FRAME_BYTES, RECEIVER_CPU, SENDER_CPU, TIMEOUT_SECONDS, await_line,
                        await_listener, output_of, pinned, probe_command, program, running)
@@ -19,7 +23,15 @@ def bare_udp(frames: int, size: int = FRAME_BYTES, offload: bool = False) -> flo
 
 
 def ucx_over_tcp(frames: int, size: int = FRAME_BYTES) -> float:
-    command = ["env", "UCX_TLS=tcp", "UCX_NET_DEVICES=lo", "ucx_perftest", "-p", UCX_PORT]
+    return _ucx("tcp", frames, size)
+
+
+def ucx_over_shared_memory(frames: int, size: int) -> float:
+    return _ucx("posix", frames, size)
+
+
+def _ucx(transport: str, frames: int, size: int) -> float:
+    command = ["env", f"UCX_TLS={transport}", "UCX_NET_DEVICES=lo", "ucx_perftest", "-p", UCX_PORT]
     with running(*command, "-c", RECEIVER_CPU) as server:
         await_listener(server, UCX_PORT)
         table = output_of(*command, "127.0.0.1", "-c", SENDER_CPU, "-t", "tag_bw", "-s", size,
@@ -44,6 +56,25 @@ def sockperf(size: int) -> list[float]:
         text = output_of(*pinned(SENDER_CPU), "sockperf", "ping-pong", *common, "-m", size, "-t", 1)
     percentiles = dict(re.findall(r"percentile (\S+) = +(\S+)", text))
     return [float(percentiles["50.000"]), float(percentiles["99.000"])]
+
+
+@functools.cache
+def _iceoryx_program() -> str:
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder)
+    (headers,) = Path("/usr/include/iceoryx").iterdir()
+    output_of("g++", "-O2", "-std=c++17", f"-I{headers}", "-o", f"{folder}/latency",
+              Path(__file__).with_name("iceoryx_latency.cc"),
+              *(f"-liceoryx_{part}" for part in ("posh", "hoofs", "platform")))
+    return f"{folder}/latency"
+
+
+def iceoryx(frames: int, pause_us: int) -> list[float]:
+    """The median and the 99th percentile of the delay to a subscriber that polls."""
+    command = [_iceoryx_program(), frames, pause_us, RECEIVER_CPU, SENDER_CPU]
+    with running("iox-roudi", "--log-level=off"), running(*command, log=False) as pair:
+        assert pair.stdout is not None
+        return list(map(float, pair.stdout.read().split()))
 
 
 def plain_writes(frames: int) -> float:

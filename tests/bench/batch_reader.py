@@ -1,6 +1,6 @@
 """Does in Python's batch form what `rdmactl watch --quiet` does.
 
-Usage: batch_reader.py SERVER NAME READER COUNT
+Usage: batch_reader.py SERVER NAME READER COUNT [copy]
 """
 
 import json
@@ -8,9 +8,9 @@ import sys
 
 import rdmad
 
-server, name, reader, count = sys.argv[1:]
+server, name, reader, count, *copy = sys.argv[1:]
 batches = rdmad.Client(server).batches(name, reader=reader, count=int(count), payloads="shared",
-                                       copy=False)
+                                       copy=bool(copy))
 print("watching", flush=True)
 frames = size = 0
 for batch in batches:

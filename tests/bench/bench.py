@@ -12,6 +12,7 @@ import latency
 import rates
 import rdmad
 import synthetic
+from idle import idle
 from perftest import Perftest
 from scale import scale
 from table import Part, report
@@ -21,6 +22,8 @@ PARTS: dict[str, Callable[[], Part]] = {
     "soft": rates.soft,
     "readers": lambda: rates.readers(SOFT),
     "descriptors": synthetic.descriptors,
+    "publication": synthetic.publication,
+    "idle": idle,
     "budget": synthetic.budget,
     "latency": latency.latency,
     "endpoints": rates.endpoints,

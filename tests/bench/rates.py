@@ -38,8 +38,10 @@ def soft() -> Part:
 
 def readers(link: Link) -> Part:
     frames, written = (600_000, 100_000) if link == SOFT else (15_000, 15_000)
-    rows = {"no reader": Transfer.alone, "C++ reader": Transfer.lossless,
-            "Python's batches": Transfer.python}
+    rows: dict[str, Callable[[Transfer], float]] = {
+        "no reader": Transfer.alone, "C++ reader": Transfer.lossless,
+        "Python's batches": Transfer.python, "C++ reader with a memcpy": Transfer.copying,
+        "Python's batches with copies": lambda run: run.python("copy")}
 
     def lossy() -> dict[str, float]:
         with transfer(link, frames) as run:
@@ -50,7 +52,8 @@ def readers(link: Link) -> Part:
         *(figure(name, partial(_through, link, frames, how)) for name, how in rows.items()),
         figure("recording to tmpfs", partial(_through, link, written, Transfer.record)),
         figure("1 MiB writes to tmpfs", partial(plain_writes, written)), lossy,
-    ], [Ratio("Python's batches", ["C++ reader"], 0.8),
+    ], [Ratio("Python's batches", ["C++ reader"], 0.9),
+        Ratio("Python's batches with copies", ["C++ reader with a memcpy"], 0.8),
         Ratio("recording to tmpfs", ["no reader", "1 MiB writes to tmpfs"], 0.7)])
 
 

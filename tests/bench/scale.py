@@ -15,19 +15,19 @@ BURST, MESSAGE_BYTES = 64, 64
 
 def _measure(link: Link, count: int) -> dict[str, float]:
     with daemon() as near, daemon(cpu=SENDER_CPU) as far:
-        ports = {near: 0, far: 0}
+        ports = {near.pid: 0, far.pid: 0}
 
         def connect(name: str) -> None:
             for side, address in ((near, link.receiver_address), (far, link.sender_address)):
-                ports[side] = side.client.create_endpoint(
+                ports[side.pid] = side.client.create_endpoint(
                     name, address=address, engine=link.engine, slot_bytes=SLOT_BYTES,
-                    slot_count=SLOT_COUNT, options={"udp_port": ports[side]}).local.udp_port
+                    slot_count=SLOT_COUNT, options={"udp_port": ports[side.pid]}).local.udp_port
             far.client.connect_endpoint(name, peer=near.client.target)
 
         def memory() -> tuple[int, int]:
-            own = sum(kib(f"/proc/{side.pid}/status", "VmRSS") for side in ports)
-            slots = sum(int(size) for side in ports for size in re.findall(
-                r"\.slots\n(?:.*\n){3}Rss: +(\d+)", Path(f"/proc/{side.pid}/smaps").read_text()))
+            own = sum(kib(f"/proc/{pid}/status", "VmRSS") for pid in ports)
+            slots = sum(int(size) for pid in ports for size in re.findall(
+                r"\.slots\n(?:.*\n){3}Rss: +(\d+)", Path(f"/proc/{pid}/smaps").read_text()))
             return own - slots, kib("/proc/meminfo", "SUnreclaim", "PageTables")
 
         # The first opens the device and the connection between the daemons.

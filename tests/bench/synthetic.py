@@ -1,42 +1,68 @@
 """The daemon on a device that costs nothing, so that only its own work is measured."""
 
-import json
+import contextlib
 import re
+import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from baselines import plain_grpc
-from processes import await_line, daemon, program, running
-from table import Part, Ratio, figure
+from baselines import iceoryx, ucx_over_shared_memory
+from processes import (SENDER_CPU, Daemon, await_line, daemon, pinned, probe, probe_command,
+                       program, running)
+from table import Part, Ratio, delays, figure
 
 #: What the worker may spend on a frame, the synthetic device's part included.
 INSTRUCTION_BUDGET = 150
 _ALLOCATORS = r"(?:malloc|calloc|realloc|aligned_alloc|posix_memalign|memalign)"
 
 
-def drain(frames: int, *flags: str, launcher: Sequence[str] = (), slot_count: int = 0) -> float:
-    """Returns the frames a second that a lossless reader in another process got and released."""
+@contextlib.contextmanager
+def _reading(frames: int, reader: Callable[[Daemon], Sequence[object]], *flags: str,
+             launcher: Sequence[str] = ()) -> Iterator["subprocess.Popen[str]"]:
+    """Frames begin to flow as it gives the reader, which must read and release them all."""
     with tempfile.TemporaryDirectory() as sysfs:
         Path(sysfs, "class/infiniband/synthetic0").mkdir(parents=True)
         device = ["env", f"SYSFS_PATH={sysfs}", f"SYNTHETIC_FRAMES={frames}",
                   f"LD_PRELOAD={program('tests/bench/synthetic_nic.so')}"]
         with daemon(*flags, launcher=[*device, *launcher]) as rdmad:
             rdmad.client.create_endpoint("bench", address="127.0.0.1", engine="verbs",
-                                         readers=["r"], slot_count=slot_count)
-            with running(*rdmad.rdmactl("--json", "watch", "bench", "--reader=r", "--payload",
-                                        "--quiet", f"--count={frames}")) as reader:
-                await_line(reader, "watching")
-                start = time.monotonic()
+                                         readers=["r"])
+            # The device needs no CPU, so the reader has the sender's.
+            with running(*pinned(SENDER_CPU), *reader(rdmad)) as process:
+                await_line(process, "watching")
                 rdmad.client.connect_endpoint("bench",
                                               remote={"qpn": 2, "psn": 0, "gid": "127.0.0.2"})
-                read = json.loads("{" + await_line(reader, "{"))["frameCount"]
-                seconds = time.monotonic() - start
-            if not read == rdmad.client.get_endpoint("bench").readers[0].delivered_count == frames:
+                yield process
+            if rdmad.client.get_endpoint("bench").readers[0].delivered_count != frames:
                 raise SystemExit("not every frame was read and released")
-    return frames / seconds
+
+
+def drain(frames: int, *flags: str, launcher: Sequence[str] = (), in_c: bool = False) -> float:
+    """Returns the frames a second that a lossless reader in another process got and released."""
+    def reader(rdmad: Daemon) -> Sequence[object]:
+        if in_c:
+            return probe_command("drain", server=rdmad.client.target, count=frames)
+        return rdmad.rdmactl("--json", "watch", "bench", "--reader=r", "--payload", "--quiet",
+                             f"--count={frames}", side=["env"])
+
+    with _reading(frames, reader, *flags, launcher=launcher) as process:
+        start = time.monotonic()
+        await_line(process, "{")
+        return frames / (time.monotonic() - start)
+
+
+def delay(frames: int, pause_us: int, polls: bool) -> list[float]:
+    """The median and the 99th percentile, from a worker that spins to a reader in C."""
+    def reader(rdmad: Daemon) -> Sequence[object]:
+        return probe_command("time-ring", server=rdmad.client.target, count=frames,
+                             polls=int(polls))
+
+    with _reading(frames, reader, "--spin=10ms",
+                  launcher=[f"SYNTHETIC_PAUSE_US={pause_us}"]) as process:
+        return list(map(float, await_line(process, "").split()))
 
 
 class Work(NamedTuple):
@@ -66,12 +92,27 @@ def work_per_frame(few: int = 20_000, many: int = 220_000) -> dict[str, float]:
 
 
 def descriptors() -> Part:
+    ours, ucx = "a reader in C, with releases", "ucx_perftest over shared memory, 64 bytes"
     return Part("synthetic device: descriptors a second to another process", 7, [
-        figure("rdmad, with releases", lambda: drain(5_000_000)),
-        figure("the same with 16,384 slots", lambda: drain(10_000_000, slot_count=16384)),
-        figure("gRPC, a message each", lambda: plain_grpc(80_000, 0)[0]),
-    ], [Ratio("rdmad, with releases", ["gRPC, a message each"], 30),
-        Ratio("the same with 16,384 slots", ["gRPC, a message each"])])
+        figure(ours, lambda: drain(50_000_000, in_c=True)),
+        figure(ucx, lambda: ucx_over_shared_memory(5_000_000, 64)),
+        figure("a reader in C++, with a handle for each", lambda: drain(10_000_000)),
+    ], [Ratio(ours, [ucx], 3)])
+
+
+def publication() -> Part:
+    def bare(frames: int, pause_us: int, polls: bool) -> list[float]:
+        return probe("time-bare-ring", count=frames, pause_us=pause_us, polls=int(polls))
+
+    return Part("synthetic device: microseconds from the worker to a reader", 7, [
+        delays("polling", lambda: delay(20_000, 20, True)),
+        delays("polling a bare ring", lambda: bare(20_000, 20, True)),
+        delays("polling iceoryx", lambda: iceoryx(20_000, 20)),
+        delays("sleeping", lambda: delay(1000, 1000, False)),
+        delays("sleeping on a bare futex", lambda: bare(1000, 1000, False)),
+    ], [Ratio("polling, median", ["polling a bare ring, median"], 2, at_most=True),
+        Ratio("polling, median", ["polling iceoryx, median"], 1, at_most=True),
+        Ratio("sleeping, median", ["sleeping on a bare futex, median"], 1.3, at_most=True)])
 
 
 def budget() -> Part:

@@ -1,5 +1,6 @@
 // For LD_PRELOAD: an RDMA device with no wire, on which every receive of a connected queue pair
 // completes at once, until SYNTHETIC_FRAMES have. What is left to measure is rdmad's own work.
+// With SYNTHETIC_PAUSE_US they come singly, that far apart.
 // It has one queue pair and one completion queue, and writes no payload.
 #include <arpa/inet.h>
 #include <infiniband/verbs.h>
@@ -9,6 +10,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cstdlib>
 
 namespace {
@@ -26,6 +28,17 @@ std::array<uint64_t, kMostReceives> receives;
 uint64_t posted = 0;
 uint64_t completed = 0;
 const uint64_t kFrameLimit = std::strtoull(std::getenv("SYNTHETIC_FRAMES"), nullptr, 10);
+const char* const kPause = std::getenv("SYNTHETIC_PAUSE_US");
+
+bool IsDue() {
+  using Clock = std::chrono::steady_clock;
+  static const std::chrono::microseconds pause(std::strtoull(kPause, nullptr, 10));
+  static Clock::time_point next;
+  const Clock::time_point now = Clock::now();
+  if (now < next) return false;
+  next = now + pause;
+  return true;
+}
 
 int QueryPort(ibv_context* /*context*/, uint8_t /*number*/, ibv_port_attr* port, size_t /*size*/) {
   *port = {.state = IBV_PORT_ACTIVE,
@@ -47,6 +60,7 @@ int Post(ibv_qp* /*queue_pair*/, ibv_recv_wr* request, ibv_recv_wr** /*refused*/
 int Poll(ibv_cq* /*queue*/, int room, ibv_wc* out) {
   const ibv_qp_state now = state;
   if (now != IBV_QPS_RTS && now != IBV_QPS_ERR) return 0;
+  if (kPause != nullptr && now == IBV_QPS_RTS) room = IsDue() ? 1 : 0;
   const uint64_t first = completed;
   completed = std::min({posted, first + room, now == IBV_QPS_ERR ? UINT64_MAX : kFrameLimit});
   const ibv_wc_status status = now == IBV_QPS_ERR ? IBV_WC_WR_FLUSH_ERR : IBV_WC_SUCCESS;

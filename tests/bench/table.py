@@ -32,6 +32,10 @@ def figure(name: str, measure: Callable[[], float]) -> Measure:
     return lambda: {name: measure()}
 
 
+def delays(name: str, measure: Callable[[], list[float]]) -> Measure:
+    return lambda: dict(zip((f"{name}, median", f"{name}, p99"), measure()))
+
+
 def _number(value: float) -> str:
     return f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
 

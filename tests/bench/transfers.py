@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from baselines import TMPFS, warm_tmpfs
 from processes import (CPUS, FRAME_BYTES, RECEIVER_CPU, RECEIVING_SIDE, SENDER_CPU, Daemon,
-                       await_line, daemon, kib, output_of, pinned, running)
+                       await_line, daemon, kib, output_of, pinned, probe_command, running)
 
 
 class Link(NamedTuple):
@@ -47,10 +47,14 @@ class Transfer:
     def lossless(self, *send_flags: str) -> float:
         return self._read("watching", [*self._watch(), "--reader=r", "--payload"], *send_flags)
 
-    def python(self) -> float:
+    def python(self, *how: str) -> float:
         script = Path(__file__).with_name("batch_reader.py")
         return self._read("watching", [*self.daemon.side, sys.executable, script,
-                                       self.daemon.client.target, "bench", "r", self.frames])
+                                       self.daemon.client.target, "bench", "r", self.frames, *how])
+
+    def copying(self) -> float:
+        return self._read("watching", [*self.daemon.side, *probe_command(
+            "copy", server=self.daemon.client.target, count=self.frames)])
 
     def record(self) -> float:
         side = self.daemon.side

@@ -144,7 +144,8 @@ def test_under_overload_every_datagram_is_a_frame_or_a_counted_drop(out, stall):
         stats = daemon.client.stop_endpoint("udp").stats
         assert accounted_for(stats) == total
         assert stats.drops["too_large"] > 0
-        assert stats.drops["socket_overflow"] > 0 or stall == "none"
+        full = "reader_blocking" if stall == "reader" else "socket_overflow"
+        assert stats.drops[full] > 0 or stall == "none"
         if stall == "reader":
             assert stats.frame_count == 64 and stats.drops["discarded"] > 0
 

@@ -374,5 +374,45 @@ TEST_F(SubscriptionTest, AStreamThatIsCancelledLeavesItsLastMessagesUnknown) {
   EXPECT_FALSE(misnamed->Write(BatchOf(0, 1)).ok() && misnamed->Finish().ok());
 }
 
+TEST_F(SubscriptionTest, AFailureComesAtOnceAndAgainWithTheNextFrame) {
+  bool has_connected = false;
+  for (const Payloads payloads : {Payloads::kSharedMemory, Payloads::kInStream}) {
+    // By hand, so that the sender does not know the size of a slot.
+    const auto connect = [&] {
+      // The end of the link resets "in" too.
+      const v1::Endpoint out = Need(client_->ResetEndpoint("out"));
+      ASSERT_TRUE(Eventually([&] {
+        return has_connected || Need(client_->GetEndpoint("in")).state() == v1::Endpoint::INIT;
+      }));
+      has_connected = true;
+      const std::array sides = {out, Need(client_->ResetEndpoint("in"))};
+      for (int side = 0; side < 2; ++side) {
+        v1::ConnectEndpointRequest request;
+        request.set_name(sides[side].name());
+        *request.mutable_remote() = sides[1 - side].local();
+        request.mutable_remote()->clear_max_message_bytes();
+        ASSERT_OK(client_->ConnectEndpoint(request));
+      }
+    };
+    connect();
+    const auto subscription = Need(client_->Subscribe("in", {.payloads = payloads}));
+    v1::SendRequest too_large;
+    too_large.set_name("out");
+    too_large.set_payload(std::string(5000, 'x'));
+    EXPECT_FALSE(client_->Send(too_large).ok());
+    const Subscription::Batch batch = Need(subscription->NextBatch());
+    EXPECT_TRUE(batch.frames.empty());
+    EXPECT_EQ(batch.events.back().kind, EventKind::kFailed);
+
+    connect();
+    Send(1);
+    const FrameHandle frame = Need(subscription->Next());
+    ASSERT_GE(frame->events.size(), 3);
+    const std::span last = std::span(frame->events).last(3);
+    EXPECT_EQ(std::tuple(last[0].kind, last[1].kind, last[2].kind, frame->lost_before),
+              std::tuple(EventKind::kFailed, EventKind::kReset, EventKind::kConnected, 0));
+  }
+}
+
 }  // namespace
 }  // namespace rdmad

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.support.harness import RDMAD, Code, Daemon, Endpoint, refused, run
+from tests.support.harness import RDMAD, Code, Daemon, Endpoint, eventually, refused, run
 
 
 def assert_does_not_start(shm_dir, flag, words):
@@ -110,13 +110,13 @@ def test_too_little_shared_memory(isolation, short_dir):
         with Daemon(shm_dir=short_dir) as daemon:
             daemon.create("fits")
             before = daemon.resources()
-            with refused(Code.RESOURCE_EXHAUSTED, "4 MiB of shared memory", "1.996 MiB free",
+            with refused(Code.RESOURCE_EXHAUSTED, "4.133 MiB of shared memory", "1.863 MiB free",
                          "--shm"):
                 daemon.create("cam")
-            with refused(Code.RESOURCE_EXHAUSTED, "64 B too little"):
-                daemon.create("cam", slot_count=511)
+            with refused(Code.RESOURCE_EXHAUSTED, "320 B too little"):
+                daemon.create("cam", slot_count=459)
             assert daemon.resources() == before
-            daemon.create("cam", slot_count=510)
+            daemon.create("cam", slot_count=458)
     finally:
         subprocess.run(["umount", short_dir], check=True)
 
@@ -136,3 +136,10 @@ def test_the_link_sets_the_mtu_and_the_route_is_checked(isolation, daemon):
             daemon.connect("cam", remote={"qpn": 66, "psn": 0, "gid": "192.0.2.2"})
     finally:
         subprocess.run("ip link delete near".split(), check=True)
+
+
+def test_streams_keep_off_the_workers_cpus():
+    cpus = os.sched_getaffinity(0)
+    with Daemon(f"--cpus={max(cpus)}") as daemon:
+        (pump,) = eventually(lambda: daemon.threads("rdmad-streams"))
+        assert os.sched_getaffinity(int(pump.name)) == (cpus - {max(cpus)} or cpus)

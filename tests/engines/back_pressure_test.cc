@@ -17,7 +17,7 @@ class BareReceiver final : private CompletionSink {
   explicit BareReceiver(const EndpointConfig& config)
       : pool_(OneWorker(), Dataplane::Config().socket_buffer_bytes),
         placement_(Need(ChoosePlacement(config, {}))),
-        lease_(Need(pool_.Acquire(placement_, {}, std::make_shared<DevicePool::RemovalHandler>()))),
+        lease_(Need(pool_.Acquire(placement_, {}, std::make_shared<DevicePool::Watcher>()))),
         domain_(Need(lease_->device().CreateDomain())),
         slots_(Need(Mapping::Anonymous(size_t{kDepth} * kSlotBytes))),
         registration_(Need(domain_->Register(slots_.bytes(), {}))),

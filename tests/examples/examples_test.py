@@ -7,6 +7,7 @@ import pytest
 from tests.support.harness import finish, pattern, run, start
 
 READERS = {
+    "c": ["examples/read_frames_in_c"],
     "cpp": ["examples/read_frames"],
     "python": [sys.executable, "examples/read_frames.py"],
     "node": ["node", "examples/node/read_frames.js"],

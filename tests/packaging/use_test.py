@@ -11,6 +11,7 @@ from tests.support.harness import Daemon, finish, pattern, run, start
 
 BARE = {"env": {"PATH": "/usr/bin:/bin"}, "cwd": "/"}
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
+HAS_RING = "import rdmad; print(rdmad.ring.library() is not None)"
 
 
 def output(*command, **options):
@@ -49,6 +50,13 @@ def test_the_cpp_client(prefix, tmp_path):
     assert_reads_frames(prefix, compiled(prefix, "read_frames", "rdmad-client", tmp_path))
 
 
+def test_the_c_reader_needs_only_a_c_compiler(prefix, tmp_path):
+    output("gcc", "-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", "-o", tmp_path / "reader",
+           prefix / "share/doc/rdmad/examples/read_frames.c",
+           *flags_of(prefix, "rdmad-reader", "--cflags", "--libs"))
+    assert_reads_frames(prefix, tmp_path / "reader")
+
+
 def test_the_data_plane_needs_no_grpc(prefix, tmp_path):
     assert output(compiled(prefix, "in_process", "rdmad-dataplane", tmp_path)).endswith("hello\n")
     assert not [flag for flag in flags_of(prefix, "rdmad-dataplane", "--libs")
@@ -74,21 +82,26 @@ def test_the_wheel(prefix, wheel, tmp_path):
     output(sys.executable, "-m", "pip", "install", "--no-index", "--no-deps",
            f"--target={tmp_path}", wheel)
     assert (tmp_path / "rdmad/py.typed").exists() and list(tmp_path.glob("rdmad/v1/*.pyi"))
+    assert output(sys.executable, "-c", HAS_RING, cwd=tmp_path) == "True\n"
     assert_reads_frames(prefix, "env", f"PYTHONPATH={tmp_path}", sys.executable,
                         prefix / "share/doc/rdmad/examples/read_frames.py")
 
 
-def test_pip_installs_from_a_git_url(wheel, tmp_path):
-    shutil.copytree("client/python", tmp_path / "repo/client/python")
+@pytest.mark.parametrize("has_compiler", [True, False])
+def test_pip_installs_from_a_git_url(wheel, tmp_path, has_compiler):
+    for folder in ("client/python", "include", "ring"):
+        shutil.copytree(folder, tmp_path / "repo" / folder, ignore=shutil.ignore_patterns("*.so"))
     for command in (["init"], ["add", "."], ["commit", "--message=All"]):
         output("git", "-c", "user.name=test", "-c", "user.email=test@localhost", *command,
                cwd=tmp_path / "repo")
-    output(sys.executable, "-m", "pip", "install", "--no-index", "--no-deps",
+    output("env", *([] if has_compiler else ["CC=false", "CXX=false"]),
+           sys.executable, "-m", "pip", "install", "--no-index", "--no-deps",
            "--no-build-isolation", f"--target={tmp_path}/site",
            f"git+file://{tmp_path}/repo#subdirectory=client/python")
     version = output(sys.executable, "-c", "import rdmad; print(rdmad.__version__)",
                      cwd=tmp_path / "site")
-    assert wheel.name == f"rdmad-{version.strip()}-py3-none-any.whl"
+    assert wheel.name == f"rdmad-{version.strip()}-cp310-abi3-linux_{os.uname().machine}.whl"
+    assert output(sys.executable, "-c", HAS_RING, cwd=tmp_path / "site") == f"{has_compiler}\n"
 
 
 def test_the_proto_files_compile(prefix, tmp_path):

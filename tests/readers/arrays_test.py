@@ -52,9 +52,11 @@ LOCKS_AND_FORKS = """
 import ctypes, os, sys, rdmad
 frames = rdmad.Client(sys.argv[1]).frames("cam", reader="r", count=40)
 # What mlockall does to the slots, within an ordinary user's limit.
-(slots,) = (line.split()[0] for line in open("/proc/self/maps") if ".slots" in line)
-start, end = (int(edge, 16) for edge in slots.split("-"))
-assert ctypes.CDLL(None).mlock(ctypes.c_void_p(start), ctypes.c_size_t(end - start)) == 0
+mappings = [line.split()[0] for line in open("/proc/self/maps") if ".slots" in line]
+assert mappings
+for slots in mappings:
+    start, end = (int(edge, 16) for edge in slots.split("-"))
+    assert ctypes.CDLL(None).mlock(ctypes.c_void_p(start), ctypes.c_size_t(end - start)) == 0
 hear, tell = os.pipe()
 for frame in frames:
     assert int(frame.data[:8].view("<u8")[0]) == frame.sequence

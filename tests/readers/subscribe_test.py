@@ -50,7 +50,7 @@ def test_a_stalled_lossless_reader_is_named_and_its_death_frees_the_sender(daemo
     finish(sender)
     assert json.loads(finish(other)[0]) == {
         "frameCount": 200, "byteCount": 200_000, "missedCount": 0, "damagedCount": 0,
-        "wrongCount": 0}
+        "lostCount": 0, "wrongCount": 0}
     assert (daemon.reader("cam").delivered_count, daemon.reader("cam").attached) == (200, False)
 
 

@@ -5,18 +5,27 @@ import pathlib
 import tempfile
 
 import pytest
+import rdmad
 
 pytest.register_assert_rewrite("tests.support.harness")
 
 from tests.support.harness import SANITIZED, Daemon, eventually  # noqa: E402
 
 
+def pytest_addoption(parser):
+    parser.addoption("--without-ring", action="store_true",
+                     help="as if the package had been installed without a compiler")
+
+
 def pytest_configure(config):
+    if config.getoption("--without-ring"):
+        rdmad.ring.library = lambda: None
     config.addinivalue_line("markers", "unsanitized: left out of tools/test --asan")
 
 
 def pytest_collection_modifyitems(items):
-    items[:] = [item for item in items if not (SANITIZED and item.get_closest_marker("unsanitized"))]
+    if SANITIZED:
+        items[:] = [item for item in items if not item.get_closest_marker("unsanitized")]
 
 
 @pytest.fixture(scope="session")

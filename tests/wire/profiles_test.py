@@ -48,7 +48,8 @@ def test_surf_gives_channels_counts_and_gaps_and_reconnects(connect):
     assert take_frames(peer.frames, 1)[0][0].payload == b"same PSN"
     stats = peer.daemon.get("cam").stats
     assert (stats.frame_count, stats.byte_count) == (7, 5 * 4096 + 5 + 8)
-    assert (stats.counter_gap_count, stats.counter_missing_count) == (1, 2)
+    # The same host has gone on counting while it was not connected.
+    assert (stats.counter_gap_count, stats.counter_missing_count) == (2, 2 + 396)
 
 
 def test_surf_is_paced_by_an_rnr_timer_that_it_can_follow(connect):

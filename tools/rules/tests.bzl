@@ -42,7 +42,7 @@ def rxe_suite(name, runs, one_cpu = False, tags = []):
         tags = ["rxe"] + tags,
     )
 
-def pytest_suite(name, isolated = False, data = [], tags = []):
+def pytest_suite(name, isolated = False, data = [], tags = [], args = None):
     """Runs the folder's *_test.py files against the daemon and rdmactl.
 
     Args:
@@ -50,13 +50,14 @@ def pytest_suite(name, isolated = False, data = [], tags = []):
       isolated: whether it gets network and mount namespaces of its own, in which it is root.
       data: more files that it reads.
       tags: as for any test.
+      args: for pytest, in place of the folder.
     """
     native.py_test(
         name = name,
         size = "medium",
         srcs = native.glob(["*.py"]) + ["//tests/support:main.py"],
         main = "//tests/support:main.py",
-        args = [native.package_name()] + (["--isolated"] if isolated else []),
+        args = (args or [native.package_name()]) + (["--isolated"] if isolated else []),
         data = ["//client:rdmactl", "//server:rdmad"] + data,
         legacy_create_init = False,
         tags = tags,

@@ -168,6 +168,7 @@ Command CatCommand() {
                      [=](auto& reader) { flags->subscribe.reader = reader; }),
           Switch("--skip", "Discard what comes before the start of a push",
                  [=] { flags->skip = true; }),
+          CreateReaderFlag([=] { flags->subscribe.create_reader = true; }),
           InStreamFlag([=] { flags->subscribe.payloads = SubscribeOptions::Payloads::kInStream; }),
       },
       [=](const Session& session) { return RunCat(session, *flags); }};

@@ -22,6 +22,8 @@ struct FrameTally {
   uint64_t frames = 0;
   uint64_t bytes = 0;
   uint64_t missed = 0;
+  // Before they became frames.
+  uint64_t lost = 0;
   uint64_t damaged = 0;
   uint64_t wrong = 0;
   int64_t first_time_ns = 0;

@@ -26,6 +26,14 @@ absl::StatusOr<std::unique_ptr<Subscription>> Attach(const Session& session,
   return subscription;
 }
 
+void WarnOfStalls(std::span<const Event> events) {
+  for (const Event& event : events) {
+    if (event.kind == EventKind::kFailed || event.kind == EventKind::kBlocked) {
+      std::cerr << "warning: " + FormatEvent(event) + "\n";
+    }
+  }
+}
+
 EndpointLosses EndpointLosses::Report(const Session& session, const std::string& name, uint64_t id,
                                       const absl::Status& outcome) {
   // Asking a daemon whose host has gone would take as long again.

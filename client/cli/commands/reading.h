@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 
 #include "client/cli/support/command.h"
 
@@ -11,6 +12,9 @@ namespace rdmad::cli {
 absl::StatusOr<std::unique_ptr<Subscription>> Attach(const Session& session,
                                                      const std::string& name,
                                                      SubscribeOptions options);
+
+// Says on standard error why no frame can come, if one of them means that.
+void WarnOfStalls(std::span<const Event> events);
 
 // What never became a frame since the endpoint was created, so that no reader has missed it.
 struct EndpointLosses {

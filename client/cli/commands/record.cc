@@ -63,6 +63,7 @@ class Recorder {
       absl::StatusOr<Subscription::Batch> batch =
           subscription_.NextBatch(Wanted(), std::min<Clock::duration>(kReadTimeout, stop_at - now));
       if (!batch.ok()) return OutcomeOf(batch.status());
+      WarnOfStalls(batch->events);
       if (!batch->frames.empty()) RDMAD_RETURN_IF_ERROR(Write(batch->frames));
     }
     return absl::OkStatus();
@@ -292,6 +293,7 @@ Command RecordCommand() {
                     {1, INT64_MAX}, [=](auto n) { flags->writer.rotate_bytes = n; }),
           Switch("--sync", "Release a frame only when it is on the disk",
                  [=] { flags->writer.sync = true; }),
+          CreateReaderFlag([=] { flags->subscribe.create_reader = true; }),
           InStreamFlag([=] { flags->subscribe.payloads = SubscribeOptions::Payloads::kInStream; }),
       },
       [=](const Session& session) { return Run(session, *flags); }};

@@ -15,6 +15,7 @@
 #include "client/cli/support/command.h"
 #include "client/cli/support/flags.h"
 #include "client/cli/support/interrupt.h"
+#include "rpc/conversions.h"
 
 namespace rdmad::cli {
 namespace {
@@ -50,6 +51,7 @@ absl::Status WatchChanges(const Session& session) {
 v1::FrameBatch ToProto(const Subscription::Batch& batch) {
   v1::FrameBatch proto;
   proto.set_missed_count(batch.missed);
+  for (const Event& event : batch.events) *proto.add_events() = rdmad::ToProto(event);
   for (const FrameHandle& handle : batch.frames) {
     v1::Frame& frame = *proto.add_frames();
     frame.set_sequence(handle->sequence);
@@ -62,6 +64,7 @@ v1::FrameBatch ToProto(const Subscription::Batch& batch) {
     frame.set_integrity(handle->integrity);
     frame.set_kind(handle->kind);
     frame.set_overwritten(handle->overwritten);
+    frame.set_lost_before(handle->lost_before);
     if (handle->source) frame.set_source(handle->source->ToString());
     if (handle->metadata != nullptr) *frame.mutable_metadata() = *handle->metadata;
     frame.set_payload(handle.payload().data(), handle.payload().size());
@@ -74,7 +77,17 @@ void PrintBatch(const Session& session, const Subscription::Batch& batch) {
     std::cout << FormatJson(ToProto(batch));
   } else {
     if (batch.missed > 0) std::cout << "-- missed " << batch.missed << " frames\n";
-    for (const FrameHandle& frame : batch.frames) std::cout << FormatFrame(frame);
+    auto event = batch.events.begin();
+    const auto print_events_to = [&](uint64_t sequence) {
+      for (; event != batch.events.end() && event->sequence <= sequence; ++event) {
+        std::cout << "-- " << FormatEvent(*event) << "\n";
+      }
+    };
+    for (const FrameHandle& frame : batch.frames) {
+      print_events_to(frame->sequence);
+      std::cout << FormatFrame(frame);
+    }
+    print_events_to(UINT64_MAX);
   }
   std::cout.flush();
 }
@@ -87,12 +100,14 @@ void PrintSummary(const Session& session, const WatchFlags& flags, const FrameTa
     summary["frameCount"] = tally.frames;
     summary["byteCount"] = tally.bytes;
     summary["missedCount"] = tally.missed;
+    summary["lostCount"] = tally.lost;
     summary["damagedCount"] = tally.damaged;
     if (flags.verify) summary["wrongCount"] = tally.wrong;
     out << summary.dump();
   } else {
-    out << absl::StrFormat("%d frames, %s, %d missed%s%s", tally.frames, FormatBytes(tally.bytes),
+    out << absl::StrFormat("%d frames, %s, %d missed%s%s%s", tally.frames, FormatBytes(tally.bytes),
                            tally.missed,
+                           tally.lost > 0 ? absl::StrFormat(", %d lost", tally.lost) : "",
                            tally.damaged > 0 ? absl::StrFormat(", %d damaged", tally.damaged) : "",
                            flags.verify ? absl::StrFormat(", %d wrong", tally.wrong) : "");
   }
@@ -116,6 +131,11 @@ absl::Status Verdict(const WatchFlags& flags, const FrameTally& tally) {
                             ? "their pages were overwritten, so give the sender more"
                             : "watch with --lossless"));
   }
+  if (tally.lost > 0) {
+    return absl::DataLossError(absl::StrFormat(
+        "%d frames were lost before they arrived; without --quiet, watch says where and why",
+        tally.lost));
+  }
   if (flags.count != UINT64_MAX && tally.frames < flags.count) {
     return absl::CancelledError(
         absl::StrFormat("stopped after %d of %d frames", tally.frames, flags.count));
@@ -135,7 +155,9 @@ absl::Status Follow(const Session& session, const WatchFlags& flags, Subscriptio
     const uint64_t wanted = flags.count - tally.frames - tally.missed;
     absl::StatusOr<Subscription::Batch> batch = subscription.NextBatch(wanted, kReadTimeout);
     if (!batch.ok()) return OutcomeOf(batch.status());
-    if (batch->missed == 0 && batch->frames.empty()) continue;
+    if (batch->missed == 0 && batch->frames.empty() && batch->events.empty()) continue;
+    for (const Event& event : batch->events) tally.lost += event.lost_count;
+    if (flags.quiet) WarnOfStalls(batch->events);
     batch->missed = std::min(batch->missed, wanted);
     batch->frames.resize(std::min(batch->frames.size(), wanted - batch->missed));
     tally.missed += batch->missed;
@@ -195,6 +217,7 @@ Command WatchCommand() {
           Switch("--verify",
                  "Fetch the payloads, and fail unless all are there and as `send` sends them",
                  [=] { flags->verify = true; }),
+          CreateReaderFlag([=] { flags->subscribe.create_reader = true; }),
           InStreamFlag([=] { flags->subscribe.payloads = SubscribeOptions::Payloads::kInStream; }),
           Switch("--quiet", "Print only the summary", [=] { flags->quiet = true; }),
       },

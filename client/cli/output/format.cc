@@ -86,6 +86,20 @@ std::string FormatChange(const v1::Endpoint& endpoint) {
   return FormatTable({{endpoint.name(), v1::Endpoint::State_Name(endpoint.state()) + detail}});
 }
 
+std::string FormatEvent(const Event& event) {
+  std::string lead;
+  if (event.kind == EventKind::kDropped || event.kind == EventKind::kCounterGap) {
+    lead = event.certainty == Certainty::kUncounted
+               ? "frames may be lost: "
+               : absl::StrFormat(
+                     "lost %s%d frames: ", event.certainty == Certainty::kEstimated ? "about " : "",
+                     event.lost_count);
+  } else if (event.repeat_count > 1) {
+    lead = absl::StrFormat("%d times: ", event.repeat_count);
+  }
+  return lead + Printable(event.text);
+}
+
 std::string FormatFrameHeading() {
   return "SEQUENCE  TIME             IMMEDIATE   CHANNEL     BYTES\n";
 }

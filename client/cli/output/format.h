@@ -24,6 +24,8 @@ std::string Format(const v1::ListEndpointsResponse& list);
 std::string Format(const v1::ListDevicesResponse& list);
 std::string FormatChange(const v1::Endpoint& endpoint);
 std::string FormatFrameHeading();
+// With no end of line.
+std::string FormatEvent(const Event& event);
 std::string FormatFrame(const FrameHandle& frame);
 // One line, in Protocol Buffers' own mapping.
 std::string FormatJson(const google::protobuf::Message& message);

@@ -67,6 +67,11 @@ Flag ReaderFlag(std::string help, Setter<const std::string&> set) {
   return {"--reader", "NAME", std::move(help), AsName(std::move(set))};
 }
 
+Flag CreateReaderFlag(std::function<void()> set) {
+  return Switch("--create-reader", "Make that reader even if its name is nearly another's",
+                std::move(set));
+}
+
 Flag InStreamFlag(std::function<void()> set) {
   return Switch("--in-stream", "Take payloads through gRPC, even if shared memory is at hand",
                 std::move(set));

@@ -4,12 +4,15 @@
         print(frame.sequence, frame.data.mean())
 """
 
+from . import aio
 from .client import DEFAULT_TARGET, Client
 from .columns import Integrity, Kind
-from .errors import (AbortedError, AlreadyExistsError, DamageError, DamageWarning,
+from .errors import (AbortedError, AlreadyExistsError, BlockedWarning, DamageError, DamageWarning,
                      DeadlineExceededError, Error, FailedPreconditionError, FallbackWarning,
-                     InvalidArgumentError, KeptViewsError, NotFoundError, PermissionDeniedError,
-                     ReleasedError, ResourceExhaustedError, UnavailableError)
+                     ForkError, InvalidArgumentError, KeptViewsError, LossError, LossWarning,
+                     NotFoundError, PermissionDeniedError, ReleasedError, ResourceExhaustedError,
+                     UnavailableError)
+from .events import Certainty, Event, EventKind
 from .frames import Batch, Frame
 from .recording import RecordedFrame, Recording, open_recording
 from .recording_part import INDEX_DTYPE, Damage
@@ -26,10 +29,11 @@ from .version import __version__
 
 __all__ = [
     "DEFAULT_TARGET", "INDEX_DTYPE", "AbortedError", "Address", "AlreadyExistsError", "Batch",
-    "Client", "Damage", "DamageError", "DamageWarning", "DeadlineExceededError", "Diagnosis",
-    "Endpoint", "Error", "FailedPreconditionError", "FallbackWarning", "Finding", "Frame",
-    "Integrity", "InvalidArgumentError", "KeptViewsError", "Kind", "Link", "NotFoundError",
-    "Options", "PermissionDeniedError", "Reader", "RecordedFrame", "Recording", "Region",
-    "ReleasedError", "ResourceExhaustedError", "Sender", "Subscription", "Tls", "UnavailableError",
-    "__version__", "open_recording",
+    "BlockedWarning", "Certainty", "Client", "Damage", "DamageError", "DamageWarning",
+    "DeadlineExceededError", "Diagnosis", "Endpoint", "Error", "Event", "EventKind",
+    "FailedPreconditionError", "FallbackWarning", "Finding", "ForkError", "Frame", "Integrity",
+    "InvalidArgumentError", "KeptViewsError", "Kind", "Link", "LossError", "LossWarning",
+    "NotFoundError", "Options", "PermissionDeniedError", "Reader", "RecordedFrame", "Recording",
+    "Region", "ReleasedError", "ResourceExhaustedError", "Sender", "Subscription", "Tls",
+    "UnavailableError", "__version__", "aio", "open_recording",
 ]

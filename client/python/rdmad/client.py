@@ -8,17 +8,19 @@ from typing import Any, TypeVar
 import grpc
 import numpy as np
 
+from .channel import Channel
 from .columns import Bytes
 from .errors import NO_ANSWER, FailedPreconditionError, PermissionDeniedError, from_grpc
 from .fields import Enum, enum_of, fields_of, many
 from .frames import Batch, Frame
 from .holdings import with_kept_views
+from .losses import OnLoss
 from .memory import map_region, why_not_mapped
 from .sender import Sender, ranges_of
-from .subscription import Payloads, Subscription, whole_count
+from .subscription import Manner, Payloads, Subscription, whole_count
 from .tls import Tls
 from .v1 import control_pb2 as control
-from .v1 import control_pb2_grpc, data_pb2, data_pb2_grpc
+from .v1 import data_pb2
 from .v1.device_pb2 import Device
 from .v1.diagnosis_pb2 import Diagnosis
 from .v1.endpoint_pb2 import Address, Endpoint
@@ -30,24 +32,9 @@ DEFAULT_TARGET = "127.0.0.1:14791"
 
 _Item = TypeVar("_Item")
 
-_CHANNEL_OPTIONS = [
-    # A web proxy in the environment is not meant for a daemon next door.
-    ("grpc.enable_http_proxy", 0),
-    # A shared connection would carry over its back-off from a time when the daemon was down.
-    ("grpc.use_local_subchannel_pool", 1),
-]
-# Gives up within 30 s on a daemon whose host has gone. A program that is busy with a frame sees the
-# answer to a ping only when gRPC next polls for it, after up to 5 s.
-_TCP_OPTIONS = [
-    ("grpc.keepalive_time_ms", 8000),
-    ("grpc.keepalive_timeout_ms", 18000),
-    ("grpc.http2.ping_timeout_ms", 18000),
-    ("grpc.http2.max_pings_without_data", 0),
-]
-
 
 class Client:
-    """A connection to rdmad at "HOST:PORT" or "unix:PATH". Thread-safe.
+    """A connection to rdmad at "HOST:PORT" or "unix:PATH". Thread-safe, and outlasts a fork.
 
     With no `target` it is the variable RDMAD_SERVER, or else DEFAULT_TARGET.
 
@@ -61,23 +48,32 @@ class Client:
             target = os.environ.get("RDMAD_SERVER") or DEFAULT_TARGET
         self.target = target
         self._timeout = timeout
-        is_unix = target.startswith("unix:")
-        options = _CHANNEL_OPTIONS + ([] if is_unix else _TCP_OPTIONS)
-        if tls is None or is_unix:
-            self._channel = grpc.insecure_channel(target, options)
-        else:
-            self._channel = grpc.secure_channel(target, tls.credentials(), options)
+        self._pems = None if tls is None or target.startswith("unix:") else tls.read()
+        self._open = Channel(target, self._pems)
         self._subscriptions: weakref.WeakKeyDictionary[Subscription, tuple[str, str]]
         self._subscriptions = weakref.WeakKeyDictionary()
-        stubs: tuple[Any, Any] = (control_pb2_grpc.ControlStub, data_pb2_grpc.DataStub)
-        self._control, self._data = (stub(self._channel) for stub in stubs)
+
+    @property
+    def _channel(self) -> Channel:
+        if self._open.is_inherited:
+            self._open = Channel(self.target, self._pems)
+            self._subscriptions = weakref.WeakKeyDictionary()
+        return self._open
+
+    @property
+    def _control(self) -> Any:
+        return self._channel.control
+
+    @property
+    def _data(self) -> Any:
+        return self._channel.data
 
     def close(self) -> None:
         for subscription in list(self._subscriptions):
             subscription.close()
         # Otherwise it closes when they have gone.
-        if not any(held.stream.channel is self._channel for held in with_kept_views()):
-            self._channel.close()
+        if not any(held.source.channel is self._open for held in with_kept_views()):
+            self._open.close()
 
     def __enter__(self) -> "Client":
         return self
@@ -87,8 +83,9 @@ class Client:
 
     def frames(self, name: str, *, count: int | None = None, reader: str = "", lossy: bool = False,
                channels: Iterable[int] = (), payloads: Payloads = "best", copy: bool = True,
-               timeout: float | None = None, gather_time: float = 0.001,
-               generation: int = 0) -> Iterator[Frame]:
+               timeout: float | None = None, gather_time: float | None = None,
+               generation: int = 0, on_loss: OnLoss = "warn",
+               create_reader: bool = False) -> Iterator[Frame]:
         """Attaches at once, and gives frames until `count`, or until the endpoint is stopped.
 
         Each frame is released when the loop moves on. One that the loop is left at, by `break` or
@@ -97,24 +94,28 @@ class Client:
         count = whole_count(count)
         subscription = self.subscribe(name, reader=reader, lossy=lossy, channels=channels,
                                       payloads=payloads, copy=copy, timeout=timeout,
-                                      gather_time=gather_time, generation=generation)
+                                      gather_time=gather_time, generation=generation,
+                                      on_loss=on_loss, create_reader=create_reader)
         return _closing(subscription, subscription.frames(count))
 
     def batches(self, name: str, *, count: int | None = None, reader: str = "", lossy: bool = False,
                 channels: Iterable[int] = (), payloads: Payloads = "best", copy: bool = True,
                 timeout: float | None = None, gather_time: float = 0.05,
-                generation: int = 0) -> Iterator[Batch]:
+                generation: int = 0, on_loss: OnLoss = "warn",
+                create_reader: bool = False) -> Iterator[Batch]:
         """The same for high rates: many frames at a time, as columns. `count` is in frames."""
         count = whole_count(count)
         subscription = self.subscribe(name, reader=reader, lossy=lossy, channels=channels,
                                       payloads=payloads, copy=copy, timeout=timeout,
-                                      gather_time=gather_time, generation=generation)
+                                      gather_time=gather_time, generation=generation,
+                                      on_loss=on_loss, create_reader=create_reader)
         return _closing(subscription, subscription.batches(count))
 
     def subscribe(self, name: str, *, reader: str = "", lossy: bool = False,
                   channels: Iterable[int] = (), payloads: Payloads = "best", copy: bool = True,
-                  timeout: float | None = None, gather_time: float = 0.001,
-                  generation: int = 0) -> Subscription:
+                  timeout: float | None = None, gather_time: float | None = None,
+                  generation: int = 0, on_loss: OnLoss = "warn",
+                  create_reader: bool = False) -> Subscription:
         """Attaches a reader, which slows the sender rather than miss a frame.
 
         reader: a named reader, which keeps its frames when this process dies.
@@ -124,15 +125,20 @@ class Client:
         copy: False gives read-only views of shared memory. One that is kept holds its slot.
         timeout: seconds without a frame, after which reading raises DeadlineExceededError.
         gather_time: seconds that frames may wait, while they flow, to share a batch.
+        on_loss: for lost frames and failures, "warn" with LossWarning, "raise" or "ignore".
+        create_reader: make `reader` even if its name is nearly that of one with frames waiting.
         """
         request = data_pb2.SubscribeRequest(name=name, lossless=not lossy, reader=reader,
-                                            channels=channels, generation=generation)
-        request.gather_time.FromNanoseconds(round(gather_time * 1e9))
+                                            channels=channels, generation=generation,
+                                            create_reader=create_reader)
+        channel = self._channel
+        if gather_time is not None:
+            request.gather_time.FromNanoseconds(round(gather_time * 1e9))
         # The daemon would end it anyway, but too late for its views to be kept safe.
         for earlier, place in list(self._subscriptions.items()):
             if reader and place == (name, reader):
                 earlier.close()
-        subscription = Subscription(self._channel, self.target, request, payloads, copy, timeout,
+        subscription = Subscription(channel, request, Manner(payloads, copy, timeout, on_loss),
                                     self._timeout)
         self._subscriptions[subscription] = (name, reader)
         return subscription
@@ -259,8 +265,7 @@ class Client:
 
     def send_stream(self, name: str, *, generation: int = 0) -> Sender:
         """For many messages, with no wait between them. Use it in a `with` block."""
-        return Sender(self._data.SendStream, self.target,
-                      data_pb2.SendStreamRequest(name=name, generation=generation))
+        return Sender(self._channel, data_pb2.SendStreamRequest(name=name, generation=generation))
 
     def write(self, name: str, payload: Any = b"", *, remote_offset: int = 0,
               immediate: int | None = None, local_offset: int | None = None, length: int = 0,
@@ -297,13 +302,13 @@ class Client:
 
     def _call(self, method: Callable[..., Any], request: object) -> Any:
         try:
-            return method(request, timeout=self._timeout)
+            return self._channel.call(method, request, self._timeout)
         except grpc.RpcError as failure:
             raise from_grpc(failure, self.target) from None
 
     def _transfer(self, method: Callable[..., Any], timeout: float | None, request: object) -> Any:
         try:
-            return method(request, timeout=timeout)
+            return self._channel.call(method, request, timeout)
         except grpc.RpcError as failure:
             error = from_grpc(failure, self.target)
         if error.code == "DEADLINE_EXCEEDED":
@@ -318,13 +323,17 @@ class Client:
         return endpoint
 
     def _stream(self, method: Callable[..., Any], request: object) -> Iterator[Any]:
-        call = method(request)
+        channel = self._channel
+        call = channel.start(method, request)
         try:
-            yield from call
+            for response in call:
+                yield response
+                channel.check()
         except grpc.RpcError as failure:
             raise from_grpc(failure, self.target) from None
         finally:
-            call.cancel()
+            if not channel.is_inherited:
+                call.cancel()
 
 
 def _closing(subscription: Subscription, items: Iterator[_Item]) -> Iterator[_Item]:

@@ -11,13 +11,24 @@ from numpy.typing import NDArray
 Bytes = NDArray[np.uint8]
 
 
-class Integrity(enum.IntEnum):
+class Named(enum.IntEnum):
+    """It prints by its name."""
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __format__(self, spec: str) -> str:
+        is_for_number = spec.endswith(tuple("bdnoxX"))
+        return format(self.value if is_for_number else self.name, spec)
+
+
+class Integrity(Named):
     VERIFIED = 1
     DAMAGED = 2
     UNKNOWN = 3
 
 
-class Kind(enum.IntEnum):
+class Kind(Named):
     MESSAGE = 1
     PAGE = 2
     #: A WRITE that names no page. It has a length, and no data.
@@ -25,7 +36,7 @@ class Kind(enum.IntEnum):
 
 
 @functools.lru_cache(maxsize=4096)
-def _absent(dtype: str, size: int) -> NDArray[Any]:
+def absent(dtype: str, size: int) -> NDArray[Any]:
     """Stands for a column that the daemon has left out. It takes no memory, and is read-only."""
     return np.broadcast_to(np.empty((), dtype) if dtype == "O" else np.zeros((), dtype), size)
 
@@ -52,9 +63,9 @@ class Columns(NamedTuple):
         size = len(response.has_immediates)
 
         def optional(column: bytes, dtype: str) -> NDArray[Any]:
-            return read(column, dtype) if column else _absent(dtype, size)
+            return read(column, dtype) if column else absent(dtype, size)
 
-        metadata = _absent("O", size)
+        metadata = absent("O", size)
         if response.metadata:
             metadata = np.empty(size, np.object_)
             metadata[:] = list(response.metadata)

@@ -65,6 +65,26 @@ class KeptViewsError(Error):
     code = "FAILED_PRECONDITION"
 
 
+class LossError(Error):
+    """With `on_loss="raise"`: frames were lost, or the endpoint has failed."""
+
+    code = "DATA_LOSS"
+
+
+class LossWarning(UserWarning):
+    """The same, by default."""
+
+
+class BlockedWarning(UserWarning):
+    """No frame can arrive, because another reader holds every slot."""
+
+
+class ForkError(Error):
+    """A reader, sender or stream was used in a child of the process that opened it."""
+
+    code = "FAILED_PRECONDITION"
+
+
 class DamageError(Error):
     """A recording is cut short or corrupt."""
 

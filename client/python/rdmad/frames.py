@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from .columns import Bytes, Columns, Integrity, Kind
 from .errors import InvalidArgumentError, ReleasedError
+from .losses import News
 from .memory import Slots
 from .pages import PageWatch
 from .v1.data_pb2 import FrameMetadata
@@ -98,21 +99,25 @@ class Held:
 
 
 class Frame(Held):
-    """One received message. `missed` frames were skipped just before it."""
+    """One received message.
+
+    Since the frame before it, `lost_before` frames were lost, and `events` have happened. Of the
+    lost ones, `missed` had arrived, and were skipped by this reader.
+    """
 
     __slots__ = ("sequence", "_offset", "length", "immediate", "channel", "receive_time_ns",
                  "_integrity", "_overwritten", "metadata", "_source_address", "_source_port",
-                 "missed")
+                 "missed", "lost_before", "events")
 
     metadata: FrameMetadata | None
 
-    def __init__(self, row: tuple[Any, ...], kind: Kind, missed: int, content: Content,
+    def __init__(self, row: tuple[Any, ...], kind: Kind, news: News, content: Content,
                  on_release: Callable[[Held], None] | None) -> None:
         (self.sequence, self._offset, self.length, immediate, has_immediate, self.channel,
          self.receive_time_ns, self._integrity, self._overwritten, self.metadata,
          self._source_address, self._source_port) = row
         self.immediate = immediate if has_immediate else None
-        self.missed = missed
+        self.missed, self.lost_before, self.events = news
         super().__init__(kind, content, self.sequence, on_release)
 
     @property
@@ -142,14 +147,17 @@ class Frame(Held):
 
 
 class Batch(Held):
-    """Frames of one kind as columns, which outlive it. Indexing and iterating give their `data`."""
+    """Frames of one kind as columns, which outlive it. Indexing and iterating give their `data`.
 
-    def __init__(self, columns: Columns, kind: Kind, missed: int, content: Content,
+    `missed`, `lost_before` and `events` are those of all its frames together.
+    """
+
+    def __init__(self, columns: Columns, kind: Kind, news: News, content: Content,
                  on_release: Callable[[Held], None] | None) -> None:
         (self.sequences, _, self.lengths, self.immediates, self.has_immediates, self.channels,
          self.receive_times_ns, _, _, self.metadata, self.source_addresses,
          self.source_ports) = self._columns = columns
-        self.missed = missed
+        self.missed, self.lost_before, self.events = news
         super().__init__(kind, content, int(self.sequences[0]), on_release)
 
     @property

@@ -6,7 +6,7 @@ import weakref
 
 from .frames import Held
 from .pages import PageWatch
-from .stream import Stream
+from .source import Source
 from .v1.data_pb2 import Attachment
 
 # A reader that takes this long over a batch tells of its progress on the way, so that little is
@@ -19,7 +19,8 @@ _ALL: "weakref.WeakSet[Holdings]" = weakref.WeakSet()
 def with_kept_views(endpoint_id: int | None = None) -> list["Holdings"]:
     """Those of this process, for that endpoint or any."""
     return [holdings for holdings in list(_ALL)
-            if holdings._kept and endpoint_id in (None, holdings.endpoint_id)]
+            if holdings._kept and endpoint_id in (None, holdings.endpoint_id)
+            and not holdings.source.channel.is_inherited]
 
 
 class Holdings:
@@ -29,7 +30,7 @@ class Holdings:
     ended. Views may be dropped on any thread, so what happens then takes no lock.
     """
 
-    def __init__(self, stream: Stream, attachment: Attachment) -> None:
+    def __init__(self, source: Source, attachment: Attachment) -> None:
         self.endpoint_id, self.reader = attachment.endpoint_id, attachment.reader
         self.current: Held | None = None
         #: The frames below this have been given out, or skipped.
@@ -39,26 +40,26 @@ class Holdings:
         # The first frame of each root that is in use.
         self._kept: dict[int, int] = {}
         self._keys = itertools.count()
-        self._open(stream, attachment)
+        self._open(source, attachment)
         _ALL.add(self)
 
     @classmethod
-    def of(cls, stream: Stream, attachment: Attachment) -> "Holdings":
+    def of(cls, source: Source, attachment: Attachment) -> "Holdings":
         """A named reader that attaches again goes on holding the views of its earlier loop."""
         for earlier in with_kept_views(attachment.endpoint_id):
             if earlier.reader == attachment.reader and earlier._is_closed:
                 earlier.taken_before = max(earlier._passed, attachment.first_sequence)
-                replaced = earlier.stream
-                earlier._open(stream, attachment)
+                replaced = earlier.source
+                earlier._open(source, attachment)
                 replaced.close()
                 return earlier
-        return cls(stream, attachment)
+        return cls(source, attachment)
 
-    def _open(self, stream: Stream, attachment: Attachment) -> None:
+    def _open(self, source: Source, attachment: Attachment) -> None:
         self._is_closed = False
         self._passed = self._told = attachment.first_sequence
         self._tell_by = 0.0
-        self.stream = stream
+        self.source = source
 
     def first_kept(self) -> int | None:
         return min(self._kept.copy().values(), default=None)
@@ -69,7 +70,7 @@ class Holdings:
 
     def pass_before(self, sequence: int, tell_now: bool = True) -> None:
         self._passed = sequence
-        if tell_now or time.monotonic() >= self._tell_by:
+        if tell_now or self.source.tells_cheaply or time.monotonic() >= self._tell_by:
             self.tell()
 
     def put_off_telling(self) -> None:
@@ -79,7 +80,7 @@ class Holdings:
         before = min([self._passed, *self._kept.copy().values()])
         if before > self._told:
             self._told = before
-            self.stream.tell(release_before=before)
+            self.source.tell(release_before=before)
             self.put_off_telling()
 
     def close(self) -> None:
@@ -99,10 +100,10 @@ class Holdings:
         if watch is not None:
             watch.end()
         del self._kept[key]
-        if self.is_waiting or self._is_closed:
+        if self.is_waiting or self._is_closed or self.source.tells_cheaply:
             self._settle()
 
     def _settle(self) -> None:
         self.tell()
         if self._is_closed and not self._kept:
-            self.stream.close()
+            self.source.close()

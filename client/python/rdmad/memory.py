@@ -51,8 +51,9 @@ def _foreign(path: str) -> OSError:
 
 
 def why_not_mapped(error: OSError) -> str:
-    return (f"cannot map {error.filename or 'the memory'!r}: {error.strerror}; that takes the "
-            "daemon's host and --shm-dir, and its user or group")
+    what = f"cannot map {error.filename or 'the memory'!r}: {error.strerror}"
+    return (f"{what if error.strerror else error}; that takes the daemon's host and --shm-dir, and "
+            "its user or group")
 
 
 def map_region(region: Region, writable: bool) -> memoryview:

@@ -38,6 +38,8 @@ class SharedPayloads:
         self._slots = Slots(attachment)
         self._pages = Pages(attachment, self._slots) if attachment.HasField("region") else None
         self._copies = copy or not lossless
+        #: Whether a message may be gone at any time, and so is copied at once.
+        self.is_unheld = not lossless or attachment.gives_way
         self._in_slots = InPlace(self._slots.view, self._slots)
         self._lapped = not lossless
         self._last_watch: PageWatch | None = None

@@ -2,11 +2,12 @@
 
 import collections
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import grpc
 
+from .channel import Channel
 from .errors import Error, FailedPreconditionError, from_grpc
 from .v1.data_pb2 import Range, SendStreamRequest
 
@@ -27,19 +28,21 @@ class Sender:
     may have, and the rest have not.
     """
 
-    def __init__(self, method: Callable[..., Any], target: str, first: SendStreamRequest) -> None:
+    def __init__(self, channel: Channel, first: SendStreamRequest) -> None:
         self.written_count = self.acknowledged_count = self.unknown_count = 0
         self._changed = threading.Condition()
         self._waiting: collections.deque[SendStreamRequest] = collections.deque([first])
         self._last_bytes = 0
         self._closed = self._ended = False
         self._failure: Error | None = None
-        self._call = method(self._requests())
-        threading.Thread(target=self._read, args=(target,), daemon=True).start()
+        self._channel = channel
+        self._call = channel.start(channel.data.SendStream, self._requests())
+        threading.Thread(target=self._read, args=(channel.target,), daemon=True).start()
 
     def send(self, payload: Any = b"", *, immediate: int | None = None,
              ranges: Iterable[tuple[int, int]] = ()) -> None:
         """Queues bytes, an array or `ranges`, and waits only while the peer is too far behind."""
+        self._channel.check()
         data = memoryview(payload).tobytes()
         message = SendStreamRequest.Message(payload=data, immediate=immediate,
                                             ranges=ranges_of(ranges))
@@ -58,6 +61,7 @@ class Sender:
 
     def flush(self) -> None:
         """Waits until all so far are acknowledged, which frees their ranges."""
+        self._channel.check()
         with self._changed:
             count = self.written_count
             self._changed.wait_for(lambda: self.acknowledged_count >= count or self._ended)
@@ -66,6 +70,7 @@ class Sender:
 
     def close(self) -> None:
         """Waits likewise, and ends the call."""
+        self._channel.check()
         self._end()
         if self._failure:
             raise self._failure
@@ -74,6 +79,8 @@ class Sender:
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
+        if self._channel.is_inherited:
+            return
         if failure is None:
             self.close()
         else:

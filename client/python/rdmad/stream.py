@@ -1,13 +1,20 @@
 """One Subscribe call."""
 
+import asyncio
+import concurrent.futures
 import contextlib
 import queue
 import threading
 from typing import Any
 
 import grpc
+import numpy as np
 
-from .errors import DeadlineExceededError, from_grpc
+from .channel import Channel
+from .columns import Columns, Kind
+from .errors import from_grpc
+from .events import Event
+from .source import Arrival, Silence
 from .v1 import data_pb2, raw_pb2
 
 # For a daemon that has stopped answering.
@@ -16,48 +23,92 @@ _INTERRUPTED_CLOSE_SECONDS = 0.5
 
 
 class Stream:
-    def __init__(self, channel: grpc.Channel, target: str, first: data_pb2.SubscribeRequest):
-        self.channel, self._target = channel, target
-        self._lossless = first.lossless
+    tells_cheaply = False
+
+    def __init__(self, channel: Channel, first: data_pb2.SubscribeRequest):
+        self.channel = channel
+        self._lossless, self._has_payloads = first.lossless, first.include_payload
         self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._requests.put(first.SerializeToString())
-        self._call = channel.stream_stream("/rdmad.v1.Data/Subscribe")(
-            iter(self._requests.get, None))
+        self._call = channel.start(channel.subscribe, iter(self._requests.get, None))
         self._in_read = False
-        # Gets the outcome of a read that runs on a thread of its own.
-        self._pending: queue.SimpleQueue[Any] | None = None
+        self._outcome: Any = None
+        # The outcome of a read that runs on a thread of its own.
+        self._pending: concurrent.futures.Future[Any] | None = None
 
-    def read(self, timeout: float | None, whole_timeout: float | None = None) -> Any:
-        """The next response, or None at the end. After a timeout the call goes on.
-
-        `whole_timeout` is for the error, if this is only part of a wait.
-        """
-        try:
-            outcome = self._await(timeout) if timeout is not None or self._pending else self._read()
-        except queue.Empty:
-            raise DeadlineExceededError(
-                f"nothing came from rdmad at {self._target} for {whole_timeout or timeout} s; "
-                "`rdmactl get` shows the endpoint's state and drops") from None
+    def read(self, timeout: float | None) -> Any:
+        """The next response, or None at the end. After Silence the call goes on."""
+        self.channel.check()
+        if (outcome := self._outcome) is None:
+            is_timed = timeout is not None or self._pending
+            outcome = self._outcome = self._await(timeout) if is_timed else self._read()
         if isinstance(outcome, grpc.RpcError):
-            raise from_grpc(outcome, self._target)
-        return None if outcome is None else raw_pb2.RawSubscribeResponse.FromString(outcome)
+            raise from_grpc(outcome, self.channel.target)
+        return outcome
+
+    def receive(self, timeout: float | None) -> Arrival | None:
+        if (whole := self.read(timeout)) is None:
+            return None
+        response, payloads = whole
+        columns = Columns.of(response)
+        kind = Kind(response.kind or Kind.MESSAGE)
+        arrival = Arrival(columns, kind, response.missed_count,
+                          [Event.of(event) for event in response.events], response.last)
+        if not self._has_payloads or kind is Kind.NOTICE:
+            return arrival
+        return arrival._replace(columns=columns.packed(),
+                                payloads=np.frombuffer(payloads, np.uint8))
+
+    async def await_news(self) -> None:
+        # A cancelled wait leaves the read to go on.
+        if self._outcome is None:
+            await asyncio.shield(asyncio.wrap_future(self._start_read()))
 
     def _read(self) -> Any:
+        """A response with all of its payloads, None, or the error."""
         self._in_read = True
         try:
-            outcome = next(self._call, None)
+            outcome: Any = self._read_whole()
         except grpc.RpcError as failure:
             outcome = failure
         self._in_read = False
         return outcome
 
-    def _await(self, timeout: float | None) -> Any:
+    def _read_whole(self) -> tuple[Any, bytearray] | None:
+        response, payloads, size = None, bytearray(), 0
+        while response is None or len(payloads) < size:
+            if (message := next(self._call, None)) is None:
+                return None
+            piece = raw_pb2.RawSubscribeResponse.FromString(message)
+            payloads += piece.payloads
+            if response is None:
+                response = piece
+                if self._has_payloads and piece.kind != Kind.NOTICE:
+                    size = int(np.frombuffer(piece.lengths_bytes, "<u4").sum())
+        return response, payloads
+
+    def _start_read(self) -> "concurrent.futures.Future[Any]":
         if not self._pending:
-            pending = self._pending = queue.SimpleQueue()
-            threading.Thread(target=lambda: pending.put(self._read()), daemon=True).start()
-        outcome = self._pending.get(timeout=timeout)
-        self._pending = None
-        return outcome
+            pending = self._pending = concurrent.futures.Future()
+            pending.set_running_or_notify_cancel()
+
+            def read() -> None:
+                try:
+                    pending.set_result(self._read())
+                except Exception as failure:
+                    pending.set_exception(failure)
+
+            threading.Thread(target=read, daemon=True).start()
+        return self._pending
+
+    def _await(self, timeout: float | None) -> Any:
+        try:
+            return self._start_read().result(timeout)
+        except concurrent.futures.TimeoutError:
+            raise Silence from None
+
+    def acknowledge(self) -> None:
+        self._pending = self._outcome = None
 
     def tell(self, release_before: int = 0, overwritten_count: int = 0) -> None:
         request = data_pb2.SubscribeRequest(release_before=release_before,
@@ -65,7 +116,8 @@ class Stream:
         self._requests.put(request.SerializeToString())
 
     def close(self) -> None:
-        """Returns once the daemon has heard a lossless reader's releases."""
+        if self.channel.is_inherited:
+            return
         self._requests.put(None)
         if self._lossless and self._call.is_active():
             self._await_end()
@@ -86,7 +138,7 @@ class Stream:
 
     def _drain(self) -> None:
         if self._pending:
-            self._pending.get()
+            self._pending.exception()
         with contextlib.suppress(grpc.RpcError, ValueError):
             for _ in self._call:
                 pass

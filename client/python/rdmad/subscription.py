@@ -3,24 +3,26 @@
 import contextlib
 import gc
 import time
-import warnings
 import weakref
 from collections.abc import Iterator
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 import grpc
 import numpy as np
 
+from . import ring
+from .channel import Channel
 from .columns import Bytes, Columns, Kind
 from .errors import (AbortedError, DeadlineExceededError, FailedPreconditionError, FallbackWarning,
                      InvalidArgumentError, KeptViewsError)
 from .frames import Batch, Content, Frame
 from .holdings import Holdings, with_kept_views
+from .losses import NO_NEWS, Losses, News, OnLoss, warn
 from .memory import why_not_mapped
 from .payloads import SharedPayloads
+from .source import Arrival, Silence, Source
 from .stream import Stream
 from .v1.control_pb2 import DeleteReaderRequest, GetEndpointRequest
-from .v1.control_pb2_grpc import ControlStub
 from .v1.data_pb2 import Attachment, SubscribeRequest
 
 # How long a loop waits before it looks whether its own views are the cause. Another thread may be
@@ -28,6 +30,17 @@ from .v1.data_pb2 import Attachment, SubscribeRequest
 _KEPT_VIEWS_SECONDS = 2.0
 
 Payloads = Literal["best", "shared", "stream", "none"]
+
+_Item = TypeVar("_Item")
+
+
+class Manner(NamedTuple):
+    """The arguments of `Client.subscribe` that the daemon does not hear of."""
+
+    payloads: Payloads
+    copy: bool
+    timeout: float | None
+    on_loss: OnLoss
 
 
 def whole_count(count: float | None) -> int | None:
@@ -45,24 +58,22 @@ class Subscription:
 
     attachment: Attachment
 
-    def __init__(self, channel: grpc.Channel, target: str, request: SubscribeRequest,
-                 payloads: Payloads, copy: bool, timeout: float | None,
+    def __init__(self, channel: Channel, request: SubscribeRequest, manner: Manner,
                  call_timeout: float) -> None:
-        if payloads not in get_args(Payloads):
+        if manner.payloads not in get_args(Payloads):
             raise InvalidArgumentError(
-                f"payloads is {payloads!r}; give one of {get_args(Payloads)}")
+                f"payloads is {manner.payloads!r}; give one of {get_args(Payloads)}")
         if request.reader and not request.lossless:
             raise InvalidArgumentError("a named reader is lossless; leave out reader, or lossy")
-        #: Frames that were skipped: by a lossy reader, or as overwritten pages.
-        self.missed_count = 0
-        self._channel, self._target, self._request = channel, target, request
-        self._timeout, self._call_timeout = timeout, call_timeout
-        stub: Any = ControlStub
-        self._control = stub(channel)
+        self._losses = Losses(request.name, manner.on_loss, lossy=not request.lossless)
+        self._channel, self._request = channel, request
+        self._timeout, self._call_timeout = manner.timeout, call_timeout
         self._shared: SharedPayloads | None = None
-        self._attach(payloads, copy)
+        self._source = self._attach(manner.payloads, manner.copy)
+        if request.reader:
+            self._losses.resume_at(self.attachment.first_sequence)
 
-        self._holdings = Holdings.of(self._stream, self.attachment)
+        self._holdings = Holdings.of(self._source, self.attachment)
         self._close = weakref.finalize(self, self._holdings.close)
         self._on_release = self._holdings.move_past if request.lossless else None
         # The frames that have come, of which the first `_taken` have been given out, and their
@@ -71,17 +82,55 @@ class Subscription:
         self._rows: list[tuple[Any, ...]] = []
         self._kind = Kind.MESSAGE
         self._copies: Bytes | None = None
-        self._size = self._taken = self._missed_told = 0
-        self._saw_last = False
+        self._size = self._taken = 0
+        self._saw_last = self._has_ended = False
 
     @property
     def shares_memory(self) -> bool:
         return self._shared is not None
 
+    @property
+    def reads_ring(self) -> bool:
+        """Whether descriptors come by shared memory too, and not by gRPC."""
+        return isinstance(self._source, ring.Ring)
+
+    @property
+    def missed_count(self) -> int:
+        """Frames that had arrived, and that this reader has skipped."""
+        return self._losses.missed_count
+
+    @property
+    def lost_count(self) -> int:
+        """Those, and the frames of every event so far, also of those that no frame has followed."""
+        return self._losses.lost_count
+
     def frames(self, count: int | None = None) -> Iterator[Frame]:
         """Gives `count` frames, or all until the endpoint is stopped."""
+        return self._waiting(self._frames(count))
+
+    def batches(self, count: int | None = None) -> Iterator[Batch]:
+        """The same, as many at a time as have come."""
+        return self._waiting(self._batches(count))
+
+    def _waiting(self, steps: Iterator[_Item | None]) -> Iterator[_Item]:
+        deadline = None
+        for item in steps:
+            if item is not None:
+                deadline = None
+                yield item
+                continue
+            if deadline is None and self._timeout is not None:
+                deadline = time.monotonic() + self._timeout
+            self._wait(deadline)
+
+    def _frames(self, count: int | None) -> Iterator[Frame | None]:
+        """As `frames`, but gives None whenever it needs a `_receive`."""
         count = whole_count(count)
-        while self._await_frames(count):
+        while self._goes_on(count):
+            if self._taken == self._size:
+                yield None
+                continue
+            self._reach_next()
             if self._kind is Kind.PAGE:
                 used, columns, content = self._take(count, most=1)
                 count = count and count - used
@@ -93,18 +142,22 @@ class Subscription:
             else:
                 row, content = self._take_row()
                 count = count and count - 1
-            frame = Frame(row, self._kind, self._tell_missed(), content, self._on_release)
+            frame = Frame(row, self._kind, self._news_before(row[0]), content, self._on_release)
             self._holdings.current = frame if self._on_release else None
             yield frame
 
-    def batches(self, count: int | None = None) -> Iterator[Batch]:
-        """The same, as many at a time as have come."""
+    def _batches(self, count: int | None) -> Iterator[Batch | None]:
         count = whole_count(count)
-        while self._await_frames(count):
-            used, columns, content = self._take(count, most=self._size)
+        while self._goes_on(count):
+            if self._taken == self._size:
+                yield None
+                continue
+            self._reach_next()
+            used, columns, content = self._take(self._before_error(count), most=self._size)
             count = count and count - used
             if len(columns.sequences):
-                batch = Batch(columns, self._kind, self._tell_missed(), content, self._on_release)
+                news = self._news_before(int(columns.sequences[-1]))
+                batch = Batch(columns, self._kind, news, content, self._on_release)
                 self._holdings.current = batch if self._on_release else None
                 yield batch
 
@@ -114,57 +167,99 @@ class Subscription:
     def close(self) -> None:
         """Detaches, once no view is kept. The frame at hand is not released, and stays readable."""
         self._close()
+        if not self._channel.is_inherited:
+            self._losses.sum_up()
 
     def __enter__(self) -> "Subscription":
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
-        if failure is None and self._close.alive and self._holdings.current is not None:
-            self._holdings.current.release()
+        if failure is None:
+            self._release_current()
         self.close()
 
-    def _attach(self, payloads: Payloads, copy: bool) -> None:
-        self._request.include_payload = payloads == "stream"
-        self._stream = Stream(self._channel, self._target, self._request)
+    def _release_current(self) -> None:
+        if self._close.alive and self._holdings.current is not None:
+            self._holdings.current.release()
+
+    def _attach(self, payloads: Payloads, copy: bool) -> Source:
+        request = self._request
+        request.include_payload = payloads == "stream"
+        request.gives_way = request.lossless and (copy or payloads in ("stream", "none"))
+        request.ring = not request.include_payload and ring.library() is not None
+        stream = self._open_stream()
         try:
-            self.attachment = self._stream.read(self._call_timeout).attachment
-        except BaseException:
-            self._stream.close()
-            raise
-        if payloads in ("stream", "none"):
-            return
-        try:
-            self._shared = SharedPayloads(self.attachment, self._request.lossless, copy)
+            if payloads in ("best", "shared"):
+                self._shared = SharedPayloads(self.attachment, request.lossless, copy)
+            # A daemon of an earlier release sends batches all the same.
+            if not self.attachment.ring_ticket:
+                return stream
+            return ring.Ring(stream, self.attachment.ring_ticket)
         except OSError as error:
-            self._stream.close()
-            why = why_not_mapped(error)
-            if payloads == "shared":
-                if self.attachment.reader_is_new:
-                    self._delete_reader()
-                raise FailedPreconditionError(why) from None
-            warnings.warn(f"payloads come inside the stream, which is slower: {why}",
-                          FallbackWarning, stacklevel=4)
-            is_new = self.attachment.reader_is_new
-            self._attach("stream", copy)
-            self.attachment.reader_is_new = is_new
+            stream.close()
+            self._shared, why = None, why_not_mapped(error)
+        is_new = self.attachment.reader_is_new
+        if payloads == "shared":
+            if is_new:
+                self._delete_reader()
+            raise FailedPreconditionError(why)
+        if payloads == "best":
+            warn(f"payloads come inside the stream, which is slower: {why}", FallbackWarning)
+        request.include_payload, request.ring = payloads == "best", False
+        stream = self._open_stream()
+        self.attachment.reader_is_new = is_new
+        return stream
+
+    def _open_stream(self) -> Stream:
+        stream = Stream(self._channel, self._request)
+        try:
+            self.attachment = stream.read(self._call_timeout)[0].attachment
+            stream.acknowledge()
+        except BaseException as failure:
+            stream.close()
+            if isinstance(failure, Silence):
+                raise self._too_late(self._call_timeout) from None
+            raise
+        return stream
 
     def _delete_reader(self) -> None:
         """Or a reader that nobody knows of would stop the sender."""
         request = DeleteReaderRequest(name=self._request.name, reader=self._request.reader,
                                       force=True)
         with contextlib.suppress(grpc.RpcError):
-            self._control.DeleteReader(request, timeout=self._call_timeout)
+            self._channel.call(self._channel.control.DeleteReader, request, self._call_timeout)
 
-    def _await_frames(self, wanted: int | None) -> bool:
+    def _goes_on(self, wanted: int | None) -> bool:
         """Moves past the frame at hand, of whichever loop. Returns whether to give out more."""
+        self._channel.check()
         if not self._close.alive:
             return False
-        is_done = wanted == 0
         if self._holdings.current is not None:
-            self._holdings.move_past(self._holdings.current, tell_now=is_done)
-        while not is_done and self._taken == self._size:
-            is_done = not self._receive()
-        return not is_done
+            self._holdings.move_past(self._holdings.current, tell_now=wanted == 0)
+        if self._losses.has_news and (wanted == 0 or self._taken == self._size):
+            if self._saw_last:
+                self._losses.stop_putting_off()
+            self._losses.reach(-1 if wanted == 0 else None)
+        return wanted != 0 and not self._has_ended
+
+    def _reach_next(self) -> None:
+        if self._losses.has_news:
+            self._losses.reach(int(self._columns.sequences[self._taken]))
+
+    def _before_error(self, wanted: int | None) -> int | None:
+        """How many of the frames that are `wanted` come before the next loss that is to raise."""
+        if not self._losses.has_news:
+            return wanted
+        sequences = self._columns.sequences[self._taken:]
+        if (stop := self._losses.next_stop(int(sequences[0]))) is None:
+            return wanted
+        return min(int(sequences.searchsorted(np.uint64(stop))), wanted or len(sequences))
+
+    def _news_before(self, sequence: int) -> News:
+        if not self._losses.has_news:
+            return NO_NEWS
+        self._losses.reach(sequence, may_raise=False)
+        return self._losses.take()
 
     def _take_row(self) -> tuple[tuple[Any, ...], Content]:
         """The next message or notice."""
@@ -205,35 +300,70 @@ class Subscription:
         return used if self._on_release else size, columns, content
 
     def _miss(self, count: int) -> None:
-        self.missed_count += count
+        self._losses.miss(count, of_pages=self._kind is Kind.PAGE)
         if count:
-            self._stream.tell(overwritten_count=count)
+            self._source.tell(overwritten_count=count)
 
-    def _tell_missed(self) -> int:
-        missed, self._missed_told = self.missed_count - self._missed_told, self.missed_count
-        return missed
+    def _wait(self, deadline: float | None) -> None:
+        """Until a batch has come, which may be empty, or the end."""
+        while True:
+            has_views = bool(with_kept_views(self.attachment.endpoint_id))
+            if self._receive(self._patience(deadline, has_views)):
+                return self._check_deadline(deadline)
+            if has_views:
+                self._check_views()
+            self._check_deadline(deadline)
 
-    def _receive(self) -> bool:
-        """Takes in one batch, which may be empty. Returns False at the end."""
+    @staticmethod
+    def _patience(deadline: float | None, has_views: bool) -> float | None:
+        left = None if deadline is None else max(deadline - time.monotonic(), 0)
+        if not has_views:
+            return left
+        return _KEPT_VIEWS_SECONDS if left is None else min(left, _KEPT_VIEWS_SECONDS)
+
+    def _check_deadline(self, deadline: float | None) -> None:
+        """Only a frame or the end puts it off, and no event."""
+        if (deadline is not None and self._taken == self._size and not self._saw_last
+                and time.monotonic() >= deadline):
+            self._losses.reach(None)
+            raise self._too_late(self._timeout)
+
+    def _too_late(self, timeout: float | None) -> DeadlineExceededError:
+        return DeadlineExceededError(
+            f"nothing came from rdmad at {self._channel.target} for {timeout} s; "
+            + (self._losses.obstacle or "`rdmactl get` shows the endpoint's state and drops"))
+
+    def _receive(self, timeout: float | None) -> bool:
+        """Takes in one batch, or the end. Returns False if neither came in time."""
         # The daemon says how the stream has ended only once all is released.
         if self._saw_last and self._holdings.first_kept() is not None:
+            self._has_ended = True
+            return True
+        try:
+            arrival = self._read(timeout)
+        except Silence:
             return False
-        response = self._read()
-        if response is None:
-            return False
+        if arrival is None:
+            self._saw_last = self._has_ended = True
+        else:
+            self._unpack(arrival)
+            self._source.acknowledge()
+        return True
+
+    def _unpack(self, arrival: Arrival) -> None:
         self._holdings.put_off_telling()
-        self._saw_last = response.last
-        self.missed_count += response.missed_count
-        columns, self._copies = Columns.of(response), None
-        self._kind = Kind(response.kind or Kind.MESSAGE)
+        columns, self._kind, missed, events, self._saw_last, self._copies = arrival
+        self._losses.add(events)
+        self._losses.miss(missed, of_pages=False)
         if self._kind is Kind.NOTICE:
             self._copies = np.empty(0, np.uint8)
-        elif self._request.include_payload:
-            columns, self._copies = columns.packed(), self._read_payloads(response, columns)
-        elif self._shared and self._kind is Kind.MESSAGE and not self._request.lossless:
-            size = len(columns.sequences)
+        elif self._shared and self._kind is Kind.MESSAGE and self._shared.is_unheld:
+            all_sequences = columns.sequences
             columns, self._copies = self._shared.unheld_messages(columns)
-            self._miss(size - len(columns.sequences))
+            if gone := len(all_sequences) - len(columns.sequences):
+                self._miss(gone)
+                if self._on_release:
+                    self._holdings.pass_before(int(all_sequences[gone - 1]) + 1)
         self._columns, self._size, self._rows = columns, len(columns.sequences), []
         self._taken = 0
         if self._size and int(columns.sequences[0]) < self._holdings.taken_before:
@@ -241,40 +371,26 @@ class Subscription:
             self._taken = int(columns.sequences.searchsorted(
                 np.uint64(self._holdings.taken_before)))
             self._holdings.pass_before(int(columns.sequences[self._taken - 1]) + 1)
-        return True
 
-    def _read(self) -> Any:
+    def _read(self, timeout: float | None) -> Arrival | None:
         self._holdings.is_waiting = True
         try:
             self._holdings.tell()
-            return self._read_beside_views()
+            return self._source.receive(timeout)
         except AbortedError:
             if (first := self._holdings.first_kept()) is not None:
-                warnings.warn(f"the views kept from frame {first} on may be overwritten, because "
-                              "the reader was deleted or taken over", RuntimeWarning)
+                warn(f"the views kept from frame {first} on may be overwritten, because the reader "
+                     "was deleted or taken over", RuntimeWarning)
             raise
         finally:
             self._holdings.is_waiting = False
 
-    def _read_beside_views(self) -> Any:
-        left = self._timeout
-        while with_kept_views(self.attachment.endpoint_id):
-            start = time.monotonic()
-            try:
-                return self._stream.read(
-                    _KEPT_VIEWS_SECONDS if left is None else min(left, _KEPT_VIEWS_SECONDS),
-                    self._timeout)
-            except DeadlineExceededError:
-                self._check_views()
-                if left is not None and (left := left - (time.monotonic() - start)) <= 0:
-                    raise
-        return self._stream.read(left, self._timeout)
-
     def _check_views(self) -> None:
         """Raises if the sender is waiting for a view that this process keeps."""
         try:
-            endpoint = self._control.GetEndpoint(GetEndpointRequest(name=self._request.name),
-                                                 timeout=_KEPT_VIEWS_SECONDS)
+            endpoint = self._channel.call(self._channel.control.GetEndpoint,
+                                          GetEndpointRequest(name=self._request.name),
+                                          _KEPT_VIEWS_SECONDS)
         except grpc.RpcError:
             return
         awaited = {(reader.name, endpoint.stats.frame_count - reader.pending_count)
@@ -287,9 +403,3 @@ class Subscription:
                     f"no frame can arrive, because this program keeps a view of frame {first}, "
                     "which holds its slot and all after it; drop it, keep a .copy() in its place, "
                     "or leave out copy=False") from None
-
-    def _read_payloads(self, response: Any, columns: Columns) -> Bytes:
-        payloads = bytearray(response.payloads)
-        while len(payloads) < columns.lengths.sum():
-            payloads += self._stream.read(None).payloads
-        return np.frombuffer(payloads, np.uint8)

@@ -8,6 +8,9 @@ import grpc
 
 from .errors import InvalidArgumentError
 
+#: The authority, the key and the certificate.
+Pems = tuple[bytes | None, bytes | None, bytes | None]
+
 
 @dataclass(frozen=True)
 class Tls:
@@ -18,11 +21,13 @@ class Tls:
     key: "str | os.PathLike[str] | None" = None
 
     def credentials(self) -> grpc.ChannelCredentials:
+        return grpc.ssl_channel_credentials(*self.read())
+
+    def read(self) -> Pems:
         if (self.cert is None) != (self.key is None):
             raise InvalidArgumentError("a TLS certificate and its key go together; give both")
-        return grpc.ssl_channel_credentials(_pem(self.ca, "CERTIFICATE"),
-                                            _pem(self.key, "PRIVATE KEY"),
-                                            _pem(self.cert, "CERTIFICATE"))
+        return (_pem(self.ca, "CERTIFICATE"), _pem(self.key, "PRIVATE KEY"),
+                _pem(self.cert, "CERTIFICATE"))
 
 
 def _pem(path: "str | os.PathLike[str] | None", kind: str) -> bytes | None:

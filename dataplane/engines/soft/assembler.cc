@@ -22,7 +22,7 @@ void Assembler::Reset() {
   state_ = {};
 }
 
-Refusal Assembler::Place(const Packet& request, Integrity integrity) {
+Refusal Assembler::Place(const Packet& request, Integrity integrity, const Loss* loss) {
   const Opcode op = request.opcode;
   Refusal refusal = IsSend(op) || IsWrite(op) ? CheckForm(request) : Refusal::kUnknownOpcode;
   if (refusal == Refusal::kNone) refusal = IsSend(op) ? PlaceSend(request) : PlaceWrite(request);
@@ -43,6 +43,7 @@ Refusal Assembler::Place(const Packet& request, Integrity integrity) {
                      .has_immediate = HasImmediate(op),
                      .is_write = IsWrite(op),
                      .integrity = integrity});
+  if (loss != nullptr) completions_[completions_.size() - 1].FollowLoss(*loss);
   return refusal;
 }
 

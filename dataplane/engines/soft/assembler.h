@@ -42,8 +42,10 @@ class Assembler {
   size_t posted() const { return receives_.size(); }
   void Post(const ReceiveRequest& request) { receives_.Push(request); }
 
-  // If `request` ends a frame, that is no better than `integrity`. Counts what it refuses.
-  Refusal Place(const Packet& request, Integrity integrity = Integrity::kVerified);
+  // If `request` ends a frame, that is no better than `integrity`, and follows any `loss`. Counts
+  // what it refuses.
+  Refusal Place(const Packet& request, Integrity integrity = Integrity::kVerified,
+                const Loss* loss = nullptr);
   // Finds what a READ request asks for. Counts what it refuses.
   Refusal FindSource(const Packet& request, std::span<const std::byte>& source);
   // The ICRC does not vouch for this request, and so for the next frame of its kind.

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "base/frame.h"
 #include "base/uint24.h"
+#include "ring/frame.h"
 
 namespace rdmad::soft {
 

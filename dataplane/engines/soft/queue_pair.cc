@@ -163,6 +163,10 @@ class SoftQueuePair final : public QueuePair {
     return absl::OkStatus();
   }
 
+  void ReportLosses(bool is_final, absl::FunctionRef<void(const Loss&)> tell) override {
+    transport().ReportLosses(is_final, tell);
+  }
+
  private:
   Transport& transport() { return member_->transport; }
 

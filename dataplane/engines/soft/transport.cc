@@ -121,7 +121,7 @@ void Transport::Handle(const Packet& packet, const Inbox::Datagram& datagram,
     counters_.unsupported_opcode.Add();
   } else if (!reliable) {
     has_advanced_ = true;
-    unreliable_responder_.Handle(packet);
+    if (!unreliable_responder_.Handle(packet)) config_.on_loss();
   } else if (IsResponse(packet.opcode)) {
     if (!requester_.HandleResponse(packet, now)) ToError();
   } else if (!responder_.Handle(packet, now)) {
@@ -143,6 +143,13 @@ bool Transport::PassesIcrc(const Packet& packet, const Inbox::Datagram& datagram
 bool Transport::IsInPartition(const Packet& packet) const {
   return Marking::PartitionOf(packet.partition_key) ==
          Marking::PartitionOf(config_.marking.partition_key);
+}
+
+void Transport::ReportLosses(bool is_final, absl::FunctionRef<void(const Loss&)> tell) {
+  if (service_ == Service::kReliable) return;
+  // They come after the frames that have yet to be polled.
+  if (!is_final && !completions_.empty()) return config_.on_loss();
+  tell(unreliable_responder_.TakeLoss(is_final));
 }
 
 void Transport::HandleTimers(Clock::time_point now) {

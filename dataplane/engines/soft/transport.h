@@ -38,6 +38,8 @@ class Transport {
   absl::Status PostReceives(std::span<const ReceiveRequest> requests);
   absl::Status PostSends(std::span<const SendRequest> requests);
 
+  void ReportLosses(bool is_final, absl::FunctionRef<void(const Loss&)> tell);
+
   // Whether completions should be handed out before `packet` is handled. That brings new receives,
   // which is cheaper than an RNR NAK, and enters a page's frame before the page changes.
   bool should_wait(const Packet& packet) const {

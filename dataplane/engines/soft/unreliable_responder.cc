@@ -2,30 +2,77 @@
 
 namespace rdmad::soft {
 
-void UnreliableResponder::Handle(const Packet& request) {
+namespace {
+
+Drop DropOf(Refusal refusal) {
+  switch (refusal) {
+    case Refusal::kNoReceive:
+      return Drop::kNoReceivePosted;
+    case Refusal::kTooLarge:
+      return Drop::kTooLarge;
+    case Refusal::kWrongRkey:
+      return Drop::kWrongRkey;
+    case Refusal::kOutOfRange:
+      return Drop::kOutOfRange;
+    case Refusal::kNoRegion:
+    case Refusal::kAccessDenied:
+      return Drop::kAccessDenied;
+    default:
+      return Drop::kInvalidRequest;
+  }
+}
+
+}  // namespace
+
+bool UnreliableResponder::Handle(const Packet& request) {
   const Opcode op = request.opcode;
   LossWatch& watch = state_.watch;
   const bool is_notice = IsWrite(op) && HasImmediate(op);
   const std::pair identity(request.psn, request.immediate);
   if (is_notice && std::exchange(state_.last_notice, identity) == identity) {
     counters_.duplicate.Add();
-    return;
+    return true;
   }
-  counters_.missing_packet.Add(watch.Note(request.psn));
+  const uint32_t skipped = watch.Note(request.psn);
+  counters_.missing_packet.Add(skipped);
+  state_.tally.NotePacket(watch.late(), skipped);
   if (HasReth(op) && request.reth.length > 0 && window_.page_bytes > 0) FollowPages(request.reth);
 
+  bool is_fine = true;
   if (Admit(request)) {
-    // A SEND is placed whole or not at all.
-    const Refusal refusal =
-        assembler_.Place(request, is_notice ? Judge(request) : Integrity::kVerified);
-    if (refusal == Refusal::kTooLarge) counters_.too_large.Add();
-    if (refusal != Refusal::kNone) assembler_.Abandon();
-    if (refusal != Refusal::kNone && IsWrite(op)) watch.Spoil();
+    is_fine = Place(request);
+  } else if (!watch.repeated()) {
+    state_.tally.NoteOrphan(EndsMessage(op));
   }
   if (is_notice && !watch.late()) {
     watch.EndFrame();
     state_.progress = {};
   }
+  return is_fine;
+}
+
+bool UnreliableResponder::Place(const Packet& request) {
+  const Opcode op = request.opcode;
+  LossTally& tally = state_.tally;
+  const bool is_notice = IsWrite(op) && HasImmediate(op);
+  const bool ends_frame = is_notice || (IsSend(op) && EndsMessage(op));
+  if (StartsMessage(op)) tally.BeginMessage();
+  // A SEND is placed whole or not at all.
+  const Integrity integrity = is_notice ? Judge(request) : Integrity::kVerified;
+  const Loss loss =
+      ends_frame ? tally.Before(IsSend(op), integrity == Integrity::kDamaged) : Loss();
+  const Refusal refusal = assembler_.Place(request, integrity, &loss);
+  if (refusal == Refusal::kNone) {
+    tally.NotePlaced(EndsMessage(op));
+    if (ends_frame) tally.EndFrame();
+    return true;
+  }
+  if (refusal == Refusal::kTooLarge) counters_.too_large.Add();
+  assembler_.Abandon();
+  if (IsWrite(op)) state_.watch.Spoil();
+  if (!IsSend(op) && !is_notice) return true;
+  tally.NoteRefusedFrame(DropOf(refusal));
+  return false;
 }
 
 bool UnreliableResponder::Admit(const Packet& request) {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "dataplane/engines/soft/assembler.h"
+#include "dataplane/engines/soft/loss_tally.h"
 #include "dataplane/engines/soft/loss_watch.h"
 
 namespace rdmad::soft {
@@ -16,7 +17,9 @@ class UnreliableResponder {
       : assembler_(assembler), window_(window.value_or(RemoteWindow())), counters_(counters) {}
 
   void Start(Psn first_psn) { state_ = {.watch = LossWatch(first_psn)}; }
-  void Handle(const Packet& request);
+  // Returns false if it has made a loss that only TakeLoss may come to tell of.
+  bool Handle(const Packet& request);
+  Loss TakeLoss(bool is_final) { return state_.tally.Take(is_final); }
 
  private:
   // What is known of the WRITEs since the last one with an immediate.
@@ -32,6 +35,7 @@ class UnreliableResponder {
 
   struct State {
     LossWatch watch;
+    LossTally tally;
     Progress progress;
     // Of the message in progress.
     Psn next_psn;
@@ -41,6 +45,8 @@ class UnreliableResponder {
 
   // Whether `request` is the first or the next packet of a message.
   bool Admit(const Packet& request);
+  // Returns as Handle does.
+  bool Place(const Packet& request);
   void FollowPages(const Reth& write);
   // Of the frame that this WRITE's immediate ends.
   Integrity Judge(const Packet& notice) const;

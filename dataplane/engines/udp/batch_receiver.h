@@ -7,6 +7,7 @@
 #include "base/ring.h"
 #include "base/socket_address.h"
 #include "dataplane/engines/engine.h"
+#include "dataplane/engines/udp/socket_losses.h"
 
 namespace rdmad::udp {
 
@@ -24,7 +25,7 @@ class BatchReceiver {
   bool full() const { return count_ == out_.size(); }
 
   // Uses up the first of `receives`. Returns whether the socket may have more.
-  bool Read(int fd, uint8_t destination, Ring<ReceiveRequest>& receives);
+  bool Read(int fd, uint8_t destination, Ring<ReceiveRequest>& receives, SocketLosses& losses);
   // Completes as many as there is room for.
   void Flush(Ring<ReceiveRequest>& receives);
 
@@ -32,7 +33,8 @@ class BatchReceiver {
   struct Envelope {
     iovec buffer{};
     SocketAddress sender;
-    alignas(cmsghdr) std::array<std::byte, CMSG_SPACE(sizeof(timespec))> time{};
+    alignas(cmsghdr) std::array<std::byte, CMSG_SPACE(sizeof(timespec)) +
+                                               CMSG_SPACE(sizeof(uint32_t))> control{};
   };
 
   void Prepare(size_t index);

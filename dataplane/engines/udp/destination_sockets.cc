@@ -23,6 +23,7 @@ absl::Status Configure(const UniqueFd& fd, const UdpAddress& address, int buffer
   if (buffer_bytes == DestinationSockets::kRefuseAll) RefuseAll(fd);
   RDMAD_RETURN_IF_ERROR(SetSocketOption(fd, SOL_SOCKET, SO_RCVBUF, buffer_bytes));
   RDMAD_RETURN_IF_ERROR(SetSocketOption(fd, SOL_SOCKET, SO_TIMESTAMPNS, 1));
+  RDMAD_RETURN_IF_ERROR(SetSocketOption(fd, SOL_SOCKET, SO_RXQ_OVFL, 1));
   // Others on this host may want the group too. A unicast datagram would reach only one of them.
   RDMAD_RETURN_IF_ERROR(SetSocketOption(fd, SOL_SOCKET, SO_REUSEADDR, address.is_group()));
   // Or it would get what others have joined, on any interface and from any source.
@@ -137,10 +138,19 @@ void DestinationSockets::KeepCounting() const {
   if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) CountKernelDrops();
 }
 
+std::optional<uint64_t> DestinationSockets::TrySetBlocked(bool is_blocked) {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) return std::nullopt;
+  CountKernelDrops();
+  is_blocked_ = is_blocked;
+  return counts_.blocked_drops;
+}
+
 void DestinationSockets::CountKernelDrops() const {
   for (size_t i = 0; i < sockets_.size(); ++i) {
     const uint32_t drops = KernelDrops(sockets_[i]);
-    counts_.kernel_drops += drops - std::exchange(drops_seen_[i], drops);
+    (is_blocked_ ? counts_.blocked_drops : counts_.kernel_drops) +=
+        drops - std::exchange(drops_seen_[i], drops);
   }
 }
 

@@ -15,7 +15,9 @@ namespace rdmad::udp {
 class DestinationSockets {
  public:
   struct Counts {
+    // For want of room: at other times, and while a reader was holding every slot.
     uint64_t kernel_drops = 0;
+    uint64_t blocked_drops = 0;
     // Datagrams that were still waiting at a Close, or came during it.
     uint64_t discarded = 0;
   };
@@ -38,6 +40,9 @@ class DestinationSockets {
   Counts counts() const;
   // The kernel's counts have 32 bits, so they must be read now and then. Never waits.
   void KeepCounting() const;
+  // Says which of the two counts the drops go to from now on, and returns `blocked_drops`. Rather
+  // than wait, it does nothing and returns nothing.
+  std::optional<uint64_t> TrySetBlocked(bool is_blocked);
 
  private:
   // Needs mutex_.
@@ -50,6 +55,7 @@ class DestinationSockets {
   std::vector<UniqueFd> sockets_;
   mutable std::vector<uint32_t> drops_seen_;
   mutable Counts counts_;
+  bool is_blocked_ = false;
 };
 
 }  // namespace rdmad::udp

@@ -17,7 +17,7 @@ class SocketQueuePair final : public ReceiveOnlyQueuePair {
       : poller_(poller),
         worker_(worker),
         sockets_(config.port, buffer_bytes),
-        member_(sockets_, config.receive_depth) {
+        member_(sockets_, config.receive_depth, config.on_loss) {
     worker_.Run([this] { poller_.Add(member_); });
   }
   ~SocketQueuePair() override {
@@ -28,6 +28,7 @@ class SocketQueuePair final : public ReceiveOnlyQueuePair {
   EngineCounters counters() const override {
     const DestinationSockets::Counts counts = sockets_.counts();
     return {.drops = {{Drop::kSocketOverflow, counts.kernel_drops},
+                      {Drop::kReaderBlocking, counts.blocked_drops},
                       {Drop::kDiscarded, counts.discarded}}};
   }
 
@@ -60,6 +61,10 @@ class SocketQueuePair final : public ReceiveOnlyQueuePair {
     for (const ReceiveRequest& request : requests) member_.receives.Push(request);
     poller_.Schedule(member_);
     return absl::OkStatus();
+  }
+
+  void ReportLosses(bool is_final, absl::FunctionRef<void(const Loss&)> tell) override {
+    member_.losses.Report(is_final, tell);
   }
 
  private:

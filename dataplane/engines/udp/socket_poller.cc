@@ -25,6 +25,7 @@ void SocketPoller::Remove(Member& member) {
 
 absl::Status SocketPoller::StartReading(Member& member) {
   const std::span<const UniqueFd> sockets = member.sockets.sockets();
+  member.losses.Start();
   member.taps.reserve(sockets.size());
   member.ready.Reserve(sockets.size());
   for (const UniqueFd& socket : sockets) {
@@ -41,6 +42,7 @@ absl::Status SocketPoller::StartReading(Member& member) {
 
 void SocketPoller::StopReading(Member& member) {
   for (const Tap& tap : member.taps) epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, tap.fd, nullptr);
+  member.losses.Stop();
   member.ready.Clear();
   member.taps.clear();
 }
@@ -67,7 +69,11 @@ CompletionSource::Polled SocketPoller::Poll(std::span<Completion> out) {
   }
   std::array<epoll_event, kBatchSize> events;
   const int count = epoll_wait(epoll_.get(), events.data(), events.size(), 0);
-  for (int i = 0; i < count; ++i) MarkReady(*static_cast<Tap*>(events[i].data.ptr));
+  for (int i = 0; i < count; ++i) {
+    Tap& tap = *static_cast<Tap*>(events[i].data.ptr);
+    if (tap.member->receives.empty() && !tap.member->flushing) tap.member->losses.NoteStarved();
+    MarkReady(tap);
+  }
 
   receiver_.Begin(out);
   for (size_t left = scheduled_.size(); left > 0 && !receiver_.full(); --left) {
@@ -80,12 +86,17 @@ CompletionSource::Polled SocketPoller::Poll(std::span<Completion> out) {
 }
 
 void SocketPoller::Serve(Member& member) {
+  const size_t before = receiver_.count();
+  const bool is_held_back = member.receives.size() < member.depth && !member.flushing;
   for (size_t left = member.ready.size(); left > 0 && !receiver_.full() && !member.receives.empty();
        --left) {
     Tap& tap = *member.ready.Pop();
-    tap.ready = receiver_.Read(tap.fd, tap.destination, member.receives);
+    tap.ready = receiver_.Read(tap.fd, tap.destination, member.receives, member.losses);
     if (tap.ready) member.ready.Push(&tap);
   }
+  member.losses.NoteRead(receiver_.count() - before, member.ready.empty());
+  // A socket that stays full raises no more events.
+  if (is_held_back && member.receives.empty() && !member.ready.empty()) member.losses.NoteStarved();
   if (member.flushing && member.ready.empty()) receiver_.Flush(member.receives);
 }
 

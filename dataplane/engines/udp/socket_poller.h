@@ -23,11 +23,18 @@ class SocketPoller {
 
   // A queue pair.
   struct Member {
-    Member(const DestinationSockets& sockets, uint32_t depth) : sockets(sockets), receives(depth) {}
+    Member(DestinationSockets& sockets, uint32_t depth, std::function<void()> on_loss)
+        : sockets(sockets),
+          depth(depth),
+          receives(depth),
+          losses(sockets, depth, std::move(on_loss)) {}
     bool has_work() const { return !receives.empty() && (flushing || !ready.empty()); }
 
     const DestinationSockets& sockets;
+    // So many are posted, unless a reader holds their slots.
+    const uint32_t depth;
     Ring<ReceiveRequest> receives;
+    SocketLosses losses;
     std::vector<Tap> taps;
     Ring<Tap*> ready;
     bool flushing = false;

@@ -24,6 +24,7 @@ Settings ParseSettings(std::span<char*> arguments) {
           .pause = std::chrono::microseconds(number("pause_us")),
           .busy = number("busy", 1),
           .idle = number("idle"),
+          .polls = number("polls") != 0,
           .sender_cpu = static_cast<int>(number("sender_cpu")),
           .receiver_cpu = static_cast<int>(number("receiver_cpu"))};
 }
@@ -34,7 +35,11 @@ absl::Status RunProbe(std::span<char*> arguments) {
       {"read-plain", ReadPlainStream},
       {"echo", EchoCallbacks},
       {"pace", PaceFrames},
-      {"flood", Flood}};
+      {"flood", Flood},
+      {"drain", DrainRing},
+      {"time-ring", TimeRing},
+      {"time-bare-ring", TimeBareRing},
+      {"copy", CopyBatches}};
   const auto found = probes.find(arguments.empty() ? "" : arguments[0]);
   if (found == probes.end()) return absl::InvalidArgumentError("no such probe; use tools/bench");
   return found->second(ParseSettings(arguments.subspan(1)));

@@ -20,6 +20,8 @@ struct Settings {
   std::chrono::microseconds pause{};
   uint64_t busy = 1;
   uint64_t idle = 0;
+  // Whether the reader spins, or sleeps.
+  bool polls = false;
   int sender_cpu = 0;
   int receiver_cpu = 0;
 };
@@ -35,6 +37,15 @@ absl::Status PaceFrames(const Settings& settings);
 
 // The frames a second into some of a server's endpoints, which all have a lossless reader.
 absl::Status Flood(const Settings& settings);
+
+// These read a server's endpoint "bench". They print "watching" when they are attached.
+// In C: every descriptor; and the time from the worker's having each frame to the reader's.
+absl::Status DrainRing(const Settings& settings);
+absl::Status TimeRing(const Settings& settings);
+// In C++, with a copy of each batch.
+absl::Status CopyBatches(const Settings& settings);
+// What TimeRing measures, for a ring that has an index, entries and a futex, and nothing else.
+absl::Status TimeBareRing(const Settings& settings);
 
 // What they share.
 

@@ -1,5 +1,6 @@
 from google.protobuf import duration_pb2 as _duration_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from rdmad.v1 import reader_pb2 as _reader_pb2
 from rdmad.v1 import region_pb2 as _region_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
@@ -10,31 +11,35 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Attachment(_message.Message):
-    __slots__ = ["endpoint_id", "first_sequence", "page_crc_mask", "pages_are_held", "reader", "reader_is_new", "region", "slot_count", "slots_path", "trailer_offset_bytes"]
+    __slots__ = ["endpoint_id", "first_sequence", "gives_way", "page_crc_mask", "pages_are_held", "reader", "reader_is_new", "region", "ring_ticket", "slot_count", "slots_path", "trailer_offset_bytes"]
     ENDPOINT_ID_FIELD_NUMBER: _ClassVar[int]
     FIRST_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    GIVES_WAY_FIELD_NUMBER: _ClassVar[int]
     PAGES_ARE_HELD_FIELD_NUMBER: _ClassVar[int]
     PAGE_CRC_MASK_FIELD_NUMBER: _ClassVar[int]
     READER_FIELD_NUMBER: _ClassVar[int]
     READER_IS_NEW_FIELD_NUMBER: _ClassVar[int]
     REGION_FIELD_NUMBER: _ClassVar[int]
+    RING_TICKET_FIELD_NUMBER: _ClassVar[int]
     SLOTS_PATH_FIELD_NUMBER: _ClassVar[int]
     SLOT_COUNT_FIELD_NUMBER: _ClassVar[int]
     TRAILER_OFFSET_BYTES_FIELD_NUMBER: _ClassVar[int]
     endpoint_id: int
     first_sequence: int
+    gives_way: bool
     page_crc_mask: int
     pages_are_held: bool
     reader: str
     reader_is_new: bool
     region: _region_pb2.Region
+    ring_ticket: str
     slot_count: int
     slots_path: str
     trailer_offset_bytes: int
-    def __init__(self, reader: _Optional[str] = ..., reader_is_new: bool = ..., endpoint_id: _Optional[int] = ..., first_sequence: _Optional[int] = ..., slot_count: _Optional[int] = ..., slots_path: _Optional[str] = ..., trailer_offset_bytes: _Optional[int] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ..., page_crc_mask: _Optional[int] = ..., pages_are_held: bool = ...) -> None: ...
+    def __init__(self, reader: _Optional[str] = ..., reader_is_new: bool = ..., endpoint_id: _Optional[int] = ..., first_sequence: _Optional[int] = ..., slot_count: _Optional[int] = ..., slots_path: _Optional[str] = ..., trailer_offset_bytes: _Optional[int] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ..., page_crc_mask: _Optional[int] = ..., pages_are_held: bool = ..., ring_ticket: _Optional[str] = ..., gives_way: bool = ...) -> None: ...
 
 class Frame(_message.Message):
-    __slots__ = ["channel", "immediate", "integrity", "kind", "length_bytes", "metadata", "offset_bytes", "overwritten", "payload", "payload_offset_bytes", "receive_time", "sequence", "source"]
+    __slots__ = ["channel", "immediate", "integrity", "kind", "length_bytes", "lost_before", "metadata", "offset_bytes", "overwritten", "payload", "payload_offset_bytes", "receive_time", "sequence", "source"]
     class Integrity(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
@@ -47,6 +52,7 @@ class Frame(_message.Message):
     KIND_FIELD_NUMBER: _ClassVar[int]
     KIND_UNSPECIFIED: Frame.Kind
     LENGTH_BYTES_FIELD_NUMBER: _ClassVar[int]
+    LOST_BEFORE_FIELD_NUMBER: _ClassVar[int]
     MESSAGE: Frame.Kind
     METADATA_FIELD_NUMBER: _ClassVar[int]
     NOTICE: Frame.Kind
@@ -65,6 +71,7 @@ class Frame(_message.Message):
     integrity: Frame.Integrity
     kind: Frame.Kind
     length_bytes: int
+    lost_before: int
     metadata: FrameMetadata
     offset_bytes: int
     overwritten: bool
@@ -73,15 +80,17 @@ class Frame(_message.Message):
     receive_time: _timestamp_pb2.Timestamp
     sequence: int
     source: str
-    def __init__(self, sequence: _Optional[int] = ..., immediate: _Optional[int] = ..., channel: _Optional[int] = ..., length_bytes: _Optional[int] = ..., offset_bytes: _Optional[int] = ..., receive_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., integrity: _Optional[_Union[Frame.Integrity, str]] = ..., payload: _Optional[bytes] = ..., payload_offset_bytes: _Optional[int] = ..., kind: _Optional[_Union[Frame.Kind, str]] = ..., overwritten: bool = ..., metadata: _Optional[_Union[FrameMetadata, _Mapping]] = ..., source: _Optional[str] = ...) -> None: ...
+    def __init__(self, sequence: _Optional[int] = ..., immediate: _Optional[int] = ..., channel: _Optional[int] = ..., length_bytes: _Optional[int] = ..., offset_bytes: _Optional[int] = ..., receive_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., integrity: _Optional[_Union[Frame.Integrity, str]] = ..., payload: _Optional[bytes] = ..., payload_offset_bytes: _Optional[int] = ..., kind: _Optional[_Union[Frame.Kind, str]] = ..., overwritten: bool = ..., metadata: _Optional[_Union[FrameMetadata, _Mapping]] = ..., source: _Optional[str] = ..., lost_before: _Optional[int] = ...) -> None: ...
 
 class FrameBatch(_message.Message):
-    __slots__ = ["frames", "missed_count"]
+    __slots__ = ["events", "frames", "missed_count"]
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
     FRAMES_FIELD_NUMBER: _ClassVar[int]
     MISSED_COUNT_FIELD_NUMBER: _ClassVar[int]
+    events: _containers.RepeatedCompositeFieldContainer[_reader_pb2.Event]
     frames: _containers.RepeatedCompositeFieldContainer[Frame]
     missed_count: int
-    def __init__(self, frames: _Optional[_Iterable[_Union[Frame, _Mapping]]] = ..., missed_count: _Optional[int] = ...) -> None: ...
+    def __init__(self, frames: _Optional[_Iterable[_Union[Frame, _Mapping]]] = ..., missed_count: _Optional[int] = ..., events: _Optional[_Iterable[_Union[_reader_pb2.Event, _Mapping]]] = ...) -> None: ...
 
 class FrameMetadata(_message.Message):
     __slots__ = ["crc", "flags", "frame_number", "nanoseconds", "psn", "seconds", "written_bytes"]
@@ -212,32 +221,39 @@ class SniffResponse(_message.Message):
     def __init__(self, packets: _Optional[_Iterable[_Union[SniffResponse.Packet, _Mapping]]] = ..., missed_count: _Optional[int] = ...) -> None: ...
 
 class SubscribeRequest(_message.Message):
-    __slots__ = ["channels", "gather_time", "generation", "include_payload", "lossless", "name", "overwritten_count", "reader", "release_before"]
+    __slots__ = ["channels", "create_reader", "gather_time", "generation", "gives_way", "include_payload", "lossless", "name", "overwritten_count", "reader", "release_before", "ring"]
     CHANNELS_FIELD_NUMBER: _ClassVar[int]
+    CREATE_READER_FIELD_NUMBER: _ClassVar[int]
     GATHER_TIME_FIELD_NUMBER: _ClassVar[int]
     GENERATION_FIELD_NUMBER: _ClassVar[int]
+    GIVES_WAY_FIELD_NUMBER: _ClassVar[int]
     INCLUDE_PAYLOAD_FIELD_NUMBER: _ClassVar[int]
     LOSSLESS_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     OVERWRITTEN_COUNT_FIELD_NUMBER: _ClassVar[int]
     READER_FIELD_NUMBER: _ClassVar[int]
     RELEASE_BEFORE_FIELD_NUMBER: _ClassVar[int]
+    RING_FIELD_NUMBER: _ClassVar[int]
     channels: _containers.RepeatedScalarFieldContainer[int]
+    create_reader: bool
     gather_time: _duration_pb2.Duration
     generation: int
+    gives_way: bool
     include_payload: bool
     lossless: bool
     name: str
     overwritten_count: int
     reader: str
     release_before: int
-    def __init__(self, name: _Optional[str] = ..., lossless: bool = ..., reader: _Optional[str] = ..., channels: _Optional[_Iterable[int]] = ..., include_payload: bool = ..., generation: _Optional[int] = ..., gather_time: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., release_before: _Optional[int] = ..., overwritten_count: _Optional[int] = ...) -> None: ...
+    ring: bool
+    def __init__(self, name: _Optional[str] = ..., lossless: bool = ..., reader: _Optional[str] = ..., channels: _Optional[_Iterable[int]] = ..., include_payload: bool = ..., generation: _Optional[int] = ..., gather_time: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., ring: bool = ..., gives_way: bool = ..., create_reader: bool = ..., release_before: _Optional[int] = ..., overwritten_count: _Optional[int] = ...) -> None: ...
 
 class SubscribeResponse(_message.Message):
-    __slots__ = ["attachment", "channels", "end_sequence", "has_immediates", "immediates", "integrities", "kind", "last", "lengths_bytes", "metadata", "missed_count", "offsets_bytes", "overwritten", "payloads", "receive_times_ns", "sequences", "source_addresses", "source_ports"]
+    __slots__ = ["attachment", "channels", "end_sequence", "events", "has_immediates", "immediates", "integrities", "kind", "last", "lengths_bytes", "metadata", "missed_count", "offsets_bytes", "overwritten", "payloads", "receive_times_ns", "sequences", "source_addresses", "source_ports"]
     ATTACHMENT_FIELD_NUMBER: _ClassVar[int]
     CHANNELS_FIELD_NUMBER: _ClassVar[int]
     END_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
     HAS_IMMEDIATES_FIELD_NUMBER: _ClassVar[int]
     IMMEDIATES_FIELD_NUMBER: _ClassVar[int]
     INTEGRITIES_FIELD_NUMBER: _ClassVar[int]
@@ -256,6 +272,7 @@ class SubscribeResponse(_message.Message):
     attachment: Attachment
     channels: _containers.RepeatedScalarFieldContainer[int]
     end_sequence: int
+    events: _containers.RepeatedCompositeFieldContainer[_reader_pb2.Event]
     has_immediates: _containers.RepeatedScalarFieldContainer[bool]
     immediates: _containers.RepeatedScalarFieldContainer[int]
     integrities: _containers.RepeatedScalarFieldContainer[Frame.Integrity]
@@ -271,7 +288,7 @@ class SubscribeResponse(_message.Message):
     sequences: _containers.RepeatedScalarFieldContainer[int]
     source_addresses: bytes
     source_ports: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, attachment: _Optional[_Union[Attachment, _Mapping]] = ..., sequences: _Optional[_Iterable[int]] = ..., offsets_bytes: _Optional[_Iterable[int]] = ..., lengths_bytes: _Optional[_Iterable[int]] = ..., immediates: _Optional[_Iterable[int]] = ..., has_immediates: _Optional[_Iterable[bool]] = ..., channels: _Optional[_Iterable[int]] = ..., receive_times_ns: _Optional[_Iterable[int]] = ..., integrities: _Optional[_Iterable[_Union[Frame.Integrity, str]]] = ..., payloads: _Optional[bytes] = ..., missed_count: _Optional[int] = ..., end_sequence: _Optional[int] = ..., last: bool = ..., kind: _Optional[_Union[Frame.Kind, str]] = ..., overwritten: _Optional[_Iterable[bool]] = ..., metadata: _Optional[_Iterable[_Union[FrameMetadata, _Mapping]]] = ..., source_addresses: _Optional[bytes] = ..., source_ports: _Optional[_Iterable[int]] = ...) -> None: ...
+    def __init__(self, attachment: _Optional[_Union[Attachment, _Mapping]] = ..., sequences: _Optional[_Iterable[int]] = ..., offsets_bytes: _Optional[_Iterable[int]] = ..., lengths_bytes: _Optional[_Iterable[int]] = ..., immediates: _Optional[_Iterable[int]] = ..., has_immediates: _Optional[_Iterable[bool]] = ..., channels: _Optional[_Iterable[int]] = ..., receive_times_ns: _Optional[_Iterable[int]] = ..., integrities: _Optional[_Iterable[_Union[Frame.Integrity, str]]] = ..., payloads: _Optional[bytes] = ..., missed_count: _Optional[int] = ..., end_sequence: _Optional[int] = ..., last: bool = ..., kind: _Optional[_Union[Frame.Kind, str]] = ..., overwritten: _Optional[_Iterable[bool]] = ..., metadata: _Optional[_Iterable[_Union[FrameMetadata, _Mapping]]] = ..., source_addresses: _Optional[bytes] = ..., source_ports: _Optional[_Iterable[int]] = ..., events: _Optional[_Iterable[_Union[_reader_pb2.Event, _Mapping]]] = ...) -> None: ...
 
 class WatchFramesRequest(_message.Message):
     __slots__ = ["channels", "generation", "include_payload", "name"]

@@ -67,7 +67,7 @@ class DataServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Subscribe(self, request_iterator, context):
-        """The fast way to read frames, and the only lossless one. The first request attaches, and the
+        """The way to read frames without loss, or from shared memory. The first request attaches, and the
         first response is the `attachment`. Then descriptors come one way and releases go the other.
 
         It ends as WatchFrames does, once every frame is released. A lossless reader can also leave by

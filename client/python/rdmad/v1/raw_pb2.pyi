@@ -1,4 +1,5 @@
 from rdmad.v1 import data_pb2 as _data_pb2
+from rdmad.v1 import reader_pb2 as _reader_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -7,10 +8,11 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class RawSubscribeResponse(_message.Message):
-    __slots__ = ["attachment", "channels", "end_sequence", "has_immediates", "immediates", "integrities", "kind", "last", "lengths_bytes", "metadata", "missed_count", "offsets_bytes", "overwritten", "payloads", "receive_times_ns", "sequences", "source_addresses", "source_ports"]
+    __slots__ = ["attachment", "channels", "end_sequence", "events", "has_immediates", "immediates", "integrities", "kind", "last", "lengths_bytes", "metadata", "missed_count", "offsets_bytes", "overwritten", "payloads", "receive_times_ns", "sequences", "source_addresses", "source_ports"]
     ATTACHMENT_FIELD_NUMBER: _ClassVar[int]
     CHANNELS_FIELD_NUMBER: _ClassVar[int]
     END_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
     HAS_IMMEDIATES_FIELD_NUMBER: _ClassVar[int]
     IMMEDIATES_FIELD_NUMBER: _ClassVar[int]
     INTEGRITIES_FIELD_NUMBER: _ClassVar[int]
@@ -29,6 +31,7 @@ class RawSubscribeResponse(_message.Message):
     attachment: _data_pb2.Attachment
     channels: bytes
     end_sequence: int
+    events: _containers.RepeatedCompositeFieldContainer[_reader_pb2.Event]
     has_immediates: bytes
     immediates: bytes
     integrities: bytes
@@ -44,4 +47,4 @@ class RawSubscribeResponse(_message.Message):
     sequences: bytes
     source_addresses: bytes
     source_ports: bytes
-    def __init__(self, attachment: _Optional[_Union[_data_pb2.Attachment, _Mapping]] = ..., sequences: _Optional[bytes] = ..., offsets_bytes: _Optional[bytes] = ..., lengths_bytes: _Optional[bytes] = ..., immediates: _Optional[bytes] = ..., has_immediates: _Optional[bytes] = ..., channels: _Optional[bytes] = ..., receive_times_ns: _Optional[bytes] = ..., integrities: _Optional[bytes] = ..., payloads: _Optional[bytes] = ..., missed_count: _Optional[int] = ..., end_sequence: _Optional[int] = ..., last: bool = ..., kind: _Optional[_Union[_data_pb2.Frame.Kind, str]] = ..., overwritten: _Optional[bytes] = ..., metadata: _Optional[_Iterable[_Union[_data_pb2.FrameMetadata, _Mapping]]] = ..., source_addresses: _Optional[bytes] = ..., source_ports: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, attachment: _Optional[_Union[_data_pb2.Attachment, _Mapping]] = ..., sequences: _Optional[bytes] = ..., offsets_bytes: _Optional[bytes] = ..., lengths_bytes: _Optional[bytes] = ..., immediates: _Optional[bytes] = ..., has_immediates: _Optional[bytes] = ..., channels: _Optional[bytes] = ..., receive_times_ns: _Optional[bytes] = ..., integrities: _Optional[bytes] = ..., payloads: _Optional[bytes] = ..., missed_count: _Optional[int] = ..., end_sequence: _Optional[int] = ..., last: bool = ..., kind: _Optional[_Union[_data_pb2.Frame.Kind, str]] = ..., overwritten: _Optional[bytes] = ..., metadata: _Optional[_Iterable[_Union[_data_pb2.FrameMetadata, _Mapping]]] = ..., source_addresses: _Optional[bytes] = ..., source_ports: _Optional[bytes] = ..., events: _Optional[_Iterable[_Union[_reader_pb2.Event, _Mapping]]] = ...) -> None: ...

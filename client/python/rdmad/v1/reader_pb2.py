@@ -11,17 +11,24 @@ from google.protobuf import symbol_database as _symbol_database
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15rdmad/v1/reader.proto\x12\x08rdmad.v1\"\xc6\x02\n\x06Reader\x12\x0c\n\x04name\x18\x01 \x01(\t\x12#\n\x04kind\x18\x02 \x01(\x0e\x32\x15.rdmad.v1.Reader.Kind\x12\x10\n\x08\x61ttached\x18\x03 \x01(\x08\x12\x0e\n\x06\x63lient\x18\x04 \x01(\t\x12\x16\n\x0estart_sequence\x18\x05 \x01(\x04\x12\x17\n\x0f\x64\x65livered_count\x18\x06 \x01(\x04\x12\x16\n\x0e\x66iltered_count\x18\x07 \x01(\x04\x12\x14\n\x0cmissed_count\x18\x08 \x01(\x04\x12\x15\n\rpending_count\x18\t \x01(\x04\x12\x1d\n\x15ignored_release_count\x18\n \x01(\x04\x12\x10\n\x08\x62locking\x18\x0b \x01(\x08\"@\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\t\n\x05LOSSY\x10\x01\x12\x0c\n\x08LOSSLESS\x10\x02\x12\t\n\x05NAMED\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15rdmad/v1/reader.proto\x12\x08rdmad.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc6\x02\n\x06Reader\x12\x0c\n\x04name\x18\x01 \x01(\t\x12#\n\x04kind\x18\x02 \x01(\x0e\x32\x15.rdmad.v1.Reader.Kind\x12\x10\n\x08\x61ttached\x18\x03 \x01(\x08\x12\x0e\n\x06\x63lient\x18\x04 \x01(\t\x12\x16\n\x0estart_sequence\x18\x05 \x01(\x04\x12\x17\n\x0f\x64\x65livered_count\x18\x06 \x01(\x04\x12\x16\n\x0e\x66iltered_count\x18\x07 \x01(\x04\x12\x14\n\x0cmissed_count\x18\x08 \x01(\x04\x12\x15\n\rpending_count\x18\t \x01(\x04\x12\x1d\n\x15ignored_release_count\x18\n \x01(\x04\x12\x10\n\x08\x62locking\x18\x0b \x01(\x08\"@\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\t\n\x05LOSSY\x10\x01\x12\x0c\n\x08LOSSLESS\x10\x02\x12\t\n\x05NAMED\x10\x03\"\xb4\x03\n\x05\x45vent\x12\"\n\x04kind\x18\x01 \x01(\x0e\x32\x14.rdmad.v1.Event.Kind\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\nlost_count\x18\x04 \x01(\x04\x12,\n\tcertainty\x18\x05 \x01(\x0e\x32\x19.rdmad.v1.Event.Certainty\x12\x14\n\x0crepeat_count\x18\x06 \x01(\x04\x12\x0e\n\x06reason\x18\x07 \x01(\t\x12\x0c\n\x04text\x18\x08 \x01(\t\"\x83\x01\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\r\n\tCONNECTED\x10\x01\x12\t\n\x05RESET\x10\x02\x12\n\n\x06\x46\x41ILED\x10\x03\x12\x0b\n\x07\x44ROPPED\x10\x04\x12\x0f\n\x0b\x43OUNTER_GAP\x10\x05\x12\x14\n\x10SENDER_RESTARTED\x10\x06\x12\x0b\n\x07\x42LOCKED\x10\x07\"O\n\tCertainty\x12\x19\n\x15\x43\x45RTAINTY_UNSPECIFIED\x10\x00\x12\t\n\x05\x45XACT\x10\x01\x12\r\n\tESTIMATED\x10\x02\x12\r\n\tUNCOUNTED\x10\x03\x62\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'rdmad.v1.reader_pb2', globals())
 if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
-  _READER._serialized_start=36
-  _READER._serialized_end=362
-  _READER_KIND._serialized_start=298
-  _READER_KIND._serialized_end=362
+  _READER._serialized_start=69
+  _READER._serialized_end=395
+  _READER_KIND._serialized_start=331
+  _READER_KIND._serialized_end=395
+  _EVENT._serialized_start=398
+  _EVENT._serialized_end=834
+  _EVENT_KIND._serialized_start=622
+  _EVENT_KIND._serialized_end=753
+  _EVENT_CERTAINTY._serialized_start=755
+  _EVENT_CERTAINTY._serialized_end=834
 # @@protoc_insertion_point(module_scope)

@@ -1,9 +1,46 @@
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+from typing import ClassVar as _ClassVar, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class Event(_message.Message):
+    __slots__ = ["certainty", "kind", "lost_count", "reason", "repeat_count", "sequence", "text", "time"]
+    class Certainty(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = []
+    class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = []
+    BLOCKED: Event.Kind
+    CERTAINTY_FIELD_NUMBER: _ClassVar[int]
+    CERTAINTY_UNSPECIFIED: Event.Certainty
+    CONNECTED: Event.Kind
+    COUNTER_GAP: Event.Kind
+    DROPPED: Event.Kind
+    ESTIMATED: Event.Certainty
+    EXACT: Event.Certainty
+    FAILED: Event.Kind
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    KIND_UNSPECIFIED: Event.Kind
+    LOST_COUNT_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    REPEAT_COUNT_FIELD_NUMBER: _ClassVar[int]
+    RESET: Event.Kind
+    SENDER_RESTARTED: Event.Kind
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    UNCOUNTED: Event.Certainty
+    certainty: Event.Certainty
+    kind: Event.Kind
+    lost_count: int
+    reason: str
+    repeat_count: int
+    sequence: int
+    text: str
+    time: _timestamp_pb2.Timestamp
+    def __init__(self, kind: _Optional[_Union[Event.Kind, str]] = ..., sequence: _Optional[int] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., lost_count: _Optional[int] = ..., certainty: _Optional[_Union[Event.Certainty, str]] = ..., repeat_count: _Optional[int] = ..., reason: _Optional[str] = ..., text: _Optional[str] = ...) -> None: ...
 
 class Reader(_message.Message):
     __slots__ = ["attached", "blocking", "client", "delivered_count", "filtered_count", "ignored_release_count", "kind", "missed_count", "name", "pending_count", "start_sequence"]

@@ -1,6 +1,7 @@
 // What the worker tells readers, in this process and in others.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 
@@ -18,7 +19,7 @@ enum class FrameKind : uint8_t {
   kNotice = 3,
 };
 
-// Describes one received message.
+// Describes one received message. It is the ring's descriptor, so its layout is part of the API.
 struct Frame {
   static constexpr uint32_t kChannelCount = 256;
 
@@ -51,6 +52,12 @@ struct FrameMetadata {
   uint32_t frame_number = 0;
 };
 
+// Where a datagram came from. An IPv4 address is ::ffff:a.b.c.d.
+struct DatagramSource {
+  std::array<uint8_t, 16> address{};
+  uint16_t port = 0;
+};
+
 // Follows the slots in their shared file. Its layout is part of the API.
 struct alignas(64) SlotsTrailer {
   // Whether a copy of this frame, made before the call, is whole.
@@ -63,6 +70,8 @@ struct alignas(64) SlotsTrailer {
   uint64_t endpoint_id = 0;
   // The slots of frames below this may be overwritten.
   std::atomic<uint64_t> oldest = 0;
+  // Of the ring's header, from here.
+  uint64_t ring_offset = 0;
 };
 
 }  // namespace rdmad

@@ -1,6 +1,4 @@
-#include "base/page_table.h"
-
-#include "base/crc32.h"
+#include "ring/page_table.h"
 
 namespace rdmad {
 
@@ -24,7 +22,7 @@ PageState PageTable::Check(const Page& page, std::span<const std::byte> bytes) c
   if (marked == PageState::kOverwritten || !HasCrc(page) || page.written_bytes > bytes.size()) {
     return marked;
   }
-  if ((Crc32(bytes.first(page.written_bytes)) ^ *crc_mask_) == page.crc) {
+  if ((crc_(bytes.first(page.written_bytes)) ^ *crc_mask_) == page.crc) {
     return PageState::kConfirmed;
   }
   // It matched when it arrived.

@@ -6,7 +6,7 @@
 #include <optional>
 #include <span>
 
-#include "base/frame.h"
+#include "ring/frame.h"
 
 namespace rdmad {
 
@@ -42,10 +42,14 @@ class PageTable {
     uint64_t written_bytes = 0;
   };
 
+  // zlib's CRC-32. This folder links no library, so its user brings one.
+  using Crc = uint32_t (*)(std::span<const std::byte>);
+
   PageTable() = default;
   // `crc_mask` is for marks that can lag behind the peer: what is XORed into a frame's CRC-32.
-  PageTable(std::span<const PageMark> marks, uint64_t page_bytes, std::optional<uint32_t> crc_mask)
-      : marks_(marks), page_bytes_(page_bytes), crc_mask_(crc_mask) {}
+  PageTable(std::span<const PageMark> marks, uint64_t page_bytes, std::optional<uint32_t> crc_mask,
+            Crc crc)
+      : marks_(marks), page_bytes_(page_bytes), crc_mask_(crc_mask), crc_(crc) {}
 
   // By its mark alone, as of the end of the reads before this call.
   PageState Look(const Page& page) const;
@@ -69,6 +73,7 @@ class PageTable {
   std::span<const PageMark> marks_;
   uint64_t page_bytes_ = 0;
   std::optional<uint32_t> crc_mask_;
+  Crc crc_ = nullptr;
 };
 
 }  // namespace rdmad

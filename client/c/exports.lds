@@ -1,0 +1,4 @@
+{
+  global: rdmad_reader_*;
+  local: *;
+};

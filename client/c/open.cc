@@ -1,0 +1,81 @@
+#include <google/protobuf/util/time_util.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/status.h"
+#include "client/cpp/client.h"
+#include "ring/c_reader.h"
+#include "rpc/channel.h"
+
+namespace rdmad {
+namespace {
+
+std::string TextOf(const char* text) { return text != nullptr ? text : ""; }
+
+class GrpcLease final : public ring::Lease {
+ public:
+  explicit GrpcLease(std::unique_ptr<SubscribeCall> call) : call_(std::move(call)) {}
+
+  std::string WhyOver() override { return std::string(WhyRingIsOver(*call_).message()); }
+
+ private:
+  const std::unique_ptr<SubscribeCall> call_;
+};
+
+v1::SubscribeRequest RequestOf(const char* endpoint, const rdmad_reader_options& options) {
+  v1::SubscribeRequest request;
+  request.set_name(TextOf(endpoint));
+  request.set_reader(TextOf(options.reader));
+  request.set_create_reader(options.create_reader != 0);
+  request.set_lossless(options.lossy == 0);
+  request.set_ring(true);
+  request.mutable_channels()->Add(options.channels, options.channels + options.channel_count);
+  *request.mutable_gather_time() =
+      google::protobuf::util::TimeUtil::NanosecondsToDuration(options.gather_ns);
+  return request;
+}
+
+absl::StatusOr<rdmad_reader*> Open(const char* endpoint, const rdmad_reader_options& options) {
+  const v1::SubscribeRequest request = RequestOf(endpoint, options);
+  if (!request.lossless() && !request.reader().empty()) {
+    return absl::InvalidArgumentError("a named reader is lossless; leave out the name, or lossy");
+  }
+  std::string server = TextOf(options.server);
+  if (server.empty()) server = TextOf(std::getenv("RDMAD_SERVER"));
+  RDMAD_ASSIGN_OR_RETURN(
+      const auto client,
+      Client::Create(server.empty() ? kDefaultTarget : server,
+                     {TextOf(options.tls_ca), TextOf(options.tls_cert), TextOf(options.tls_key)}));
+  std::unique_ptr<SubscribeCall> call = client->StartSubscribe(request);
+  RDMAD_ASSIGN_OR_RETURN(const auto first, call->Read(SubscribeCall::Deadline::clock::now() +
+                                                      Client::kDefaultTimeout));
+  if (!first) return absl::DeadlineExceededError("no answer from rdmad; check that it runs");
+  auto ring = OpenRing(first->attachment());
+  if (ring.ok()) {
+    return new rdmad_reader{.attachment = *std::move(ring),
+                            .lease = std::make_unique<GrpcLease>(std::move(call)),
+                            .in_place = options.in_place != 0};
+  }
+  // Or a reader that nobody knows of would stop the sender.
+  if (first->attachment().reader_is_new()) {
+    v1::DeleteReaderRequest abandon;
+    abandon.set_name(request.name());
+    abandon.set_reader(request.reader());
+    abandon.set_force(true);
+    client->DeleteReader(abandon).IgnoreError();
+  }
+  return ring.status();
+}
+
+}  // namespace
+}  // namespace rdmad
+
+rdmad_reader* rdmad_reader_open(const char* endpoint, const rdmad_reader_options* options,
+                                char* error, size_t error_bytes) {
+  const auto reader = rdmad::Open(endpoint, options != nullptr ? *options : rdmad_reader_options{});
+  if (error != nullptr) {
+    std::snprintf(error, error_bytes, "%s", std::string(reader.status().message()).c_str());
+  }
+  return reader.value_or(nullptr);
+}

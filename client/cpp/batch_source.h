@@ -1,0 +1,45 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+
+#include "client/cpp/subscribe_call.h"
+#include "ring/attachment.h"
+
+namespace rdmad {
+
+// Where a subscription's batches come from: the ring, or its Subscribe stream. Thread-safe, but for
+// one Read at a time.
+class BatchSource {
+ public:
+  struct Arrival {
+    ring::Batch batch;
+    // The payloads, one after the other, if they are copies.
+    std::shared_ptr<const std::string> copies;
+  };
+
+  static std::unique_ptr<BatchSource> OfStream(std::unique_ptr<SubscribeCall> call,
+                                               bool has_payloads);
+  static std::unique_ptr<BatchSource> OfRing(std::unique_ptr<SubscribeCall> call,
+                                             std::unique_ptr<ring::Attachment> ring,
+                                             bool has_payloads);
+  virtual ~BatchSource() = default;
+
+  // Null unless payloads lie in shared memory.
+  virtual const ring::Payloads* payloads() const { return nullptr; }
+
+  // Returns false if nothing came in time. A stream that has ended with OK gives OUT_OF_RANGE.
+  virtual absl::StatusOr<bool> Read(Arrival& arrival, std::chrono::nanoseconds timeout) = 0;
+  // As SubscribeCall's.
+  virtual void Release(uint64_t before, uint64_t overwritten_count) = 0;
+  virtual absl::Status Close() = 0;
+};
+
+// Redeems the attachment's ticket, or says why that cannot be done here.
+absl::StatusOr<std::unique_ptr<ring::Attachment>> OpenRing(const v1::Attachment& attachment);
+
+// Why the daemon has ended a reader of the ring.
+absl::Status WhyRingIsOver(SubscribeCall& call);
+
+}  // namespace rdmad

@@ -1,0 +1,44 @@
+"""Where a subscription's batches come from: the ring, or its Subscribe stream."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from .channel import Channel
+from .columns import Bytes, Columns, Kind
+from .events import Event
+
+
+class Arrival(NamedTuple):
+    columns: Columns
+    kind: Kind
+    missed: int
+    events: Sequence[Event]
+    #: Whether nothing follows.
+    is_last: bool
+    #: One after the other, if they come inside the stream.
+    payloads: Bytes | None = None
+
+
+class Silence(Exception):
+    """Nothing came in time."""
+
+
+class Source(Protocol):
+    channel: Channel
+    #: Whether a release costs so little that none need be put off.
+    tells_cheaply: bool
+
+    def receive(self, timeout: float | None) -> Arrival | None:
+        """None at the end. Raises Silence, and can then be called again."""
+
+    def acknowledge(self) -> None:
+        """Until this, `receive` gives the same again. So Ctrl-C cannot cost a batch."""
+
+    async def await_news(self) -> None:
+        """Until `receive` may give something at once."""
+
+    def tell(self, release_before: int = 0, overwritten_count: int = 0) -> None:
+        ...
+
+    def close(self) -> None:
+        """Returns once the daemon has counted a lossless reader's releases."""

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/drops.h"
+#include "dataplane/framing/gap_counter.h"
+#include "ring/event_writer.h"
+
+namespace rdmad {
+
+// Puts what happens between frames into words, and into the ring. Each takes the sequence number of
+// the next frame. For the worker alone.
+class Announcer {
+ public:
+  explicit Announcer(const ring::View& view) : writer_(view) {}
+
+  ring::EventWriter& writer() { return writer_; }
+
+  void Connected(uint64_t sequence);
+  void Reset(uint64_t sequence);
+  void Failed(uint64_t sequence, std::string_view why);
+  void Blocked(uint64_t sequence, std::string_view reader);
+  void Dropped(uint64_t sequence, Drop drop, uint64_t frames,
+               Certainty certainty = Certainty::kExact);
+  // A device's port has counted drops, of this endpoint or of another.
+  void PortDropped(uint64_t sequence);
+  void Stepped(uint64_t sequence, const GapCounter::Step& step) {
+    if (step.untold > 0 || step.is_restart) [[unlikely]] {
+      TellStep(sequence, step);
+    }
+  }
+
+ private:
+  void TellStep(uint64_t sequence, const GapCounter::Step& step);
+  void Add(uint64_t sequence, EventKind kind, ring::EventWriter::News news);
+
+  ring::EventWriter writer_;
+};
+
+}  // namespace rdmad

@@ -1,0 +1,68 @@
+#include "server/streams/reader_terms.h"
+
+#include <algorithm>
+
+#include "base/status.h"
+#include "base/text.h"
+#include "server/endpoints/reader_names.h"
+#include "server/messages/endpoint_settings.h"
+
+namespace rdmad {
+namespace {
+
+constexpr uint64_t kMostFramesToGather = 1024;
+
+}  // namespace
+
+absl::Status AdmitReader(
+    NamedEndpoint& endpoint, ReaderRequest request,
+    const std::function<absl::Status(Endpoint&, const Reader::Options&)>& attach) {
+  Reader::Options& options = request.options;
+  // An RC sender waits, which is what a lossless reader asks for.
+  options.gives_way &= endpoint.requested().transport != TransportType::kReliable;
+  return endpoint.WithRoomForReader(options.name, request.generation, [&](Endpoint& self) {
+    if (!options.name.empty() && !request.creates_reader) {
+      RDMAD_RETURN_IF_ERROR(CheckNoSlip(options.name, self.stats().readers));
+    }
+    return attach(self, options);
+  });
+}
+
+v1::Attachment DescribeAttachment(const Endpoint& endpoint, const std::string& reader,
+                                  const ring::Terms& terms) {
+  const EndpointStatus status = endpoint.status();
+  const Reader::Layout layout = Reader::LayoutOf(*endpoint.readers());
+  v1::Attachment attachment;
+  if (layout.page_count > 0) *attachment.mutable_region() = DescribeRegion(status);
+  if (layout.page_crc_mask) attachment.set_page_crc_mask(*layout.page_crc_mask);
+  attachment.set_pages_are_held(layout.pages_are_held);
+  attachment.set_reader(reader);
+  attachment.set_reader_is_new(terms.is_new && !reader.starts_with('#'));
+  attachment.set_gives_way(terms.is_lossless && !terms.is_waited_for);
+  attachment.set_endpoint_id(status.id);
+  attachment.set_first_sequence(terms.first_sequence);
+  attachment.set_slot_count(layout.slot_count);
+  if (!status.slots_path.empty()) {
+    attachment.set_slots_path(status.slots_path);
+    attachment.set_trailer_offset_bytes(layout.trailer_offset);
+  }
+  return attachment;
+}
+
+// Waiting uses up part of the slack that keeps a reader from slowing the sender, and less of it
+// where running out means a missed frame, or a page that is written again.
+uint64_t FramesToGather(const Endpoint& endpoint, bool is_waited_for) {
+  const SlotSizes slots = endpoint.status().settings.slots;
+  const uint64_t page_count = Reader::LayoutOf(*endpoint.readers()).page_count;
+  uint64_t slack = slots.count - slots.receive_depth;
+  if (page_count > 0) slack = std::min(slack, page_count);
+  return std::clamp<uint64_t>(slack / (is_waited_for && page_count == 0 ? 2 : 4), 1,
+                              kMostFramesToGather);
+}
+
+absl::Status EndOfStream(const std::string& endpoint_name, const absl::Status& why) {
+  return {why.code(), Quote(endpoint_name) + ": " + std::string(why.message()) +
+                          "; this stream has told of all its frames"};
+}
+
+}  // namespace rdmad

@@ -1,0 +1,32 @@
+// What a reader is granted and told, whether its frames come by a stream or by the ring.
+#pragma once
+
+#include <functional>
+
+#include "dataplane/reader.h"
+#include "rdmad/v1/data.pb.h"
+#include "server/endpoints/named_endpoint.h"
+
+namespace rdmad {
+
+struct ReaderRequest {
+  Reader::Options options;
+  std::optional<Generation> generation;
+  bool creates_reader = false;
+};
+
+// Calls `attach` with the options in force, unless the endpoint refuses the reader.
+absl::Status AdmitReader(
+    NamedEndpoint& endpoint, ReaderRequest request,
+    const std::function<absl::Status(Endpoint&, const Reader::Options&)>& attach);
+
+v1::Attachment DescribeAttachment(const Endpoint& endpoint, const std::string& reader,
+                                  const ring::Terms& terms);
+
+// How many frames are worth waiting for while they flow.
+uint64_t FramesToGather(const Endpoint& endpoint, bool is_waited_for);
+
+// The status of a stream that has come to the end of a log that ended for the reason `why`.
+absl::Status EndOfStream(const std::string& endpoint_name, const absl::Status& why);
+
+}  // namespace rdmad
