@@ -12,6 +12,7 @@ namespace {
 
 constexpr int kFailure = 1;
 constexpr int kUsageError = 2;
+constexpr int kIncomplete = 3;
 
 int Fail(int exit_code, std::string_view message) {
   std::cerr << "rdmactl: " << Printable(message) << "\n";
@@ -45,6 +46,7 @@ int Run(const Command& command, const Globals& globals) {
   const absl::Status status = command.run({.client = **client, .json = globals.json});
   if (!std::cout.flush()) return Fail(kFailure, "cannot write to standard output");
   if (status.ok()) return 0;
+  if (IsIncomplete(status)) return Fail(kIncomplete, std::string(status.message()));
   return Fail(IsUsageError(status) ? kUsageError : kFailure, std::string(status.message()));
 }
 

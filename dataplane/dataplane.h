@@ -6,9 +6,11 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "base/clock.h"
+#include "dataplane/adoption.h"
 #include "dataplane/endpoint.h"
 #include "dataplane/one_sided.h"
 #include "dataplane/reader.h"
@@ -33,10 +35,16 @@ class Dataplane {
     // For each direction of the soft engine's sockets: room for several senders' full windows. The
     // kernel cuts it to net.core.rmem_max and wmem_max. From 16 KiB to 1 GiB.
     int socket_buffer_bytes = 8 << 20;
+    // With `shm_dir`: endpoints that have a named reader can outlive the process, for the next one
+    // of this name and user. Start fails with ALREADY_EXISTS while another has it.
+    std::string name;
   };
 
   static constexpr int kMinSocketBufferBytes = 16 << 10;
   static constexpr int kMaxSocketBufferBytes = 1 << 30;
+
+  // Whether this host has the address and the device that `config` asks for. Changes nothing.
+  static absl::Status CheckPlacement(const EndpointConfig& config);
 
   static absl::StatusOr<std::unique_ptr<Dataplane>> Start(const Config& config);
   ~Dataplane();
@@ -51,8 +59,20 @@ class Dataplane {
                                                            EndpointCallbacks callbacks = {},
                                                            std::span<std::byte> own_slots = {});
 
+  // Brings one back with its id, frames, region and named readers, in INIT. `config` must ask for
+  // the memory that it had. A failure leaves all of that for another try.
+  absl::StatusOr<std::unique_ptr<Endpoint>> AdoptEndpoint(const EndpointConfig& config,
+                                                          const Adoption& adoption,
+                                                          EndpointCallbacks callbacks = {});
+
   // Its own under Config::shm_dir. A file there that ends in .socket is removed with it.
   std::optional<std::filesystem::path> shared_folder() const;
+  // Makes that again if it has been removed.
+  absl::Status MendSharedFolder();
+  // Leaves that region's file for an endpoint that has not been adopted, whoever else has it now.
+  void KeepRegion(const std::string& name);
+  // Whether Config::name is in force.
+  bool keeps_endpoints() const;
   // Of Config::max_memory_bytes.
   uint64_t used_memory_bytes() const;
   // For each worker: how long it has had work.

@@ -54,6 +54,8 @@ class Endpoint {
 
   // What a Reader is made from.
   virtual const std::shared_ptr<ReaderLedger>& readers() const = 0;
+  // Makes a named reader that holds every frame from now on, unless it exists.
+  virtual void DeclareReader(const std::string& name) = 0;
   // Returns its final counts. Without `force`, refuses to discard its pending frames.
   virtual absl::StatusOr<ReaderStats> DeleteReader(const std::string& name, bool force) = 0;
 
@@ -96,6 +98,18 @@ class Endpoint {
   virtual absl::Status Delete(std::optional<Generation> generation = {}) = 0;
   // Refuses instead. If the frames arrive during the call, that leaves the endpoint stopped.
   virtual absl::Status DeleteUnlessPending(std::optional<Generation> generation = {}) = 0;
+
+  // The next three are for outliving the process: see Dataplane::Config::name.
+
+  // Notes where the named readers are, which would otherwise lag while there are slots to spare.
+  // With `anew`, writes their file again.
+  virtual absl::Status Checkpoint(bool anew) = 0;
+  // As Stop, but the log does not end, since the next process may go on with it.
+  virtual void Suspend() = 0;
+  // After that: throws out the readers, and leaves its files when it is destroyed. Without pending
+  // frames, those do not include the slots. Returns false, and changes nothing, if it has no named
+  // reader.
+  virtual absl::StatusOr<bool> Keep() = 0;
 
   virtual absl::StatusOr<std::unique_ptr<SendBuffer>> AllocateSendBuffer(size_t bytes) = 0;
   // The same from the caller's own memory, which must outlive the buffer.

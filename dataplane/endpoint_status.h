@@ -55,6 +55,8 @@ struct EndpointStatus {
   // Each is empty unless that memory is shared with other processes.
   std::string slots_path;
   std::string region_path;
+  // Whether it outlives the process while it has a named reader.
+  bool is_kept = false;
   // What this side's device can send or write in one message.
   uint32_t port_max_message_bytes = 0;
   Address local;

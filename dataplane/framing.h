@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <optional>
+#include <span>
 
 #include "base/bit_field.h"
 #include "dataplane/metadata_format.h"
@@ -10,6 +12,16 @@ namespace rdmad {
 // A number in each datagram that rises by one.
 struct PayloadCounter {
   bool operator==(const PayloadCounter&) const = default;
+
+  bool FitsIn(std::span<const std::byte> payload) const { return payload.size() >= offset + bytes; }
+  uint64_t ValueIn(std::span<const std::byte> payload) const {
+    uint64_t value = 0;
+    for (uint32_t i = 0; i < bytes; ++i) {
+      value =
+          value << 8 | static_cast<uint8_t>(payload[offset + (little_endian ? bytes - 1 - i : i)]);
+    }
+    return value;
+  }
 
   uint32_t offset = 0;
   uint32_t bytes = 0;

@@ -36,6 +36,10 @@ class Reader {
     size_t max_batch_frames = 1024;
     // A batch always has room for one frame, however large.
     size_t max_batch_bytes = 1 << 20;
+    // For a named one that exists: what its client has released and had already, which this
+    // process may not have heard of.
+    uint64_t released_before = 0;
+    Progress progress;
   };
 
   // Its `sequence` and `frame`.

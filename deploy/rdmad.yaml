@@ -1,6 +1,11 @@
-## rdmad reads this once, when it starts. A line with a single # is a setting that is turned off.
-## After a change:  rdmad --config=/etc/rdmad/rdmad.yaml --check && systemctl restart rdmad
+## A line with a single # is a setting that is turned off.
+## After a change to `endpoints` or to the certificates:  rdmactl reload
+## After any other:  rdmad --config=/etc/rdmad/rdmad.yaml --check && systemctl restart rdmad
 ## Every key is described in /usr/share/doc/rdmad/docs/configuration.md.
+
+## The next daemon of this name brings back the endpoints that have a named reader. By default it is
+## made from the first listener's address.
+#name: rdmad
 
 listeners:
   ## Where clients look by default. It is for root, the group rdmad, and the `users` below.
@@ -26,7 +31,7 @@ listeners:
 #workers: {cpus: [0], spin: 50us}
 #limits: {endpoint_count: 8192, reader_count: 256}
 
-## These are made at every start.
+## These are there after every start.
 #endpoints:
 #  - name: cam
 #    address: 127.0.0.2

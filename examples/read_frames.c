@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 static void print(const rdmad_frame* frame) {
-  const unsigned char* const bytes = frame->data;
+  const unsigned char* const bytes = (const unsigned char*)frame->data;
   uint64_t sum = 0;
   for (size_t i = 0; bytes != NULL && i < frame->length; ++i) sum += bytes[i];
   if (frame->lost_before > 0) printf("%" PRIu64 " lost\n", frame->lost_before);

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "recording/file.h"
+#include "ring/event.h"
 
 namespace rdmad::recording {
 
@@ -29,6 +31,15 @@ class Findings {
     uint64_t offset = 0;
     std::string what;
   };
+
+  // Gets each event, in its place among the frames.
+  using OnEvent = std::function<void(const Event&)>;
+
+  explicit Findings(OnEvent on_event = nullptr) : on_event_(std::move(on_event)) {}
+
+  void AddEvent(const Event& event) const {
+    if (on_event_) on_event_(event);
+  }
 
   void AddDamage(const Path& path, uint64_t offset, std::string what) {
     if (damage_count_++ < kMostKept) damage_.push_back({path, offset, std::move(what)});
@@ -59,6 +70,7 @@ class Findings {
   }
 
  private:
+  const OnEvent on_event_;
   std::optional<uint64_t> expected_;
   std::vector<Gap> gaps_;
   uint64_t gap_count_ = 0;

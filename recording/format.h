@@ -2,10 +2,13 @@
 // earlier one wrote, so a change here needs a new version and a reader for the old.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -16,13 +19,48 @@ namespace rdmad::recording {
 
 static_assert(std::endian::native == std::endian::little, "the structs are written as they are");
 
-inline constexpr uint32_t kVersion = 1;
+inline constexpr uint32_t kVersion = 2;
 inline constexpr std::array<char, 8> kMagic = {'R', 'D', 'M', 'A', 'D', 'I', 'D', 'X'};
 
+// Ends each entry of the index.
+struct EntryTail {
+  // The kinds below these are FrameKinds, and 0 is a frame of format 1.
+  static constexpr uint8_t kEvent = 128;
+  static constexpr uint8_t kEventText = 129;
+
+  // The frames before it in this part.
+  uint64_t number = 0;
+  uint8_t kind = 0;
+  std::array<uint8_t, 3> reserved{};
+  uint32_t seal = 0;
+};
+
+// A frame's entry. An entry of any kind is read as one of these.
 struct IndexRecord {
   static constexpr uint8_t kHasImmediate = 1;
   // Without it, the flags and the error in the frame's RogueHeader are 0.
   static constexpr uint8_t kHasMarkedHeader = 2;
+  static constexpr uint8_t kHasMetadata = 4;
+  static constexpr uint8_t kHasSource = 8;
+
+  bool is_frame() const { return tail.kind < EntryTail::kEvent; }
+  std::optional<FrameMetadata> metadata() const { return Detail<FrameMetadata>(kHasMetadata); }
+  std::optional<DatagramSource> source() const { return Detail<DatagramSource>(kHasSource); }
+  void set_metadata(const FrameMetadata& metadata) {
+    // Without its padding.
+    std::memcpy(detail.data(), &metadata, offsetof(FrameMetadata, frame_number) + sizeof(uint32_t));
+    flags |= kHasMetadata;
+  }
+  void set_source(const DatagramSource& source) {
+    std::memcpy(detail.data(), &source, sizeof(source));
+    flags |= kHasSource;
+  }
+  template <typename T>
+  std::optional<T> Detail(uint8_t flag) const {
+    std::array<std::byte, sizeof(T)> bytes{};
+    std::copy_n(detail.begin(), bytes.size(), bytes.begin());
+    return (flags & flag) != 0 ? std::optional(std::bit_cast<T>(bytes)) : std::nullopt;
+  }
 
   uint64_t end_offset() const { return offset + length; }
   bool is_damaged() const { return integrity == static_cast<uint8_t>(Integrity::kDamaged); }
@@ -39,6 +77,35 @@ struct IndexRecord {
   // The API's Frame.Integrity.
   uint8_t integrity = 0;
   uint8_t flags = 0;
+  std::array<std::byte, 40> detail{};
+  EntryTail tail;
+};
+
+// The reason, a zero byte and the text start in `words`, and go on in the TextRecords that follow.
+struct EventRecord {
+  // Of the frame that follows it.
+  uint64_t sequence = 0;
+  int64_t time_ns = 0;
+  uint64_t lost_count = 0;
+  uint64_t repeat_count = 0;
+  uint8_t kind = 0;
+  uint8_t certainty = 0;
+  uint16_t word_bytes = 0;
+  std::array<char, 44> words{};
+  EntryTail tail;
+};
+
+inline constexpr size_t kMostEventWordBytes = 524;
+inline constexpr size_t kMostEntriesOfAnEvent = 7;
+
+struct TextRecord {
+  std::array<char, 80> words{};
+  EntryTail tail;
+};
+
+// Format 1 has only frames, and of each only what stands before `detail`.
+struct Format1Record {
+  std::array<std::byte, offsetof(IndexRecord, detail)> frame{};
   uint32_t reserved = 0;
   uint32_t seal = 0;
 };
@@ -80,15 +147,28 @@ struct IndexHeader {
   std::array<char, 64> endpoint_name{};
   // Of the name of the reader that the part was begun with; 0 for an unnamed one.
   uint32_t reader_checksum = 0;
-  std::array<char, 16> reserved{};
+  // Of the events after the earlier parts' last frame: see Progress. Format 1 has zeros.
+  std::array<std::byte, 16> earlier_events{};
   uint32_t seal = 0;
 };
 
-static_assert(sizeof(RogueHeader) == 8 && sizeof(IndexRecord) == 48 && sizeof(IndexHeader) == 128);
+static_assert(sizeof(RogueHeader) == 8 && sizeof(IndexHeader) == 128 &&
+              sizeof(Format1Record) == 48);
+static_assert(sizeof(IndexRecord) == 96 && sizeof(EventRecord) == 96 && sizeof(TextRecord) == 96);
 
-constexpr uint64_t OffsetOfRecord(uint64_t number) {
-  return sizeof(IndexHeader) + number * sizeof(IndexRecord);
-}
+struct IndexLayout {
+  // In format 2, eight zeros follow the header. So a program that takes the rest for records of
+  // format 1 gets an error from its size, and no wrong frames.
+  constexpr uint64_t OffsetOf(uint64_t entry) const {
+    return sizeof(IndexHeader) +
+           (version == 1 ? entry * sizeof(Format1Record) : 8 + entry * sizeof(IndexRecord));
+  }
+  constexpr uint64_t EntriesIn(uint64_t index_size) const {
+    return (index_size - std::min(index_size, OffsetOf(0))) / (OffsetOf(1) - OffsetOf(0));
+  }
+
+  uint32_t version = kVersion;
+};
 
 inline uint32_t Checksum(std::span<const std::byte> bytes) { return Crc32(bytes); }
 inline uint32_t Checksum(std::string_view text) { return Checksum(std::as_bytes(std::span(text))); }
@@ -98,10 +178,10 @@ std::span<std::byte> BytesOf(T& value) {
   return std::as_writable_bytes(std::span(&value, 1));
 }
 
-// A header's or record's last member is the checksum of the others.
+// The last four bytes of a header or entry are the checksum of the others.
 template <typename T>
 uint32_t SealOf(const T& value) {
-  return Checksum(std::as_bytes(std::span(&value, 1)).first(offsetof(T, seal)));
+  return Checksum(std::as_bytes(std::span(&value, 1)).first(sizeof(T) - sizeof(uint32_t)));
 }
 
 }  // namespace rdmad::recording

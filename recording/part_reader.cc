@@ -30,7 +30,8 @@ absl::Status PartReader::OpenIndex() {
   }
   // The records have seals of their own.
   if (index_size_ < sizeof(IndexHeader)) return absl::OkStatus();
-  record_count_ = (index_size_ - sizeof(IndexHeader)) / sizeof(IndexRecord);
+  layout_ = header_ ? IndexLayout{header_->version} : GuessLayout(index);
+  record_count_ = layout_.EntriesIn(index_size_);
   index_ = std::move(index);
   return absl::OkStatus();
 }
@@ -47,24 +48,39 @@ absl::StatusOr<std::optional<RecordedFrame>> PartReader::Next() {
 PartReader::Result PartReader::NextListed() {
   const uint64_t number = next_record_++;
   RDMAD_ASSIGN_OR_RETURN(const auto record, ReadRecord(number));
-  if (record) return ReadIndexed(*record);
-  findings_.AddDamage(index_->path(), OffsetOfRecord(number),
-                      "a record is corrupt, so its frame is unchecked");
+  if (record && record->is_frame()) return ReadIndexed(*record);
+  if (record) {
+    RDMAD_RETURN_IF_ERROR(TakeEvent(*record, number));
+    return std::nullopt;
+  }
+  findings_.AddDamage(index_->path(), layout_.OffsetOf(number),
+                      "a record is corrupt, so its frame is unchecked, or its event unknown");
   if (good_record_ < next_record_) RDMAD_RETURN_IF_ERROR(FindNextGoodRecord());
   return offset_ < good_start_ ? ReadPlain(good_start_) : std::nullopt;
 }
 
 absl::StatusOr<std::optional<IndexRecord>> PartReader::ReadRecord(uint64_t number) const {
-  RDMAD_ASSIGN_OR_RETURN(auto record, ReadIndexRecord(*index_, number));
-  if (record && record->offset - sizeof(RogueHeader) < used_bytes_) record.reset();
+  RDMAD_ASSIGN_OR_RETURN(auto record, ReadIndexRecord(*index_, layout_, number));
+  if (record && record->is_frame() && record->offset - sizeof(RogueHeader) < used_bytes_)
+    record.reset();
   return record;
+}
+
+absl::Status PartReader::TakeEvent(const IndexRecord& first, uint64_t place) {
+  // The rest of one whose start is corrupt.
+  if (first.tail.kind != EntryTail::kEvent) return absl::OkStatus();
+  RDMAD_ASSIGN_OR_RETURN(const RecordedEvent found,
+                         ReadEvent(*index_, first, place, record_count_));
+  next_record_ = found.end;
+  findings_.AddEvent(found.event);
+  return absl::OkStatus();
 }
 
 absl::Status PartReader::FindNextGoodRecord() {
   good_start_ = data_size_;
   for (good_record_ = next_record_; good_record_ < record_count_; ++good_record_) {
     RDMAD_ASSIGN_OR_RETURN(const auto record, ReadRecord(good_record_));
-    if (!record) continue;
+    if (!record || !record->is_frame()) continue;
     good_start_ = std::min(record->offset - sizeof(RogueHeader), data_size_);
     break;
   }
@@ -72,7 +88,7 @@ absl::Status PartReader::FindNextGoodRecord() {
 }
 
 void PartReader::EndIndex() {
-  const uint64_t end = OffsetOfRecord(record_count_);
+  const uint64_t end = layout_.OffsetOf(record_count_);
   if (offset_ < data_size_) {
     findings_.AddDamage(data_.path(), offset_,
                         "the index ends here, so what follows is unchecked; a recorder that was "
@@ -87,10 +103,9 @@ PartReader::Result PartReader::ReadIndexed(const IndexRecord& record) {
   findings_.Follow(record.sequence);
   const uint64_t start = record.offset - sizeof(RogueHeader);
   if (record.end_offset() > data_size_) {
-    findings_.AddDamage(
-        data_.path(), start,
-        absl::StrFormat("the file ends at %d, and lacks the last %d frames of its index",
-                        data_size_, record_count_ - next_record_ + 1));
+    findings_.AddDamage(data_.path(), start,
+                        absl::StrFormat("the file ends at %d, and lacks the frames from %d on",
+                                        data_size_, record.sequence));
     findings_.Follow(std::nullopt);
     next_record_ = record_count_;
     index_.reset();

@@ -49,6 +49,7 @@ class PartReader {
   Result ReadPlain(uint64_t limit);
   // Nothing if it is corrupt, or lists bytes that an earlier frame has.
   absl::StatusOr<std::optional<IndexRecord>> ReadRecord(uint64_t number) const;
+  absl::Status TakeEvent(const IndexRecord& first, uint64_t place);
   absl::Status FindNextGoodRecord();
   absl::Status ReadPayload(RecordedFrame& frame);
   void EndIndex();
@@ -58,6 +59,7 @@ class PartReader {
   Findings& findings_;
   std::optional<File> index_;
   std::optional<IndexHeader> header_;
+  IndexLayout layout_;
   bool being_recorded_ = false;
 
   uint64_t data_size_ = 0;

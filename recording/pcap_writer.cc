@@ -96,7 +96,8 @@ absl::Status PcapWriter::StartPart(uint32_t number) {
   return absl::OkStatus();
 }
 
-absl::Status PcapWriter::Append(std::span<const Entry> entries, const Confirm& confirm) {
+absl::Status PcapWriter::Append(std::span<const Entry> entries, std::span<const Event> /*events*/,
+                                const Confirm& confirm) {
   while (!entries.empty()) {
     RDMAD_ASSIGN_OR_RETURN(const size_t count, EncodeFitting(entries));
     if (count == 0) {
@@ -130,10 +131,11 @@ absl::StatusOr<size_t> PcapWriter::EncodeFitting(std::span<const Entry> entries)
 
 absl::Status PcapWriter::Encode(const Entry& entry) {
   const IndexRecord& record = entry.record;
-  if (!entry.source || (!entry.destination && record.channel >= options_.destinations.size())) {
+  const std::optional<DatagramSource> source = record.source();
+  if (!source || (!entry.destination && record.channel >= options_.destinations.size())) {
     return absl::InternalError("a frame is no datagram; check that the server is rdmad");
   }
-  udp::BuildFrame(*entry.source,
+  udp::BuildFrame(UdpAddress::Of(*source),
                   entry.destination ? *entry.destination : options_.destinations[record.channel],
                   entry.payload, packet_);
   const auto length = static_cast<bpf_u_int32>(packet_.size());

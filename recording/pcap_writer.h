@@ -26,7 +26,8 @@ class PcapWriter final : public Sink {
   // A refusal changes no file.
   static absl::StatusOr<std::unique_ptr<PcapWriter>> Open(Options options);
 
-  absl::Status Append(std::span<const Entry> entries, const Confirm& confirm) override;
+  absl::Status Append(std::span<const Entry> entries, std::span<const Event> events,
+                      const Confirm& confirm) override;
 
   const Path& current_path() const override { return file_->path(); }
   uint64_t frame_count() const override { return frame_count_; }

@@ -30,9 +30,10 @@ absl::Status CheckIsNoOtherFormat(const Path& path) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Reader>> Reader::Open(const Path& path, bool read_payloads) {
+absl::StatusOr<std::unique_ptr<Reader>> Reader::Open(const Path& path, bool read_payloads,
+                                                     Findings::OnEvent on_event) {
   RDMAD_RETURN_IF_ERROR(CheckIsNoOtherFormat(path));
-  std::unique_ptr<Reader> reader(new Reader(path, read_payloads));
+  std::unique_ptr<Reader> reader(new Reader(path, read_payloads, std::move(on_event)));
   if (!Exists(path)) reader->parts_left_ = FindParts(path);
   // An index whose data is gone shows that the recording was longer.
   if (!reader->parts_left_.empty()) {

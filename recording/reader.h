@@ -12,7 +12,8 @@ namespace rdmad::recording {
 class Reader {
  public:
   // If there is no file `path`, reads `path`.1 and so on. See PartReader for the rest.
-  static absl::StatusOr<std::unique_ptr<Reader>> Open(const Path& path, bool read_payloads);
+  static absl::StatusOr<std::unique_ptr<Reader>> Open(const Path& path, bool read_payloads,
+                                                      Findings::OnEvent on_event = nullptr);
 
   absl::StatusOr<std::optional<RecordedFrame>> Next();
 
@@ -24,7 +25,8 @@ class Reader {
   bool being_recorded() const { return part_->being_recorded(); }
 
  private:
-  Reader(Path path, bool read_payloads) : path_(std::move(path)), read_payloads_(read_payloads) {}
+  Reader(Path path, bool read_payloads, Findings::OnEvent on_event)
+      : path_(std::move(path)), read_payloads_(read_payloads), findings_(std::move(on_event)) {}
   absl::Status OpenNextPart();
 
   const Path path_;

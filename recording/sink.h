@@ -10,12 +10,10 @@
 namespace rdmad::recording {
 
 struct Entry {
-  // The writer fills in the offset, length, checksum and seal.
+  // The writer fills in the offset, length, checksum, number and seal.
   IndexRecord record;
   std::span<const std::byte> payload;
-  // Of a datagram.
-  std::optional<UdpAddress> source;
-  // Where that went, if its channel does not say.
+  // Where a datagram went, if its channel does not say.
   std::optional<UdpAddress> destination;
 };
 
@@ -27,8 +25,10 @@ class Sink {
 
   virtual ~Sink() = default;
 
-  // Whatever it returns, the frames below end_sequence() are written, and the files are whole.
-  virtual absl::Status Append(std::span<const Entry> entries, const Confirm& confirm) = 0;
+  // Whatever it returns, the frames below end_sequence() are written, and the files are whole. The
+  // `events` are those before, among and after the frames, for a format that has room for them.
+  virtual absl::Status Append(std::span<const Entry> entries, std::span<const Event> events,
+                              const Confirm& confirm) = 0;
 
   virtual const Path& current_path() const = 0;
   virtual uint64_t frame_count() const = 0;

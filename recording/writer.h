@@ -34,11 +34,14 @@ class Writer final : public Sink {
   static absl::StatusOr<std::unique_ptr<Writer>> Open(Options options);
 
   // Skips the frames that the recording has.
-  absl::Status Append(std::span<const Entry> entries, const Confirm& confirm) override;
+  absl::Status Append(std::span<const Entry> entries, std::span<const Event> events,
+                      const Confirm& confirm) override;
 
   const Path& current_path() const override { return part_->path(); }
   uint64_t frame_count() const override { return part_->frame_count(); }
   uint64_t end_sequence() const override { return part_->end_sequence(); }
+  // Where a reader is to go on.
+  const Progress& progress() const { return part_->progress(); }
   // Of a torn tail, by Open.
   const PartWriter::Cut& cut() const { return cut_; }
 
@@ -54,7 +57,7 @@ class Writer final : public Sink {
   uint64_t KeptFrom() const;
   absl::Status StartPart(uint32_t number);
   // How many of `entries` the next write can take. 0 calls for a new part.
-  size_t CountFitting(std::span<const Entry> entries) const;
+  size_t CountFitting(std::span<const Entry> entries, std::span<const Event> events) const;
 
   const Options options_;
   std::unique_ptr<PartWriter> part_;

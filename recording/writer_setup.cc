@@ -116,7 +116,7 @@ absl::Status Writer::CheckBelongs(const PartWriter& part, uint32_t number) const
   }
   if (header.endpoint_id != options_.endpoint_id) {
     return absl::FailedPreconditionError(absl::StrFormat(
-        "%s: it is from another daemon, or the daemon was restarted or the endpoint created again "
+        "%s: it is from another daemon, or the endpoint has been created again "
         "(its id was %d and is %d), so the sequence numbers do not carry on; name another file",
         what, header.endpoint_id, options_.endpoint_id));
   }

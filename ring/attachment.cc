@@ -16,6 +16,7 @@ Gathering::Time Now() { return std::chrono::steady_clock::now(); }
 Terms TermsOf(const Welcome& welcome) {
   Terms terms{.first_sequence = welcome.first_sequence,
               .lost_earlier = welcome.lost_earlier,
+              .progress = welcome.progress,
               .is_new = (welcome.flags & Welcome::kIsNew) != 0,
               .is_lossless = (welcome.flags & Welcome::kIsLossless) != 0,
               .is_waited_for = (welcome.flags & Welcome::kIsWaitedFor) != 0};

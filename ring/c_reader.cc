@@ -12,7 +12,7 @@ static_assert(offsetof(rdmad_frame, overwritten) - offsetof(rdmad_frame, offset)
               offsetof(Frame, overwritten));
 
 void DescribeFrames(rdmad_reader& reader) {
-  const Payloads& payloads = reader.attachment->payloads();
+  const Payloads& payloads = reader.attachments.current()->payloads();
   const std::vector<Row>& rows = reader.batch.rows;
   if (reader.frames.size() < rows.size()) reader.frames.resize(rows.size());
   const char* copy = reader.has_copies ? reader.copies.data() : nullptr;
@@ -52,6 +52,28 @@ std::string Explain(Attachment::Outcome outcome, Lease* lease) {
   return lease != nullptr ? lease->WhyOver() : "the daemon has ended the reader";
 }
 
+// While it has no daemon.
+int Rejoin(rdmad_reader& reader, std::chrono::nanoseconds timeout) {
+  using Outcome = Attachment::Outcome;
+  constexpr std::chrono::milliseconds kLookAtInterrupt{100};
+  const auto start = std::chrono::steady_clock::now();
+  for (std::chrono::nanoseconds left = timeout; reader.error.empty();) {
+    if (reader.process != getpid() || reader.is_interrupted) {
+      reader.error =
+          Explain(reader.is_interrupted ? Outcome::kInterrupted : Outcome::kForked, nullptr);
+    } else if (auto next = reader.lease->Rejoin(
+                   reader.attachments.point(),
+                   std::min<std::chrono::nanoseconds>(left, kLookAtInterrupt), reader.error)) {
+      rdmad_reader_release(&reader, reader.attachments.Resume(std::move(next)));
+      if (reader.is_interrupted) reader.attachments.current()->Interrupt();
+      break;
+    } else if (left = timeout - (std::chrono::steady_clock::now() - start); left.count() <= 0) {
+      break;
+    }
+  }
+  return reader.error.empty() ? RDMAD_OK : RDMAD_ERROR;
+}
+
 template <typename To, typename From>
 const To* ColumnOf(const std::vector<From>& column) {
   return column.empty() ? nullptr : reinterpret_cast<const To*>(column.data());
@@ -65,7 +87,7 @@ using rdmad::ring::Attachment;
 rdmad_reader* rdmad_ring_open(const char* ticket, char* error, size_t error_bytes) {
   rdmad::ring::Refusal refusal;
   if (std::unique_ptr<Attachment> attachment = Attachment::Open(ticket, nullptr, refusal)) {
-    return new rdmad_reader{.attachment = std::move(attachment), .in_place = true};
+    return new rdmad_reader{.attachments = {std::move(attachment), {}, false}, .in_place = true};
   }
   if (refusal.error != 0) refusal.what += std::string(": ") + std::strerror(refusal.error);
   std::snprintf(error, error_bytes, "%s", refusal.what.c_str());
@@ -73,14 +95,14 @@ rdmad_reader* rdmad_ring_open(const char* ticket, char* error, size_t error_byte
 }
 
 void rdmad_ring_note_missed(rdmad_reader* reader, uint64_t count) {
-  reader->attachment->NoteMissed(count);
+  reader->attachments.current()->NoteMissed(count);
 }
 
-void rdmad_ring_hang_up(rdmad_reader* reader) { reader->attachment->HangUp(); }
+void rdmad_ring_hang_up(rdmad_reader* reader) { reader->attachments.current()->HangUp(); }
 
 void rdmad_reader_close(rdmad_reader* reader) {
   // gRPC is the parent's, and must be left alone.
-  if (reader != nullptr && reader->attachment->is_inherited()) {
+  if (reader != nullptr && reader->process != getpid()) {
     static_cast<void>(reader->lease.release());  // NOLINT(bugprone-unused-return-value)
   }
   delete reader;
@@ -90,7 +112,10 @@ int rdmad_reader_read(rdmad_reader* reader, rdmad_batch* batch, size_t most_fram
                       int64_t timeout_ns) {
   *batch = {};
   if (!reader->error.empty()) return RDMAD_ERROR;
-  Attachment& attachment = *reader->attachment;
+  if (reader->attachments.current() == nullptr) {
+    return rdmad::ring::Rejoin(*reader, std::chrono::nanoseconds(std::max<int64_t>(timeout_ns, 0)));
+  }
+  Attachment& attachment = *reader->attachments.current();
   reader->has_copies =
       !reader->in_place && (!attachment.terms().is_waited_for || attachment.payloads().has_pages());
   const rdmad::ring::Batch& read = reader->batch;
@@ -100,8 +125,12 @@ int rdmad_reader_read(rdmad_reader* reader, rdmad_batch* batch, size_t most_fram
                                       .copies = reader->has_copies ? &reader->copies : nullptr});
   if (outcome != Attachment::Outcome::kRead) {
     reader->error = rdmad::ring::Explain(outcome, reader->lease.get());
-    return RDMAD_ERROR;
+    if (!reader->error.empty()) return RDMAD_ERROR;
+    reader->batch.rows.clear();
+    reader->attachments.Retire();
+    return RDMAD_OK;
   }
+  reader->attachments.Note(read);
   batch->end_sequence = read.end_sequence;
   if (read.empty()) return read.is_last ? RDMAD_END : RDMAD_OK;
   rdmad::ring::DescribeEvents(*reader);
@@ -118,21 +147,27 @@ int rdmad_reader_read(rdmad_reader* reader, rdmad_batch* batch, size_t most_fram
 }
 
 void rdmad_reader_release(rdmad_reader* reader, uint64_t before_sequence) {
-  reader->attachment->ReleaseBefore(before_sequence);
+  reader->attachments.With(
+      before_sequence, [=](Attachment& attachment) { attachment.ReleaseBefore(before_sequence); });
 }
 
 int rdmad_reader_check(const rdmad_reader* reader, size_t index) {
   const rdmad::ring::Batch& batch = reader->batch;
   if (index >= batch.rows.size()) return RDMAD_UNKNOWN;
-  return static_cast<int>(reader->has_copies
-                              ? batch.rows[index].frame.integrity
-                              : reader->attachment->payloads().IntegrityInPlace(batch, index));
+  return static_cast<int>(
+      reader->has_copies
+          ? batch.rows[index].frame.integrity
+          : reader->attachments.current()->payloads().IntegrityInPlace(batch, index));
 }
 
 int rdmad_reader_prepare_to_wait(rdmad_reader* reader) {
-  return reader->attachment->PrepareToWait();
+  Attachment* const attachment = reader->attachments.current();
+  return attachment != nullptr ? attachment->PrepareToWait() : reader->lease->RejoinTimer();
 }
 
-void rdmad_reader_interrupt(rdmad_reader* reader) { reader->attachment->Interrupt(); }
+void rdmad_reader_interrupt(rdmad_reader* reader) {
+  reader->is_interrupted = true;
+  reader->attachments.With(0, [](Attachment& attachment) { attachment.Interrupt(); });
+}
 
 const char* rdmad_reader_error(const rdmad_reader* reader) { return reader->error.c_str(); }

@@ -1,12 +1,16 @@
 // What is behind <rdmad/reader.h>, but for rdmad_reader_open, which needs gRPC.
 #pragma once
 
+#include <unistd.h>
+
+#include <atomic>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "include/rdmad/reader.h"
 #include "ring/attachment.h"
+#include "ring/succession.h"
 
 namespace rdmad::ring {
 
@@ -15,18 +19,26 @@ class Lease {
  public:
   // Returns once the daemon has counted the releases.
   virtual ~Lease() = default;
-  // Once the daemon has dismissed the reader or gone.
+  // Once the daemon has dismissed the reader or gone. Empty if it is going to wait for the next.
   virtual std::string WhyOver() = 0;
+  // While it waits. Null after `timeout`, or with an `error` if it gives up.
+  virtual std::unique_ptr<Attachment> Rejoin(const ResumePoint& point,
+                                             std::chrono::nanoseconds timeout,
+                                             std::string& error) = 0;
+  // Becomes readable when it is time for another Rejoin.
+  virtual int RejoinTimer() = 0;
 };
 
 }  // namespace rdmad::ring
 
 struct rdmad_reader {  // NOLINT(readability-identifier-naming)
-  std::unique_ptr<rdmad::ring::Attachment> attachment;
+  rdmad::ring::Succession<rdmad::ring::Attachment> attachments;
   // It may be null. It ends first, so that the daemon sees a reader that leaves and not one that
   // died.
   std::unique_ptr<rdmad::ring::Lease> lease;
   bool in_place = false;
+  const pid_t process = getpid();
+  std::atomic<bool> is_interrupted = false;
 
   rdmad::ring::Batch batch;
   std::string copies;

@@ -20,6 +20,7 @@ enum class EventKind : uint8_t {
   kCounterGap = 5,
   kSenderRestarted = 6,
   kBlocked = 7,
+  kDaemonRestarted = 8,
 };
 
 // From the best to the worst.
@@ -35,6 +36,30 @@ struct Event {
   uint64_t repeat_count = 1;
   std::string reason;
   std::string text;
+};
+
+// Whether it says that frames are lost, or may be. A reset alone does not: every sender ends so.
+inline bool IsLoss(const Event& event) {
+  return event.kind == EventKind::kDropped || event.kind == EventKind::kCounterGap ||
+         (event.kind == EventKind::kDaemonRestarted && event.certainty != Certainty::kExact);
+}
+
+// How far a named reader has come, so that a later attachment gives it nothing twice.
+struct Progress {
+  // After each batch.
+  void Note(std::span<const Event> events, uint64_t end_sequence) {
+    if (end_sequence > next_sequence) *this = {end_sequence};
+    for (const Event& event : events) {
+      if (event.sequence < next_sequence) continue;
+      told_time_ns = std::max(told_time_ns, event.time_ns);
+      told_lost_count += event.lost_count;
+    }
+  }
+
+  uint64_t next_sequence = 0;
+  // Of the events before that frame that it has had: the latest time, and the sum.
+  int64_t told_time_ns = 0;
+  uint64_t told_lost_count = 0;
 };
 
 // Appends it, but makes one of like events before the same frame.

@@ -52,19 +52,42 @@ std::optional<uint64_t> EventReader::LostEarlier(const View& view, uint64_t sequ
   return lost;
 }
 
-EventReader::EventReader(const View& view, uint64_t sequence, bool is_new, uint64_t lost_earlier)
+EventReader::EventReader(const View& view, const Progress& start, bool is_new,
+                         uint64_t lost_earlier)
     : view_(view),
-      next_(FirstFrom(view, sequence)),
-      lost_told_(LostEarlier(view, sequence).value_or(lost_earlier)) {
+      next_(FirstFrom(view, start.next_sequence)),
+      lost_told_(LostEarlier(view, start.next_sequence).value_or(lost_earlier)) {
+  const uint64_t sequence = start.next_sequence;
   const uint64_t failure = view.header->failure.load();
   std::vector<Event> past;
   if (is_new) ReadEntries(sequence + 1, sequence, past);
+  if (start.told_time_ns != 0) SkipTold(start);
   if (failure == 0) return;
   failure_ = Load(failure - 1);
   // Otherwise it is yet to be read.
-  const bool is_past = std::ranges::count(past, EventKind::kFailed, &Event::kind) > 0;
+  const bool is_past = std::ranges::count(past, EventKind::kFailed, &Event::kind) > 0 ||
+                       (failure_ && failure_->time_ns <= start.told_time_ns);
   if (!is_past && failure > next_) failure_.reset();
   if (failure_) failure_->sequence = sequence;
+}
+
+// An entry that is no later than what was told has been told whole. The rest of the sum is from
+// those that have grown since.
+void EventReader::SkipTold(const Progress& start) {
+  uint64_t left = start.told_lost_count;
+  for (const bool has_grown : {false, true}) {
+    for (uint64_t number = next_; number < view_.header->event_end.load(); ++number) {
+      const std::optional<Event> event = Load(number);
+      if (!event || event->sequence != start.next_sequence) break;
+      if ((event->time_ns > start.told_time_ns) != has_grown) continue;
+      Told& told = told_[number % told_.size()];
+      told.lost_count = std::min(left, event->lost_count);
+      if (!has_grown && told.lost_count == event->lost_count)
+        told.repeat_count = event->repeat_count;
+      left -= told.lost_count;
+      lost_told_ += told.lost_count;
+    }
+  }
 }
 
 void EventReader::ReadEntries(uint64_t before, uint64_t end, std::vector<Event>& events) {

@@ -14,10 +14,9 @@ class EventReader {
   // The frames that were lost in events with a lower sequence number, if the ring still shows that.
   static std::optional<uint64_t> LostEarlier(const View& view, uint64_t sequence);
 
-  // It starts with the events before the frame `sequence`, but a new reader only with those that
-  // are yet to come. `lost_earlier` is for when those are gone. A failure that lasts is always
-  // told.
-  EventReader(const View& view, uint64_t sequence, bool is_new, uint64_t lost_earlier);
+  // It starts with the events that `start` has not had, but a new reader only with those that are
+  // yet to come. `lost_earlier` is for when those are gone. A failure that lasts is always told.
+  EventReader(const View& view, const Progress& start, bool is_new, uint64_t lost_earlier);
 
   // Appends what is new of the events with a sequence number below `before`. `end` is the ring's,
   // as it was before this call.
@@ -33,6 +32,7 @@ class EventReader {
     uint64_t repeat_count = 0;
   };
 
+  void SkipTold(const Progress& start);
   void ReadEntries(uint64_t before, uint64_t end, std::vector<Event>& events);
   // Goes on to the oldest entries that there are, and says what was lost in those that are gone.
   std::optional<Event> CatchUp();

@@ -5,6 +5,29 @@
 
 namespace rdmad::ring {
 
+EventWriter::EventWriter(const View& view) : view_(view), end_(view.header->event_end.load()) {
+  Header& header = *view.header;
+  const uint64_t begun = header.events_begun.load();
+  const uint64_t oldest = begun - std::min<uint64_t>(begun, view.shape().event_capacity);
+  // Those after frames that were never published have been told to nobody.
+  while (end_ > oldest && view.event(end_ - 1).sequence.load() > header.end.load()) --end_;
+  header.event_end.store(end_);
+  first_open_ = end_;
+  if (end_ <= oldest) return;
+
+  sequence_ = view.event(end_ - 1).sequence.load();
+  lost_total_ = lost_earlier_ = view.event(end_ - 1).lost_earlier.load();
+  for (; first_open_ > oldest && view.event(first_open_ - 1).sequence.load() == sequence_;
+       --first_open_) {
+    const EventEntry& entry = view.event(first_open_ - 1);
+    lost_total_ += entry.lost_count.load();
+    causes_[entry.cause.load() % kMostCauses].entry_end = first_open_;
+  }
+  for (const Text& text : std::span(view.texts, Text::kCount)) {
+    last_text_ = std::max(last_text_, text.number.load());
+  }
+}
+
 void EventWriter::Add(uint64_t sequence, const News& news) {
   constexpr auto kRelease = std::memory_order_release;
   Header& header = *view_.header;
@@ -24,13 +47,14 @@ void EventWriter::Add(uint64_t sequence, const News& news) {
   const bool is_new = cause.entry_end <= first_open_;
   if (is_new) {
     cause.entry_end = end_ + 1;
-    header.events_begun.store(end_ + 1, kRelease);
+    header.events_begun.store(std::max(end_ + 1, header.events_begun.load()), kRelease);
   }
   EventEntry& entry = view_.event(cause.entry_end - 1);
   if (is_new) {
     entry.sequence.store(sequence, kRelease);
     entry.lost_earlier.store(lost_earlier_, kRelease);
     entry.kind.store(news.kind, kRelease);
+    entry.cause.store(news.cause, kRelease);
     entry.is_first.store(end_ == first_open_, kRelease);
   }
   entry.text.store(cause.text, kRelease);
@@ -42,7 +66,9 @@ void EventWriter::Add(uint64_t sequence, const News& news) {
   if (is_new) header.event_end.store(++end_, kRelease);
 
   if (news.kind == EventKind::kFailed) header.failure.store(cause.entry_end, kRelease);
-  if (news.kind == EventKind::kReset) header.failure.store(0, kRelease);
+  if (news.kind == EventKind::kReset || news.kind == EventKind::kDaemonRestarted) {
+    header.failure.store(0, kRelease);
+  }
   (is_new || news.kind != EventKind::kDropped ? has_news_ : has_more_) = true;
 }
 

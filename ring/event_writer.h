@@ -26,7 +26,13 @@ class EventWriter {
     std::initializer_list<std::string_view> text;
   };
 
-  explicit EventWriter(const View& view) : view_(view) {}
+  // It goes on where an earlier writer of this ring has stopped, at whatever moment.
+  explicit EventWriter(const View& view);
+
+  // The frames that were lost in the events before the frame `sequence`, if that is the next.
+  uint64_t LostJustBefore(uint64_t sequence) const {
+    return sequence == sequence_ ? lost_total_ - lost_earlier_ : 0;
+  }
 
   // `sequence` never goes down, and that frame is not yet published.
   void Add(uint64_t sequence, const News& news);

@@ -38,6 +38,7 @@ struct Welcome {
   uint64_t trailer_offset = 0;
   uint64_t first_sequence = 0;
   uint64_t lost_earlier = 0;
+  Progress progress;
   // While frames flow, it waits for so many, but no longer than this.
   uint64_t frames_to_gather = 1;
   uint64_t gather_ns = 0;

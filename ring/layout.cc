@@ -66,7 +66,8 @@ View View::Create(std::byte* memory, const Shape& shape, uint64_t endpoint_id) {
 std::optional<View> View::Find(std::span<std::byte> memory) {
   if (memory.size() < sizeof(SlotsTrailer) + sizeof(Header)) return std::nullopt;
   const uint64_t offset = reinterpret_cast<const SlotsTrailer*>(memory.data())->ring_offset;
-  if (offset == 0 || offset > memory.size() - sizeof(Header)) return std::nullopt;
+  if (offset == 0 || offset % alignof(Header) != 0 || offset > memory.size() - sizeof(Header))
+    return std::nullopt;
   const Shape& shape = PartAt<Header>(memory.data(), offset)->shape;
   if (shape.version != kVersion || shape.total_bytes > memory.size()) return std::nullopt;
   return ViewOf(memory.data(), shape);

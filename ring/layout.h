@@ -36,6 +36,7 @@ struct Shape {
   static constexpr uint32_t kHasCrcMask = 2;
 
   static Shape Of(const Contents& contents);
+  bool operator==(const Shape&) const = default;
 
   uint32_t version = kVersion;
   uint32_t slot_count = 0;
@@ -68,6 +69,8 @@ struct Header {
   std::atomic<uint64_t> events_begun = 0;
   // Set once no frame or event will follow.
   std::atomic<uint32_t> ended = 0;
+  // Rises when a later daemon takes the ring over. That dismisses every reader.
+  std::atomic<uint32_t> adoptions = 0;
 
   // How many frames a lossless reader can hold before the sender waits: the slots, or fewer.
   alignas(64) std::atomic<uint64_t> window = 0;
@@ -92,6 +95,8 @@ struct EventEntry {
   std::atomic<Certainty> certainty{};
   // Whether it is the first with its sequence number.
   std::atomic<bool> is_first = false;
+  // See EventWriter::News.
+  std::atomic<uint8_t> cause = 0;
 };
 
 // An event's reason and text, each ending in a zero byte. Number n, from 1, is at n modulo kCount.

@@ -23,8 +23,8 @@ Reader::Reader(const View& view, Cursor& cursor, const Terms& terms, std::string
       takes_all_(terms.channels.all()),
       name_(std::move(name)),
       news_seen_(view.header->news.load()),
-      events_(view, terms.first_sequence, terms.is_new, terms.lost_earlier),
-      next_(terms.first_sequence),
+      events_(view, terms.start(), terms.is_new, terms.lost_earlier),
+      next_(terms.start().next_sequence),
       released_(terms.first_sequence) {
   if (events_.has_unread()) news_seen_ = kNever;
 }
@@ -142,7 +142,9 @@ void Reader::AddEvents(Batch& batch, bool flush) {
   }
   for (const Event& event : events) {
     if (event.kind == EventKind::kFailed) has_told_failure_ = true;
-    if (event.kind == EventKind::kReset) has_told_failure_ = false;
+    if (event.kind == EventKind::kReset || event.kind == EventKind::kDaemonRestarted) {
+      has_told_failure_ = false;
+    }
   }
   batch.events = std::move(events);
 }

@@ -35,9 +35,15 @@ struct Batch {
 
 // What the daemon has granted a reader.
 struct Terms {
+  Progress start() const {
+    return progress.next_sequence >= first_sequence ? progress : Progress{first_sequence};
+  }
+
   uint64_t first_sequence = 0;
-  // These two are for its EventReader.
+  // These three are for its EventReader.
   uint64_t lost_earlier = 0;
+  // If that is past the first frame, the reader has those between already, and still holds them.
+  Progress progress;
   bool is_new = true;
   // Whether it releases its frames itself, and whether they are sure to stay until then.
   bool is_lossless = false;
@@ -54,7 +60,9 @@ class Reader {
   const View& view() const { return view_; }
   const Terms& terms() const { return terms_; }
   // Once this is so, nothing that was read in place since it was last asked can be trusted.
-  bool is_dismissed() const { return cursor_.dismissed.load() != 0; }
+  bool is_dismissed() const {
+    return cursor_.dismissed.load() != 0 || view_.header->adoptions.load() != adoptions_;
+  }
 
   // Reading takes two steps, between which payloads can be copied. Peek fills `batch` with frames.
   void Peek(Batch& batch, size_t most_frames);
@@ -90,7 +98,7 @@ class Reader {
  private:
   // Returns where it has stopped.
   uint64_t Fill(Batch& batch, uint64_t begin, uint64_t end) const;
-  void Advance(uint64_t first, uint64_t end, uint64_t missed, uint64_t kept);
+  void Advance(uint64_t first, uint64_t end, uint64_t missed, uint64_t wanted);
   void AddEvents(Batch& batch, bool flush);
   // Needs mutex_.
   void Settle(uint64_t sequence);
@@ -100,6 +108,7 @@ class Reader {
   const Terms terms_;
   const bool takes_all_;
   const std::string name_;
+  const uint32_t adoptions_ = view_.header->adoptions.load();
 
   // The reading thread's: what Peek saw, and the events that are not yet told.
   uint64_t news_seen_;

@@ -15,6 +15,7 @@ namespace rdmad {
 namespace {
 
 constexpr std::string_view kUnixScheme = "unix:";
+constexpr int kClientRedialMs = 100;
 
 absl::StatusOr<Target> ParseUnix(std::string_view path) {
   if (path.starts_with("///")) path.remove_prefix(2);
@@ -73,6 +74,9 @@ std::shared_ptr<grpc::Channel> OpenChannel(const Target& target, const std::opti
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   if (caller == Caller::kClient) {
     arguments.SetMaxReceiveMessageSize(-1);
+    // A reader that waits for a restart is to find the daemon soon after it is back.
+    arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, kClientRedialMs);
+    arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, kClientRedialMs);
     if (!target.is_unix()) {
       arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kClientPingMs);
       arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kClientPingTimeoutMs);
@@ -96,15 +100,17 @@ std::shared_ptr<grpc::Channel> OpenChannel(const Target& target, const std::opti
                                    credentials, arguments);
 }
 
+bool IsSilence(const absl::Status& failure) {
+  return absl::StrContains(failure.message(), "timeout") ||
+         absl::StrContains(failure.message(), "timed out");
+}
+
 std::string_view ConnectionHint(const Target& target, bool has_tls, const absl::Status& failure) {
   if (target.is_unix() && absl::StrContains(failure.message(), "Permission denied")) {
     return "; and that this user is in the socket's group";
   }
   if (target.is_unix() || absl::StrContains(failure.message(), "Connection refused")) return "";
-  if (absl::StrContains(failure.message(), "timeout") ||
-      absl::StrContains(failure.message(), "timed out")) {
-    return "; and that its host can still be reached";
-  }
+  if (IsSilence(failure)) return "; and that its host can still be reached";
   return has_tls ? "; and that it has TLS, that its certificate names that host, and that each "
                    "side has a certificate from the other's authority"
                  : "; and whether it needs TLS";

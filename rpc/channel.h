@@ -50,6 +50,9 @@ enum class Caller { kClient, kDaemon };
 std::shared_ptr<grpc::Channel> OpenChannel(const Target& target, const std::optional<Tls>& tls = {},
                                            Caller caller = Caller::kClient);
 
+// Whether gRPC has given up on a connection from which nothing came, not even a refusal.
+bool IsSilence(const absl::Status& failure);
+
 // What else to check, as the end of a sentence, when gRPC gives `failure` for a connection.
 std::string_view ConnectionHint(const Target& target, bool has_tls, const absl::Status& failure);
 

@@ -121,6 +121,11 @@ v1::FrameMetadata ToProto(const FrameMetadata& metadata) {
   return proto;
 }
 
+FrameMetadata MetadataOf(const v1::FrameMetadata& proto) {
+  return {proto.seconds(), proto.written_bytes(), proto.nanoseconds(), proto.flags(),
+          proto.psn(),     proto.crc(),           proto.frame_number()};
+}
+
 v1::Event ToProto(const Event& event) {
   v1::Event proto;
   proto.set_kind(static_cast<v1::Event::Kind>(event.kind));

@@ -15,6 +15,7 @@ namespace rdmad {
 
 v1::Address ToProto(const Address& address);
 v1::FrameMetadata ToProto(const FrameMetadata& metadata);
+FrameMetadata MetadataOf(const v1::FrameMetadata& proto);
 v1::Event ToProto(const Event& event);
 Event EventOf(const v1::Event& proto);
 

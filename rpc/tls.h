@@ -22,6 +22,8 @@ struct Tls {
   // Checks them too, since gRPC would only fail each handshake, and not say why.
   static absl::StatusOr<std::optional<Tls>> Load(const TlsFiles& files);
 
+  bool operator==(const Tls&) const = default;
+
   std::string ca;
   std::string cert;
   std::string key;

@@ -8,14 +8,19 @@
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 #include <grpcpp/server_posix.h>
+#include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include <list>
 #include <map>
 
+#include "absl/strings/str_join.h"
 #include "base/status.h"
 #include "base/thread.h"
+#include "server/caretaker.h"
+#include "server/certificates.h"
 #include "server/connections/acceptor.h"
+#include "server/endpoints/shutdown.h"
 #include "server/metrics/metrics.h"
 #include "server/metrics/metrics_server.h"
 #include "server/services/heartbeat.h"
@@ -23,6 +28,7 @@
 #include "server/startup/cpu_list.h"
 #include "server/startup/declared.h"
 #include "server/startup/listener.h"
+#include "server/startup/restore.h"
 
 namespace rdmad {
 namespace {
@@ -36,27 +42,51 @@ constexpr int kMostGrpcThreads = 64;
 // For connections, and requests that have not yet reached a gate. Beyond it gRPC ends calls.
 constexpr size_t kMostGrpcBytes = size_t{2} << 30;
 
-std::shared_ptr<grpc::ServerCredentials> CredentialsOf(const Tls& tls) {
-  grpc::SslServerCredentialsOptions options(
-      tls.ca.empty() ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
-                     : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
-  options.pem_root_certs = tls.ca;
-  options.pem_key_cert_pairs.push_back({tls.key, tls.cert});
-  return grpc::SslServerCredentials(options);
+// How long attached readers get to finish.
+constexpr std::chrono::milliseconds kDrainTime{800};
+
+// A name that is taken must not keep a daemon from starting that was given none.
+absl::StatusOr<std::unique_ptr<Dataplane>> StartDataplane(DaemonSettings& settings) {
+  absl::StatusOr<std::unique_ptr<Dataplane>> named = Dataplane::Start(settings.dataplane);
+  const absl::Status& failure = named.status();
+  if (settings.dataplane.name.empty() ||
+      !(absl::IsAlreadyExists(failure) || absl::IsPermissionDenied(failure))) {
+    return named;
+  }
+  if (absl::IsAlreadyExists(failure) && !settings.document.config.name().empty()) {
+    return absl::AlreadyExistsError(std::string(failure.message()) +
+                                    "; stop it, or give another --name");
+  }
+  spdlog::error(
+      "{}, so it is left alone, and no frame will outlive this daemon; give it another --name",
+      std::string(failure.message()));
+  settings.dataplane.name.clear();
+  return Dataplane::Start(settings.dataplane);
+}
+
+void LogReload(const v1::ReloadResponse& done) {
+  spdlog::info("reloaded: {} endpoints created, {} replaced, {} reconnected and {} deleted{}",
+               done.created_size(), done.replaced_size(), done.reconnected_size(),
+               done.deleted_size(), done.certificates_changed() ? "; new certificates" : "");
+  if (done.needs_restart().empty()) return;
+  spdlog::warn("these keys have changed, and take effect only at the next start: {}",
+               absl::StrJoin(done.needs_restart(), ", "));
 }
 
 class GrpcDaemon final : public Daemon {
  public:
-  GrpcDaemon(DaemonSettings settings, std::unique_ptr<Dataplane> dataplane,
+  GrpcDaemon(DaemonSettings settings, Reread reread, std::unique_ptr<Dataplane> dataplane,
              std::unique_ptr<RingListener> rings, std::unique_ptr<StreamPump> pump,
              std::unique_ptr<PeerDirectory> peers)
       : settings_(std::move(settings)),
+        reread_(std::move(reread)),
         dataplane_(std::move(dataplane)),
         peers_(std::move(peers)),
         rings_(std::move(rings)),
         pump_(std::move(pump)) {}
 
   ~GrpcDaemon() override {
+    const Clock::time_point drained_by = Clock::now() + kDrainTime;
     for (Listener& listener : listeners_) {
       listener.acceptor.reset();
       if (listener.settings.address.is_unix()) unlink(listener.settings.address.path.c_str());
@@ -65,25 +95,45 @@ class GrpcDaemon final : public Daemon {
     metrics_.reset();
     for (const Listener& listener : listeners_)
       listener.server->GetHealthCheckService()->Shutdown();
-    const absl::Status stopping =
-        absl::UnavailableError("rdmad is shutting down, and its endpoints go with it");
-    pump_->EndStreams(stopping);
+    caretaker_.reset();
+    const absl::Status stopping = absl::UnavailableError(
+        dataplane_->keeps_endpoints()
+            ? "rdmad is shutting down, and keeps only the endpoints that have a named reader"
+            : "rdmad is shutting down, and its endpoints go with it");
+    std::unique_lock no_reload(reload_mutex_);
+    const std::vector<EndpointRegistry::Handle> endpoints = registry_.Close(stopping);
+    no_reload.unlock();
     peers_->Shutdown();
     // Before the servers, which wait for every call: this is what ends sends in flight.
-    registry_.Shutdown(stopping);
+    SuspendAll(endpoints);
+    AwaitReaders(endpoints, drained_by);
+    pump_->EndStreams(stopping);
+    LeaveAll(endpoints);
     const auto until = std::chrono::system_clock::now() + kShutdownGrace;
     for (const Listener& listener : listeners_) listener.server->Shutdown(until);
   }
 
   absl::Status Serve() {
-    RDMAD_RETURN_IF_ERROR(
-        StartDeclared(settings_.document, registry_, connector_, pools_.handshakes));
+    RDMAD_RETURN_IF_ERROR(StartEndpoints());
+    caretaker_.emplace(*dataplane_, *rings_, registry_);
+    if (settings_.tls) certificates_.emplace(*settings_.tls);
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     for (const ListenerSettings& listener : settings_.listeners)
       RDMAD_RETURN_IF_ERROR(Add(listener));
     if (Heartbeat::IsNeeded()) heartbeat_.emplace(listeners_.front().server->InProcessChannel({}));
     return metrics_address_ ? ServeMetrics(*metrics_address_) : absl::OkStatus();
+  }
+
+  absl::StatusOr<v1::ReloadResponse> Reload(bool force) override {
+    const std::lock_guard lock(reload_mutex_);
+    absl::StatusOr<v1::ReloadResponse> done = ReloadLocked(force);
+    if (done.ok()) {
+      LogReload(*done);
+    } else {
+      spdlog::error("cannot reload: {}", std::string(done.status().message()));
+    }
+    return done;
   }
 
   std::vector<ListenerSettings> listeners() const override {
@@ -100,9 +150,44 @@ class GrpcDaemon final : public Daemon {
     std::unique_ptr<Gate> gate;
     // A service belongs to one server.
     std::map<std::string, std::unique_ptr<grpc::Service>> services;
+    std::shared_ptr<grpc::ServerCredentials> credentials;
     std::unique_ptr<grpc::Server> server;
     std::unique_ptr<Acceptor> acceptor;
   };
+
+  absl::Status StartEndpoints() {
+    const state::Path folder = dataplane_->shared_folder().value();
+    WarnOfOtherFolders(folder.parent_path(), folder);
+    const auto start_declared = [this] { return declared_.Start(settings_.document); };
+    if (!dataplane_->keeps_endpoints()) return start_declared();
+    RDMAD_ASSIGN_OR_RETURN(const auto reconnections,
+                           RestoreEndpoints(*dataplane_, settings_, registry_, start_declared));
+    for (const v1::ConnectEndpointRequest& request : reconnections) {
+      RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request.name()));
+      const absl::Status connected =
+          ConnectPatiently(endpoint, request, connector_, pools_.handshakes);
+      if (!connected.ok())
+        spdlog::warn("cannot connect again: {}", std::string(connected.message()));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<v1::ReloadResponse> ReloadLocked(bool force) {
+    RDMAD_ASSIGN_OR_RETURN(const DaemonSettings wanted, reread_());
+    // The limits and the workers stay as they are.
+    DaemonSettings in_force = settings_;
+    in_force.document = wanted.document;
+    RDMAD_RETURN_IF_ERROR(CheckDeclared(in_force));
+    RDMAD_ASSIGN_OR_RETURN(v1::ReloadResponse done, declared_.Reload(wanted.document, force));
+    const std::vector<std::string> keys = KeysThatNeedRestart(settings_, wanted);
+    done.mutable_needs_restart()->Add(keys.begin(), keys.end());
+    if (certificates_ && std::ranges::count(keys, "tls") == 0 &&
+        certificates_->Replace(*wanted.tls)) {
+      peers_->SetTls(*wanted.tls);
+      done.set_certificates_changed(true);
+    }
+    return done;
+  }
 
   void Configure(const ListenerSettings& listener, grpc::ServerBuilder& builder) const {
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
@@ -126,18 +211,20 @@ class GrpcDaemon final : public Daemon {
                                                      users, quotas_)};
     listener.services["rdmad.v1.Peer"] = MakePeerService(*listener.gate, registry_);
     if (wanted.role != v1::Config::PEER) {
-      listener.services["rdmad.v1.Control"] = MakeControlService(
-          *listener.gate, registry_, events_, *pump_, connector_, pools_, settings_.dataplane);
+      listener.services["rdmad.v1.Control"] =
+          MakeControlService(*listener.gate, registry_, events_, *pump_, connector_, pools_,
+                             settings_.dataplane, [this](bool force) { return Reload(force); });
       listener.services["rdmad.v1.Data"] =
           MakeDataService(*listener.gate, registry_, *pump_, *rings_, sends_);
     }
     grpc::ServerBuilder builder;
     Configure(wanted, builder);
+    listener.credentials =
+        wanted.has_tls ? certificates_->MakeCredentials() : grpc::InsecureServerCredentials();
     using Experimental = grpc::ServerBuilder::experimental_type;
     const std::shared_ptr<grpc::experimental::ExternalConnectionAcceptor> tcp =
         builder.experimental().AddExternalConnectionAcceptor(
-            Experimental::ExternalConnectionType::FROM_FD,
-            wanted.has_tls ? CredentialsOf(*settings.tls) : grpc::InsecureServerCredentials());
+            Experimental::ExternalConnectionType::FROM_FD, listener.credentials);
     for (const auto& [name, service] : listener.services) builder.RegisterService(service.get());
     listener.server = builder.BuildAndStart();
     if (listener.server == nullptr) {
@@ -177,6 +264,8 @@ class GrpcDaemon final : public Daemon {
 
   // Each uses those above it, and is destroyed before them.
   const DaemonSettings settings_;
+  const Reread reread_;
+  std::optional<Certificates> certificates_;
   CallQuotas quotas_{settings_.limits.streams};
   const std::unique_ptr<Dataplane> dataplane_;
   const std::unique_ptr<PeerDirectory> peers_;
@@ -188,6 +277,9 @@ class GrpcDaemon final : public Daemon {
   const Connector connector_{*peers_, links_};
   ControlPools pools_;
   TaskPool sends_{"rdmad-send", 2};
+  std::mutex reload_mutex_;
+  DeclaredEndpoints declared_{registry_, connector_, pools_.handshakes};
+  std::optional<Caretaker> caretaker_;
   std::list<Listener> listeners_;
   std::optional<Heartbeat> heartbeat_;
   std::optional<Target> metrics_address_ = settings_.metrics;
@@ -196,18 +288,19 @@ class GrpcDaemon final : public Daemon {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(DaemonSettings settings) try {
+absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(DaemonSettings settings, Reread reread) try {
   for (const ListenerSettings& listener : settings.listeners)
     RDMAD_RETURN_IF_ERROR(CheckCanListen(listener.address));
   if (settings.metrics) RDMAD_RETURN_IF_ERROR(CheckCanListen(*settings.metrics));
-  RDMAD_ASSIGN_OR_RETURN(auto dataplane, Dataplane::Start(settings.dataplane));
+  RDMAD_ASSIGN_OR_RETURN(auto dataplane, StartDataplane(settings));
   KeepOff(settings.dataplane.cpus);
   RDMAD_ASSIGN_OR_RETURN(auto rings, RingListener::Start(dataplane->shared_folder().value(),
                                                          settings.dataplane.group));
   RDMAD_ASSIGN_OR_RETURN(auto pump, StreamPump::Start());
   auto peers = PeerDirectory::OverGrpc(settings.tls);
-  auto daemon = std::make_unique<GrpcDaemon>(std::move(settings), std::move(dataplane),
-                                             std::move(rings), std::move(pump), std::move(peers));
+  auto daemon =
+      std::make_unique<GrpcDaemon>(std::move(settings), std::move(reread), std::move(dataplane),
+                                   std::move(rings), std::move(pump), std::move(peers));
   RDMAD_RETURN_IF_ERROR(daemon->Serve());
   return daemon;
 } catch (const std::system_error& error) {

@@ -7,6 +7,7 @@
 #include <array>
 #include <csignal>
 #include <cstring>
+#include <filesystem>
 #include <iostream>
 
 #include "absl/strings/str_join.h"
@@ -36,15 +37,35 @@ void Declare(CLI::App& app, const DaemonFlag& flag) {
   if (flag.repeatable) option.multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
-absl::StatusOr<DaemonSettings> SettingsOf(const CLI::App& app) {
+FlagValues ValuesOf(const CLI::App& app) {
   FlagValues values;
   for (const DaemonFlag& flag : DaemonFlags()) {
     if (app.count(flag.name) > 0) values[flag.name] = app.get_option(flag.name)->results();
   }
+  return values;
+}
+
+absl::StatusOr<DaemonSettings> SettingsOf(const FlagValues& values) {
   RDMAD_ASSIGN_OR_RETURN(config::Document document, ApplyFlags(values));
   RDMAD_ASSIGN_OR_RETURN(DaemonSettings settings, CheckSettings(std::move(document)));
+  settings.has_file = values.contains("--config");
   RDMAD_RETURN_IF_ERROR(CheckDeclared(settings));
   return settings;
+}
+
+absl::StatusOr<DaemonSettings> Reread(const FlagValues& values) {
+  if (!values.contains("--config")) {
+    return absl::FailedPreconditionError(
+        "rdmad was started without --config, so there is no file to read");
+  }
+  // A pipe would now be empty, which would mean no endpoints.
+  const std::string& path = values.at("--config").front();
+  if (std::error_code error;
+      std::filesystem::exists(path, error) && !std::filesystem::is_regular_file(path, error)) {
+    return absl::FailedPreconditionError(Quote(path) +
+                                         " is no plain file, so it cannot be read again");
+  }
+  return SettingsOf(values);
 }
 
 // Sockets and pinned slots are what the daemon is for, so it takes all that it is allowed.
@@ -58,13 +79,13 @@ void RaiseSoftLimits() {
 }
 
 // Before any thread starts, so that only sigwait sees them.
-sigset_t BlockStopSignals() {
+sigset_t BlockSignals(bool hangup_reloads) {
   sigset_t stop_signals;
   sigemptyset(&stop_signals);
   sigaddset(&stop_signals, SIGINT);
   sigaddset(&stop_signals, SIGTERM);
   // Unless nohup has asked otherwise.
-  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) {
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN || hangup_reloads) {
     std::signal(SIGHUP, SIG_DFL);
     sigaddset(&stop_signals, SIGHUP);
   }
@@ -95,15 +116,19 @@ void Announce(const Daemon& daemon) {
   std::cout.flush();
 }
 
-absl::Status Serve(const DaemonSettings& settings, const sigset_t& stop_signals) {
+absl::Status Serve(const DaemonSettings& settings, const FlagValues& values,
+                   const sigset_t& signals) {
   RaiseSoftLimits();
-  RDMAD_ASSIGN_OR_RETURN(const auto daemon, Daemon::Start(settings));
+  RDMAD_ASSIGN_OR_RETURN(const auto daemon,
+                         Daemon::Start(settings, [&] { return Reread(values); }));
   spdlog::info("workers are pinned to CPUs {}", absl::StrJoin(settings.dataplane.cpus, ","));
-  if (AwaitOutput(stop_signals)) Announce(*daemon);
+  if (AwaitOutput(signals)) Announce(*daemon);
   NotifyServiceManager("READY=1");
 
   int signal = 0;
-  sigwait(&stop_signals, &signal);
+  while (sigwait(&signals, &signal) == 0 && signal == SIGHUP && values.contains("--config")) {
+    daemon->Reload(/*force=*/false).IgnoreError();
+  }
   NotifyServiceManager("STOPPING=1");
   spdlog::info("stopping on SIG{}", sigabbrev_np(signal));
   return absl::OkStatus();
@@ -122,7 +147,8 @@ int Main(int argc, char** argv) {
     return kUsageError;
   }
 
-  const absl::StatusOr<DaemonSettings> settings = SettingsOf(app);
+  const FlagValues values = ValuesOf(app);
+  const absl::StatusOr<DaemonSettings> settings = SettingsOf(values);
   if (!settings.ok()) {
     std::cerr << "rdmad: " << settings.status().message() << "\n";
     return kUsageError;
@@ -133,12 +159,12 @@ int Main(int argc, char** argv) {
     return 0;
   }
 
-  const sigset_t stop_signals = BlockStopSignals();
+  const sigset_t signals = BlockSignals(values.contains("--config"));
   // Otherwise libibverbs keeps the objects of a NIC that has been unplugged.
   setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", /*replace=*/0);
   SkipDeadlockSearch();
   StartLogging(settings->document.config.log());
-  const absl::Status served = Serve(*settings, stop_signals);
+  const absl::Status served = Serve(*settings, values, signals);
   if (!served.ok()) spdlog::error("{}", std::string(served.message()));
   const int status = served.ok() ? 0 : 1;
   if (!StopLogging()) std::_Exit(status);

@@ -1,9 +1,12 @@
 #include <google/protobuf/util/time_util.h>
 
+#include <sys/timerfd.h>
+
 #include <cstdio>
 #include <cstdlib>
 
 #include "base/status.h"
+#include "base/unique_fd.h"
 #include "client/cpp/client.h"
 #include "ring/c_reader.h"
 #include "rpc/channel.h"
@@ -15,12 +18,37 @@ std::string TextOf(const char* text) { return text != nullptr ? text : ""; }
 
 class GrpcLease final : public ring::Lease {
  public:
-  explicit GrpcLease(std::unique_ptr<SubscribeCall> call) : call_(std::move(call)) {}
+  GrpcLease(std::unique_ptr<SubscribeCall> call, Rejoiner rejoiner)
+      : call_(std::move(call)), rejoiner_(std::move(rejoiner)) {}
 
-  std::string WhyOver() override { return std::string(WhyRingIsOver(*call_).message()); }
+  std::string WhyOver() override {
+    const absl::Status end = WhyRingIsOver(*call_);
+    return rejoiner_.Begin(end)    ? ""
+           : end.message().empty() ? end.ToString()
+                                   : std::string(end.message());
+  }
+
+  std::unique_ptr<ring::Attachment> Rejoin(const ring::ResumePoint& point,
+                                           std::chrono::nanoseconds timeout,
+                                           std::string& error) override {
+    auto joined = rejoiner_.Try(point, timeout);
+    error = std::string(joined.status().message());
+    if (!joined.ok() || !*joined) return nullptr;
+    call_ = std::move((*joined)->call);
+    return std::move((*joined)->ring);
+  }
+
+  int RejoinTimer() override {
+    if (!timer_.valid()) timer_ = UniqueFd(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
+    const itimerspec once{
+        .it_value = {.tv_nsec = std::chrono::nanoseconds(Rejoiner::kPause).count()}};
+    return timerfd_settime(timer_.get(), 0, &once, nullptr) == 0 ? timer_.get() : -1;
+  }
 
  private:
-  const std::unique_ptr<SubscribeCall> call_;
+  std::unique_ptr<SubscribeCall> call_;
+  Rejoiner rejoiner_;
+  UniqueFd timer_;
 };
 
 v1::SubscribeRequest RequestOf(const char* endpoint, const rdmad_reader_options& options) {
@@ -47,15 +75,20 @@ absl::StatusOr<rdmad_reader*> Open(const char* endpoint, const rdmad_reader_opti
       const auto client,
       Client::Create(server.empty() ? kDefaultTarget : server,
                      {TextOf(options.tls_ca), TextOf(options.tls_cert), TextOf(options.tls_key)}));
-  std::unique_ptr<SubscribeCall> call = client->StartSubscribe(request);
+  std::unique_ptr<SubscribeCall> call = client->SubscribeOpener()(request);
   RDMAD_ASSIGN_OR_RETURN(const auto first, call->Read(SubscribeCall::Deadline::clock::now() +
                                                       Client::kDefaultTimeout));
   if (!first) return absl::DeadlineExceededError("no answer from rdmad; check that it runs");
   auto ring = OpenRing(first->attachment());
   if (ring.ok()) {
-    return new rdmad_reader{.attachment = *std::move(ring),
-                            .lease = std::make_unique<GrpcLease>(std::move(call)),
-                            .in_place = options.in_place != 0};
+    Rejoiner rejoiner(client->SubscribeOpener(), request, first->attachment(),
+                      options.restart_timeout_ns == 0
+                          ? kDefaultRestartTimeout
+                          : std::chrono::nanoseconds(options.restart_timeout_ns));
+    return new rdmad_reader{
+        .attachments = {*std::move(ring), {first->attachment().first_sequence()}, rejoiner.is_on()},
+        .lease = std::make_unique<GrpcLease>(std::move(call), std::move(rejoiner)),
+        .in_place = options.in_place != 0};
   }
   // Or a reader that nobody knows of would stop the sender.
   if (first->attachment().reader_is_new()) {

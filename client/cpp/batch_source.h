@@ -9,6 +9,8 @@
 
 namespace rdmad {
 
+class Rejoiner;
+
 // Where a subscription's batches come from: the ring, or its Subscribe stream. Thread-safe, but for
 // one Read at a time.
 class BatchSource {
@@ -24,10 +26,18 @@ class BatchSource {
   static std::unique_ptr<BatchSource> OfRing(std::unique_ptr<SubscribeCall> call,
                                              std::unique_ptr<ring::Attachment> ring,
                                              bool has_payloads);
+  // Goes on from `first` to the next daemon, and the next.
+  static std::unique_ptr<BatchSource> Resuming(std::unique_ptr<BatchSource> first,
+                                               const Progress& start,
+                                               std::unique_ptr<Rejoiner> rejoiner,
+                                               bool has_payloads);
   virtual ~BatchSource() = default;
 
-  // Null unless payloads lie in shared memory.
+  // These two are for the reading thread. Null unless the last arrival's payloads lie in shared
+  // memory, where they stay until they are released.
   virtual const ring::Payloads* payloads() const { return nullptr; }
+  // Whether it is waiting for the daemon to come back.
+  virtual bool is_away() const { return false; }
 
   // Returns false if nothing came in time. A stream that has ended with OK gives OUT_OF_RANGE.
   virtual absl::StatusOr<bool> Read(Arrival& arrival, std::chrono::nanoseconds timeout) = 0;

@@ -91,11 +91,11 @@ struct Client::Connection {
         data(explain.channel) {}
 
   template <typename Request, typename Response>
-  absl::StatusOr<Response> Call(grpc::Status (ControlStub::*method)(grpc::ClientContext*,
-                                                                    const Request&, Response*),
-                                const Request& request) {
+  absl::StatusOr<Response> Call(
+      grpc::Status (ControlStub::*method)(grpc::ClientContext*, const Request&, Response*),
+      const Request& request, std::chrono::nanoseconds at_most = std::chrono::nanoseconds::max()) {
     grpc::ClientContext context;
-    context.set_deadline(std::chrono::system_clock::now() + timeout);
+    context.set_deadline(std::chrono::system_clock::now() + std::min(timeout, at_most));
     Response response;
     absl::Status status = explain((control.*method)(&context, request, &response));
     if (status.ok()) return response;
@@ -201,6 +201,19 @@ absl::StatusOr<v1::Reader> Client::DeleteReader(const v1::DeleteReaderRequest& r
   return connection_->Call(&ControlStub::DeleteReader, request);
 }
 
+absl::StatusOr<v1::Endpoint> Client::PeekAtEndpoint(const std::string& name,
+                                                    std::chrono::nanoseconds timeout) const {
+  v1::GetEndpointRequest request;
+  request.set_name(name);
+  return connection_->Call(&ControlStub::GetEndpoint, request, timeout);
+}
+
+absl::StatusOr<v1::ReloadResponse> Client::Reload(bool force) const {
+  v1::ReloadRequest request;
+  request.set_force(force);
+  return connection_->Call(&ControlStub::Reload, request);
+}
+
 absl::StatusOr<v1::ListEndpointsResponse> Client::ListEndpoints() const {
   v1::ListEndpointsResponse all;
   v1::ListEndpointsRequest request;
@@ -246,13 +259,15 @@ absl::StatusOr<std::unique_ptr<MappedFile>> Client::MapRegion(const std::string&
                          writable ? MappedFile::Access::kWrite : MappedFile::Access::kRead);
 }
 
-std::unique_ptr<SubscribeCall> Client::StartSubscribe(const v1::SubscribeRequest& first) const {
-  return std::make_unique<GrpcSubscribeCall>(connection_->data, first, connection_->explain);
+SubscribeCall::Opener Client::SubscribeOpener() const {
+  return [stub = connection_->data,
+          explain = connection_->explain](const v1::SubscribeRequest& first) mutable {
+    return std::make_unique<GrpcSubscribeCall>(stub, first, explain);
+  };
 }
 
 absl::StatusOr<std::unique_ptr<Subscription>> Client::Subscribe(
     const std::string& name, const SubscribeOptions& options) const {
-  const auto open = [&](const v1::SubscribeRequest& first) { return StartSubscribe(first); };
   const auto abandon = [&] {
     v1::DeleteReaderRequest request;
     request.set_name(name);
@@ -260,7 +275,7 @@ absl::StatusOr<std::unique_ptr<Subscription>> Client::Subscribe(
     request.set_force(true);
     DeleteReader(request).IgnoreError();
   };
-  return Subscription::Open({open, abandon, connection_->timeout}, name, options);
+  return Subscription::Open({SubscribeOpener(), abandon, connection_->timeout}, name, options);
 }
 
 std::unique_ptr<ResponseStream<v1::WatchEndpointsResponse>> Client::WatchEndpoints(

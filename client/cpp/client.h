@@ -53,12 +53,16 @@ class Client {
   absl::StatusOr<v1::Endpoint> ConnectEndpoint(const v1::ConnectEndpointRequest& request) const;
   // A generation of 0 means any.
   absl::StatusOr<v1::Endpoint> GetEndpoint(const std::string& name, uint64_t generation = 0) const;
+  // The same for a caller that has other things to do.
+  absl::StatusOr<v1::Endpoint> PeekAtEndpoint(const std::string& name,
+                                              std::chrono::nanoseconds timeout) const;
   absl::StatusOr<v1::Endpoint> ResetEndpoint(const std::string& name,
                                              uint64_t generation = 0) const;
   absl::StatusOr<v1::Endpoint> StopEndpoint(const std::string& name, uint64_t generation = 0) const;
   absl::StatusOr<v1::Endpoint> DeleteEndpoint(const std::string& name,
                                               const DeleteOptions& options = {}) const;
   absl::StatusOr<v1::Reader> DeleteReader(const v1::DeleteReaderRequest& request) const;
+  absl::StatusOr<v1::ReloadResponse> Reload(bool force = false) const;
   // All pages in one.
   absl::StatusOr<v1::ListEndpointsResponse> ListEndpoints() const;
 
@@ -85,8 +89,8 @@ class Client {
       const v1::WatchFramesRequest& request) const;
   std::unique_ptr<ResponseStream<v1::SniffResponse>> Sniff(const std::string& name) const;
 
-  // The bare call, for those who read the ring by themselves.
-  std::unique_ptr<SubscribeCall> StartSubscribe(const v1::SubscribeRequest& first) const;
+  // Starts bare calls, for those who read the ring by themselves. It may outlive the client.
+  SubscribeCall::Opener SubscribeOpener() const;
 
  private:
   struct Connection;

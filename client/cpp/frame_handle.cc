@@ -13,6 +13,7 @@ FrameHandle& FrameHandle::operator=(FrameHandle&& other) noexcept {
   payload_ = std::exchange(other.payload_, {});
   copies_ = std::move(other.copies_);
   held_ = std::move(other.held_);
+  shared_ = other.shared_;
   ticket_ = other.ticket_;
   exceptions_ = other.exceptions_;
   is_repeat_ = other.is_repeat_;
@@ -34,7 +35,7 @@ FrameHandle::~FrameHandle() {
 }
 
 const ring::Payloads* FrameHandle::source() const {
-  return held_ != nullptr && copies_ == nullptr ? held_->payloads() : nullptr;
+  return held_ != nullptr && copies_ == nullptr ? shared_ : nullptr;
 }
 
 PageTable::Page FrameHandle::page() const {

@@ -86,6 +86,8 @@ class FrameHandle {
   std::shared_ptr<const std::string> copies_;
   // Set if the frame is held.
   std::shared_ptr<HeldFrames> held_;
+  // Set if the payload is, or was copied from, shared memory. Only a held frame may use it.
+  const ring::Payloads* shared_ = nullptr;
   uint64_t ticket_ = 0;
   // How many were in flight when it was given out.
   int exceptions_ = 0;

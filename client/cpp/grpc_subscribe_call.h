@@ -19,10 +19,12 @@ class GrpcSubscribeCall final : public SubscribeCall {
   using Explain = std::function<absl::Status(const grpc::Status&)>;
 
   GrpcSubscribeCall(v1::Data::Stub& stub, const v1::SubscribeRequest& first, Explain explain)
-      : lossless_(first.lossless()),
-        explain_(std::move(explain)),
-        stream_(stub.AsyncSubscribe(&context_, &queue_, &writing_)),
-        unsent_(first) {}
+      : lossless_(first.lossless()), explain_(std::move(explain)), unsent_(first) {
+    // With no call waiting, gRPC looks at a new connection only every 5 s.
+    awaits_daemon_ = first.has_resume();
+    context_.set_wait_for_ready(awaits_daemon_);
+    stream_ = stub.AsyncSubscribe(&context_, &queue_, &writing_);
+  }
 
   ~GrpcSubscribeCall() override {
     Close().IgnoreError();
@@ -37,7 +39,10 @@ class GrpcSubscribeCall final : public SubscribeCall {
     StartRead();
     Await(lock, deadline, [this] { return has_response_ || end_ || closing_; });
     if (closing_) return absl::CancelledError("the subscription is closed");
-    if (std::exchange(has_response_, false)) return std::move(response_);
+    if (std::exchange(has_response_, false)) {
+      awaits_daemon_ = false;
+      return std::move(response_);
+    }
     if (!end_) return std::nullopt;
     return end_->ok() ? absl::OutOfRangeError("the stream has ended") : *end_;
   }
@@ -59,7 +64,8 @@ class GrpcSubscribeCall final : public SubscribeCall {
     has_response_ = false;
     StartRead();
     StartWrite();
-    if (!lossless_ || !Await(lock, In(kPatience), [this] { return end_.has_value(); })) {
+    if (!lossless_ || awaits_daemon_ ||
+        !Await(lock, In(kPatience), [this] { return end_.has_value(); })) {
       context_.TryCancel();
       Await(lock, Deadline::max(), [this] { return end_.has_value(); });
     }
@@ -128,8 +134,9 @@ class GrpcSubscribeCall final : public SubscribeCall {
   const bool lossless_;
   const Explain explain_;
   grpc::CompletionQueue queue_;
+  bool awaits_daemon_ = false;
   grpc::ClientContext context_;
-  const std::unique_ptr<grpc::ClientAsyncReaderWriter<v1::SubscribeRequest, v1::SubscribeResponse>>
+  std::unique_ptr<grpc::ClientAsyncReaderWriter<v1::SubscribeRequest, v1::SubscribeResponse>>
       stream_;
 
   std::mutex mutex_;

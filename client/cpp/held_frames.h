@@ -19,12 +19,10 @@ namespace rdmad {
 class HeldFrames {
  public:
   HeldFrames(std::unique_ptr<BatchSource> source, bool is_named)
-      : source_(std::move(source)), payloads_(source_->payloads()), is_named_(is_named) {}
+      : source_(std::move(source)), is_named_(is_named) {}
   ~HeldFrames() { Close().IgnoreError(); }
 
   BatchSource& source() const { return *source_; }
-  // Null unless payloads come by shared memory.
-  const ring::Payloads* payloads() const { return payloads_; }
 
   bool is_named() const { return is_named_; }
   // Whether a frame was overwritten while it was used in place.
@@ -60,7 +58,6 @@ class HeldFrames {
   void Flush(std::unique_lock<std::mutex> lock);
 
   const std::unique_ptr<BatchSource> source_;
-  const ring::Payloads* const payloads_;
   const bool is_named_;
   std::atomic<bool> overtaken_ = false;
   std::atomic<bool> has_abandoned_ = false;

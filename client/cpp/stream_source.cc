@@ -48,8 +48,7 @@ void Unpack(const v1::SubscribeResponse& response, ring::Batch& batch) {
           .overwritten = !response.overwritten().empty() && response.overwritten(i)}});
   }
   for (const v1::FrameMetadata& each : response.metadata()) {
-    batch.metadata.push_back({each.seconds(), each.written_bytes(), each.nanoseconds(),
-                              each.flags(), each.psn(), each.crc(), each.frame_number()});
+    batch.metadata.push_back(MetadataOf(each));
   }
   for (int i = 0; i < response.source_ports_size(); ++i) {
     DatagramSource& source = batch.sources.emplace_back();

@@ -62,7 +62,11 @@ absl::StatusOr<std::unique_ptr<Subscription>> Subscription::Open(const Daemon& d
         google::protobuf::util::TimeUtil::NanosecondsToDuration(options.gather_time->count());
   }
 
+  if (const auto& resume = options.resume) {
+    SetResume(resume->endpoint_id, {resume->progress.next_sequence, resume->progress}, request);
+  }
   std::unique_ptr<Subscription> self(new Subscription());
+  self->restart_timeout_ = options.restart_timeout;
   self->pages_in_place_ = options.pages_in_place && !options.lossy;
   self->keep_overwritten_ = options.keep_overwritten && !options.lossy;
   const bool has_payloads = options.payloads != Payloads::kNone;
@@ -102,6 +106,13 @@ absl::Status Subscription::Attach(const Daemon& daemon, const v1::SubscribeReque
     fallback_reason_ = ring.status();
     return absl::OkStatus();
   }
+  auto rejoiner = std::make_unique<Rejoiner>(daemon.open, request, attachment_, restart_timeout_);
+  if (rejoiner->is_on()) {
+    const v1::SubscribeRequest::Resume& resume = request.resume();
+    Progress start{resume.next_sequence(), resume.told_time_ns(), resume.told_lost_count()};
+    start.Note({}, attachment_.first_sequence());
+    source = BatchSource::Resuming(std::move(source), start, std::move(rejoiner), has_payloads);
+  }
   held_ = std::make_shared<HeldFrames>(std::move(source), !request.reader().empty());
   return absl::OkStatus();
 }
@@ -111,6 +122,8 @@ Subscription::~Subscription() {
   for (FrameHandle& frame : ready_) frame.held_.reset();
   for (auto& [sequence, frame] : repeats_) frame.held_.reset();
 }
+
+bool Subscription::is_daemon_away() const { return held_->source().is_away(); }
 
 absl::Status Subscription::Close() { return held_->Close(); }
 
@@ -227,9 +240,9 @@ bool Subscription::SecurePage(FrameHandle& frame) {
   FrameInfo& info = frame.info_;
   // That is how the daemon passes on a lost one, and how this leaves it.
   if (info.length == 0) return false;
-  if (held_->payloads() == nullptr || arrival_.copies != nullptr) return true;
+  if (frame.shared_ == nullptr || arrival_.copies != nullptr) return true;
 
-  const PageTable& table = held_->payloads()->page_table();
+  const PageTable& table = frame.shared_->page_table();
   const PageTable::Page page = frame.page();
   // The oldest page would be overwritten while it is in use, as the last one was.
   if (held_->overtaken()) {
@@ -281,6 +294,7 @@ void Subscription::Unpack() {
   ready_ = std::vector<FrameHandle>(batch.rows.size());
   uint64_t ticket = lossless_ ? held_->Hold(batch.rows) : 0;
   size_t copied = 0;
+  const ring::Payloads* const shared = held_->source().payloads();
   for (size_t i = 0; i < ready_.size(); ++i) {
     FrameHandle& frame = ready_[i];
     Describe(batch, i, frame.info_);
@@ -289,7 +303,8 @@ void Subscription::Unpack() {
       frame.payload_ = std::as_bytes(std::span(*frame.copies_))
                            .subspan(copied, batch.rows[i].frame.payload_length());
       copied += frame.payload_.size();
-    } else if (const ring::Payloads* const shared = held_->payloads()) {
+    } else if (shared != nullptr) {
+      frame.shared_ = shared;
       frame.payload_ = shared->Of(batch.rows[i].frame);
     }
     if (lossless_) {

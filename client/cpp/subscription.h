@@ -9,6 +9,7 @@
 
 #include "client/cpp/batch_source.h"
 #include "client/cpp/frame_handle.h"
+#include "client/cpp/rejoin.h"
 #include "client/cpp/subscribe_call.h"
 
 namespace rdmad {
@@ -40,6 +41,15 @@ struct SubscribeOptions {
   bool keep_overwritten = false;
   // Makes `reader` even if its name is nearly that of one with frames waiting.
   bool create_reader = false;
+  // How long a named reader waits for a daemon that has gone to come back.
+  std::chrono::nanoseconds restart_timeout = kDefaultRestartTimeout;
+
+  // For a named reader that exists, whose earlier client has dealt with all up to here.
+  struct Resume {
+    uint64_t endpoint_id = 0;
+    Progress progress;
+  };
+  std::optional<Resume> resume;
 };
 
 // The frames of one endpoint, from Client::Subscribe. One thread at a time reads. The reader stays
@@ -64,6 +74,8 @@ class Subscription {
   const v1::Attachment& attachment() const { return attachment_; }
   // With kBest, why payloads come inside the stream. OK if they do not.
   const absl::Status& fallback_reason() const { return fallback_reason_; }
+  // Whether the last read has ended in waiting for the daemon to come back.
+  bool is_daemon_away() const;
   uint64_t missed_count() const { return missed_count_; }
   // Those, and the frames of every event so far, also of the events that no frame has followed.
   uint64_t lost_count() const { return missed_count_ + lost_in_events_; }
@@ -86,6 +98,7 @@ class Subscription {
   friend class Client;
 
   struct Daemon {
+    // It outlives the client.
     SubscribeCall::Opener open;
     // Deletes the named reader.
     std::function<void()> abandon;
@@ -113,6 +126,7 @@ class Subscription {
   std::shared_ptr<HeldFrames> held_;
   v1::Attachment attachment_;
   absl::Status fallback_reason_;
+  std::chrono::nanoseconds restart_timeout_{};
   bool lossless_ = false;
   bool pages_in_place_ = false;
   bool keep_overwritten_ = false;

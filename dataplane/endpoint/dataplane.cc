@@ -27,8 +27,8 @@ absl::StatusOr<std::unique_ptr<Dataplane>> Dataplane::Start(const Config& config
     RDMAD_ASSIGN_OR_RETURN(workers.emplace_back(),
                            Worker::Start({.cpu = cpu, .spin = config.spin}));
   }
-  RDMAD_ASSIGN_OR_RETURN(
-      auto allocator, Allocator::Create({config.shm_dir, config.group, config.max_memory_bytes}));
+  RDMAD_ASSIGN_OR_RETURN(auto allocator, Allocator::Create({config.shm_dir, config.group,
+                                                            config.max_memory_bytes, config.name}));
   auto pools =
       std::make_unique<Pools>(std::move(workers), std::move(allocator), config.socket_buffer_bytes);
   RDMAD_RETURN_IF_ERROR(pools->devices.WatchForRemovals());
@@ -44,6 +44,28 @@ absl::StatusOr<std::unique_ptr<Endpoint>> Dataplane::CreateEndpoint(
   return CreateQueuePairEndpoint(pools_->devices, {*pools_->allocator, pools_->regions, own_slots},
                                  config, std::move(callbacks));
 }
+
+absl::StatusOr<std::unique_ptr<Endpoint>> Dataplane::AdoptEndpoint(const EndpointConfig& config,
+                                                                   const Adoption& adoption,
+                                                                   EndpointCallbacks callbacks) {
+  if (!keeps_endpoints()) {
+    return absl::FailedPreconditionError("only a data plane with a name and an shm_dir can adopt");
+  }
+  return CreateQueuePairEndpoint(pools_->devices,
+                                 {*pools_->allocator, pools_->regions, {}, &adoption}, config,
+                                 std::move(callbacks));
+}
+
+absl::Status Dataplane::CheckPlacement(const EndpointConfig& config) {
+  RDMAD_ASSIGN_OR_RETURN(const auto chosen, ChooseFirstAddress(config));
+  return ChoosePlacement(config, chosen).status();
+}
+
+absl::Status Dataplane::MendSharedFolder() { return pools_->allocator->MakeFolderAgain(); }
+
+void Dataplane::KeepRegion(const std::string& name) { pools_->regions.Keep(name); }
+
+bool Dataplane::keeps_endpoints() const { return pools_->allocator->is_named(); }
 
 std::optional<std::filesystem::path> Dataplane::shared_folder() const {
   return pools_->allocator->folder();

@@ -81,6 +81,9 @@ absl::Status DeviceResources::CreateQueues() {
     datagrams_ = std::make_unique<DatagramFramer>(log, memory.slots.bytes, memory.format,
                                                   placement_.port.destinations, is_device);
     receives_->TakeDatagrams(*datagrams_);
+    datagrams_->Recall(memory.recalled.counters);
+  } else if (memory.recalled.counters.contains(0)) {
+    framer_->Recall(memory.recalled.counters.at(0), memory.recalled.peer);
   }
   if (is_device && owner_.config.transport != TransportType::kReliable &&
       !receives_->has_counter()) {

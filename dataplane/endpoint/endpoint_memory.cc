@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_format.h"
 #include "base/status.h"
+#include "dataplane/endpoint/survival.h"
 #include "dataplane/settings/frame_format.h"
 #include "dataplane/settings/region.h"
 #include "dataplane/settings/slots.h"
@@ -36,11 +37,11 @@ PageLayout LayOutPages(const EndpointConfig& config, const EndpointMemory& memor
   return pages;
 }
 
-absl::StatusOr<Mapping> AllocateSlots(Allocator& allocator, uint64_t bytes, PagePolicy policy,
+absl::StatusOr<Mapping> AllocateSlots(Allocator& allocator, uint64_t bytes,
+                                      const PagePolicy& policy, uint64_t id,
                                       EndpointMemory& memory) {
-  if (memory.region != nullptr) policy.huge_pages = HugePages::kOff;
   RDMAD_ASSIGN_OR_RETURN(Allocator::Allocation slots,
-                         allocator.Allocate(bytes, policy, SharedFolder::Use::kSlots));
+                         allocator.Allocate(bytes, policy, id, SharedFolder::Use::kSlots));
   memory.slots_file = std::move(slots.file);
   if (memory.region == nullptr) memory.pages = std::move(slots.pages);
   return std::move(slots.mapping);
@@ -58,7 +59,11 @@ absl::StatusOr<EndpointMemory> EndpointMemory::Create(const Sources& sources,
   policy.numa_node = placement.numa_node;
   RDMAD_ASSIGN_OR_RETURN(std::optional<RegionConfig> region, RegionOf(config));
   if (region) {
-    RDMAD_ASSIGN_OR_RETURN(memory.region, sources.regions.Acquire(*region, policy));
+    RDMAD_ASSIGN_OR_RETURN(memory.region,
+                           sources.adoption != nullptr
+                               ? AdoptRegion(sources, *region, policy)
+                               : sources.regions.Acquire(*region, policy, endpoint_id));
+    policy.huge_pages = HugePages::kOff;
     region = memory.region->config();
     memory.pages = memory.region->pages();
   }
@@ -74,13 +79,22 @@ absl::StatusOr<EndpointMemory> EndpointMemory::Create(const Sources& sources,
   }
   RDMAD_ASSIGN_OR_RETURN(memory.slots, SizeSlots(config, placement.datagram_bytes,
                                                  region ? region->page_count : 0, fitting));
+  if (sources.adoption != nullptr) {
+    memory.slots = sources.adoption->slots;
+    layout.slot_bytes = placement.receive_bytes.value_or(memory.slots.bytes);
+  }
   layout.slot_count = memory.slots.count;
 
   PageLayout pages = LayOutPages(config, memory, placement.engine);
+  if (sources.adoption != nullptr) {
+    RDMAD_RETURN_IF_ERROR(
+        AdoptLog(sources, layout, std::move(pages), policy, std::move(hooks), memory));
+    return memory;
+  }
   const uint64_t bytes = layout.total_bytes() + FrameLog::TailBytes(layout, pages);
-  RDMAD_ASSIGN_OR_RETURN(Mapping mapping,
-                         own.empty() ? AllocateSlots(sources.allocator, bytes, policy, memory)
-                                     : BorrowSlots(own, layout));
+  RDMAD_ASSIGN_OR_RETURN(Mapping mapping, own.empty() ? AllocateSlots(sources.allocator, bytes,
+                                                                      policy, endpoint_id, memory)
+                                                      : BorrowSlots(own, layout));
   memory.readers = std::make_shared<ReaderLedger>(
       std::make_unique<FrameLog>(std::move(mapping), layout, endpoint_id, std::move(pages)),
       std::move(hooks));

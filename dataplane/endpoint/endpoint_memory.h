@@ -3,10 +3,12 @@
 #include <memory>
 #include <span>
 
+#include "dataplane/adoption.h"
 #include "dataplane/endpoint/region.h"
 #include "dataplane/endpoint_settings.h"
 #include "dataplane/placement/placement.h"
 #include "dataplane/readers/reader_ledger.h"
+#include "state/kept_ring.h"
 
 namespace rdmad {
 
@@ -18,6 +20,8 @@ struct EndpointMemory {
     RegionPool& regions;
     // If not empty, the slots go there.
     std::span<std::byte> own_slots;
+    // If set, the memory is what that has left.
+    const Adoption* adoption = nullptr;
   };
 
   // `placement` is the endpoint's first.
@@ -35,6 +39,13 @@ struct EndpointMemory {
   std::shared_ptr<Region> region;
   std::unique_ptr<SharedFile> slots_file;
   std::shared_ptr<ReaderLedger> readers;
+
+  // From an earlier process: its sender's counter as it was before the frame `sequence`.
+  struct Recalled {
+    uint64_t sequence = 0;
+    state::LastCounters counters;
+    Gid peer;
+  } recalled;
 };
 
 }  // namespace rdmad

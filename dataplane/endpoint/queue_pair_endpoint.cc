@@ -6,6 +6,7 @@
 #include "base/range.h"
 #include "base/status.h"
 #include "dataplane/endpoint/state_machine.h"
+#include "dataplane/endpoint/survival.h"
 #include "dataplane/endpoint_checks.h"
 
 namespace rdmad {
@@ -23,16 +24,31 @@ class QueuePairEndpoint final : public Endpoint {
 
   absl::Status Start(const EndpointMemory::Sources& sources, StatusTracker::OnChange on_change) {
     RDMAD_ASSIGN_OR_RETURN(const auto chosen, ChooseFirstAddress(config_));
-    RDMAD_ASSIGN_OR_RETURN(const Placement placement, ChoosePlacement(config_, chosen));
-    const uint64_t id = NextGeneration();
+    RDMAD_ASSIGN_OR_RETURN(Placement placement, ChoosePlacement(config_, chosen));
+    const Adoption* const adoption = sources.adoption;
+    if (adoption != nullptr) placement.reason = adoption->engine_reason;
+    const uint64_t id = adoption != nullptr ? adoption->id : NextGeneration();
+    const bool is_kept = allocator_.is_named() && sources.own_slots.empty();
     status_.Change([&](EndpointStatus& status) {
       status.id = id;
       status.config = config_;
+      status.is_kept = is_kept;
     });
     const auto resume = [this] { states_.connected_device().ResumeReceiving(); };
     RDMAD_ASSIGN_OR_RETURN(memory_, EndpointMemory::Create(sources, config_, placement, id,
                                                            {callbacks_.wake_readers, resume}));
-    RDMAD_RETURN_IF_ERROR(states_.Start(placement));
+    states_.set_kept(adoption != nullptr);
+    if (is_kept) {
+      const state::Path cursors = state::FileOf(*allocator_.folder(), id, state::kCursors);
+      cursors_file_.emplace(cursors).set_kept(adoption != nullptr);
+      RDMAD_RETURN_IF_ERROR(memory_.readers->KeepIn(cursors));
+    }
+    RDMAD_RETURN_IF_ERROR(states_.Start(placement, adoption != nullptr && adoption->is_stopped));
+    if (adoption != nullptr) {
+      OwnFiles(memory_);
+      cursors_file_->set_kept(false);
+      states_.set_kept(false);
+    }
     // Only now, so that nobody hears of an endpoint that never came to be.
     status_.ReportTo([this, on_change = std::move(on_change)](const EndpointStatus& status) {
       states_.TellReaders(status);
@@ -52,6 +68,7 @@ class QueuePairEndpoint final : public Endpoint {
   }
 
   const std::shared_ptr<ReaderLedger>& readers() const override { return memory_.readers; }
+  void DeclareReader(const std::string& name) override { readers()->Declare(name); }
   absl::StatusOr<ReaderStats> DeleteReader(const std::string& name, bool force) override {
     return memory_.readers->Delete(name, force);
   }
@@ -108,6 +125,21 @@ class QueuePairEndpoint final : public Endpoint {
     return states_.DeleteUnlessPending(generation);
   }
 
+  absl::Status Checkpoint(bool anew) override { return memory_.readers->Checkpoint(anew); }
+  void Suspend() override { states_.Suspend(); }
+  absl::StatusOr<bool> Keep() override {
+    const std::vector<ReaderStats> readers = memory_.readers->Count().readers;
+    if (!cursors_file_ ||
+        std::ranges::count(readers, ReaderKind::kNamed, &ReaderStats::kind) == 0) {
+      return false;
+    }
+    states_.Suspend();
+    states_.set_kept(true);
+    cursors_file_->set_kept(true);
+    RDMAD_RETURN_IF_ERROR(KeepFiles(allocator_, memory_));
+    return true;
+  }
+
   absl::StatusOr<std::unique_ptr<SendBuffer>> AllocateSendBuffer(size_t bytes) override {
     RDMAD_ASSIGN_OR_RETURN(Quota::Share charge, allocator_.Charge(bytes));
     RDMAD_ASSIGN_OR_RETURN(Mapping memory, Mapping::Anonymous(std::max<size_t>(bytes, 1)));
@@ -152,6 +184,7 @@ class QueuePairEndpoint final : public Endpoint {
   const EndpointConfig config_;
   const FrameCallbacks callbacks_;
   StatusTracker status_;
+  std::optional<SharedFile> cursors_file_;
   EndpointMemory memory_;
   // Last, so that the device lets go of the memory before that is freed.
   StateMachine states_;

@@ -4,6 +4,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "dataplane/settings/region.h"
+#include "state/files.h"
 
 namespace rdmad {
 namespace {
@@ -60,8 +61,8 @@ absl::StatusOr<std::shared_ptr<Region::Binding>> Region::Bind(const std::string&
 }
 
 absl::StatusOr<std::shared_ptr<Region>> RegionPool::Acquire(const RegionConfig& config,
-                                                            const PagePolicy& policy) {
-  if (config.name.empty()) return Make(config, policy);
+                                                            const PagePolicy& policy, uint64_t id) {
+  if (config.name.empty()) return Make(config, policy, id);
   const std::lock_guard lock(mutex_);
   std::erase_if(named_, [](const auto& entry) { return entry.second.expired(); });
   if (std::shared_ptr<Region> existing = named_[config.name].lock()) {
@@ -76,16 +77,37 @@ absl::StatusOr<std::shared_ptr<Region>> RegionPool::Acquire(const RegionConfig& 
             "there is no region %s; give region.size_bytes to make it, or check the name",
             Quote(config.name))));
   }
-  RDMAD_ASSIGN_OR_RETURN(std::shared_ptr<Region> made, Make(config, policy));
+  RDMAD_ASSIGN_OR_RETURN(std::shared_ptr<Region> made, Make(config, policy, id));
   named_[config.name] = made;
   return made;
 }
 
+absl::StatusOr<std::shared_ptr<Region>> RegionPool::Adopt(const RegionConfig& config,
+                                                          const std::filesystem::path& path,
+                                                          std::optional<uint32_t> numa_node) {
+  const std::lock_guard lock(mutex_);
+  if (std::shared_ptr<Region> existing = named_[config.name].lock()) {
+    if (existing->file()->link() == path && existing->config() == config) return existing;
+    return absl::AlreadyExistsError("there is another region " + Quote(config.name) + " now");
+  }
+  RDMAD_ASSIGN_OR_RETURN(Allocator::Allocation memory,
+                         allocator_.Adopt(path, Region::UseOf(config)));
+  if (memory.mapping.bytes().size() < config.size_bytes)
+    return state::Corrupt(path, "it is cut short");
+  memory.pages.numa_node = numa_node;
+  auto region = std::make_shared<Region>(config, std::move(memory));
+  if (!config.name.empty()) named_[config.name] = region;
+  return region;
+}
+
+void RegionPool::Keep(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  if (const std::shared_ptr<Region> region = named_[name].lock()) region->BeginAdoption();
+}
+
 absl::StatusOr<std::shared_ptr<Region>> RegionPool::Make(const RegionConfig& config,
-                                                         const PagePolicy& policy) {
-  using Use = SharedFolder::Use;
-  auto memory = allocator_.Allocate(
-      config.size_bytes, policy, config.local_write ? Use::kRegionThatClientsWrite : Use::kRegion);
+                                                         const PagePolicy& policy, uint64_t id) {
+  auto memory = allocator_.Allocate(config.size_bytes, policy, id, Region::UseOf(config));
   if (!memory.ok()) return WithContext("region", memory.status());
   return std::make_shared<Region>(config, *std::move(memory));
 }

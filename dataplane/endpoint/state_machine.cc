@@ -9,21 +9,30 @@
 namespace rdmad {
 namespace {
 
+absl::Status ShuttingDown() { return absl::UnavailableError("rdmad is shutting down"); }
 absl::Status Deleted() { return absl::NotFoundError("the endpoint was deleted"); }
 
 }  // namespace
 
 StateMachine::~StateMachine() {
   watcher_->Set(nullptr);
-  if (device_ != nullptr) Delete({}).IgnoreError();
+  if (device_ != nullptr && is_kept_) {
+    Suspend();
+    readers().DropHooks();
+    device_->worker().Run([] {});
+  } else if (device_ != nullptr) {
+    Delete({}).IgnoreError();
+  }
   if (owner_.memory.readers != nullptr) readers().DropHooks();
 }
 
-absl::Status StateMachine::Start(const Placement& placement) {
+absl::Status StateMachine::Start(const Placement& placement, bool is_stopped) {
   RDMAD_ASSIGN_OR_RETURN(auto first, Open(placement));
   std::unique_lock lock(mutex_);
   can_move_ = owner_.config.leaves_address_open();
+  is_suspended_ = is_stopped;
   RDMAD_RETURN_IF_ERROR(SwitchTo(std::move(first)));
+  if (is_stopped) End(absl::OkStatus(), EndpointState::kStopped);
   lock.unlock();
   watcher_->Set([this] { LookAtDevice(); });
   return absl::OkStatus();
@@ -44,7 +53,7 @@ std::shared_ptr<DeviceResources> StateMachine::SettledDevice() {
 absl::Status StateMachine::Move(const AddressChoice::Chosen& chosen,
                                 std::optional<Generation> generation) {
   const std::lock_guard lock(mutex_);
-  RDMAD_RETURN_IF_ERROR(CheckRunning(status(), generation));
+  RDMAD_RETURN_IF_ERROR(CheckActive(generation));
   if (!can_move_) return absl::OkStatus();
   const std::string context =
       absl::StrFormat("cannot move to %s, which is %s", chosen.address.ToIpString(), chosen.reason);
@@ -73,7 +82,7 @@ absl::Status StateMachine::SwitchTo(std::shared_ptr<DeviceResources> device) {
     device_.swap(device);
     Describe(owner_.memory, *device_, status);
   });
-  const absl::Status entered = EnterInit();
+  const absl::Status entered = is_suspended_ ? absl::OkStatus() : EnterInit();
   return entered.ok() ? entered : status_.RecordFailure(entered, true);
 }
 
@@ -111,6 +120,11 @@ void StateMachine::LeaveRemovedDevice() {
   device_->Release(why);
 }
 
+absl::Status StateMachine::CheckActive(std::optional<Generation> generation) const {
+  RDMAD_RETURN_IF_ERROR(CheckRunning(status(), generation));
+  return is_suspended_ ? ShuttingDown() : absl::OkStatus();
+}
+
 absl::Status StateMachine::CheckRemote(const Address& remote) {
   const std::lock_guard lock(mutex_);
   return CheckRemoteLocked(remote);
@@ -129,6 +143,7 @@ absl::Status StateMachine::Connect(const Address& remote, bool replace,
   const EndpointStatus before =
       deleting_ ? EndpointStatus{.state = EndpointState::kDeleted} : status();
   RDMAD_RETURN_IF_ERROR(CheckRunning(before, generation));
+  RDMAD_RETURN_IF_ERROR(CheckActive({}));
   RDMAD_RETURN_IF_ERROR(CheckRemoteLocked(remote));
   // A peer that has restarted with the same numbers would have its frames taken for repeats.
   if (IsConnectedTo(before, remote) && !(replace && HasHadTraffic(before))) return absl::OkStatus();
@@ -171,7 +186,7 @@ bool StateMachine::HasHadTraffic(const EndpointStatus& status) const {
 absl::Status StateMachine::Fail(const absl::Status& cause, std::optional<Generation> generation) {
   if (cause.ok()) return absl::InvalidArgumentError("the cause is OK; give an error");
   const std::lock_guard lock(mutex_);
-  RDMAD_RETURN_IF_ERROR(CheckRunning(status(), generation));
+  RDMAD_RETURN_IF_ERROR(CheckActive(generation));
   device_->Drain(cause);
   status_.RecordFailure(cause, true).IgnoreError();
   return absl::OkStatus();
@@ -179,7 +194,7 @@ absl::Status StateMachine::Fail(const absl::Status& cause, std::optional<Generat
 
 absl::Status StateMachine::Reset(std::optional<Generation> generation) {
   const std::lock_guard lock(mutex_);
-  RDMAD_RETURN_IF_ERROR(CheckRunning(status(), generation));
+  RDMAD_RETURN_IF_ERROR(CheckActive(generation));
   return ResetLocked();
 }
 
@@ -218,6 +233,7 @@ absl::Status StateMachine::Delete(std::optional<Generation> generation) {
   RDMAD_RETURN_IF_ERROR(CheckCurrent(status(), generation));
   device_->Drain(absl::AbortedError("the endpoint was deleted"));
   readers().DiscardPending(Deleted());
+  readers().Forget();
   End(Deleted(), EndpointState::kDeleted);
   return absl::OkStatus();
 }
@@ -231,8 +247,15 @@ absl::Status StateMachine::DeleteUnlessPending(std::optional<Generation> generat
     End(absl::OkStatus(), EndpointState::kStopped);
     return WithContext("frames arrived during the delete, so the endpoint is only stopped", late);
   }
+  readers().Forget();
   End(Deleted(), EndpointState::kDeleted);
   return absl::OkStatus();
+}
+
+void StateMachine::Suspend() {
+  const std::lock_guard lock(mutex_);
+  readers().Suspend();
+  if (!std::exchange(is_suspended_, true)) device_->Drain(ShuttingDown());
 }
 
 void StateMachine::End(absl::Status why, EndpointState state) {

@@ -17,8 +17,8 @@ class StateMachine {
       : owner_(owner), status_(owner.status), devices_(devices) {}
   ~StateMachine();
 
-  // Enters INIT for the first time.
-  absl::Status Start(const Placement& placement);
+  // Enters INIT for the first time, or STOPPED.
+  absl::Status Start(const Placement& placement, bool is_stopped);
 
   std::shared_ptr<DeviceResources> device() const;
   // The same, after which it stays there: for memory that is to be registered with the device.
@@ -39,6 +39,9 @@ class StateMachine {
   absl::Status Stop(std::optional<Generation> generation);
   absl::Status Delete(std::optional<Generation> generation);
   absl::Status DeleteUnlessPending(std::optional<Generation> generation);
+  void Suspend();
+  // The destructor is not to delete it, since it lives on in its files.
+  void set_kept(bool is_kept) { is_kept_ = is_kept; }
 
  private:
   EndpointStatus status() const { return status_.status(); }
@@ -52,6 +55,7 @@ class StateMachine {
   // These need mutex_.
   // Fails for good, and frees all that it has there.
   void LeaveRemovedDevice();
+  absl::Status CheckActive(std::optional<Generation> generation) const;
   absl::Status CheckRemoteLocked(const Address& remote) const;
   bool HasHadTraffic(const EndpointStatus& status) const;
   // Leaves any device that it had, and enters INIT in a new generation.
@@ -70,7 +74,9 @@ class StateMachine {
   std::mutex mutex_;
   // Connects that queue for that lock, and may take a second each, give way to a Delete.
   std::atomic<bool> deleting_ = false;
-  // Changes under mutex_.
+  std::atomic<bool> is_kept_ = false;
+  // These two change under mutex_.
+  bool is_suspended_ = false;
   std::atomic<bool> can_move_ = false;
   // Replaced under mutex_ and the status's lock.
   std::shared_ptr<DeviceResources> device_;

@@ -8,12 +8,15 @@ namespace {
 // A drop's cause is its own number, and any other's this plus its kind's.
 constexpr uint8_t kFirstOtherCause = 32;
 static_assert(static_cast<uint8_t>(Drop::kWrongSource) < kFirstOtherCause);
+constexpr uint8_t kLossyRestartCause = ring::EventWriter::kMostCauses - 1;
+
+uint8_t CauseOf(EventKind kind) { return kFirstOtherCause + static_cast<uint8_t>(kind); }
 
 }  // namespace
 
 void Announcer::Add(uint64_t sequence, EventKind kind, ring::EventWriter::News news) {
   news.kind = kind;
-  news.cause = kFirstOtherCause + static_cast<uint8_t>(kind);
+  news.cause = CauseOf(kind);
   news.time_ns = UnixNanos();
   writer_.Add(sequence, news);
 }
@@ -26,6 +29,18 @@ void Announcer::Reset(uint64_t sequence) {
   Add(sequence, EventKind::kReset,
       {.certainty = Certainty::kUncounted,
        .text = {"the endpoint was reset, and whatever was in flight is lost"}});
+}
+
+void Announcer::DaemonRestarted(uint64_t sequence, bool may_have_lost) {
+  writer_.Add(sequence,
+              {.kind = EventKind::kDaemonRestarted,
+               .cause = may_have_lost ? kLossyRestartCause : CauseOf(EventKind::kDaemonRestarted),
+               .time_ns = UnixNanos(),
+               .certainty = may_have_lost ? Certainty::kUncounted : Certainty::kExact,
+               .reason = may_have_lost ? "not_receiving" : "",
+               .text = {"rdmad was restarted, ",
+                        may_have_lost ? "and whatever came while it was away is gone"
+                                      : "and has kept every frame that it had taken"}});
 }
 
 void Announcer::Failed(uint64_t sequence, std::string_view why) {

@@ -18,6 +18,7 @@ class Announcer {
 
   void Connected(uint64_t sequence);
   void Reset(uint64_t sequence);
+  void DaemonRestarted(uint64_t sequence, bool may_have_lost);
   void Failed(uint64_t sequence, std::string_view why);
   void Blocked(uint64_t sequence, std::string_view reader);
   void Dropped(uint64_t sequence, Drop drop, uint64_t frames,

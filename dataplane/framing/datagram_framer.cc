@@ -52,14 +52,26 @@ std::optional<uint32_t> DatagramFramer::Enter(uint64_t sequence, const Completio
 
 void DatagramFramer::NoteLoss(uint64_t sequence, const Loss& loss) {
   log_.announcer().Dropped(sequence, loss.cause, loss.certain);
+  Excuse(loss.certain, loss.destination);
+}
+
+void DatagramFramer::Excuse(uint64_t frames, std::optional<uint8_t> destination) {
   if (!counter_) return;
-  if (loss.destination || channels_.size() == 1) {
-    channels_[loss.destination.value_or(0)].gaps->Excuse(loss.certain);
+  if (destination || channels_.size() == 1) {
+    channels_[destination.value_or(0)].gaps->Excuse(frames);
   } else {
     if (std::ranges::none_of(channels_, &Channel::may_be_excused)) excused_ = 0;
-    excused_ += loss.certain;
+    excused_ += frames;
     for (Channel& channel : channels_) channel.may_be_excused = true;
   }
+}
+
+void DatagramFramer::Recall(const std::map<uint32_t, uint64_t>& values) {
+  if (!counter_ || values.empty()) return;
+  for (const auto& [destination, value] : values) {
+    if (destination < channels_.size()) channels_[destination].gaps->Recall(value);
+  }
+  Excuse(log_.announcer().writer().LostJustBefore(log_.end()), std::nullopt);
 }
 
 bool DatagramFramer::DropBroken(uint64_t sequence, Drop drop, Counter& counter) {
@@ -111,13 +123,8 @@ const DatagramFramer::Route* DatagramFramer::FindRoute(const udp::Datagram& data
 
 void DatagramFramer::NoteCounter(uint64_t sequence, std::span<const std::byte> payload,
                                  Channel& channel) {
-  if (payload.size() < counter_->offset + counter_->bytes) return;
-  uint64_t value = 0;
-  for (uint32_t i = 0; i < counter_->bytes; ++i) {
-    const uint32_t at = counter_->little_endian ? counter_->bytes - 1 - i : i;
-    value = value << 8 | static_cast<uint8_t>(payload[counter_->offset + at]);
-  }
-  GapCounter::Step step = channel.gaps->Note(value);
+  if (!counter_->FitsIn(payload)) return;
+  GapCounter::Step step = channel.gaps->Note(counter_->ValueIn(payload));
   const uint64_t excused =
       std::exchange(channel.may_be_excused, false) ? std::min(step.untold, excused_) : 0;
   excused_ -= excused;

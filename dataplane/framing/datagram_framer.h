@@ -42,6 +42,8 @@ class DatagramFramer {
   bool has_counter() const { return counter_.has_value(); }
   // The senders may go on where they were, or start again.
   void Restart();
+  // From an earlier process: the last value of each destination's counter.
+  void Recall(const std::map<uint32_t, uint64_t>& values);
 
   Counts counts() const;
 
@@ -59,6 +61,7 @@ class DatagramFramer {
     uint16_t channel = 0;
   };
 
+  void Excuse(uint64_t frames, std::optional<uint8_t> destination);
   // Narrows `frame` to the payload, and gives it its channel and source.
   bool Unwrap(uint64_t sequence, bool checksums_hold, Frame& frame);
   // For a packet whose destination is not known.

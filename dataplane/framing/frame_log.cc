@@ -2,12 +2,9 @@
 
 #include <algorithm>
 
-#include "base/crc32.h"
-
 namespace rdmad {
-namespace {
 
-ring::Shape ShapeOf(const SlotLayout& layout, const PageLayout& pages) {
+ring::Shape FrameLog::ShapeOf(const SlotLayout& layout, const PageLayout& pages) {
   return ring::Shape::Of({.slot_count = layout.slot_count,
                           .page_count = pages.count,
                           .page_bytes = pages.bytes,
@@ -16,8 +13,6 @@ ring::Shape ShapeOf(const SlotLayout& layout, const PageLayout& pages) {
                           .pages_are_held = pages.are_held,
                           .crc_mask = pages.crc_mask});
 }
-
-}  // namespace
 
 uint64_t FrameLog::TailBytes(const SlotLayout& layout, const PageLayout& pages) {
   return ShapeOf(layout, pages).total_bytes;
@@ -33,11 +28,17 @@ FrameLog::FrameLog(Mapping memory, SlotLayout layout, uint64_t endpoint_id, Page
       view_(ring::View::Create(private_tail_.empty()
                                    ? &memory_.bytes()[layout.total_bytes()]
                                    : reinterpret_cast<std::byte*>(private_tail_.data()),
-                               ShapeOf(layout, pages_), endpoint_id)),
-      payloads_(view_, slots(), pages_.region ? pages_.region->bytes() : std::span<std::byte>(),
-                Crc32OfWhole),
-      links_(*view_.header),
-      announcer_(view_) {}
+                               ShapeOf(layout, pages_), endpoint_id)) {}
+
+FrameLog::FrameLog(Mapping memory, SlotLayout layout, const ring::View& view, PageLayout pages)
+    : memory_(std::move(memory)), layout_(layout), pages_(std::move(pages)), view_(view) {
+  ++view_.header->adoptions;
+  set_window(layout_.slot_count);
+  // Pages whose frames were entered, and never published.
+  for (PageMark& page : std::span(view_.marks, pages_.count)) {
+    if ((page.end.load() & ~PageMark::kDoubted) > end()) page.end.store(0);
+  }
+}
 
 uint64_t FrameLog::Look() {
   const uint64_t held = links_.HeldFrom();

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "base/crc32.h"
 #include "dataplane/framing/announcer.h"
 #include "dataplane/memory/mapping.h"
 #include "ring/links.h"
@@ -44,11 +45,14 @@ class FrameLog {
  public:
   static constexpr uint64_t kNever = ring::kNever;
 
-  // What follows the slots in their shared file: the trailer, the pages' marks and the ring.
+  // Of what follows the slots in their shared file: the trailer, the pages' marks and the ring.
+  static ring::Shape ShapeOf(const SlotLayout& layout, const PageLayout& pages);
   static uint64_t TailBytes(const SlotLayout& layout, const PageLayout& pages);
 
   // The tail goes into `memory` too, if there is room after the slots.
   FrameLog(Mapping memory, SlotLayout layout, uint64_t endpoint_id, PageLayout pages = {});
+  // Goes on with the ring that an earlier writer has left in `memory`, at whatever moment.
+  FrameLog(Mapping memory, SlotLayout layout, const ring::View& view, PageLayout pages);
 
   // The first group is for any thread.
 
@@ -57,6 +61,8 @@ class FrameLog {
   const ring::View& view() const { return view_; }
   ring::Links& links() { return links_; }
   std::span<std::byte> slots() const { return memory_.bytes().first(layout_.total_bytes()); }
+  // With the tail, if that is there too.
+  std::span<std::byte> memory() const { return memory_.bytes(); }
   const ring::Payloads& payloads() const { return payloads_; }
   std::span<const std::byte> PayloadOf(const Frame& frame) const { return payloads_.Of(frame); }
   const PageTable& page_table() const { return payloads_.page_table(); }
@@ -114,9 +120,11 @@ class FrameLog {
   const PageLayout pages_;
   std::vector<CacheLine> private_tail_;
   const ring::View view_;
-  const ring::Payloads payloads_;
-  ring::Links links_;
-  Announcer announcer_;
+  const ring::Payloads payloads_{view_, slots(),
+                                 pages_.region ? pages_.region->bytes() : std::span<std::byte>(),
+                                 Crc32OfWhole};
+  ring::Links links_{*view_.header};
+  Announcer announcer_{view_};
   // No frame below this is held, or ever will be: a new reader starts at the end.
   uint64_t released_ = 0;
   std::atomic<bool> starved_ = false;

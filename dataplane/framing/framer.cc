@@ -30,6 +30,13 @@ FramingStats Framer::counts() const {
   return counts;
 }
 
+void Framer::Recall(uint64_t value, const Gid& peer) {
+  if (!gaps_) return;
+  peer_ = peer;
+  gaps_->Recall(value);
+  gaps_->Excuse(log_.announcer().writer().LostJustBefore(log_.end()));
+}
+
 void Framer::NoteLoss(uint64_t sequence, const Loss& loss) {
   if (loss.certain > 0) log_.announcer().Dropped(sequence, loss.cause, loss.certain);
   // The sender's counter will say exactly, if a frame follows.

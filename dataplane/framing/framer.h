@@ -55,6 +55,8 @@ class Framer {
   void Restart() {
     if (gaps_) gaps_->Break();
   }
+  // From an earlier process: the last value of the counter, and whose it was.
+  void Recall(uint64_t value, const Gid& peer);
   // Another host's counter may start anywhere.
   void ExpectPeer(const Gid& peer) {
     if (std::exchange(peer_, peer) != peer && gaps_) gaps_->Forget();

@@ -41,6 +41,8 @@ class GapCounter {
     if (expected_) before_break_ = std::exchange(expected_, std::nullopt);
     behind_.reset();
   }
+  // The same, after this last `value` in an earlier process.
+  void Recall(uint64_t value) { before_break_ = After(value % modulus_); }
   // The next value may be any.
   void Forget() { expected_ = behind_ = before_break_ = std::nullopt; }
 

@@ -8,8 +8,11 @@ PageGuard::PageGuard(FrameLog& log, Engine engine, TransportType transport)
     : log_(log),
       pages_(log.pages()),
       sees_writes_(engine == Engine::kSoft),
-      reliable_(transport == TransportType::kReliable) {
+      reliable_(transport == TransportType::kReliable),
+      doubted_before_(log.oldest()) {
   SetLap(next_lap_ = pages_.count);
+  // A device goes on taking a UC peer's WRITEs for a moment after its process has died.
+  if (!sees_writes_ && !reliable_ && pages_.count > 0) DoubtBefore(log.end());
 }
 
 void PageGuard::SetLap(uint64_t frames) {

@@ -54,7 +54,7 @@ class PageGuard final : public PageObserver {
   // The present peer's first frame.
   uint64_t first_sequence_ = 0;
   uint64_t posted_ = 0;
-  uint64_t doubted_before_ = 0;
+  uint64_t doubted_before_;
   Counter reused_;
   Counter unguarded_;
 };

@@ -36,6 +36,7 @@ class Mapping {
   std::span<std::byte> bytes() const { return bytes_; }
   // Keeps `charge` for as long as it lives.
   void Carry(Quota::Share charge) { charge_ = std::move(charge); }
+  Quota::Share TakeCharge() { return std::move(charge_); }
 
  private:
   Mapping(std::span<std::byte> bytes, bool owned) : bytes_(bytes), owned_(owned) {}

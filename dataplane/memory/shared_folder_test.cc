@@ -25,7 +25,7 @@ class SharedFolderTest : public ::testing::Test {
 
 TEST_F(SharedFolderTest, AMappingSharesItsFileAndOutlivesIt) {
   auto folder = Need(SharedFolder::Create(parent_));
-  SharedFolder::Allocation allocation = Need(folder->Allocate(10'000));
+  SharedFolder::Allocation allocation = Need(folder->Allocate(10'000, 1));
   const fs::path path = allocation.file->path();
   EXPECT_EQ(fs::status(path).permissions(), fs::perms{0640});
   EXPECT_EQ(fs::file_size(path), 10'000);
@@ -34,7 +34,7 @@ TEST_F(SharedFolderTest, AMappingSharesItsFileAndOutlivesIt) {
 
   allocation.file.reset();
   EXPECT_FALSE(fs::exists(path));
-  EXPECT_NE(Need(folder->Allocate(1)).file->path(), path);
+  EXPECT_NE(Need(folder->Allocate(1, 2)).file->path(), path);
   folder.reset();
   EXPECT_TRUE(fs::is_empty(parent_));
   EXPECT_EQ(allocation.mapping.bytes()[0], std::byte{'a'});
@@ -42,7 +42,7 @@ TEST_F(SharedFolderTest, AMappingSharesItsFileAndOutlivesIt) {
 
 TEST_F(SharedFolderTest, SweepsOnlyWhatADeadOwnerLeft) {
   const auto living = Need(SharedFolder::Create(parent_));
-  const SharedFolder::Allocation in_use = Need(living->Allocate(1));
+  const SharedFolder::Allocation in_use = Need(living->Allocate(1, 1));
   const fs::path dead = Litter("rdmad-memory-abcdef", "0.slots");
   const fs::path foreign_file = Litter("rdmad-memory-ghijkl", "notes.txt");
   const fs::path foreign_folder = Litter("recordings", "0.slots");
@@ -57,7 +57,7 @@ TEST_F(SharedFolderTest, SweepsOnlyWhatADeadOwnerLeft) {
 
 TEST_F(SharedFolderTest, RefusesMoreThanThereIsAndLeavesNothing) {
   const auto folder = Need(SharedFolder::Create(parent_));
-  EXPECT_THAT(folder->Allocate(size_t{1} << 54),
+  EXPECT_THAT(folder->Allocate(size_t{1} << 54, 1),
               Fails(absl::StatusCode::kResourceExhausted, "16 PiB"));
   EXPECT_TRUE(fs::is_empty(folder->path()));
   EXPECT_THAT(Mapping::Anonymous(size_t{1} << 54),

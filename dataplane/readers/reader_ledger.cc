@@ -60,6 +60,7 @@ absl::Status ReaderLedger::CheckNothingPending() {
 
 void ReaderLedger::End(absl::Status why) {
   const std::lock_guard lock(mutex_);
+  if (is_frozen_) return;
   if (!end_) end_ = std::move(why);
   log_->view().header->ended.store(1);
   for (const Account& account : accounts_) ring::Links::Wake(account.link, FrameLog::kNever);
@@ -107,6 +108,7 @@ void ReaderLedger::Attach(ReaderAttachment& attachment, const Reader::Options& o
   const ReaderKind unnamed = options.lossless ? ReaderKind::kLossless : ReaderKind::kLossy;
   Account& account =
       known != nullptr ? *known : Open(is_named ? ReaderKind::kNamed : unnamed, options.name);
+  if (known != nullptr) Resume(account, options.released_before);
   account.attachment = &attachment;
   account.gives_way = options.gives_way && account.stats.kind == ReaderKind::kLossless;
   account.stats.client = options.client;
@@ -114,6 +116,9 @@ void ReaderLedger::Attach(ReaderAttachment& attachment, const Reader::Options& o
   attachment.name = account.stats.name;
   attachment.terms = {.first_sequence = account.settled,
                       .lost_earlier = account.lost_earlier,
+                      .progress = known != nullptr && options.progress.next_sequence <= log_->end()
+                                      ? options.progress
+                                      : Progress(),
                       .is_new = known == nullptr,
                       .is_lossless = account.lossless(),
                       .is_waited_for = account.lossless() && !account.gives_way,
@@ -176,12 +181,16 @@ ReaderLedger::Account& ReaderLedger::Open(ReaderKind kind, const std::string& na
                    .kind = kind,
                    .start_sequence = account.settled};
   account.lost_earlier = ring::EventReader::LostEarlier(log_->view(), account.settled).value_or(0);
+  // A failure is left to the next Checkpoint.
+  if (kind == ReaderKind::kNamed) WriteCursors().IgnoreError();
   return account;
 }
 
 void ReaderLedger::Remove(Account& account) {
+  const bool is_named = account.stats.kind == ReaderKind::kNamed;
   log_->links().Remove(account.link);
   accounts_.remove_if([&](const Account& other) { return &other == &account; });
+  if (is_named) WriteCursors().IgnoreError();
   UpdateHolds();
 }
 
@@ -208,6 +217,7 @@ void ReaderLedger::Unplug(Account& account) {
       ring::EventReader::LostEarlier(log_->view(), account.settled).value_or(account.lost_earlier);
   account.attachment = nullptr;
   attachment.account = nullptr;
+  StoreCursor(account);
   ResumeIfStarved();
 }
 
@@ -223,7 +233,16 @@ void ReaderLedger::Settle(Account& account) {
       account.attachment->terms.is_waited_for ? 0 : missed - std::min(missed, account.missed);
   seen_.Add(account.settled + std::min(skipped, settled - account.settled), settled);
   account.missed = missed;
-  account.settled = settled;
+  if (std::exchange(account.settled, settled) != settled) StoreCursor(account);
+}
+
+void ReaderLedger::Resume(Account& account, uint64_t released_before) {
+  if (released_before <= account.settled || released_before > log_->end()) return;
+  seen_.Add(account.settled, released_before);
+  account.link.released = account.settled = released_before;
+  account.lost_earlier =
+      ring::EventReader::LostEarlier(log_->view(), account.settled).value_or(account.lost_earlier);
+  StoreCursor(account);
 }
 
 void ReaderLedger::UpdateHolds() {
@@ -231,6 +250,11 @@ void ReaderLedger::UpdateHolds() {
   for (Account& account : accounts_) {
     if (account.gives_way) account.link.holds = is_alone;
   }
+  has_unnamed_ =
+      (has_unnamed_ && is_suspended_) || std::ranges::any_of(accounts_, [](const Account& account) {
+        return account.stats.kind == ReaderKind::kLossless && !account.gives_way;
+      });
+  if (cursors_ != nullptr) cursors_->SetHasUnnamed(has_unnamed_);
   ResumeIfStarved();
 }
 

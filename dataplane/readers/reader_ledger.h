@@ -14,6 +14,7 @@
 #include "dataplane/reader.h"
 #include "dataplane/reader_stats.h"
 #include "dataplane/readers/seen_frames.h"
+#include "state/cursor_file.h"
 
 namespace rdmad {
 
@@ -48,6 +49,8 @@ struct ReaderAccount {
   uint64_t filtered = 0;
   uint64_t missed = 0;
   ReaderAttachment* attachment = nullptr;
+  // In the file of cursors, if it is there.
+  std::optional<size_t> place;
 };
 
 // A frame log, and who holds what in it. Readers share it with the endpoint, and may outlive that.
@@ -89,6 +92,21 @@ class ReaderLedger {
   // What they refer to is going away.
   void DropHooks();
 
+  // The next six are for outliving the process.
+
+  // Before there is any other reader. Fails if one is past the end of the log.
+  absl::Status Restore(const state::Cursors& cursors);
+  // From now on the named readers' places are in that file.
+  absl::Status KeepIn(const state::Path& path);
+  // See Endpoint.
+  absl::Status Checkpoint(bool anew);
+  // The readers that are about to be sent away may go on using the slots in place.
+  void Suspend();
+  // Throws out every reader, and leaves the file and the ring as they are for good.
+  absl::Status Freeze();
+  // Empties the file, which makes litter of all the endpoint's files.
+  void Forget();
+
   // See EndpointQueues::FindBlocker.
   bool TryNameBlocker(absl::FunctionRef<void(std::string_view)> name);
 
@@ -118,6 +136,9 @@ class ReaderLedger {
   // Brings its counts up to date with its cursor.
   void Settle(Account& account);
   uint64_t CountUnread();
+  void Resume(Account& account, uint64_t released_before);
+  absl::Status WriteCursors();
+  void StoreCursor(const Account& account);
   // After a change in who holds what.
   void UpdateHolds();
   void ResumeIfStarved();
@@ -133,6 +154,13 @@ class ReaderLedger {
   uint64_t unnamed_count_ = 0;
   SeenFrames seen_;
   std::optional<absl::Status> end_;
+
+  // Empty unless the cursors are kept. The file is null while it is behind and must be written.
+  state::Path cursors_path_;
+  std::unique_ptr<state::CursorFile> cursors_;
+  bool has_unnamed_ = false;
+  bool is_suspended_ = false;
+  bool is_frozen_ = false;
 };
 
 }  // namespace rdmad

@@ -22,11 +22,18 @@ ReceiveQueue::ReceiveQueue(FrameLog& log, Framer& framer, uint32_t lkey, uint32_
       stride_(layout_.stride()),
       lkey_(lkey),
       depth_(depth),
-      callbacks_(std::move(callbacks)) {}
+      callbacks_(std::move(callbacks)),
+      received_(log.end()),
+      posted_(received_),
+      next_place_(posted_ % layout_.slot_count) {}
 
 void ReceiveQueue::TakeDatagrams(DatagramFramer& datagrams) {
   datagrams_ = &datagrams;
   order_.emplace(layout_.slot_count);
+  // Frames that an earlier process has left.
+  for (uint64_t sequence = log_.oldest(); sequence < received_; ++sequence) {
+    order_->Move(log_.entry(sequence).offset / stride_, sequence % layout_.slot_count);
+  }
 }
 
 void ReceiveQueue::Restart() {

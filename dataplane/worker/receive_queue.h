@@ -73,9 +73,9 @@ class ReceiveQueue {
   std::optional<SlotOrder> order_;
 
   // Sequence numbers: of the next frame, and of the frame that the next receive posted is for.
-  uint64_t received_ = 0;
-  uint64_t posted_ = 0;
-  uint32_t next_place_ = 0;
+  uint64_t received_;
+  uint64_t posted_;
+  uint32_t next_place_;
   // Receives that ended without a frame since Restart.
   uint64_t failed_ = 0;
   bool is_short_ = false;

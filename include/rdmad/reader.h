@@ -25,7 +25,8 @@ enum {
   RDMAD_DROPPED = 4,
   RDMAD_COUNTER_GAP = 5,
   RDMAD_SENDER_RESTARTED = 6,
-  RDMAD_BLOCKED = 7
+  RDMAD_BLOCKED = 7,
+  RDMAD_DAEMON_RESTARTED = 8
 };
 enum { RDMAD_EXACT = 1, RDMAD_ESTIMATED = 2, RDMAD_UNCOUNTED = 3 };
 
@@ -62,6 +63,9 @@ typedef struct rdmad_reader_options {
   const char* tls_ca;
   const char* tls_cert;
   const char* tls_key;
+  // How long a named reader waits for a daemon that has gone to come back: 0 for 60 s, and less
+  // than 0 for not at all.
+  int64_t restart_timeout_ns;
 } rdmad_reader_options;
 
 typedef struct rdmad_frame {
@@ -136,7 +140,7 @@ RDMAD_EXPORT rdmad_reader* rdmad_reader_open(const char* endpoint,
 RDMAD_EXPORT void rdmad_reader_close(rdmad_reader* reader);
 
 // Gives up to `most_frames` as soon as there is anything. The batch is empty after `timeout_ns`,
-// and may be after a signal. A timeout of 0 polls.
+// and may be after a signal or a restart of the daemon. A timeout of 0 polls.
 RDMAD_EXPORT int rdmad_reader_read(rdmad_reader* reader, rdmad_batch* batch, size_t most_frames,
                                    int64_t timeout_ns);
 // Lets go of every frame with a lower sequence number. A lossy reader need not.

@@ -96,6 +96,7 @@ absl::Status ConnectionControl::Transact(std::optional<uint64_t> era,
     return acted;
   });
   lock.unlock();
+  endpoint_.Remember();
   for (const auto& link : ended) link->End();
   return status;
 }

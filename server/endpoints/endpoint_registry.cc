@@ -4,13 +4,9 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "rpc/conversions.h"
+#include "server/messages/endpoint_settings.h"
 
 namespace rdmad {
-namespace {
-
-constexpr size_t kMostDeleters = 128;
-
-}  // namespace
 
 class EndpointRegistry::NameLock {
  public:
@@ -41,8 +37,10 @@ absl::Status EndpointRegistry::CheckRoom(const Limits& limits, size_t count,
   return config.readers.size() > limits.readers ? TooManyReaders(limits.readers) : absl::OkStatus();
 }
 
-absl::StatusOr<EndpointRegistry::Handle> EndpointRegistry::Create(const std::string& name,
-                                                                  const EndpointConfig& config) {
+absl::StatusOr<EndpointRegistry::Handle> EndpointRegistry::Create(
+    const v1::CreateEndpointRequest& request, v1::KeptEndpoint::Origin origin) {
+  RDMAD_ASSIGN_OR_RETURN(const EndpointConfig config, ParseConfig(request));
+  const std::string& name = request.name();
   const NameLock name_lock(*this, name);
   absl::StatusOr<Handle> existing = Find(name);
   if (existing.ok() && !AskForTheSame((*existing)->requested(), config)) {
@@ -51,21 +49,46 @@ absl::StatusOr<EndpointRegistry::Handle> EndpointRegistry::Create(const std::str
                         "it first, or use another name",
                         Quote(name)));
   }
+  if (existing.ok() && origin != v1::KeptEndpoint::ORIGIN_UNSPECIFIED)
+    (*existing)->Redeclare(request, origin);
   if (!absl::IsNotFound(existing.status())) return existing;
+  v1::KeptEndpoint kept;
+  *kept.mutable_request() = request;
+  kept.set_origin(origin);
+  return Add(kept, config, config, nullptr);
+}
 
+absl::StatusOr<EndpointRegistry::Handle> EndpointRegistry::Adopt(const v1::KeptEndpoint& kept,
+                                                                 const EndpointConfig& config,
+                                                                 const Adoption& adoption) {
+  RDMAD_ASSIGN_OR_RETURN(const EndpointConfig requested, ParseConfig(kept.request()));
+  const NameLock name_lock(*this, kept.request().name());
+  const absl::Status found = Find(kept.request().name()).status();
+  if (found.ok()) return absl::AlreadyExistsError("a newer endpoint has its name");
+  if (!absl::IsNotFound(found)) return found;
+  return Add(kept, requested, config, &adoption);
+}
+
+absl::StatusOr<EndpointRegistry::Handle> EndpointRegistry::Add(const v1::KeptEndpoint& kept,
+                                                               const EndpointConfig& requested,
+                                                               const EndpointConfig& config,
+                                                               const Adoption* adoption) {
   std::unique_lock lock(mutex_);
   RDMAD_RETURN_IF_ERROR(CheckRoom(limits_, endpoints_.size() + coming_count_, config));
   ++coming_count_;
   lock.unlock();
-  absl::StatusOr<Handle> made = Make(name, config);
+  absl::StatusOr<Handle> made = Make(kept, requested, config, adoption);
   lock.lock();
   --coming_count_;
-  if (made.ok()) endpoints_[name] = *made;
+  if (made.ok()) endpoints_[kept.request().name()] = *made;
   return made;
 }
 
-absl::StatusOr<EndpointRegistry::Handle> EndpointRegistry::Make(const std::string& name,
-                                                                const EndpointConfig& config) {
+absl::StatusOr<EndpointRegistry::Handle> EndpointRegistry::Make(const v1::KeptEndpoint& kept,
+                                                                const EndpointConfig& requested,
+                                                                const EndpointConfig& config,
+                                                                const Adoption* adoption) {
+  const std::string& name = kept.request().name();
   // Only the pump touches what it points to.
   const auto self = std::make_shared<std::weak_ptr<NamedEndpoint>>();
   const auto on_change = [&events = events_, &pump = pump_, name,
@@ -76,13 +99,26 @@ absl::StatusOr<EndpointRegistry::Handle> EndpointRegistry::Make(const std::strin
     });
   };
   const auto news = std::make_shared<StreamPump::Signal>(pump_);
-  auto endpoint = dataplane_.CreateEndpoint(
-      config, {.frames = {.wake_readers = [news] { news->Raise(); }}, .on_change = on_change});
-  if (!endpoint.ok()) return WithContext("cannot create " + Quote(name), endpoint.status());
-  const auto on_link = [&events = events_, &pump = pump_, name, id = (*endpoint)->status().id](
-                           const v1::Link& link) { events.Publish(pump, name, id, link); };
-  Handle named = std::make_shared<NamedEndpoint>(name, config, *std::move(endpoint), news, on_link,
-                                                 limits_.readers);
+  const EndpointCallbacks callbacks{.frames = {.wake_readers = [news] { news->Raise(); }},
+                                    .on_change = on_change};
+  auto endpoint = adoption != nullptr ? dataplane_.AdoptEndpoint(config, *adoption, callbacks)
+                                      : dataplane_.CreateEndpoint(config, callbacks);
+  const std::string context = "cannot create " + Quote(name);
+  if (!endpoint.ok()) {
+    return adoption != nullptr ? endpoint.status() : WithContext(context, endpoint.status());
+  }
+  const uint64_t id = (*endpoint)->status().id;
+  const auto on_link = [&events = events_, &pump = pump_, name, id](const v1::Link& link) {
+    events.Publish(pump, name, id, link);
+  };
+  Handle named = std::make_shared<NamedEndpoint>(name, requested, *std::move(endpoint), news,
+                                                 on_link, limits_.readers);
+  if (dataplane_.keeps_endpoints()) {
+    const absl::Status written =
+        named->KeepIn(state::FileOf(*dataplane_.shared_folder(), id, state::kSettings), kept);
+    // One that is adopted still has its old file.
+    if (!written.ok() && adoption == nullptr) return WithContext(context, written);
+  }
   pump_.Post([self, weak = std::weak_ptr(named)] { *self = weak; });
   return named;
 }
@@ -119,17 +155,13 @@ absl::StatusOr<v1::Endpoint> EndpointRegistry::Delete(const std::string& name,
   return last;
 }
 
-void EndpointRegistry::Shutdown(absl::Status status) {
+std::vector<EndpointRegistry::Handle> EndpointRegistry::Close(absl::Status status) {
   std::unique_lock lock(mutex_);
   shutdown_ = std::move(status);
   name_unlocked_.wait(lock, [this] { return locked_names_.empty(); });
-  const std::map<std::string, Handle> endpoints = std::exchange(endpoints_, {});
-  lock.unlock();
-  // Each delete is several round trips to a worker, which are slow on a busy host but overlap well.
-  TaskPool deleters("rdmad-shutdown", std::min(endpoints.size(), kMostDeleters));
-  for (const auto& [name, endpoint] : endpoints) {
-    deleters.Post([endpoint = endpoint] { endpoint->Destroy({}, /*force=*/true).IgnoreError(); });
-  }
+  std::vector<Handle> all;
+  for (auto& [name, endpoint] : std::exchange(endpoints_, {})) all.push_back(std::move(endpoint));
+  return all;
 }
 
 }  // namespace rdmad

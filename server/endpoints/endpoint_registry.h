@@ -29,21 +29,28 @@ class EndpointRegistry {
   // Whether such an endpoint may join `count` others.
   static absl::Status CheckRoom(const Limits& limits, size_t count, const EndpointConfig& config);
 
-  // Returns the existing endpoint if it was created with an equal `config`.
-  absl::StatusOr<Handle> Create(const std::string& name, const EndpointConfig& config);
+  // Returns the existing endpoint if it was created with an equal request.
+  absl::StatusOr<Handle> Create(const v1::CreateEndpointRequest& request,
+                                v1::KeptEndpoint::Origin origin = {});
+  // Brings back what an earlier daemon has left. `config` is its request with what was picked then.
+  absl::StatusOr<Handle> Adopt(const v1::KeptEndpoint& kept, const EndpointConfig& config,
+                               const Adoption& adoption);
   absl::StatusOr<Handle> Find(const std::string& name) const;
   // The first `limit` whose names come after `after`.
   std::vector<Handle> List(const std::string& after, size_t limit) const;
   absl::StatusOr<v1::Endpoint> Delete(const std::string& name, std::optional<Generation> generation,
                                       bool force);
 
-  // Deletes every endpoint, and refuses later calls with `status`.
-  void Shutdown(absl::Status status);
+  // Refuses later calls with `status`, and gives up the endpoints.
+  std::vector<Handle> Close(absl::Status status);
 
  private:
   class NameLock;
 
-  absl::StatusOr<Handle> Make(const std::string& name, const EndpointConfig& config);
+  absl::StatusOr<Handle> Add(const v1::KeptEndpoint& kept, const EndpointConfig& requested,
+                             const EndpointConfig& config, const Adoption* adoption);
+  absl::StatusOr<Handle> Make(const v1::KeptEndpoint& kept, const EndpointConfig& requested,
+                              const EndpointConfig& config, const Adoption* adoption);
 
   Dataplane& dataplane_;
   EndpointEvents& events_;

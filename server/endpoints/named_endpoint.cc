@@ -130,6 +130,7 @@ absl::Status NamedEndpoint::Reset(std::optional<Generation> generation) {
 absl::Status NamedEndpoint::Stop(std::optional<Generation> generation) {
   RDMAD_RETURN_IF_ERROR(With({}, [&](Endpoint& endpoint) { return endpoint.Stop(generation); }));
   connection_.EndForGood();
+  Remember();
   return absl::OkStatus();
 }
 
@@ -155,7 +156,15 @@ absl::StatusOr<v1::Endpoint> NamedEndpoint::Destroy(std::optional<Generation> ge
     return status;
   });
   if (!running) connection_.EndForGood();
-  RDMAD_RETURN_IF_ERROR(closed);
+  if (!closed.ok()) {
+    Remember();
+    return closed;
+  }
+  file_.Remove();
+  return Free();
+}
+
+v1::Endpoint NamedEndpoint::Free() {
   if (deletion_ != nullptr) deletion_->Raise();
   // Freed after the lock, buffers first: unmapping many GiB must not hold up a listing.
   std::unique_ptr<Endpoint> endpoint;

@@ -12,6 +12,7 @@
 #include "rdmad/v1/endpoint.pb.h"
 #include "server/endpoints/connection_control.h"
 #include "server/endpoints/send_staging.h"
+#include "server/endpoints/settings_file.h"
 #include "server/messages/requests.h"
 #include "server/runtime/limits.h"
 #include "server/runtime/stream_pump.h"
@@ -66,7 +67,24 @@ class NamedEndpoint : public std::enable_shared_from_this<NamedEndpoint> {
   absl::StatusOr<v1::Reader> DeleteReader(const v1::DeleteReaderRequest& request);
   absl::StatusOr<v1::Endpoint> Destroy(std::optional<Generation> generation, bool force);
 
+  // The rest is for outliving the daemon.
+
+  // From now on its settings are in that file.
+  absl::Status KeepIn(state::Path path, v1::KeptEndpoint kept);
+  // `request` differs from the first in its readers at most.
+  void Redeclare(const v1::CreateEndpointRequest& request, v1::KeptEndpoint::Origin origin);
+  // After each change. A failure is left to Checkpoint.
+  void Remember() { WriteSettings().IgnoreError(); }
+  // These two are as Endpoint's.
+  absl::Status Checkpoint(bool anew);
+  void Suspend();
+  // Frees it as Destroy does, and returns whether its files stay.
+  absl::StatusOr<bool> Leave();
+
  private:
+  absl::Status WriteSettings(bool was_drained = false);
+  // Returns it as it was last.
+  v1::Endpoint Free();
   v1::Endpoint DescribeLocked() const;
   absl::Status StartLocked(std::span<const Transfer> transfers, const EndpointStatus& status,
                            TaskPool& pool, const TransferDone& done);
@@ -86,6 +104,10 @@ class NamedEndpoint : public std::enable_shared_from_this<NamedEndpoint> {
   std::unique_ptr<SendStaging> staging_;
 
   ConnectionControl connection_;
+  SettingsFile file_;
+  // These two are used only within its Update.
+  std::optional<Generation> first_generation_;
+  bool is_untouched_ = true;
 };
 
 }  // namespace rdmad

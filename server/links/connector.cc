@@ -36,7 +36,12 @@ absl::Status Connector::Connect(NamedEndpoint& endpoint,
         peers_.Open(*Target::Parse(request.peer().target()), !request.peer().in_background());
     return ConnectToPeer(endpoint, std::move(daemon), request, pool_);
   }
-  if (!request.has_remote()) return ConnectThroughCm(endpoint, request);
+  if (!request.has_remote()) {
+    absl::Status connected = ConnectThroughCm(endpoint, request);
+    // With the port that was picked.
+    endpoint.Remember();
+    return connected;
+  }
   return endpoint.ConnectTo(*ParseAddress("remote", request.remote(), config.transport),
                             request.replace(), GenerationOf(request));
 }

@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 #include <set>
+#include <vector>
 
 #include "absl/strings/match.h"
 #include "base/status.h"
@@ -85,13 +86,19 @@ absl::Status ExplainPeer(const Target& target, bool has_tls, const absl::Status&
 class GrpcPeer final : public PeerDaemon {
  public:
   GrpcPeer(const Target& target, const std::optional<Tls>& tls, OpenCalls& calls)
-      : target_(target),
-        has_tls_(tls.has_value()),
-        calls_(calls),
-        channel_(OpenChannel(target, tls, Caller::kDaemon)),
-        stub_(channel_) {}
+      : target_(target), has_tls_(tls.has_value()), calls_(calls) {
+    Open(tls);
+  }
 
-  bool is_backing_off() const {
+  // Calls that are under way keep their connection.
+  void Open(const std::optional<Tls>& tls) {
+    const std::lock_guard lock(mutex_);
+    channel_ = OpenChannel(target_, tls, Caller::kDaemon);
+    stub_ = std::make_shared<v1::Peer::Stub>(channel_);
+  }
+
+  bool is_backing_off() {
+    const std::lock_guard lock(mutex_);
     return channel_->GetState(false) == GRPC_CHANNEL_TRANSIENT_FAILURE;
   }
   const Target& target() const override { return target_; }
@@ -100,22 +107,27 @@ class GrpcPeer final : public PeerDaemon {
                                  std::function<void(Answer)> done) override {
     return Start<v1::PeerEndpoint>(
         request, request.while_generation() != 0 ? kHeldCallTimeout : kCallTimeout,
-        [this](auto... arguments) { stub_.async()->GetPeer(arguments...); }, std::move(done));
+        [this](auto... arguments) { stub()->async()->GetPeer(arguments...); }, std::move(done));
   }
 
   Answer Connect(const v1::ConnectPeerRequest& request) override {
     return Call<v1::PeerEndpoint>(request, kCallTimeout, [this](auto... arguments) {
-      stub_.async()->ConnectPeer(arguments...);
+      stub()->async()->ConnectPeer(arguments...);
     });
   }
 
   void Disconnect(const v1::DisconnectPeerRequest& request) override {
     Call<v1::DisconnectPeerResponse>(request, kDisconnectTimeout, [this](auto... arguments) {
-      stub_.async()->DisconnectPeer(arguments...);
+      stub()->async()->DisconnectPeer(arguments...);
     }).IgnoreError();
   }
 
  private:
+  std::shared_ptr<v1::Peer::Stub> stub() {
+    const std::lock_guard lock(mutex_);
+    return stub_;
+  }
+
   template <typename Response, typename Request, typename Method>
   std::function<void()> Start(const Request& request, std::chrono::seconds timeout, Method method,
                               std::function<void(absl::StatusOr<Response>)> done) {
@@ -158,8 +170,9 @@ class GrpcPeer final : public PeerDaemon {
   const Target target_;
   const bool has_tls_;
   OpenCalls& calls_;
-  const std::shared_ptr<grpc::Channel> channel_;
-  v1::Peer::Stub stub_;
+  std::mutex mutex_;
+  std::shared_ptr<grpc::Channel> channel_;
+  std::shared_ptr<v1::Peer::Stub> stub_;
 };
 
 class GrpcDirectory final : public PeerDirectory {
@@ -169,21 +182,35 @@ class GrpcDirectory final : public PeerDirectory {
   std::shared_ptr<PeerDaemon> Open(const Target& target, bool at_once) override {
     const std::lock_guard lock(mutex_);
     std::erase_if(peers_, [](const auto& entry) { return entry.second.expired(); });
+    std::erase_if(replaced_, [](const auto& peer) { return peer.expired(); });
     std::weak_ptr<GrpcPeer>& known = peers_[target.ToGrpc()];
     std::shared_ptr<GrpcPeer> peer = known.lock();
     if (peer == nullptr || (at_once && peer->is_backing_off())) {
+      if (peer != nullptr) replaced_.push_back(peer);
       known = peer = std::make_shared<GrpcPeer>(target, tls_, calls_);
     }
     return peer;
   }
 
+  void SetTls(const Tls& tls) override {
+    const std::lock_guard lock(mutex_);
+    tls_ = tls;
+    const auto reopen = [&](const std::weak_ptr<GrpcPeer>& known) {
+      if (const std::shared_ptr<GrpcPeer> peer = known.lock()) peer->Open(tls_);
+    };
+    for (const auto& [target, known] : peers_) reopen(known);
+    for (const auto& known : replaced_) reopen(known);
+  }
+
   void Shutdown() override { calls_.Shutdown(); }
 
  private:
-  const std::optional<Tls> tls_;
+  std::optional<Tls> tls_;
   OpenCalls calls_;
   std::mutex mutex_;
   std::map<std::string, std::weak_ptr<GrpcPeer>> peers_;
+  // Those that only older links still use.
+  std::vector<std::weak_ptr<GrpcPeer>> replaced_;
 };
 
 }  // namespace

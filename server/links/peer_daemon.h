@@ -39,6 +39,9 @@ class PeerDirectory {
   // The result is destroyed before the directory.
   // With `at_once`, its first call does not fail only because the daemon was down a moment ago.
   virtual std::shared_ptr<PeerDaemon> Open(const Target& target, bool at_once) = 0;
+  // For the connections that are made from now on.
+  virtual void SetTls(const Tls& tls) = 0;
+
   // Ends every call, and returns when their callbacks have. After it only Disconnect gets through,
   // and only for a moment.
   virtual void Shutdown() = 0;

@@ -131,6 +131,9 @@ absl::StatusOr<Reader::Options> ParseReaderOptions(const v1::SubscribeRequest& r
   options.name = request.reader();
   options.lossless = request.lossless();
   options.gives_way = request.gives_way();
+  const v1::SubscribeRequest::Resume& resume = request.resume();
+  options.released_before = resume.release_before();
+  options.progress = {resume.next_sequence(), resume.told_time_ns(), resume.told_lost_count()};
   if (request.ring() && request.include_payload()) {
     return absl::InvalidArgumentError(
         "a ring has its payloads beside it; leave out include_payload");

@@ -6,7 +6,6 @@
 #include "rdmad/v1/control.grpc.pb.h"
 #include "rpc/conversions.h"
 #include "server/links/connector.h"
-#include "server/messages/endpoint_settings.h"
 #include "server/messages/requests.h"
 #include "server/messages/responses.h"
 #include "server/services/diagnose.h"
@@ -25,14 +24,15 @@ class ControlService final : public v1::Control::CallbackService {
  public:
   ControlService(const Gate& gate, EndpointRegistry& registry, EndpointEvents& events,
                  StreamPump& pump, const Connector& connector, ControlPools& pools,
-                 const Dataplane::Config& host)
+                 const Dataplane::Config& host, Reloader reload)
       : gate_(gate),
         registry_(registry),
         events_(events),
         pump_(pump),
         connector_(connector),
         pools_(pools),
-        host_(host) {}
+        host_(host),
+        reload_(std::move(reload)) {}
 
   grpc::ServerUnaryReactor* GetVersion(Context* context, const v1::GetVersionRequest* /*request*/,
                                        v1::GetVersionResponse* response) override {
@@ -72,9 +72,7 @@ class ControlService final : public v1::Control::CallbackService {
                                            v1::Endpoint* response) override {
     return Change(context, pools_.changes, "created " + Quote(request->name()), response,
                   [=, this]() -> EndpointResult {
-                    RDMAD_ASSIGN_OR_RETURN(const EndpointConfig config, ParseConfig(*request));
-                    RDMAD_ASSIGN_OR_RETURN(const auto endpoint,
-                                           registry_.Create(request->name(), config));
+                    RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Create(*request));
                     return endpoint->Describe();
                   });
   }
@@ -159,6 +157,13 @@ class ControlService final : public v1::Control::CallbackService {
                   });
   }
 
+  grpc::ServerUnaryReactor* Reload(Context* context, const v1::ReloadRequest* request,
+                                   v1::ReloadResponse* response) override {
+    return Change(context, pools_.changes,
+                  std::string("reloaded the configuration") + (request->force() ? " by force" : ""),
+                  response, [=, this] { return reload_(request->force()); });
+  }
+
  private:
   Admission ToLook(const Context* context) const {
     return gate_.AdmitCall(IdentityOf(*context, gate_), v1::Config::READ_ONLY);
@@ -203,6 +208,7 @@ class ControlService final : public v1::Control::CallbackService {
   const Connector& connector_;
   ControlPools& pools_;
   const Dataplane::Config& host_;
+  const Reloader reload_;
 };
 
 }  // namespace
@@ -210,8 +216,9 @@ class ControlService final : public v1::Control::CallbackService {
 std::unique_ptr<grpc::Service> MakeControlService(const Gate& gate, EndpointRegistry& registry,
                                                   EndpointEvents& events, StreamPump& pump,
                                                   const Connector& connector, ControlPools& pools,
-                                                  const Dataplane::Config& host) {
-  return std::make_unique<ControlService>(gate, registry, events, pump, connector, pools, host);
+                                                  const Dataplane::Config& host, Reloader reload) {
+  return std::make_unique<ControlService>(gate, registry, events, pump, connector, pools, host,
+                                          std::move(reload));
 }
 
 }  // namespace rdmad

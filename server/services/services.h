@@ -23,11 +23,13 @@ struct ControlPools {
   TaskPool handshakes{"rdmad-dial", 8};
 };
 
+using Reloader = std::function<absl::StatusOr<v1::ReloadResponse>(bool force)>;
+
 // `host` is what Diagnose checks the host against.
 std::unique_ptr<grpc::Service> MakeControlService(const Gate& gate, EndpointRegistry& registry,
                                                   EndpointEvents& events, StreamPump& pump,
                                                   const Connector& connector, ControlPools& pools,
-                                                  const Dataplane::Config& host);
+                                                  const Dataplane::Config& host, Reloader reload);
 std::unique_ptr<grpc::Service> MakeDataService(const Gate& gate, EndpointRegistry& registry,
                                                StreamPump& pump, RingListener& rings,
                                                TaskPool& sends);

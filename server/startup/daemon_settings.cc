@@ -1,14 +1,19 @@
 #include "server/startup/daemon_settings.h"
 
+#include <google/protobuf/util/message_differencer.h>
 #include <unistd.h>
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "base/crc32.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "config/field_text.h"
 #include "rpc/channel.h"
+#include "rpc/conversions.h"
 #include "server/messages/requests.h"
 #include "server/startup/cpu_list.h"
 #include "server/startup/listener.h"
@@ -18,6 +23,7 @@ namespace {
 
 // Each has a server, with threads of its own.
 constexpr int kMostListeners = 256;
+constexpr size_t kLongestNamePart = 40;
 
 absl::Status CheckShmDir(const std::string& folder) {
   if (folder.empty()) return absl::InvalidArgumentError("it is empty; name a folder on tmpfs");
@@ -28,6 +34,23 @@ absl::Status CheckShmDir(const std::string& folder) {
   return absl::InvalidArgumentError(Quote(whole) + " is not UTF-8; name another folder");
 }
 
+// Empty if the address is another at each start.
+std::string DefaultName(const Target& listener) {
+  if (!listener.is_unix() && listener.port == 0) return "";
+  std::error_code ignored;
+  const std::filesystem::path path =
+      std::filesystem::absolute(listener.path, ignored).lexically_normal();
+  const std::string& whole = listener.is_unix() ? path.native() : listener.host;
+  std::string name =
+      (listener.is_unix() ? path.stem().native() : whole).substr(0, kLongestNamePart);
+  std::ranges::replace_if(
+      name, [](char c) { return !absl::ascii_isalnum(c) && c != '.'; }, '-');
+  if (listener.is_unix() || whole.size() > kLongestNamePart) {
+    absl::StrAppendFormat(&name, "-%08x", Crc32(std::as_bytes(std::span(whole))));
+  }
+  return listener.is_unix() ? "unix-" + name : absl::StrFormat("tcp-%s-%d", name, listener.port);
+}
+
 class SettingsCheck {
  public:
   explicit SettingsCheck(DaemonSettings& settings)
@@ -36,6 +59,7 @@ class SettingsCheck {
   absl::Status Run() {
     RDMAD_RETURN_IF_ERROR(TakeTls());
     RDMAD_RETURN_IF_ERROR(TakeListeners());
+    RDMAD_RETURN_IF_ERROR(TakeName());
     RDMAD_RETURN_IF_ERROR(TakeMetrics());
     RDMAD_RETURN_IF_ERROR(TakeWorkers());
     RDMAD_RETURN_IF_ERROR(TakeMemory());
@@ -110,6 +134,13 @@ class SettingsCheck {
     std::stable_partition(settings_.listeners.begin(), settings_.listeners.end(),
                           [](const ListenerSettings& it) { return it.role != v1::Config::PEER; });
     return absl::OkStatus();
+  }
+
+  absl::Status TakeName() {
+    const std::string& name = given_.name();
+    settings_.dataplane.name =
+        name.empty() ? DefaultName(settings_.listeners.front().address) : name;
+    return name.empty() ? absl::OkStatus() : At("name", CheckEndpointName("name", name));
   }
 
   absl::Status TakeMetrics() {
@@ -212,6 +243,24 @@ class SettingsCheck {
 };
 
 }  // namespace
+
+std::vector<std::string> KeysThatNeedRestart(const DaemonSettings& running,
+                                             const DaemonSettings& wanted) {
+  std::vector<std::string> keys;
+  const google::protobuf::Descriptor& type = *v1::Config::descriptor();
+  for (int i = 0; i < type.field_count(); ++i) {
+    const std::vector field = {type.field(i)};
+    if (field[0]->number() == v1::Config::kEndpointsFieldNumber) continue;
+    const bool is_same =
+        field[0]->number() == v1::Config::kTlsFieldNumber
+            ? running.tls.has_value() == wanted.tls.has_value() &&
+                  (!running.tls || running.tls->ca.empty() == wanted.tls->ca.empty())
+            : google::protobuf::util::MessageDifferencer().CompareWithFields(
+                  running.document.config, wanted.document.config, field, field);
+    if (!is_same) keys.emplace_back(field[0]->name());
+  }
+  return keys;
+}
 
 absl::StatusOr<DaemonSettings> CheckSettings(config::Document document) {
   DaemonSettings settings{.document = std::move(document)};

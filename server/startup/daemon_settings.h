@@ -31,9 +31,15 @@ struct DaemonSettings {
   Dataplane::Config dataplane;
   // The roles, the log and the endpoints are taken from here.
   config::Document document;
+  // Without one, no endpoint can have been taken out of it.
+  bool has_file = false;
 };
 
 // Checks all that needs no port or device.
 absl::StatusOr<DaemonSettings> CheckSettings(config::Document document);
+
+// The keys that differ, and that a reload cannot apply.
+std::vector<std::string> KeysThatNeedRestart(const DaemonSettings& running,
+                                             const DaemonSettings& wanted);
 
 }  // namespace rdmad

@@ -30,7 +30,7 @@ void KeepTrying(const Connector& connector, TaskPool& pool,
   const absl::StatusOr<ConnectionState> left = endpoint->connection().state();
   if (!left.ok()) return;
   pool.PostAt(Clock::now() + pause,
-              [&connector, &pool, &request, endpoint, last, generation = left->generation] {
+              [&connector, &pool, request, endpoint, last, generation = left->generation] {
                 const absl::StatusOr<ConnectionState> now = endpoint->connection().state();
                 if (!now.ok() || now->generation != generation || !CheckFree(*now).ok()) return;
                 const absl::Status connected = connector.Connect(*endpoint, request);
@@ -39,18 +39,6 @@ void KeepTrying(const Connector& connector, TaskPool& pool,
                   spdlog::warn("{}; it will be tried again", std::string(connected.message()));
                 KeepTrying(connector, pool, endpoint, request, kConnectAgainAfter, connected);
               });
-}
-
-absl::Status ConnectOne(EndpointRegistry& registry, const Connector& connector, TaskPool& pool,
-                        const v1::ConnectEndpointRequest& request) {
-  RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry.Find(request.name()));
-  // Its peer may be slow to answer, or turn it down while it still holds our former self.
-  if (!request.has_dial()) {
-    absl::Status connected = connector.Connect(*endpoint, request);
-    if (!absl::IsUnavailable(connected)) return connected;
-  }
-  KeepTrying(connector, pool, endpoint, request, {}, absl::OkStatus());
-  return absl::OkStatus();
 }
 
 absl::Status ForEachDeclared(const config::Document& document,
@@ -70,15 +58,53 @@ absl::Status CheckDeclared(const DaemonSettings& settings) {
   });
 }
 
-absl::Status StartDeclared(const config::Document& document, EndpointRegistry& registry,
-                           const Connector& connector, TaskPool& retries) {
-  RDMAD_RETURN_IF_ERROR(ForEachDeclared(document, [&](const v1::Declaration& endpoint, int) {
-    return registry.Create(endpoint.create().name(), *ParseConfig(endpoint.create())).status();
-  }));
-  return ForEachDeclared(document, [&](const v1::Declaration& endpoint, int) {
-    return endpoint.has_connect() ? ConnectOne(registry, connector, retries, endpoint.connect())
-                                  : absl::OkStatus();
+v1::KeptEndpoint::Origin OriginOf(const v1::Declaration& endpoint) {
+  return endpoint.has_connect() ? v1::KeptEndpoint::DECLARED_WITH_PEER : v1::KeptEndpoint::DECLARED;
+}
+
+absl::Status ConnectPatiently(const EndpointRegistry::Handle& endpoint,
+                              const v1::ConnectEndpointRequest& request, const Connector& connector,
+                              TaskPool& retries) {
+  // Its peer may be slow to answer, or turn it down while it still holds our former self.
+  if (!request.has_dial()) {
+    absl::Status connected = connector.Connect(*endpoint, request);
+    if (!absl::IsUnavailable(connected)) return connected;
+  }
+  KeepTrying(connector, retries, endpoint, request, {}, absl::OkStatus());
+  return absl::OkStatus();
+}
+
+absl::Status DeclaredEndpoints::Start(const config::Document& document) {
+  Note(document);
+  std::vector<std::string> made;
+  absl::Status status = ForEachDeclared(document, [&](const v1::Declaration& endpoint, int) {
+    if (!registry_.Find(endpoint.create().name()).ok()) made.push_back(endpoint.create().name());
+    return registry_.Create(endpoint.create(), OriginOf(endpoint)).status();
   });
+  if (status.ok()) {
+    status = ForEachDeclared(
+        document, [&](const v1::Declaration& endpoint, int) { return Connect(endpoint); });
+  }
+  if (status.ok()) return status;
+  // Otherwise they would be kept for the next start. One that has caught a frame still is.
+  for (const std::string& name : made) registry_.Delete(name, {}, false).IgnoreError();
+  return status;
+}
+
+absl::Status DeclaredEndpoints::Connect(const v1::Declaration& endpoint) const {
+  if (!endpoint.has_connect()) return absl::OkStatus();
+  RDMAD_ASSIGN_OR_RETURN(const auto found, registry_.Find(endpoint.create().name()));
+  RDMAD_ASSIGN_OR_RETURN(const ConnectionState now, found->connection().state());
+  // It has come back only for its pending frames.
+  if (now.state == EndpointState::kStopped) return absl::OkStatus();
+  return ConnectPatiently(found, endpoint.connect(), connector_, retries_);
+}
+
+void DeclaredEndpoints::Note(const config::Document& document) {
+  in_force_.clear();
+  for (const v1::Declaration& endpoint : document.config.endpoints()) {
+    in_force_[endpoint.create().name()] = endpoint;
+  }
 }
 
 }  // namespace rdmad

@@ -14,6 +14,9 @@ constexpr const char* kAddress = "HOST:PORT|unix:PATH";
 constexpr DaemonFlag kDaemonFlags[] = {
     {"--config", "FILE", "Settings and endpoints in YAML; the other flags override it"},
     {"--check", "", "Only check the flags and that file"},
+    {"--name", "NAME",
+     "The next daemon of this name brings back its endpoints (default: from the first listener)",
+     "name"},
     {"--listen", kAddress,
      "Where gRPC listens (default: 127.0.0.1:14791); port 0 picks a free one; may be repeated", "",
      true},

@@ -12,6 +12,19 @@ namespace {
 
 constexpr uint64_t kMostFramesToGather = 1024;
 
+absl::Status CheckCanResume(const Endpoint& endpoint, uint64_t id, const std::string& reader) {
+  if (endpoint.status().id != id) {
+    return absl::FailedPreconditionError(
+        "the endpoint has been created again, so its reader cannot go on; rdmad's log says why, "
+        "and "
+        "`rdmactl leftovers` shows any frames of the old one");
+  }
+  const std::vector<ReaderStats> readers = endpoint.stats().readers;
+  if (std::ranges::count(readers, reader, &ReaderStats::name) > 0) return absl::OkStatus();
+  return absl::FailedPreconditionError("there is no reader " + Quote(reader) +
+                                       " to go on with; attach again, without resume");
+}
+
 }  // namespace
 
 absl::Status AdmitReader(
@@ -21,7 +34,9 @@ absl::Status AdmitReader(
   // An RC sender waits, which is what a lossless reader asks for.
   options.gives_way &= endpoint.requested().transport != TransportType::kReliable;
   return endpoint.WithRoomForReader(options.name, request.generation, [&](Endpoint& self) {
-    if (!options.name.empty() && !request.creates_reader) {
+    if (request.resumes_id) {
+      RDMAD_RETURN_IF_ERROR(CheckCanResume(self, *request.resumes_id, options.name));
+    } else if (!options.name.empty() && !request.creates_reader) {
       RDMAD_RETURN_IF_ERROR(CheckNoSlip(options.name, self.stats().readers));
     }
     return attach(self, options);
@@ -40,6 +55,7 @@ v1::Attachment DescribeAttachment(const Endpoint& endpoint, const std::string& r
   attachment.set_reader_is_new(terms.is_new && !reader.starts_with('#'));
   attachment.set_gives_way(terms.is_lossless && !terms.is_waited_for);
   attachment.set_endpoint_id(status.id);
+  attachment.set_is_kept(status.is_kept && !reader.starts_with('#'));
   attachment.set_first_sequence(terms.first_sequence);
   attachment.set_slot_count(layout.slot_count);
   if (!status.slots_path.empty()) {

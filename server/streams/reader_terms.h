@@ -13,6 +13,8 @@ struct ReaderRequest {
   Reader::Options options;
   std::optional<Generation> generation;
   bool creates_reader = false;
+  // Set if the reader must exist, on the endpoint with this id.
+  std::optional<uint64_t> resumes_id;
 };
 
 // Calls `attach` with the options in force, unless the endpoint refuses the reader.

@@ -14,7 +14,8 @@ ring::Welcome WelcomeOf(const v1::Attachment& attachment, const ring::Terms& ter
                   .endpoint_id = attachment.endpoint_id(),
                   .trailer_offset = attachment.trailer_offset_bytes(),
                   .first_sequence = terms.first_sequence,
-                  .lost_earlier = terms.lost_earlier};
+                  .lost_earlier = terms.lost_earlier,
+                  .progress = terms.progress};
   for (size_t i = 0; i < terms.channels.size(); ++i) {
     welcome.channels[i / 64] |= uint64_t{terms.channels[i]} << i % 64;
   }

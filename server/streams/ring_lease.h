@@ -24,6 +24,12 @@ class RingLease {
   // asks for the end, since that may not yet have redeemed its ticket.
   absl::StatusOr<StreamStep> Idle(StreamPump& pump, bool asks_for_end) const;
 
+  // For a client that is leaving, and is to know then that its releases are counted.
+  StreamStep Finish() const {
+    reader_->NoteRelease();
+    return StreamStep::kFinish;
+  }
+
  private:
   RingLease(const NamedEndpoint& endpoint, RingListener& listener)
       : endpoint_name_(endpoint.name()), news_(endpoint.reader_news()), listener_(listener) {}

@@ -45,34 +45,23 @@ bool SendWelcome(int socket, ring::Welcome welcome, int cursor) {
 
 absl::StatusOr<std::unique_ptr<RingListener>> RingListener::Start(
     const std::filesystem::path& folder, std::optional<gid_t> group) {
-  const std::filesystem::path path = folder / ring::kSocketName;
-  const auto failure = [&] {
-    return SystemError(errno, "cannot listen on " + Quote(path.native()));
-  };
   RDMAD_ASSIGN_OR_RETURN(Doorbell stop, Doorbell::Create());
-  const UniqueFd opened(open(folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
-  if (!opened.valid()) return failure();
-  UniqueFd listening(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (!listening.valid()) return failure();
   UniqueFd epoll(epoll_create1(EPOLL_CLOEXEC));
-  const sockaddr_un address = ring::SocketAddressIn(opened.get());
-  if (!epoll.valid() ||
-      bind(listening.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) != 0 ||
-      (group && lchown(path.c_str(), -1, *group) != 0) || chmod(path.c_str(), 0660) != 0 ||
-      listen(listening.get(), SOMAXCONN) != 0 || !Watch(epoll, stop.fd(), kStopId) ||
-      !Watch(epoll, listening.get(), kListenerId, EPOLLIN | EPOLLET)) {
-    return failure();
+  if (!epoll.valid() || !Watch(epoll, stop.fd(), kStopId)) {
+    return SystemError(errno, "cannot wait for local readers");
   }
   std::unique_ptr<RingListener> self(
-      new RingListener(folder, std::move(listening), std::move(epoll), std::move(stop)));
+      new RingListener(folder, group, std::move(epoll), std::move(stop)));
+  RDMAD_RETURN_IF_ERROR(self->Listen());
   RDMAD_ASSIGN_OR_RETURN(self->thread_, StartThread([self = self.get()] { self->Loop(); }));
   pthread_setname_np(self->thread_.native_handle(), "rdmad-rings");
   return self;
 }
 
-RingListener::RingListener(std::string folder, UniqueFd socket, UniqueFd epoll, Doorbell stop)
+RingListener::RingListener(std::string folder, std::optional<gid_t> group, UniqueFd epoll,
+                           Doorbell stop)
     : folder_(std::move(folder)),
-      socket_(std::move(socket)),
+      group_(group),
       epoll_(std::move(epoll)),
       stop_(std::move(stop)),
       last_id_(kListenerId) {}
@@ -82,7 +71,36 @@ RingListener::~RingListener() {
   if (thread_.joinable()) thread_.join();
 }
 
+absl::Status RingListener::Listen() {
+  const std::string path = folder_ + "/" + ring::kSocketName;
+  const auto failure = [&] { return SystemError(errno, "cannot listen on " + Quote(path)); };
+  const UniqueFd opened(open(folder_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  if (!opened.valid()) return failure();
+  UniqueFd listening(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  const sockaddr_un address = ring::SocketAddressIn(opened.get());
+  if (!listening.valid() ||
+      bind(listening.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) != 0 ||
+      (group_ && lchown(path.c_str(), -1, *group_) != 0) || chmod(path.c_str(), 0660) != 0 ||
+      listen(listening.get(), SOMAXCONN) != 0 ||
+      !Watch(epoll_, listening.get(), kListenerId, EPOLLIN | EPOLLET)) {
+    absl::Status failed = failure();
+    unlink(path.c_str());
+    return failed;
+  }
+  socket_ = std::move(listening);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<uint64_t> RingListener::Mend() {
+  const std::lock_guard lock(mutex_);
+  if (access((folder_ + "/" + ring::kSocketName).c_str(), F_OK) == 0) return mend_count_;
+  RDMAD_RETURN_IF_ERROR(Listen());
+  return ++mend_count_;
+}
+
 absl::StatusOr<std::string> RingListener::Add(Offer offer) {
+  // If it fails, the client finds that out, and reads the stream.
+  Mend().IgnoreError();
   std::string secret(ring::kTokenBytes / 2, '\0');
   if (getentropy(secret.data(), secret.size()) != 0)
     return SystemError(errno, "cannot make a ticket");

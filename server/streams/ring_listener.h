@@ -30,6 +30,9 @@ class RingListener {
                                                              std::optional<gid_t> group);
   ~RingListener();
 
+  // Listens again if the socket's file has been removed. Returns how often it has done so in all.
+  absl::StatusOr<uint64_t> Mend();
+
   // Returns its ticket.
   absl::StatusOr<std::string> Add(Offer offer);
   // Detaches the reader. When it returns, the offer is no longer used.
@@ -48,21 +51,24 @@ class RingListener {
     std::string token;
   };
 
-  RingListener(std::string folder, UniqueFd socket, UniqueFd epoll, Doorbell stop);
+  RingListener(std::string folder, std::optional<gid_t> group, UniqueFd epoll, Doorbell stop);
 
   void Loop();
   // These need mutex_. The first returns false if it must be tried again later.
   bool AcceptAll();
+  absl::Status Listen();
   void Serve(uint64_t id);
   bool Greet(uint64_t id, Client& client, const std::string& token);
   void Drop(uint64_t id);
 
   const std::string folder_;
-  const UniqueFd socket_;
+  const std::optional<gid_t> group_;
   const UniqueFd epoll_;
   const Doorbell stop_;
 
   std::mutex mutex_;
+  UniqueFd socket_;
+  uint64_t mend_count_ = 0;
   // By token.
   std::map<std::string, Entry> entries_;
   std::map<uint64_t, Client> clients_;

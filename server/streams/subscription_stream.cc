@@ -92,7 +92,7 @@ class SubscriptionStream final
       return StreamStep::kWrite;
     }
     if (lease_ != nullptr) {
-      if (client_done_) return StreamStep::kFinish;
+      if (client_done_) return lease_->Finish();
       return lease_->Idle(pump_, asks_for_end_);
     }
     // A lossy reader has nothing more to say, so grpcurl, which closes at once, can be one.
@@ -121,7 +121,8 @@ class SubscriptionStream final
     RDMAD_ASSIGN_OR_RETURN(Reader::Options options, ParseReaderOptions(request));
     RDMAD_ASSIGN_OR_RETURN(const auto gather_time, ParseGatherTime(request));
     options.client = client_.AsClient();
-    const ReaderRequest wanted{options, GenerationOf(request), request.create_reader()};
+    ReaderRequest wanted{options, GenerationOf(request), request.create_reader()};
+    if (request.has_resume()) wanted.resumes_id = request.resume().endpoint_id();
     if (request.ring()) {
       RDMAD_ASSIGN_OR_RETURN(lease_, RingLease::Attach(*endpoint, wanted, gather_time, rings_));
     } else {

@@ -18,7 +18,7 @@ def test_they_are_closed_to_others_whatever_the_umask(short_dir):
                     launcher=["sh", "-c", f'umask {mask}; exec "$@"', "-"]) as daemon:
             daemon.create("cam", region={"size_bytes": 4096, "local_write": True})
             assert modes(short_dir) == {"s": 0o660, "d": 0o750, ".slots": 0o640, ".region": 0o660,
-                                        ".socket": 0o660}
+                                        ".socket": 0o660, ".endpoint": 0o640, ".readers": 0o640}
 
 
 def test_a_group_that_does_not_exist():

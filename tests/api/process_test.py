@@ -45,7 +45,7 @@ def test_sigterm_ends_every_call_and_leaves_nothing():
         for stream in (frames, changes):
             with refused(Code.UNAVAILABLE, "shutting down"):
                 next(stream)
-        assert "deleted" in send.exception().details()
+        assert "outcome unknown: rdmad is shutting down" in send.exception().details()
         assert dialler.wait(PATIENCE) == 1
         never_read.cancel()
         connection.close()

@@ -14,7 +14,7 @@ import rdmad
 import synthetic
 from idle import idle
 from perftest import Perftest
-from scale import scale
+from scale import restart, scale
 from table import Part, report
 from transfers import RXE, SOFT
 
@@ -31,11 +31,13 @@ PARTS: dict[str, Callable[[], Part]] = {
     "memory": rates.memory,
     "sizes": rates.sizes,
     "scale": lambda: scale(SOFT),
+    "restart": lambda: restart(SOFT),
     "rxe": lambda: rates.beside_perftest("verbs engine on rxe, emulated",
                                          Perftest.on(RXE.receiver_address), 15_000),
     "rxe-readers": lambda: rates.readers(RXE),
     "rxe-writes": rates.writes,
     "rxe-scale": lambda: scale(RXE),
+    "rxe-restart": lambda: restart(RXE),
 }
 
 

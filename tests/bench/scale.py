@@ -1,6 +1,9 @@
-"""What it costs to link 100 and 1,000 endpoints of one daemon to another's."""
+"""What it costs to link 100 and 1,000 endpoints of one daemon to another's, and to restart."""
 
+import os
 import re
+import signal
+import tempfile
 import time
 from functools import partial
 from pathlib import Path
@@ -48,9 +51,40 @@ def _measure(link: Link, count: int) -> dict[str, float]:
             f"and in the kernel, of {count}": kernel}
 
 
+def _measure_restart(link: Link) -> dict[str, float]:
+    """Each figure includes the daemon's start."""
+    seconds = {}
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        for row, end in (("create", signal.SIGKILL), ("back after a kill", signal.SIGTERM),
+                         ("back after a stop", signal.SIGTERM)):
+            start = time.monotonic()
+            with daemon("--name=bench", f"--shm-dir={folder}") as near:
+                port = 0
+                for number in range(1000 if row == "create" else 0):
+                    port = near.client.create_endpoint(
+                        f"e{number}", address=link.receiver_address, engine=link.engine,
+                        slot_bytes=SLOT_BYTES, slot_count=SLOT_COUNT, readers=["r"],
+                        options={"udp_port": port}).local.udp_port
+                seconds[row] = time.monotonic() - start
+                if len(near.client.list_endpoints()) != 1000:
+                    raise SystemExit("endpoints are missing")
+                os.kill(near.pid, end)
+    return seconds
+
+
+def _where(link: Link) -> str:
+    return "soft engine, loopback" if link == SOFT else "verbs engine on rxe, emulated"
+
+
+def restart(link: Link) -> Part:
+    return Part(f"{_where(link)}: seconds for 1,000 endpoints", 5 if link == SOFT else 1,
+                [partial(_measure_restart, link)],
+                [Ratio(f"back after a {end}", ["create"], 1, at_most=True)
+                 for end in ("kill", "stop")])
+
+
 def scale(link: Link) -> Part:
-    where = "soft engine, loopback" if link == SOFT else "verbs engine on rxe, emulated"
-    return Part(f"{where}: linked endpoints on one worker", 5 if link == SOFT else 1,
+    return Part(f"{_where(link)}: linked endpoints on one worker", 5 if link == SOFT else 1,
                 [partial(_measure, link, count) for count in (100, 1000)],
                 [Ratio("seconds for 1000", ["seconds for 100"], 12, at_most=True),
                  Ratio("KiB for each of 1000", ["KiB for each of 100"], 1.2, at_most=True)])

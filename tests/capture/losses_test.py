@@ -105,10 +105,12 @@ def test_drops_behind_a_slow_reader_are_named_for_it(out):
         target = address_of(capture(daemon, "127.0.0.2:0", slot_bytes=1000, slot_count=16))
         frames = daemon.client.frames("udp", reader="r", on_loss="ignore", timeout=PATIENCE)
         eventually(lambda: out.sendto(numbered(0), target) and daemon.reader("udp").blocking)
-        for _ in range(1000):
+        for _ in range(300):
             for _ in range(3):
                 out.sendto(numbered(0), target)
             next(frames)
+            # A worker that is kept from a free slot is a true overflow.
+            eventually(lambda: daemon.reader("udp").blocking)
         drops = daemon.get("udp").stats.drops
         assert drops["reader_blocking"] > 10 * drops["socket_overflow"]
 

@@ -26,7 +26,7 @@ def test_each_call_of_the_start_fails_in_turn(plan, short_dir):
         if not call:
             break
         failures.add(call)
-    assert {"eventfd", "timerfd_create", "pthread_create", "mkdtemp", "flock", "chmod"} <= failures
+    assert {"eventfd", "timerfd_create", "pthread_create", "fchmod", "flock", "chmod"} <= failures
 
 
 def test_after_a_kill_clients_are_told_and_only_the_dead_daemons_files_go(short_dir):
@@ -38,7 +38,7 @@ def test_after_a_kill_clients_are_told_and_only_the_dead_daemons_files_go(short_
         killed.create("idle")
         commands = [killed.start_ctl(*command) for command in (
             ["watch"], ["watch", "cam", "--quiet"], ["top", "--interval=10ms", "--count=100000"],
-            ["record", "cam", short_dir / "run.dat", "--reader=disk"],
+            ["record", "cam", short_dir / "run.dat", "--reader=disk", "--restart-timeout=0s"],
             ["sniff", "idle", short_dir / "idle.pcap"])]
         frames = rdmad.Client(listen).frames("idle")
         commands.append(killed.start_pattern("cam", 10**6, 64, "--rate=1000"))
@@ -52,6 +52,8 @@ def test_after_a_kill_clients_are_told_and_only_the_dead_daemons_files_go(short_
         with pytest.raises(rdmad.UnavailableError):
             next(frames)
         with Daemon(listen=listen, shm_dir=short_dir) as again:
+            assert [endpoint.name for endpoint in again.list()] == ["cam"]
+            again.delete("cam", force=True)
             assert other.resources() == kept
             again.pair()
             assert_carries(again, "out", again, "in")

@@ -49,7 +49,8 @@ class Side:
 
     def _read(self, client):
         with contextlib.suppress(rdmad.Error):
-            for batch in client.batches("e", reader="r", payloads="none", gather_time=0.001):
+            for batch in client.batches("e", reader="r", payloads="none", gather_time=0.001,
+                                        restart_timeout=0):
                 self.read += batch.immediates.tolist()
 
     def _send(self, client):

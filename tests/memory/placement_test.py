@@ -138,6 +138,21 @@ def test_huge_pages_that_a_killed_daemon_left_are_swept():
         assert free_pages(0, 2 * MIB) == 1
 
 
+@pytest.mark.parametrize("engine", ENGINES)
+def test_frames_in_huge_pages_outlive_the_daemon(short_dir, engine):
+    reserve(0, 2 * MIB, 1)
+    with Daemon("--name=kept", shm_dir=short_dir) as killed:
+        killed.create("cam", engine=engine, slot_count=8, readers=["r"],
+                      options={"huge_pages": "REQUIRED", "numa_node": 0})
+        finish(killed.start_pattern("cam", 3, 4096))
+        killed.kill()
+    with Daemon(), Daemon("--name=kept", shm_dir=short_dir) as daemon:
+        frames = daemon.client.frames("cam", reader="r", count=3, on_loss="ignore")
+        assert [bytes(frame.data) for frame in frames] == [pattern(n << 8, 4096) for n in range(3)]
+        assert (daemon.get("cam").options.huge_page_bytes, free_pages(0, 2 * MIB)) == (2 * MIB, 0)
+    assert free_pages(0, 2 * MIB) == 1
+
+
 def test_the_far_end_of_a_large_region_is_reached(daemon):
     size = count(64 * MIB, 4 * GIB + 2 * MIB)
     shell("mount -o remount,size=90% /dev/shm")

@@ -22,7 +22,7 @@ def offered(prefix, line, folder="/"):
 
 
 @pytest.mark.parametrize("line, words", [
-    ("rdmactl re", "read record replay reset"),
+    ("rdmactl re", "read record reload replay reset"),
     ("rdmactl --json --timeout 1s do", "doctor"),
     ("rdmactl create cam --slot", "--slot-bytes= --slot-count="),
     ("rdmactl list --js", "--json"),

@@ -7,7 +7,7 @@ import signal
 import pytest
 import rdmad
 
-from tests.support.harness import FAR, count, eventually, finish
+from tests.support.harness import ENGINE, FAR, count, eventually, finish
 from tests.support.rogue import index_of, pattern_file, rogue_bytes, write_recording
 
 
@@ -53,9 +53,10 @@ def test_without_a_named_reader_a_resume_shows_the_gap(daemon, tmp_path):
     for flags in (["--count=5"], None, ["--count=10", "--resume", "--sync", "--in-stream"]):
         recorder = flags and start_recorder(daemon, path, *flags)
         finish(daemon.start_pattern("cam", 5, 64))
-        out, error = finish(recorder) if flags else (None, None)
+        out, error = finish(recorder, 3 * ("--resume" in flags)) if flags else (None, None)
     assert json.loads(out)["missingCount"] == 5 and "frames 5 to 9 are missing" in error
-    assert daemon.ctl_json("inspect", str(path))["gaps"] == [{"firstSequence": 5, "frameCount": 5}]
+    assert daemon.ctl_json("inspect", str(path), status=3)["gaps"] == [
+        {"firstSequence": 5, "frameCount": 5}]
     assert rdmad.open_recording(path).gaps == [range(5, 10)]
 
 
@@ -110,3 +111,43 @@ def test_replay_leaves_out_damaged_frames_and_says_so(daemon, tmp_path):
     daemon.client.stop_endpoint("cam")
     assert [bytes(frame.data) for frame in daemon.client.frames("cam", reader="r")] == [
         b"good", b"bad", b"good"]
+
+
+def test_a_failure_and_a_loss_are_in_the_file_and_in_the_status(daemon, tmp_path):
+    daemon.pair("cam", slot_bytes=64, readers=["r"], options={"counter_bits": "31:8"})
+    path = tmp_path / "run.dat"
+    for number in (0, 4):
+        daemon.send("out", payload=b"x", immediate=number << 8)
+    near, far = daemon.reset("cam"), daemon.reset("out")
+    daemon.connect("cam", remote=far.local)
+    near.local.ClearField("max_message_bytes")
+    daemon.connect("out", remote=near.local)
+    with pytest.raises(rdmad.Error):
+        daemon.client.send("out", bytes(1000))
+    cause = daemon.await_error("cam")
+    daemon.client.stop_endpoint("cam")
+
+    recorded = daemon.ctl("record", "cam", str(path), "--reader=r")
+    assert "0 missing, 3 lost" in recorded.stdout
+    for result in (recorded, daemon.ctl("inspect", str(path))):
+        assert result.returncode == 3 and "lost 3 frames" in result.stderr
+        assert daemon.get("cam").error in result.stderr or cause in result.stderr
+    with pytest.warns(rdmad.LossWarning):
+        assert [frame.lost_before for frame in rdmad.open_recording(path)] == [0, 3]
+
+
+def test_a_recorder_says_what_it_is_not_going_to_get(daemon, tmp_path):
+    daemon.pair("cam", readers=["disk"], region={"size_bytes": 4096, "remote_write": True})
+    daemon.send("out", payload=b"x")
+    recorder = start_recorder(daemon, tmp_path / "run.dat")
+    assert "1 frames have gone by" in recorder.stderr.readline()
+    assert 'reader "disk" has 1 frames waiting' in recorder.stderr.readline()
+    if ENGINE == "soft":
+        daemon.client.write("out", b"x", remote_offset=0)
+        assert "only a WRITE with an immediate makes a frame" in recorder.stderr.readline()
+        daemon.reset("cam")
+        daemon.start_send("out", payload=b"x")
+        assert "packets arrive, but no frame does: they are dropped as not_connected" in (
+            recorder.stderr.readline())
+    recorder.send_signal(signal.SIGINT)
+    finish(recorder)

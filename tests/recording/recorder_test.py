@@ -9,7 +9,7 @@ import pytest
 import rdmad
 
 from tests.support.harness import RDMACTL, Daemon, finish, run, start
-from tests.support.rogue import index_of, pattern_file, write_recording
+from tests.support.rogue import entry_offset, index_of, pattern_file, write_recording
 
 
 def record(daemon, path, *flags, name="cam"):
@@ -40,20 +40,21 @@ def test_a_torn_tail_is_cut_and_no_frame_is_repeated(waiting, tmp_path):
     assert path.read_bytes() == pattern_file(range(300), 1000)
 
 
-def test_a_recording_without_rogues_flags_is_resumed_with_them(daemon, tmp_path):
+def test_format_1_without_rogues_flags_is_resumed_as_format_2(daemon, tmp_path):
     endpoint = daemon.create("cam", readers=["r"])
     finish(daemon.start_pattern("cam", 2, 100))
-    path = write_recording(tmp_path / "run.dat", [(0, 1, 0, b"old")], endpoint_id=endpoint.id)
+    path = write_recording(tmp_path / "run.dat", [(0, 1, 0, b"old")], 1, endpoint_id=endpoint.id)
     assert record(daemon, path, "--resume", "--count=2").returncode == 0
-    assert [(f.sequence, f.flags) for f in rdmad.open_recording(path, strict=True)] == [
-        (0, 0), (1, 2)]
-    assert run(RDMACTL, "inspect", str(path)).returncode == 0
+    assert [(f.sequence, f.flags, f.kind) for f in rdmad.open_recording(path, strict=True)] == [
+        (0, 0, None), (1, 2, rdmad.Kind.MESSAGE)]
+    assert daemon.ctl_json("inspect", str(path))["version"] == 2
+    assert sorted(tmp_path.iterdir()) == [path, index_of(path)]
 
 
 def test_a_tail_that_cannot_come_again_is_saved_and_its_gap_shown(waiting, tmp_path):
     path = tmp_path / "run.dat"
     record(waiting, path, "--count=20")
-    os.truncate(index_of(path), 128 + 5 * 48)
+    os.truncate(index_of(path), entry_offset(1 + 5))
     result = record(waiting, path, "--resume", "--count=6")
     (saved,) = tmp_path.glob("run.dat.cut-*")
     assert saved.name in result.stderr and json.loads(result.stdout)["missingCount"] == 15
@@ -101,7 +102,7 @@ def test_a_recording_of_another_endpoint_or_run_is_refused(waiting, tmp_path):
     assert not waiting.get("other").readers
     with Daemon() as restarted:
         restarted.create("cam")
-        assert "daemon was restarted" in record(restarted, path, "--resume").stderr
+        assert "from another daemon" in record(restarted, path, "--resume").stderr
     assert contents(tmp_path) == before
 
 

@@ -189,11 +189,13 @@ def test_a_recording_has_an_empty_damaged_frame_for_each_lost_page(daemon, tmp_p
     finish(daemon.start_pattern("cam", 6, SIZE, "--write"))
     lost = 2 if SEES_WRITES else 5
     path = tmp_path / "run.dat"
-    summary = daemon.ctl_json("record", "cam", str(path), "--reader=disk", "--count=6")
-    assert summary["damagedCount"] == daemon.ctl_json("inspect", str(path))["damagedCount"] == lost
-    assert [(f.integrity, bytes(f.data)) for f in rdmad.open_recording(path, strict=True)] == [
-        (Integrity.DAMAGED, b"")] * lost + [
-            (Integrity.VERIFIED, image(n % 4)) for n in range(lost, 6)]
+    summary = daemon.ctl_json("record", "cam", str(path), "--reader=disk", "--count=6", status=3)
+    inspected = daemon.ctl_json("inspect", str(path), status=3)
+    assert summary["damagedCount"] == inspected["damagedCount"] == lost
+    with pytest.warns(rdmad.DamageWarning):
+        assert [(f.integrity, bytes(f.data)) for f in rdmad.open_recording(path)] == [
+            (Integrity.DAMAGED, b"")] * lost + [
+                (Integrity.VERIFIED, image(n % 4)) for n in range(lost, 6)]
     # Rogue sees it too, which has no index.
     path.with_suffix(".dat.idx").unlink()
     assert [(f.error, f.flags) for f in rdmad.open_recording(path)] == [

@@ -30,6 +30,16 @@ def test_rdma_client_completes_twice_against_a_listener(daemon):
         assert (endpoint.state, endpoint.error) == (Endpoint.ERROR, "the peer has disconnected")
 
 
+def test_a_listener_comes_back_after_a_restart(short_dir):
+    with Daemon("--name=kept", shm_dir=short_dir) as first:
+        first.create("cm", readers=["r"])
+        first.connect("cm", listen=f"{NEAR}:7472")
+    with Daemon("--name=kept", shm_dir=short_dir) as daemon:
+        daemon.create("out")
+        daemon.connect("out", dial=f"{NEAR}:7472")
+        assert_carries(daemon, "out", daemon, "cm")
+
+
 def test_rdma_server_completes_against_a_dialler(daemon):
     tool = start("rdma_server", "-s", NEAR)
     eventually(lambda: "LISTEN" in run("rdma", "resource", "show", "cm_id").stdout)

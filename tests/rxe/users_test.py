@@ -95,3 +95,18 @@ def test_a_stranger_cannot_use_up_the_descriptors():
             for _ in range(200):
                 stack.enter_context(socket.create_connection(address, PATIENCE))
         assert daemon.ctl("list").returncode == 0
+
+
+def test_state_that_another_user_owns_is_left_alone(short_dir):
+    with Daemon("--name=kept", shm_dir=short_dir) as daemon:
+        daemon.create("cam", readers=["disk"])
+        daemon.ctl_json("send", "cam", f"--from={FAR}", "--count=2")
+    (folder,) = short_dir.iterdir()
+    before = {file: file.read_bytes() for file in folder.iterdir()}
+    os.chown(folder, STRANGER, STRANGER)
+    with Daemon("--name=kept", shm_dir=short_dir) as daemon:
+        assert daemon.list() == [] and "so it is left alone" in daemon.log()
+    assert {file: file.read_bytes() for file in folder.iterdir()} == before
+    os.chown(folder, 0, 0)
+    with Daemon("--name=kept", shm_dir=short_dir) as daemon:
+        assert daemon.reader("cam").pending_count == 2

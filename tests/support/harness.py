@@ -114,7 +114,8 @@ def open_channel(target, tls=None, options=()):
 
 
 class Daemon:
-    """A running rdmad. Leaving its `with` block fails unless it stops cleanly, leaving no file."""
+    """A running rdmad. Leaving its `with` block fails unless it stops cleanly, leaving no file
+    but those of endpoints that it says it keeps."""
 
     def __init__(self, *flags, listen="127.0.0.1:0", shm_dir=None, launcher=(), program=RDMAD,
                  tls=None):
@@ -162,6 +163,8 @@ class Daemon:
         left = []
         if self._own_shm_dir and self.shm_dir.exists():
             left = list(self.shm_dir.iterdir())
+            if "kept for the next start" in self.log():
+                left = [path for path in left if not path.name.startswith("rdmad-state-")]
             shutil.rmtree(self.shm_dir)
         print(self.log())
         if failure is None and not stopped_by_test:
@@ -354,7 +357,7 @@ class Daemon:
         return self.start_ctl("send", name, f"--from={FAR}", f"--count={frames}", f"--size={size}",
                               *flags)
 
-    def ctl_json(self, *arguments):
+    def ctl_json(self, *arguments, status=0):
         result = self.ctl("--json", *arguments)
-        assert result.returncode == 0, result.stderr
+        assert result.returncode == status, result.stderr
         return json.loads(result.stdout)

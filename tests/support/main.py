@@ -16,6 +16,8 @@ def main(arguments):
             os.execvp(UNSHARE[0], UNSHARE + [sys.executable, __file__] + arguments)
     elif "RDMAD_TEST_ISOLATED" in os.environ:
         subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+        # A daemon with default settings leaves its endpoints there for the next.
+        subprocess.run(["mount", "-t", "tmpfs", "shm", "/dev/shm"], check=True)
 
     # Looking for plug-ins takes seconds in the guest.
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"

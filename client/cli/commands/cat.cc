@@ -169,6 +169,7 @@ Command CatCommand() {
           Switch("--skip", "Discard what comes before the start of a push",
                  [=] { flags->skip = true; }),
           CreateReaderFlag([=] { flags->subscribe.create_reader = true; }),
+          RestartTimeoutFlag([=](auto time) { flags->subscribe.restart_timeout = time; }),
           InStreamFlag([=] { flags->subscribe.payloads = SubscribeOptions::Payloads::kInStream; }),
       },
       [=](const Session& session) { return RunCat(session, *flags); }};

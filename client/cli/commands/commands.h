@@ -15,6 +15,8 @@ Command SendCommand();
 Command RecordCommand();
 Command InspectCommand();
 Command ReplayCommand();
+Command LeftoversCommand();
+Command ReloadCommand();
 Command PushCommand();
 Command CatCommand();
 Command PingpongCommand();

@@ -9,10 +9,12 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "client/cli/commands/commands.h"
+#include "client/cli/commands/loss_tally.h"
 #include "client/cli/output/format.h"
 #include "client/cli/output/json.h"
 #include "client/cli/support/flags.h"
 #include "recording/reader.h"
+#include "rpc/conversions.h"
 
 namespace rdmad::cli {
 namespace {
@@ -50,6 +52,10 @@ struct Summary {
   uint64_t unknown = 0;
   // By the error in their headers.
   std::map<uint8_t, uint64_t> errors;
+  LossTally losses;
+  // Of a rotated recording, of which one part was named.
+  std::vector<uint32_t> other_parts;
+  std::string whole_name;
   IndexRecord first;
   IndexRecord last;
 };
@@ -61,6 +67,10 @@ std::string FormatTime(int64_t time_ns) {
 
 std::string IntegrityName(const IndexRecord& record) {
   return v1::Frame::Integrity_Name(static_cast<v1::Frame::Integrity>(record.integrity));
+}
+
+std::string KindName(const IndexRecord& record) {
+  return v1::Frame::Kind_Name(static_cast<v1::Frame::Kind>(record.tail.kind));
 }
 
 void PrintFrame(const recording::RecordedFrame& frame, bool json) {
@@ -80,6 +90,10 @@ void PrintFrame(const recording::RecordedFrame& frame, bool json) {
     }
     if (frame.indexed || record.is_damaged()) line["integrity"] = IntegrityName(record);
     if (has_immediate) line["immediate"] = record.immediate;
+    if (record.tail.kind != 0) line["kind"] = KindName(record);
+    if (const auto source = record.source()) line["source"] = UdpAddress::Of(*source).ToString();
+    if (const auto metadata = record.metadata())
+      line["metadata"] = Json::parse(FormatJson(ToProto(*metadata)));
     std::cout << line.dump() << "\n";
     return;
   }
@@ -90,6 +104,11 @@ void PrintFrame(const recording::RecordedFrame& frame, bool json) {
                                  FormatTime(record.time_ns), record.checksum);
   }
   if (has_immediate) std::cout << absl::StrFormat(", immediate 0x%08x", record.immediate);
+  if (record.tail.kind > v1::Frame::MESSAGE) std::cout << ", " << KindName(record);
+  if (const auto source = record.source())
+    std::cout << ", from " << UdpAddress::Of(*source).ToString();
+  if (const auto metadata = record.metadata())
+    std::cout << ", frame number " << metadata->frame_number;
   if (frame.header.flags != 0) std::cout << absl::StrFormat(", flags 0x%04x", frame.header.flags);
   if (frame.header.error != 0) std::cout << absl::StrFormat(", error 0x%02x", frame.header.error);
   if (frame.indexed ? record.integrity != v1::Frame::VERIFIED : record.is_damaged())
@@ -97,7 +116,7 @@ void PrintFrame(const recording::RecordedFrame& frame, bool json) {
   std::cout << "\n";
 }
 
-std::string ToJson(const Summary& summary, const recording::Reader& reader) {
+std::string SummaryJson(const Summary& summary, const recording::Reader& reader) {
   const Findings& findings = reader.findings();
   Json json;
   if (const auto& header = reader.header()) {
@@ -130,6 +149,8 @@ std::string ToJson(const Summary& summary, const recording::Reader& reader) {
   json["gaps"] = gaps;
   json["fileDamageCount"] = findings.damage_count();
   json["damage"] = damage;
+  summary.losses.AddTo(json);
+  if (!summary.other_parts.empty()) json["otherParts"] = summary.other_parts;
   return json.dump() + "\n";
 }
 
@@ -153,6 +174,22 @@ void AddFindings(const Findings& findings, bool has_sequences, Rows& rows) {
   }
 }
 
+void AddLosses(const LossTally& losses, Rows& rows) {
+  const std::vector<std::string> causes = losses.Causes();
+  rows.push_back({"lost", causes.empty() ? "none"
+                                         : absl::StrFormat("%d frames that were counted",
+                                                           losses.lost_count())});
+  for (const std::string& cause : causes) rows.push_back({"", cause});
+  rows.push_back(
+      {"events", losses.event_count() == 0 ? "none" : std::to_string(losses.event_count())});
+  for (size_t i = 0; i < std::min(losses.events().size(), kFindingsShown); ++i) {
+    const Event& event = losses.events()[i];
+    rows.push_back({"", absl::StrFormat("before %d, %s: %s", event.sequence,
+                                        FormatTime(event.time_ns), FormatEvent(event))});
+  }
+  if (losses.event_count() > kFindingsShown) rows.push_back({"", "and more, which --frames shows"});
+}
+
 std::string ToText(const Summary& summary, const recording::Reader& reader) {
   Rows rows;
   if (const auto& header = reader.header()) {
@@ -164,6 +201,12 @@ std::string ToText(const Summary& summary, const recording::Reader& reader) {
     rows.push_back({"format", "Rogue, without a usable index"});
   }
   if (reader.part_count() > 1) rows.push_back({"parts", std::to_string(reader.part_count())});
+  if (!summary.other_parts.empty()) {
+    rows.push_back(
+        {"note",
+         absl::StrFormat("this is part %d, and there are %d other parts; name %s for all",
+                         reader.header()->part, summary.other_parts.size(), summary.whole_name)});
+  }
   if (reader.being_recorded()) rows.push_back({"note", "it is still being recorded"});
   rows.push_back({"frames", absl::StrFormat("%d, %s", summary.frames, FormatBytes(summary.bytes))});
   if (summary.frames > 0) {
@@ -188,22 +231,57 @@ std::string ToText(const Summary& summary, const recording::Reader& reader) {
     rows.push_back({summary.damaged > 0 ? "" : "integrity",
                     absl::StrFormat("%d frames were UNKNOWN when recorded", summary.unknown)});
   }
+  if (reader.header() && reader.header()->version == 1 && summary.losses.event_count() == 0) {
+    rows.push_back({"lost", "unknown, since format 1 holds no events"});
+  } else if (reader.header() || summary.losses.event_count() > 0) {
+    AddLosses(summary.losses, rows);
+  }
   AddFindings(reader.findings(), summary.checked > 0, rows);
   return FormatTable(rows);
 }
 
+void FindOtherParts(const recording::Path& path, const recording::Reader& reader,
+                    Summary& summary) {
+  const recording::Path whole = recording::Path(path).replace_extension();
+  if (!reader.header() || reader.header()->part == 0 ||
+      recording::PartPath(whole, reader.header()->part) != path) {
+    return;
+  }
+  summary.whole_name = recording::QuotePath(whole);
+  for (const uint32_t part : recording::FindParts(whole)) {
+    if (part != reader.header()->part) summary.other_parts.push_back(part);
+  }
+}
+
+absl::Status VerdictOn(const Summary& summary, const recording::Reader& reader) {
+  absl::Status damage = reader.findings().Verdict();
+  absl::Status losses = summary.losses.Verdict();
+  if (damage.ok()) return losses;
+  // Nothing shows it to be a recording at all.
+  if (summary.frames == 0 && !reader.header()) return damage;
+  return Incomplete(
+      absl::StrFormat("%s%s%s", damage.message(), losses.ok() ? "" : "; and ", losses.message()));
+}
+
 absl::Status Run(const Session& session, const InspectFlags& flags) {
-  RDMAD_ASSIGN_OR_RETURN(const auto reader,
-                         recording::Reader::Open(flags.path, /*read_payloads=*/true));
   Summary summary;
+  const auto on_event = [&](const Event& event) {
+    summary.losses.Add(event);
+    if (flags.list_frames && !session.json) std::cout << "-- " << FormatEvent(event) << "\n";
+  };
+  RDMAD_ASSIGN_OR_RETURN(const auto reader,
+                         recording::Reader::Open(flags.path, /*read_payloads=*/true, on_event));
+  FindOtherParts(flags.path, *reader, summary);
   while (std::cout) {
     RDMAD_ASSIGN_OR_RETURN(const auto frame, reader->Next());
     if (!frame) break;
     summary.Add(*frame);
     if (flags.list_frames) PrintFrame(*frame, session.json);
   }
-  std::cout << (session.json ? ToJson(summary, *reader) : ToText(summary, *reader));
-  return reader->findings().Verdict();
+  summary.losses.AddMissing(reader->findings().missing_frames());
+  summary.losses.AddDamaged(summary.damaged);
+  std::cout << (session.json ? SummaryJson(summary, *reader) : ToText(summary, *reader));
+  return VerdictOn(summary, *reader);
 }
 
 }  // namespace
@@ -212,7 +290,7 @@ Command InspectCommand() {
   const auto flags = std::make_shared<InspectFlags>();
   return {
       "inspect",
-      "Check a recording, and show what it has, its gaps and any damage; needs no daemon",
+      "Check a recording, and show what it has, its losses and any damage; needs no daemon",
       {FileArgument("A recording, or a plain Rogue file", [=](auto& path) { flags->path = path; }),
        Switch("--frames", "List every frame first", [=] { flags->list_frames = true; })},
       [=](const Session& session) { return Run(session, *flags); }};

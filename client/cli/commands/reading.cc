@@ -26,6 +26,13 @@ absl::StatusOr<std::unique_ptr<Subscription>> Attach(const Session& session,
   return subscription;
 }
 
+void DaemonWatch::Look(const Subscription& subscription) {
+  if (std::exchange(is_away_, subscription.is_daemon_away()) == subscription.is_daemon_away())
+    return;
+  std::cerr << (is_away_ ? "note: rdmad has gone; waiting for it to come back (--restart-timeout)\n"
+                         : "note: rdmad is back\n");
+}
+
 void WarnOfStalls(std::span<const Event> events) {
   for (const Event& event : events) {
     if (event.kind == EventKind::kFailed || event.kind == EventKind::kBlocked) {
@@ -45,13 +52,14 @@ EndpointLosses EndpointLosses::Report(const Session& session, const std::string&
   // An RC peer repeats what is dropped.
   if (endpoint->transport() != v1::Endpoint::RC) losses.dropped_packets = AllDrops(stats);
   if (losses.dropped_packets > 0) {
-    std::cerr << absl::StrFormat("warning: since it was created, %s has dropped packets: %s\n",
-                                 name, FormatDrops(stats));
+    std::cerr << absl::StrFormat(
+        "warning: since it was created or came back, %s has dropped packets: %s\n", name,
+        FormatDrops(stats));
   }
   if (losses.skipped_counts > 0) {
     std::cerr << absl::StrFormat(
-        "warning: since %s was created, its sender's counter has skipped %d values\n", name,
-        losses.skipped_counts);
+        "warning: since %s was created or came back, its sender's counter has skipped %d values\n",
+        name, losses.skipped_counts);
   }
   return losses;
 }

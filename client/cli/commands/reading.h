@@ -13,6 +13,16 @@ absl::StatusOr<std::unique_ptr<Subscription>> Attach(const Session& session,
                                                      const std::string& name,
                                                      SubscribeOptions options);
 
+// Says on standard error when the daemon has gone, and when it is back.
+class DaemonWatch {
+ public:
+  // After each read.
+  void Look(const Subscription& subscription);
+
+ private:
+  bool is_away_ = false;
+};
+
 // Says on standard error why no frame can come, if one of them means that.
 void WarnOfStalls(std::span<const Event> events);
 

@@ -25,9 +25,9 @@ absl::StatusOr<recording::Entry> EntryOfPacket(const v1::SniffResponse::Packet& 
   RDMAD_ASSIGN_OR_RETURN(const SocketAddress from, SocketAddress::Parse(packet.source()));
   RDMAD_ASSIGN_OR_RETURN(const SocketAddress to, SocketAddress::Parse(packet.destination()));
   recording::Entry entry{.payload = std::as_bytes(std::span(packet.payload())),
-                         .source = UdpAddress{from.host(), from.port()},
                          // Wireshark knows RoCE by this port alone.
                          .destination = UdpAddress{to.host(), kRoceUdpPort}};
+  entry.record.set_source(UdpAddress{from.host(), from.port()}.AsSource());
   entry.record.time_ns = google::protobuf::util::TimeUtil::TimestampToNanoseconds(packet.time());
   return entry;
 }
@@ -42,7 +42,7 @@ absl::Status CopyPackets(ResponseStream<v1::SniffResponse>& stream, recording::P
       if (file.frame_count() + entries.size() == count) break;
       RDMAD_ASSIGN_OR_RETURN(entries.emplace_back(), EntryOfPacket(packet));
     }
-    RDMAD_RETURN_IF_ERROR(file.Append(entries, absl::OkStatus));
+    RDMAD_RETURN_IF_ERROR(file.Append(entries, {}, absl::OkStatus));
   }
   return absl::OkStatus();
 }

@@ -150,11 +150,13 @@ absl::Status Follow(const Session& session, const WatchFlags& flags, Subscriptio
   if (!flags.quiet) {
     std::cout << (session.json ? FormatJson(v1::FrameBatch()) : FormatFrameHeading()) << std::flush;
   }
+  DaemonWatch daemon;
   while (std::cout && !interrupt.happened() && tally.frames + tally.missed < flags.count) {
     // Missed frames count too, or the reader would wait for frames that have already gone by.
     const uint64_t wanted = flags.count - tally.frames - tally.missed;
     absl::StatusOr<Subscription::Batch> batch = subscription.NextBatch(wanted, kReadTimeout);
     if (!batch.ok()) return OutcomeOf(batch.status());
+    daemon.Look(subscription);
     if (batch->missed == 0 && batch->frames.empty() && batch->events.empty()) continue;
     for (const Event& event : batch->events) tally.lost += event.lost_count;
     if (flags.quiet) WarnOfStalls(batch->events);
@@ -218,6 +220,7 @@ Command WatchCommand() {
                  "Fetch the payloads, and fail unless all are there and as `send` sends them",
                  [=] { flags->verify = true; }),
           CreateReaderFlag([=] { flags->subscribe.create_reader = true; }),
+          RestartTimeoutFlag([=](auto time) { flags->subscribe.restart_timeout = time; }),
           InStreamFlag([=] { flags->subscribe.payloads = SubscribeOptions::Payloads::kInStream; }),
           Switch("--quiet", "Print only the summary", [=] { flags->quiet = true; }),
       },

@@ -88,12 +88,14 @@ std::string FormatChange(const v1::Endpoint& endpoint) {
 
 std::string FormatEvent(const Event& event) {
   std::string lead;
-  if (event.kind == EventKind::kDropped || event.kind == EventKind::kCounterGap) {
-    lead = event.certainty == Certainty::kUncounted
+  if (IsLoss(event)) {
+    lead = event.certainty == Certainty::kUncounted && event.lost_count == 0
                ? "frames may be lost: "
-               : absl::StrFormat(
-                     "lost %s%d frames: ", event.certainty == Certainty::kEstimated ? "about " : "",
-                     event.lost_count);
+               : absl::StrFormat("lost %s%d frames: ",
+                                 event.certainty == Certainty::kExact       ? ""
+                                 : event.certainty == Certainty::kEstimated ? "about "
+                                                                            : "at least ",
+                                 event.lost_count);
   } else if (event.repeat_count > 1) {
     lead = absl::StrFormat("%d times: ", event.repeat_count);
   }

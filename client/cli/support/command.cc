@@ -7,6 +7,7 @@ namespace rdmad::cli {
 namespace {
 
 constexpr const char* kUsageTag = "rdmad/usage";
+constexpr const char* kIncompleteTag = "rdmad/incomplete";
 
 }  // namespace
 
@@ -14,6 +15,16 @@ absl::Status UsageError(std::string_view message) {
   absl::Status error = absl::InvalidArgumentError(ToAbsl(message));
   error.SetPayload(kUsageTag, absl::Cord());
   return error;
+}
+
+absl::Status Incomplete(std::string_view message) {
+  absl::Status error = absl::DataLossError(ToAbsl(message));
+  error.SetPayload(kIncompleteTag, absl::Cord());
+  return error;
+}
+
+bool IsIncomplete(const absl::Status& status) {
+  return status.GetPayload(kIncompleteTag).has_value();
 }
 
 bool IsUsageError(const absl::Status& status) { return status.GetPayload(kUsageTag).has_value(); }

@@ -72,6 +72,12 @@ Flag CreateReaderFlag(std::function<void()> set) {
                 std::move(set));
 }
 
+Flag RestartTimeoutFlag(Setter<std::chrono::nanoseconds> set) {
+  return DurationFlag("--restart-timeout",
+                      "How long a named reader waits for the daemon to come back (default: 60s)",
+                      std::move(set));
+}
+
 Flag InStreamFlag(std::function<void()> set) {
   return Switch("--in-stream", "Take payloads through gRPC, even if shared memory is at hand",
                 std::move(set));

@@ -28,6 +28,7 @@ Flag FileArgument(std::string help, Setter<const std::string&> set);
 Flag GenerationFlag(Setter<uint64_t> set);
 Flag ReaderFlag(std::string help, Setter<const std::string&> set);
 Flag CreateReaderFlag(std::function<void()> set);
+Flag RestartTimeoutFlag(Setter<std::chrono::nanoseconds> set);
 Flag InStreamFlag(std::function<void()> set);
 
 Flag Switch(std::string name, std::string help, std::function<void()> set);

@@ -14,8 +14,10 @@ from .errors import (AbortedError, AlreadyExistsError, BlockedWarning, DamageErr
                      UnavailableError)
 from .events import Certainty, Event, EventKind
 from .frames import Batch, Frame
-from .recording import RecordedFrame, Recording, open_recording
-from .recording_part import INDEX_DTYPE, Damage
+from .recorded_frame import RecordedFrame
+from .recording import Recording, open_recording
+from .recording_index import INDEX_DTYPE
+from .recording_part import Damage
 from .sender import Sender
 from .subscription import Subscription
 from .tls import Tls

@@ -225,6 +225,7 @@ class Client(_Wrapper[client.Client]):
     stop_endpoint = _awaitable(client.Client.stop_endpoint)
     delete_endpoint = _awaitable(client.Client.delete_endpoint)
     delete_reader = _awaitable(client.Client.delete_reader)
+    reload = _awaitable(client.Client.reload)
     map_region = _awaitable(client.Client.map_region)
     send = _awaitable(client.Client.send)
     write = _awaitable(client.Client.write)

@@ -29,6 +29,9 @@ _OPTIONS = [
     ("grpc.enable_http_proxy", 0),
     # A shared connection would carry over its back-off from a time when the daemon was down.
     ("grpc.use_local_subchannel_pool", 1),
+    # A reader that waits for a restart is to find the daemon soon after it is back.
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 100),
 ]
 # Gives up within 30 s on a daemon whose host has gone. A program that is busy with a frame sees the
 # answer to a ping only when gRPC next polls for it, after up to 5 s.

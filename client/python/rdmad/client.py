@@ -85,7 +85,7 @@ class Client:
                channels: Iterable[int] = (), payloads: Payloads = "best", copy: bool = True,
                timeout: float | None = None, gather_time: float | None = None,
                generation: int = 0, on_loss: OnLoss = "warn",
-               create_reader: bool = False) -> Iterator[Frame]:
+               create_reader: bool = False, restart_timeout: float = 60) -> Iterator[Frame]:
         """Attaches at once, and gives frames until `count`, or until the endpoint is stopped.
 
         Each frame is released when the loop moves on. One that the loop is left at, by `break` or
@@ -95,27 +95,29 @@ class Client:
         subscription = self.subscribe(name, reader=reader, lossy=lossy, channels=channels,
                                       payloads=payloads, copy=copy, timeout=timeout,
                                       gather_time=gather_time, generation=generation,
-                                      on_loss=on_loss, create_reader=create_reader)
+                                      on_loss=on_loss, create_reader=create_reader,
+                                      restart_timeout=restart_timeout)
         return _closing(subscription, subscription.frames(count))
 
     def batches(self, name: str, *, count: int | None = None, reader: str = "", lossy: bool = False,
                 channels: Iterable[int] = (), payloads: Payloads = "best", copy: bool = True,
                 timeout: float | None = None, gather_time: float = 0.05,
                 generation: int = 0, on_loss: OnLoss = "warn",
-                create_reader: bool = False) -> Iterator[Batch]:
+                create_reader: bool = False, restart_timeout: float = 60) -> Iterator[Batch]:
         """The same for high rates: many frames at a time, as columns. `count` is in frames."""
         count = whole_count(count)
         subscription = self.subscribe(name, reader=reader, lossy=lossy, channels=channels,
                                       payloads=payloads, copy=copy, timeout=timeout,
                                       gather_time=gather_time, generation=generation,
-                                      on_loss=on_loss, create_reader=create_reader)
+                                      on_loss=on_loss, create_reader=create_reader,
+                                      restart_timeout=restart_timeout)
         return _closing(subscription, subscription.batches(count))
 
     def subscribe(self, name: str, *, reader: str = "", lossy: bool = False,
                   channels: Iterable[int] = (), payloads: Payloads = "best", copy: bool = True,
                   timeout: float | None = None, gather_time: float | None = None,
                   generation: int = 0, on_loss: OnLoss = "warn",
-                  create_reader: bool = False) -> Subscription:
+                  create_reader: bool = False, restart_timeout: float = 60) -> Subscription:
         """Attaches a reader, which slows the sender rather than miss a frame.
 
         reader: a named reader, which keeps its frames when this process dies.
@@ -127,6 +129,7 @@ class Client:
         gather_time: seconds that frames may wait, while they flow, to share a batch.
         on_loss: for lost frames and failures, "warn" with LossWarning, "raise" or "ignore".
         create_reader: make `reader` even if its name is nearly that of one with frames waiting.
+        restart_timeout: seconds that a named reader waits for a daemon that has gone to come back.
         """
         request = data_pb2.SubscribeRequest(name=name, lossless=not lossy, reader=reader,
                                             channels=channels, generation=generation,
@@ -138,8 +141,9 @@ class Client:
         for earlier, place in list(self._subscriptions.items()):
             if reader and place == (name, reader):
                 earlier.close()
-        subscription = Subscription(channel, request, Manner(payloads, copy, timeout, on_loss),
-                                    self._timeout)
+        subscription = Subscription(
+            channel, request, Manner(payloads, copy, timeout, on_loss, restart_timeout),
+            self._timeout)
         self._subscriptions[subscription] = (name, reader)
         return subscription
 
@@ -234,6 +238,12 @@ class Client:
         last: Reader = self._call(self._control.DeleteReader, control.DeleteReaderRequest(
             name=name, reader=reader, force=force, generation=generation))
         return last
+
+    def reload(self, *, force: bool = False) -> control.ReloadResponse:
+        """Makes the daemon read its configuration and certificates again."""
+        done: control.ReloadResponse = self._call(self._control.Reload,
+                                                  control.ReloadRequest(force=force))
+        return done
 
     def map_region(self, name: str, *, writable: bool = False) -> Bytes:
         """The endpoint's region itself, on this host. Writing takes one with `local_write`."""

@@ -86,17 +86,22 @@ class ForkError(Error):
 
 
 class DamageError(Error):
-    """A recording is cut short or corrupt."""
+    """A recording is cut short or corrupt, or has a frame that was DAMAGED when it came."""
 
     code = "DATA_LOSS"
 
 
 class DamageWarning(UserWarning):
-    """The same, where the frames that are whole are given all the same."""
+    """The same, where the reading goes on."""
 
 
 class FallbackWarning(UserWarning):
     """Shared memory cannot be used, so payloads come through gRPC."""
+
+
+def is_silence(error: Error) -> bool:
+    """Whether gRPC has given up on a connection from which nothing came, not even a refusal."""
+    return "timeout" in str(error) or "timed out" in str(error)
 
 
 def from_grpc(failure: grpc.RpcError, target: str) -> Error:

@@ -14,6 +14,7 @@ class EventKind(Named):
     COUNTER_GAP = 5
     SENDER_RESTARTED = 6
     BLOCKED = 7
+    DAEMON_RESTARTED = 8
 
 
 class Certainty(Named):
@@ -42,6 +43,8 @@ class Event:
 
     @property
     def is_loss(self) -> bool:
+        if self.kind is EventKind.DAEMON_RESTARTED:
+            return self.certainty is not Certainty.EXACT
         return self.kind in (EventKind.DROPPED, EventKind.COUNTER_GAP)
 
     def after(self, earlier: "Event") -> "Event":
@@ -57,3 +60,14 @@ class Event:
             return f"frames may be lost: {self.text}"
         lead = {Certainty.EXACT: "", Certainty.ESTIMATED: "about "}.get(self.certainty, "at least ")
         return f"lost {lead}{self.lost_count} frames: {self.text}"
+
+
+def merge(event: Event, events: list[Event]) -> None:
+    """Appends it, but makes one of like events before the same frame."""
+    for back, earlier in enumerate(reversed(events), 1):
+        if earlier.sequence != event.sequence:
+            break
+        if (earlier.kind, earlier.reason) == (event.kind, event.reason):
+            event = event.after(events.pop(-back))
+            break
+    events.append(event)

@@ -16,7 +16,7 @@ from .pages import PageWatch
 from .v1.data_pb2 import FrameMetadata
 
 
-def _source_of(address: bytes, port: int) -> tuple[str, int] | None:
+def source_of(address: bytes, port: int) -> tuple[str, int] | None:
     if not port and not any(address):
         return None
     ip = ipaddress.IPv6Address(address)
@@ -132,7 +132,7 @@ class Frame(Held):
     @property
     def source(self) -> tuple[str, int] | None:
         """The IP address and port that a datagram came from."""
-        return _source_of(self._source_address, self._source_port)
+        return source_of(self._source_address, self._source_port)
 
     @property
     def overwritten(self) -> bool:
@@ -163,7 +163,7 @@ class Batch(Held):
     @property
     def sources(self) -> list[tuple[str, int] | None]:
         """Each frame's `source`, made from the columns `source_addresses` and `source_ports`."""
-        return list(map(_source_of, self.source_addresses.tolist(), self.source_ports.tolist()))
+        return list(map(source_of, self.source_addresses.tolist(), self.source_ports.tolist()))
 
     @property
     def integrities(self) -> NDArray[np.uint8]:

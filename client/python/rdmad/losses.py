@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple, get_args
 
 from .errors import BlockedWarning, InvalidArgumentError, LossError, LossWarning
-from .events import Certainty, Event, EventKind
+from .events import Certainty, Event, EventKind, merge
 
 OnLoss = Literal["warn", "raise", "ignore"]
 
@@ -118,7 +118,9 @@ class Losses:
         while self._ahead and (sequence is None or self._ahead[0].sequence <= sequence):
             event = self._ahead.popleft()
             self.lost_count += event.lost_count
-            self._keep(event)
+            merge(event, self._reached)
+            if event.kind in (EventKind.RESET, EventKind.DAEMON_RESTARTED):
+                self._obstacle = None
             if event.is_loss:
                 self._note(event)
             elif event.kind is EventKind.FAILED:
@@ -127,8 +129,6 @@ class Losses:
                     _add(event, self._pile_for(event))
                 elif self._is_due(event.text):
                     self._alarm(event.text)
-            elif event.kind is EventKind.RESET:
-                self._obstacle = None
             elif event.kind is EventKind.BLOCKED and sequence is None:
                 self._obstacle = self._obstacle or event
                 if self._on_loss != "ignore" and self._is_due(event.text):
@@ -157,15 +157,6 @@ class Losses:
             self._untold, self._warning_count = {}, 0
             warn(f"{self._name!r}: in all, " + "; and ".join(map(str, self._all.values())),
                  LossWarning)
-
-    def _keep(self, event: Event) -> None:
-        for back, earlier in enumerate(reversed(self._reached), 1):
-            if earlier.sequence != event.sequence:
-                break
-            if (earlier.kind, earlier.reason) == (event.kind, event.reason):
-                event = event.after(self._reached.pop(-back))
-                break
-        self._reached.append(event)
 
     def _pile_for(self, event: Event) -> dict[_Like, Event]:
         sequence, time_ns = self._resumed_at

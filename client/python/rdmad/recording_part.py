@@ -1,31 +1,23 @@
-"""One data file of a recording, and its index. docs/recording.md describes their bytes."""
+"""One data file of a recording, with its index. docs/recording.md describes their bytes."""
 
+import array
 import fcntl
+import functools
 import os
 import stat
 import struct
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import NamedTuple
 
 from .columns import Integrity
-from .errors import FailedPreconditionError, InvalidArgumentError
+from .errors import InvalidArgumentError
+from .events import Event
 from .memory import map_file
+from .recording_index import HEADER_BYTES, MAGIC, Index, Listed, is_sealed
 
-VERSION = 1
-INDEX_DTYPE = np.dtype([
-    ("sequence", "<u8"), ("receive_time_ns", "<i8"), ("offset", "<u8"), ("length", "<u4"),
-    ("immediate", "<u4"), ("checksum", "<u4"), ("channel", "<u2"), ("integrity", "u1"),
-    ("flags", "u1"), ("reserved", "<u4"), ("seal", "<u4")])
-
-_MAGIC = b"RDMADIDX"
 _PCAP_MAGICS = ("a1b2c3d4", "d4c3b2a1", "a1b23c4d", "4d3cb2a1", "0a0d0d0a")
-_HEADER = struct.Struct("<8sIIQ16x64s24x")
-_RECORD = struct.Struct("<QqQIIIHBB8x")
 _ROGUE = struct.Struct("<IHBB")
 # Of a Rogue header's eight bytes, its size field counts the last four.
 _COUNTED = 4
@@ -44,19 +36,40 @@ class Damage(NamedTuple):
 
 
 class Record(NamedTuple):
-    """A frame without an index record has a sequence of None, and only what its header tells."""
+    """A frame in the data file. Without its entry in the index, only its header tells of it."""
 
-    sequence: int | None
-    time_ns: int
     offset: int
     length: int
-    immediate: int
-    checksum: int
     channel: int
-    integrity: int
-    flags: int
     rogue_flags: int
     rogue_error: int
+    listed: Listed | None = None
+
+    @classmethod
+    def of(cls, listed: Listed) -> "Record":
+        marks = (0, 0)
+        if listed.flags & _HAS_MARKED_HEADER:
+            marks = (_START_OF_FRAME, listed.integrity * (listed.integrity == Integrity.DAMAGED))
+        return cls(listed.offset, listed.length, listed.channel, *marks, listed)
+
+
+class Outline(NamedTuple):
+    """What a part has, as its two ends show."""
+
+    #: Its first and its last frame that have an entry.
+    first: Listed | None
+    last: Listed | None
+    #: Where the frames after that start.
+    unlisted: "array.array[int]"
+    damage: list[Damage]
+
+    @property
+    def listed_count(self) -> int:
+        return self.last.number + 1 if self.last else 0
+
+    @property
+    def frame_count(self) -> int:
+        return self.listed_count + len(self.unlisted)
 
 
 def _map(path: Path) -> tuple[memoryview, bool]:
@@ -80,77 +93,77 @@ def _index_of(data: Path) -> Path:
     return Path(f"{data}.idx")
 
 
-def _is_sealed(content: memoryview) -> bool:
-    return zlib.crc32(content[:-4]) == int.from_bytes(content[-4:], "little")
-
-
 class Part:
     def __init__(self, path: Path) -> None:
         # The index of a link like "latest.dat" is beside the file that it points to.
         if not os.path.lexists(_index_of(path)) and os.path.lexists(_index_of(path.resolve())):
             path = path.resolve()
-        self.path, self._index_path = path, _index_of(path)
+        self.path = path
+        self._has_index = os.path.lexists(_index_of(path))
         # The index first, which a recorder writes second: all that it lists is then in the data.
-        self._index = _map(self._index_path)[0] if os.path.lexists(self._index_path) else None
+        entries = _map(_index_of(path))[0] if self._has_index else memoryview(b"")
         self.data, self.being_recorded = _map(path)
-        if self.data[:len(_MAGIC)] == _MAGIC and _is_sealed(self.data[:_HEADER.size]):
+        if self.data[:len(MAGIC)] == MAGIC and is_sealed(self.data[:HEADER_BYTES]):
             raise InvalidArgumentError(f"{str(path)!r} is an index; leave out the .idx")
-        if self._index is None and self.data[:4].hex() in _PCAP_MAGICS:
+        if not self._has_index and self.data[:4].hex() in _PCAP_MAGICS:
             raise InvalidArgumentError(
                 f"{str(path)!r} is a packet capture and no recording; read it with scapy or tshark")
-        self.endpoint: str | None = None
-        self.endpoint_id: int | None = None
-        self._count = max(0, len(self._index or b"") - _HEADER.size) // _RECORD.size
-        if self._index and len(self._index) >= _HEADER.size:
-            self._read_header(self._index[:_HEADER.size])
-
-    def _read_header(self, header: memoryview) -> None:
-        magic, version, _, endpoint_id, name = _HEADER.unpack(header)
-        if magic != _MAGIC or not _is_sealed(header):
-            return
-        if version != VERSION:
-            raise FailedPreconditionError(
-                f"{str(self._index_path)!r} has format version {version}, and this release knows "
-                f"{VERSION}; use a newer rdmad package")
-        self.endpoint = name.split(b"\0")[0].decode(errors="backslashreplace")
-        self.endpoint_id = endpoint_id
-
-    def index(self) -> NDArray[Any]:
-        if not self._count or not self._index:
-            return np.empty(0, INDEX_DTYPE)
-        return np.frombuffer(self._index, INDEX_DTYPE, self._count, _HEADER.size)
+        self.index = Index(_index_of(path), entries)
 
     def check(self, record: Record) -> Damage | None:
-        if record.sequence is None or record.checksum == zlib.crc32(
+        if record.listed is None or record.listed.checksum == zlib.crc32(
                 self.data[record.offset:record.offset + record.length]):
             return None
         return Damage(self.path, record.offset - _ROGUE.size,
-                      f"frame {record.sequence} fails its checksum")
+                      f"frame {record.listed.sequence} fails its checksum")
 
-    def scan(self) -> Iterator[Record | Damage]:
-        """Finds the frames that are all there, without reading their payloads."""
-        offset, size = 0, len(self.data)
-        used = good_record = good_start = 0
-        if self._index is not None and self.endpoint is None and not self.being_recorded:
-            yield Damage(self._index_path, 0, "the header of the index is cut short or corrupt")
-        for number in range(self._count):
-            found = self._read_record(number, used)
-            if isinstance(found, Damage):
-                yield found
-                if good_record <= number:
-                    good_record, good_start = self._next_good_record(number + 1, used)
+    @functools.cached_property
+    def outline(self) -> Outline:
+        last = self.index.last_frame(lambda frame: frame.offset + frame.length <= len(self.data))
+        outline = Outline(last and self.index.first_frame(range(self.index.count)), last,
+                          array.array("Q"), list(self._header_damage()) if last else [])
+        for found in self.scan(after=last):
+            if isinstance(found, Record):
+                outline.unlisted.append(found.offset - _ROGUE.size)
+            elif isinstance(found, Damage):
+                outline.damage.append(found)
+        return outline
+
+    def scan(self, after: Listed | None = None) -> Iterator[Record | Event | Damage]:
+        """Finds the events, and the frames that are all there, without reading their payloads."""
+        index, size = self.index, len(self.data)
+        place, offset = (after.place + 1, after.offset + after.length) if after else (0, 0)
+        used, good_place, good_start = offset, 0, 0
+        if after is None:
+            yield from self._header_damage()
+        while place < index.count:
+            read = index.read(place)
+            entry, end = read or (None, place + 1)
+            found: Record | Damage
+            if read is None or isinstance(entry, Listed) and entry.offset < used + _ROGUE.size:
+                yield Damage(index.path, index.offset_of(place),
+                             "a record is corrupt, so its frame is unchecked, or its event unknown")
+                if good_place <= place:
+                    good_place, good_start = self._next_good_frame(end, used)
+                place = end
                 if offset >= good_start:
                     continue
-                found = self._read_plain(offset, good_start)
-            elif found.offset + found.length > size:
-                yield Damage(self.path, found.offset - _ROGUE.size, f"the file ends at {size}, and "
-                             f"lacks the last {self._count - number} frames of its index")
+                found = self.read_plain(offset, good_start)
+            elif not isinstance(entry, Listed):
+                yield from [entry] if entry else []
+                place = end
+                continue
+            elif entry.offset + entry.length > size:
+                yield Damage(self.path, entry.offset - _ROGUE.size, f"the file ends at {size}, and "
+                             f"lacks the frames from {entry.sequence} on")
                 return
-            elif (_ROGUE.unpack_from(self.data, found.offset - _ROGUE.size)
-                  != (found.length + _COUNTED, found.rogue_flags, found.rogue_error,
-                      found.channel & 0xFF)):
-                yield Damage(self.path, found.offset - _ROGUE.size,
-                             f"the header of frame {found.sequence} is corrupt")
+            else:
+                found, place = Record.of(entry), end
+                if (_ROGUE.unpack_from(self.data, found.offset - _ROGUE.size)
+                        != (found.length + _COUNTED, found.rogue_flags, found.rogue_error,
+                            found.channel & 0xFF)):
+                    yield Damage(self.path, found.offset - _ROGUE.size,
+                                 f"the header of frame {entry.sequence} is corrupt")
             yield found
             if isinstance(found, Damage):
                 offset = size
@@ -159,42 +172,36 @@ class Part:
         if not self.being_recorded:
             yield from self._scan_past_index(offset)
 
+    def _header_damage(self) -> Iterator[Damage]:
+        if self._has_index and self.index.endpoint is None and not self.being_recorded:
+            yield Damage(self.index.path, 0, "the header of the index is cut short or corrupt")
+
     def _scan_past_index(self, offset: int) -> Iterator[Record | Damage]:
-        if self._index and len(self._index) >= _HEADER.size:
-            end = _HEADER.size + self._count * _RECORD.size
+        if len(self.index) >= HEADER_BYTES:
+            end = self.index.offset_of(self.index.count)
             if offset < len(self.data):
                 yield Damage(self.path, offset, "the index ends here, so what follows is "
                              "unchecked; a recorder that was killed leaves this")
-            elif end < len(self._index):
-                yield Damage(self._index_path, end, "the index ends inside a record")
+            elif end < len(self.index):
+                yield Damage(self.index.path, end, "the index ends inside a record")
         while offset < len(self.data):
-            yield (found := self._read_plain(offset, len(self.data)))
+            yield (found := self.read_plain(offset, len(self.data)))
             if isinstance(found, Damage):
                 return
             offset = found.offset + found.length
 
-    def _next_good_record(self, first: int, used: int) -> tuple[int, int]:
-        """Its number, and where its frame starts, which no unchecked frame may pass."""
-        for number in range(first, self._count):
-            if not isinstance(found := self._read_record(number, used), Damage):
-                return number, min(found.offset - _ROGUE.size, len(self.data))
-        return self._count, len(self.data)
+    def _next_good_frame(self, place: int, used: int) -> tuple[int, int]:
+        """Its place, and where it starts, which no unchecked frame may pass.
 
-    def _read_record(self, number: int, used: int = 0) -> Record | Damage:
-        """The first `used` bytes of the data are those of earlier frames."""
-        assert self._index is not None
-        start = _HEADER.size + number * _RECORD.size
-        content = self._index[start:start + _RECORD.size]
-        *fields, integrity, flags = _RECORD.unpack(content)
-        marks = (0, 0)
-        if flags & _HAS_MARKED_HEADER:
-            marks = (_START_OF_FRAME, integrity if integrity == Integrity.DAMAGED else 0)
-        record = Record._make((*fields, integrity, flags, *marks))
-        if _is_sealed(content) and record.offset >= used + _ROGUE.size:
-            return record
-        return Damage(self._index_path, start, "a record is corrupt, so its frame is unchecked")
+        The first `used` bytes of the data are those of earlier frames.
+        """
+        while frame := self.index.first_frame(range(place, self.index.count)):
+            if frame.offset >= used + _ROGUE.size:
+                return frame.place, min(frame.offset - _ROGUE.size, len(self.data))
+            place = frame.place + 1
+        return self.index.count, len(self.data)
 
-    def _read_plain(self, offset: int, limit: int) -> Record | Damage:
+    def read_plain(self, offset: int, limit: int) -> Record | Damage:
         left = limit - offset - _ROGUE.size
         if left < 0:
             return Damage(self.path, offset, "the file ends inside a frame's header")
@@ -202,5 +209,4 @@ class Part:
         if not _COUNTED <= size <= left + _COUNTED:
             return Damage(self.path, offset, f"a header gives the size {size} with {left} bytes "
                           "left, so the file is cut short, corrupt, or no recording")
-        return Record(None, 0, offset + _ROGUE.size, size - _COUNTED, 0, 0, channel, 0, 0, flags,
-                      error)
+        return Record(offset + _ROGUE.size, size - _COUNTED, channel, flags, error)

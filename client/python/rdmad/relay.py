@@ -154,14 +154,14 @@ class _Method:
         self._streams_requests, self._streams_responses = streams
         self._serialize, self._parse = request_serializer, response_deserializer
 
-    def future(self, request: Any, timeout: float | None = None) -> _Call:
+    def future(self, request: Any, **options: Any) -> _Call:
         requests = map(self._serialize, request if self._streams_requests else [request])
-        call = _Call((*self._channel.place, self._path, timeout), requests, self._parse)
+        call = _Call((*self._channel.place, self._path, options), requests, self._parse)
         self._channel.calls.add(call)
         return call
 
-    def __call__(self, request: Any, timeout: float | None = None) -> Any:
-        call = self.future(request, timeout)
+    def __call__(self, request: Any, **options: Any) -> Any:
+        call = self.future(request, **options)
         return call if self._streams_responses else call.result()
 
 

@@ -38,10 +38,11 @@ def _cancel_at_hang_up(connection: Connection, call: Any) -> None:
 
 def _serve(connection: Connection) -> None:
     with contextlib.suppress(EOFError, OSError):
-        target, pems, path, timeout = connection.recv()
+        target, pems, path, options = connection.recv()
         calls: queue.SimpleQueue[Any] = queue.SimpleQueue()
         # On the wire every shape of call is a stream both ways.
-        call = _channel_to(target, pems).stream_stream(path)(_requests(connection, calls), timeout)
+        call = _channel_to(target, pems).stream_stream(path)(
+            _requests(connection, calls), **options)
         calls.put(call)
         threading.Thread(target=_cancel_at_hang_up, args=(connection, call), daemon=True).start()
         with contextlib.suppress(grpc.RpcError):

@@ -138,7 +138,8 @@ class Ring:
             self._is_at_end = status == _END
             timeout = None if deadline is None else deadline - time.monotonic()
         events = [_event_of(batch.events[i]) for i in range(batch.event_count)]
-        return Arrival(*_columns_of(batch), batch.missed, events, self._is_at_end)
+        return Arrival(*_columns_of(batch), batch.missed, events, self._is_at_end,
+                       batch.end_sequence)
 
     def acknowledge(self) -> None:
         self._batch.frame_count = self._batch.event_count = self._batch.missed = 0

@@ -15,6 +15,8 @@ class Arrival(NamedTuple):
     events: Sequence[Event]
     #: Whether nothing follows.
     is_last: bool
+    #: Where the next batch starts.
+    end_sequence: int
     #: One after the other, if they come inside the stream.
     payloads: Bytes | None = None
 

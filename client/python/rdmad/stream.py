@@ -3,6 +3,7 @@
 import asyncio
 import concurrent.futures
 import contextlib
+import functools
 import queue
 import threading
 from typing import Any
@@ -30,7 +31,10 @@ class Stream:
         self._lossless, self._has_payloads = first.lossless, first.include_payload
         self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._requests.put(first.SerializeToString())
-        self._call = channel.start(channel.subscribe, iter(self._requests.get, None))
+        self._awaits_daemon = first.HasField("resume")
+        # With no call waiting, gRPC looks at a new connection only every 5 s.
+        subscribe = functools.partial(channel.subscribe, wait_for_ready=self._awaits_daemon)
+        self._call = channel.start(subscribe, iter(self._requests.get, None))
         self._in_read = False
         self._outcome: Any = None
         # The outcome of a read that runs on a thread of its own.
@@ -53,7 +57,8 @@ class Stream:
         columns = Columns.of(response)
         kind = Kind(response.kind or Kind.MESSAGE)
         arrival = Arrival(columns, kind, response.missed_count,
-                          [Event.of(event) for event in response.events], response.last)
+                          [Event.of(event) for event in response.events], response.last,
+                          response.end_sequence)
         if not self._has_payloads or kind is Kind.NOTICE:
             return arrival
         return arrival._replace(columns=columns.packed(),
@@ -109,6 +114,7 @@ class Stream:
 
     def acknowledge(self) -> None:
         self._pending = self._outcome = None
+        self._awaits_daemon = False
 
     def tell(self, release_before: int = 0, overwritten_count: int = 0) -> None:
         request = data_pb2.SubscribeRequest(release_before=release_before,
@@ -119,7 +125,7 @@ class Stream:
         if self.channel.is_inherited:
             return
         self._requests.put(None)
-        if self._lossless and self._call.is_active():
+        if self._lossless and not self._awaits_daemon and self._call.is_active():
             self._await_end()
         self._call.cancel()
 

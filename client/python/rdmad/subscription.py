@@ -20,6 +20,7 @@ from .holdings import Holdings, with_kept_views
 from .losses import NO_NEWS, Losses, News, OnLoss, warn
 from .memory import why_not_mapped
 from .payloads import SharedPayloads
+from .resuming import Resuming
 from .source import Arrival, Silence, Source
 from .stream import Stream
 from .v1.control_pb2 import DeleteReaderRequest, GetEndpointRequest
@@ -41,6 +42,7 @@ class Manner(NamedTuple):
     copy: bool
     timeout: float | None
     on_loss: OnLoss
+    restart_timeout: float
 
 
 def whole_count(count: float | None) -> int | None:
@@ -48,6 +50,24 @@ def whole_count(count: float | None) -> int | None:
     if count is not None and not (count >= 0 and count % 1 == 0):
         raise InvalidArgumentError(f"count is {count!r}; give a whole number from 0, or None")
     return None if count is None else int(count)
+
+
+class _Memory:
+    """What a subscription has mapped of its present daemon."""
+
+    def __init__(self, lossless: bool, copy: bool) -> None:
+        self.is_wanted = False
+        self.payloads: SharedPayloads | None = None
+        self._lossless, self._copy = lossless, copy
+
+    def open(self, stream: Stream, attachment: Attachment) -> Source:
+        """Raises OSError if the daemon's memory cannot be had."""
+        if self.is_wanted:
+            self.payloads = SharedPayloads(attachment, self._lossless, self._copy)
+        return ring.Ring(stream, attachment.ring_ticket) if attachment.ring_ticket else stream
+
+    def let_go(self) -> None:
+        self.payloads = None
 
 
 class Subscription:
@@ -68,8 +88,15 @@ class Subscription:
         self._losses = Losses(request.name, manner.on_loss, lossy=not request.lossless)
         self._channel, self._request = channel, request
         self._timeout, self._call_timeout = manner.timeout, call_timeout
-        self._shared: SharedPayloads | None = None
+        if not manner.restart_timeout >= 0:
+            raise InvalidArgumentError(
+                f"restart_timeout is {manner.restart_timeout!r}; give seconds, from 0")
+        self._memory = _Memory(request.lossless, manner.copy)
         self._source = self._attach(manner.payloads, manner.copy)
+        self._reads_ring = isinstance(self._source, ring.Ring)
+        if self.attachment.is_kept and manner.restart_timeout:
+            self._source = Resuming(self._source, request, self.attachment, manner.restart_timeout,
+                                    self._memory.open, self._memory.let_go)
         if request.reader:
             self._losses.resume_at(self.attachment.first_sequence)
 
@@ -87,12 +114,16 @@ class Subscription:
 
     @property
     def shares_memory(self) -> bool:
-        return self._shared is not None
+        return self._memory.is_wanted
+
+    @property
+    def _shared(self) -> SharedPayloads | None:
+        return self._memory.payloads
 
     @property
     def reads_ring(self) -> bool:
         """Whether descriptors come by shared memory too, and not by gRPC."""
-        return isinstance(self._source, ring.Ring)
+        return self._reads_ring
 
     @property
     def missed_count(self) -> int:
@@ -189,15 +220,12 @@ class Subscription:
         request.ring = not request.include_payload and ring.library() is not None
         stream = self._open_stream()
         try:
-            if payloads in ("best", "shared"):
-                self._shared = SharedPayloads(self.attachment, request.lossless, copy)
-            # A daemon of an earlier release sends batches all the same.
-            if not self.attachment.ring_ticket:
-                return stream
-            return ring.Ring(stream, self.attachment.ring_ticket)
+            self._memory.is_wanted = payloads in ("best", "shared")
+            return self._memory.open(stream, self.attachment)
         except OSError as error:
             stream.close()
-            self._shared, why = None, why_not_mapped(error)
+            self._memory.let_go()
+            self._memory.is_wanted, why = False, why_not_mapped(error)
         is_new = self.attachment.reader_is_new
         if payloads == "shared":
             if is_new:
@@ -329,9 +357,12 @@ class Subscription:
             raise self._too_late(self._timeout)
 
     def _too_late(self, timeout: float | None) -> DeadlineExceededError:
+        source = getattr(self, "_source", None)
+        away = source.obstacle if isinstance(source, Resuming) else ""
         return DeadlineExceededError(
             f"nothing came from rdmad at {self._channel.target} for {timeout} s; "
-            + (self._losses.obstacle or "`rdmactl get` shows the endpoint's state and drops"))
+            + (away or self._losses.obstacle
+               or "`rdmactl get` shows the endpoint's state and drops"))
 
     def _receive(self, timeout: float | None) -> bool:
         """Takes in one batch, or the end. Returns False if neither came in time."""
@@ -352,7 +383,7 @@ class Subscription:
 
     def _unpack(self, arrival: Arrival) -> None:
         self._holdings.put_off_telling()
-        columns, self._kind, missed, events, self._saw_last, self._copies = arrival
+        columns, self._kind, missed, events, self._saw_last, _, self._copies = arrival
         self._losses.add(events)
         self._losses.miss(missed, of_pages=False)
         if self._kind is Kind.NOTICE:

@@ -150,6 +150,30 @@ class ListEndpointsResponse(_message.Message):
     next_page_token: str
     def __init__(self, endpoints: _Optional[_Iterable[_Union[_endpoint_pb2.Endpoint, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
+class ReloadRequest(_message.Message):
+    __slots__ = ["force"]
+    FORCE_FIELD_NUMBER: _ClassVar[int]
+    force: bool
+    def __init__(self, force: bool = ...) -> None: ...
+
+class ReloadResponse(_message.Message):
+    __slots__ = ["certificates_changed", "created", "deleted", "needs_restart", "readers_changed", "reconnected", "replaced"]
+    CERTIFICATES_CHANGED_FIELD_NUMBER: _ClassVar[int]
+    CREATED_FIELD_NUMBER: _ClassVar[int]
+    DELETED_FIELD_NUMBER: _ClassVar[int]
+    NEEDS_RESTART_FIELD_NUMBER: _ClassVar[int]
+    READERS_CHANGED_FIELD_NUMBER: _ClassVar[int]
+    RECONNECTED_FIELD_NUMBER: _ClassVar[int]
+    REPLACED_FIELD_NUMBER: _ClassVar[int]
+    certificates_changed: bool
+    created: _containers.RepeatedScalarFieldContainer[str]
+    deleted: _containers.RepeatedScalarFieldContainer[str]
+    needs_restart: _containers.RepeatedScalarFieldContainer[str]
+    readers_changed: _containers.RepeatedScalarFieldContainer[str]
+    reconnected: _containers.RepeatedScalarFieldContainer[str]
+    replaced: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, created: _Optional[_Iterable[str]] = ..., replaced: _Optional[_Iterable[str]] = ..., reconnected: _Optional[_Iterable[str]] = ..., deleted: _Optional[_Iterable[str]] = ..., certificates_changed: bool = ..., needs_restart: _Optional[_Iterable[str]] = ..., readers_changed: _Optional[_Iterable[str]] = ...) -> None: ...
+
 class ResetEndpointRequest(_message.Message):
     __slots__ = ["generation", "name"]
     GENERATION_FIELD_NUMBER: _ClassVar[int]

@@ -84,6 +84,11 @@ class ControlStub(object):
                 request_serializer=rdmad_dot_v1_dot_control__pb2.DeleteReaderRequest.SerializeToString,
                 response_deserializer=rdmad_dot_v1_dot_reader__pb2.Reader.FromString,
                 )
+        self.Reload = channel.unary_unary(
+                '/rdmad.v1.Control/Reload',
+                request_serializer=rdmad_dot_v1_dot_control__pb2.ReloadRequest.SerializeToString,
+                response_deserializer=rdmad_dot_v1_dot_control__pb2.ReloadResponse.FromString,
+                )
 
 
 class ControlServicer(object):
@@ -186,6 +191,14 @@ class ControlServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Reload(self, request, context):
+        """Reads the daemon's configuration file and certificates again, as SIGHUP does. Endpoints whose
+        entries have not changed keep running.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ControlServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -253,6 +266,11 @@ def add_ControlServicer_to_server(servicer, server):
                     servicer.DeleteReader,
                     request_deserializer=rdmad_dot_v1_dot_control__pb2.DeleteReaderRequest.FromString,
                     response_serializer=rdmad_dot_v1_dot_reader__pb2.Reader.SerializeToString,
+            ),
+            'Reload': grpc.unary_unary_rpc_method_handler(
+                    servicer.Reload,
+                    request_deserializer=rdmad_dot_v1_dot_control__pb2.ReloadRequest.FromString,
+                    response_serializer=rdmad_dot_v1_dot_control__pb2.ReloadResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -484,5 +502,22 @@ class Control(object):
         return grpc.experimental.unary_unary(request, target, '/rdmad.v1.Control/DeleteReader',
             rdmad_dot_v1_dot_control__pb2.DeleteReaderRequest.SerializeToString,
             rdmad_dot_v1_dot_reader__pb2.Reader.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Reload(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/rdmad.v1.Control/Reload',
+            rdmad_dot_v1_dot_control__pb2.ReloadRequest.SerializeToString,
+            rdmad_dot_v1_dot_control__pb2.ReloadResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

@@ -11,10 +11,11 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Attachment(_message.Message):
-    __slots__ = ["endpoint_id", "first_sequence", "gives_way", "page_crc_mask", "pages_are_held", "reader", "reader_is_new", "region", "ring_ticket", "slot_count", "slots_path", "trailer_offset_bytes"]
+    __slots__ = ["endpoint_id", "first_sequence", "gives_way", "is_kept", "page_crc_mask", "pages_are_held", "reader", "reader_is_new", "region", "ring_ticket", "slot_count", "slots_path", "trailer_offset_bytes"]
     ENDPOINT_ID_FIELD_NUMBER: _ClassVar[int]
     FIRST_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     GIVES_WAY_FIELD_NUMBER: _ClassVar[int]
+    IS_KEPT_FIELD_NUMBER: _ClassVar[int]
     PAGES_ARE_HELD_FIELD_NUMBER: _ClassVar[int]
     PAGE_CRC_MASK_FIELD_NUMBER: _ClassVar[int]
     READER_FIELD_NUMBER: _ClassVar[int]
@@ -27,6 +28,7 @@ class Attachment(_message.Message):
     endpoint_id: int
     first_sequence: int
     gives_way: bool
+    is_kept: bool
     page_crc_mask: int
     pages_are_held: bool
     reader: str
@@ -36,7 +38,7 @@ class Attachment(_message.Message):
     slot_count: int
     slots_path: str
     trailer_offset_bytes: int
-    def __init__(self, reader: _Optional[str] = ..., reader_is_new: bool = ..., endpoint_id: _Optional[int] = ..., first_sequence: _Optional[int] = ..., slot_count: _Optional[int] = ..., slots_path: _Optional[str] = ..., trailer_offset_bytes: _Optional[int] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ..., page_crc_mask: _Optional[int] = ..., pages_are_held: bool = ..., ring_ticket: _Optional[str] = ..., gives_way: bool = ...) -> None: ...
+    def __init__(self, reader: _Optional[str] = ..., reader_is_new: bool = ..., endpoint_id: _Optional[int] = ..., first_sequence: _Optional[int] = ..., slot_count: _Optional[int] = ..., slots_path: _Optional[str] = ..., trailer_offset_bytes: _Optional[int] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ..., page_crc_mask: _Optional[int] = ..., pages_are_held: bool = ..., ring_ticket: _Optional[str] = ..., gives_way: bool = ..., is_kept: bool = ...) -> None: ...
 
 class Frame(_message.Message):
     __slots__ = ["channel", "immediate", "integrity", "kind", "length_bytes", "lost_before", "metadata", "offset_bytes", "overwritten", "payload", "payload_offset_bytes", "receive_time", "sequence", "source"]
@@ -221,7 +223,20 @@ class SniffResponse(_message.Message):
     def __init__(self, packets: _Optional[_Iterable[_Union[SniffResponse.Packet, _Mapping]]] = ..., missed_count: _Optional[int] = ...) -> None: ...
 
 class SubscribeRequest(_message.Message):
-    __slots__ = ["channels", "create_reader", "gather_time", "generation", "gives_way", "include_payload", "lossless", "name", "overwritten_count", "reader", "release_before", "ring"]
+    __slots__ = ["channels", "create_reader", "gather_time", "generation", "gives_way", "include_payload", "lossless", "name", "overwritten_count", "reader", "release_before", "resume", "ring"]
+    class Resume(_message.Message):
+        __slots__ = ["endpoint_id", "next_sequence", "release_before", "told_lost_count", "told_time_ns"]
+        ENDPOINT_ID_FIELD_NUMBER: _ClassVar[int]
+        NEXT_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+        RELEASE_BEFORE_FIELD_NUMBER: _ClassVar[int]
+        TOLD_LOST_COUNT_FIELD_NUMBER: _ClassVar[int]
+        TOLD_TIME_NS_FIELD_NUMBER: _ClassVar[int]
+        endpoint_id: int
+        next_sequence: int
+        release_before: int
+        told_lost_count: int
+        told_time_ns: int
+        def __init__(self, endpoint_id: _Optional[int] = ..., release_before: _Optional[int] = ..., next_sequence: _Optional[int] = ..., told_time_ns: _Optional[int] = ..., told_lost_count: _Optional[int] = ...) -> None: ...
     CHANNELS_FIELD_NUMBER: _ClassVar[int]
     CREATE_READER_FIELD_NUMBER: _ClassVar[int]
     GATHER_TIME_FIELD_NUMBER: _ClassVar[int]
@@ -233,6 +248,7 @@ class SubscribeRequest(_message.Message):
     OVERWRITTEN_COUNT_FIELD_NUMBER: _ClassVar[int]
     READER_FIELD_NUMBER: _ClassVar[int]
     RELEASE_BEFORE_FIELD_NUMBER: _ClassVar[int]
+    RESUME_FIELD_NUMBER: _ClassVar[int]
     RING_FIELD_NUMBER: _ClassVar[int]
     channels: _containers.RepeatedScalarFieldContainer[int]
     create_reader: bool
@@ -245,8 +261,9 @@ class SubscribeRequest(_message.Message):
     overwritten_count: int
     reader: str
     release_before: int
+    resume: SubscribeRequest.Resume
     ring: bool
-    def __init__(self, name: _Optional[str] = ..., lossless: bool = ..., reader: _Optional[str] = ..., channels: _Optional[_Iterable[int]] = ..., include_payload: bool = ..., generation: _Optional[int] = ..., gather_time: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., ring: bool = ..., gives_way: bool = ..., create_reader: bool = ..., release_before: _Optional[int] = ..., overwritten_count: _Optional[int] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., lossless: bool = ..., reader: _Optional[str] = ..., channels: _Optional[_Iterable[int]] = ..., include_payload: bool = ..., generation: _Optional[int] = ..., gather_time: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., ring: bool = ..., gives_way: bool = ..., create_reader: bool = ..., resume: _Optional[_Union[SubscribeRequest.Resume, _Mapping]] = ..., release_before: _Optional[int] = ..., overwritten_count: _Optional[int] = ...) -> None: ...
 
 class SubscribeResponse(_message.Message):
     __slots__ = ["attachment", "channels", "end_sequence", "events", "has_immediates", "immediates", "integrities", "kind", "last", "lengths_bytes", "metadata", "missed_count", "offsets_bytes", "overwritten", "payloads", "receive_times_ns", "sequences", "source_addresses", "source_ports"]

@@ -17,6 +17,7 @@ class Event(_message.Message):
     CERTAINTY_UNSPECIFIED: Event.Certainty
     CONNECTED: Event.Kind
     COUNTER_GAP: Event.Kind
+    DAEMON_RESTARTED: Event.Kind
     DROPPED: Event.Kind
     ESTIMATED: Event.Certainty
     EXACT: Event.Certainty

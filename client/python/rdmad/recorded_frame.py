@@ -1,0 +1,67 @@
+"""A frame of a recording."""
+
+import struct
+from dataclasses import dataclass
+
+import numpy as np
+
+from .columns import Bytes, Integrity, Kind
+from .events import Event
+from .frames import source_of
+from .losses import News
+from .recording_part import Part, Record
+from .v1.data_pb2 import FrameMetadata
+
+_HAS_IMMEDIATE, _HAS_METADATA, _HAS_SOURCE = 1, 4, 8
+_METADATA = struct.Struct("<QQIIIII")
+_METADATA_FIELDS = ("seconds", "written_bytes", "nanoseconds", "flags", "psn", "crc",
+                    "frame_number")
+_SOURCE = struct.Struct("<16sH")
+_INTEGRITIES = {integrity.value: integrity for integrity in Integrity}
+_KINDS = {kind.value: kind for kind in Kind}
+
+
+@dataclass(slots=True, eq=False)
+class RecordedFrame:
+    """`data` is a read-only view of the file. What only an index tells is None without one.
+
+    `flags` and `error` are from Rogue's header. A frame with an error is DAMAGED. The rest is as a
+    live frame's; `missed` counts those in a gap of the recording.
+    """
+
+    data: Bytes
+    channel: int
+    sequence: int | None
+    receive_time_ns: int | None
+    immediate: int | None
+    integrity: Integrity | None
+    flags: int = 0
+    error: int = 0
+    missed: int = 0
+    lost_before: int = 0
+    events: tuple[Event, ...] = ()
+    kind: Kind | None = None
+    source: tuple[str, int] | None = None
+    metadata: FrameMetadata | None = None
+
+    @classmethod
+    def of(cls, part: Part, record: Record, news: News) -> "RecordedFrame":
+        data = np.frombuffer(part.data, np.uint8, record.length, record.offset)
+        if (listed := record.listed) is None:
+            return cls(data, record.channel, None, None, None,
+                       Integrity.DAMAGED if record.rogue_error else None, record.rogue_flags,
+                       record.rogue_error, *news)
+        frame = cls(data, record.channel, listed.sequence, listed.time_ns,
+                    listed.immediate if listed.flags & _HAS_IMMEDIATE else None,
+                    _INTEGRITIES.get(listed.integrity, Integrity.UNKNOWN), record.rogue_flags,
+                    record.rogue_error, *news, _KINDS.get(listed.kind))
+        if listed.flags & _HAS_SOURCE:
+            frame.source = source_of(*_SOURCE.unpack_from(listed.detail))
+        if listed.flags & _HAS_METADATA:
+            frame.metadata = FrameMetadata(
+                **dict(zip(_METADATA_FIELDS, _METADATA.unpack_from(listed.detail))))
+        return frame
+
+    @property
+    def length(self) -> int:
+        return len(self.data)
