@@ -17,6 +17,15 @@ inline constexpr uint32_t kMaxMtu = 4096;
 
 enum class TransportType { kReliable, kUnreliable, kUdp };
 
+// How the packets on a route are to be marked.
+struct RouteTerms {
+  bool operator==(const RouteTerms&) const = default;
+
+  uint8_t service_level = 0;
+  uint8_t traffic_class = 0;
+  uint16_t partition_key = 0;
+};
+
 // What one side of a connection tells the other.
 struct Address {
   // Reads the one-line form "LID:QPN:PSN:GID" that the pingpong tools exchange.
@@ -38,6 +47,8 @@ struct Address {
   std::optional<uint32_t> rkey;
   uint64_t iova = 0;
   std::optional<uint64_t> region_bytes;
+  // For the way there, where rdma_cm has found it.
+  std::optional<RouteTerms> route;
 };
 
 // Whether `bytes` is one of the five MTUs of the transport; `field` names it in the error.

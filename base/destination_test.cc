@@ -18,13 +18,18 @@ absl::Status CheckPair(std::string_view first, std::string_view second) {
 
 TEST(DestinationTest, ReadsEveryForm) {
   using testing::ElementsAre;
-  for (const char* text : {"127.0.0.1:0", "0.0.0.0:7", "[::1]:7", "192.0.2.9@232.1.1.1:7",
-                           "2001:db8::9@[ff35::1]:7"}) {
+  for (const char* text :
+       {"127.0.0.1:0", "0.0.0.0:7", "[::1]:7", "192.0.2.9@232.1.1.1:7", "2001:db8::9@[ff35::1]:7",
+        "[fe80::1%eth0.5]:7", "239.1.1.1%eth1:7", "eth0:7"}) {
     EXPECT_THAT(SpelledOut(text), ElementsAre(text));
   }
   EXPECT_THAT(SpelledOut(" 192.0.2.9@239.1.1.255+1:0x10 "),
               ElementsAre("192.0.2.9@239.1.1.255:16", "192.0.2.9@239.1.2.0:16"));
   EXPECT_THAT(SpelledOut("239.1.1.1+0:7"), ElementsAre("239.1.1.1:7"));
+  EXPECT_THAT(SpelledOut(":7002"), ElementsAre("0.0.0.0:7002"));
+  EXPECT_THAT(SpelledOut("7002-7003"), ElementsAre("0.0.0.0:7002", "0.0.0.0:7003"));
+  EXPECT_THAT(SpelledOut("239.1.1.0+1:7-8"),
+              ElementsAre("239.1.1.0:7", "239.1.1.0:8", "239.1.1.1:7", "239.1.1.1:8"));
   EXPECT_EQ(SpelledOut("239.1.1.0+255:7").size(), 256);
 }
 
@@ -32,7 +37,12 @@ TEST(DestinationTest, SaysWhatIsWrong) {
   for (const auto& [text, words] :
        std::map<std::string, std::string>{{"", "not IP:PORT"},
                                           {"239.1.1.1", "not IP:PORT"},
-                                          {"host:7", "not IP:PORT"},
+                                          {"a host:7", "not IP:PORT"},
+                                          {"::1:7", "not IP:PORT"},
+                                          {"8-7", "rising order"},
+                                          {"0-7", "from 1"},
+                                          {"239.1.1.0+1:1-129", "at most 256"},
+                                          {"127.0.0.1%lo:7", "link-local"},
                                           {"239.1.1.1:65536", "not IP:PORT"},
                                           {"239.1.1.1:0", "port 0"},
                                           {"239.1.1.1+:7", "from 0 to 255"},
@@ -54,6 +64,7 @@ TEST(DestinationTest, NoDatagramMayBeForTwo) {
   EXPECT_THAT(CheckPair("192.0.2.9@239.1.1.1:7", "239.1.1.1:7"), IsInvalid("overlap"));
   EXPECT_THAT(CheckPair("239.1.1.1:7", "0.0.0.0:7"), IsInvalid("overlap"));
   EXPECT_OK(CheckPair("192.0.2.9@239.1.1.1:7", "192.0.2.8@239.1.1.1:7"));
+  EXPECT_OK(CheckPair("[fe80::1%a]:7", "[fe80::1%b]:7"));
   EXPECT_OK(CheckPair("127.0.0.1:0", "127.0.0.1:0"));
   EXPECT_OK(CheckPair("[::]:7", "0.0.0.0:7"));
 }

@@ -54,6 +54,8 @@ constexpr DropReason kDropReasons[] = {
     {Drop::kWrongRkey, "wrong_rkey", kUnlessReliable, "give the peer the region's rkey"},
     {Drop::kWrongSource, "wrong_source", kUnlessReliable,
      "connect the endpoint to the address that the peer sends from"},
+    {Drop::kCongestionNotification, "congestion_notification", kNever,
+     "the peer sees congestion, which the soft engine does not heed; send more slowly"},
 };
 
 static_assert(std::ranges::all_of(kDropReasons,

@@ -37,6 +37,8 @@ enum class Drop : uint8_t {
   kWrongPartitionKey,
   kWrongRkey,
   kWrongSource,
+  // Kept rings hold these numbers, so new ones go last.
+  kCongestionNotification,
 };
 
 using DropCounts = std::map<Drop, uint64_t>;

@@ -10,6 +10,8 @@ namespace rdmad {
 namespace {
 
 constexpr const char* kFieldPayload = "rdmad/field";
+constexpr const char* kNotYetPayload = "rdmad/not_yet";
+constexpr const char* kUnsupportedPayload = "rdmad/unsupported";
 
 // absl::ErrnoToStatusCode would turn ENOENT into NOT_FOUND and EADDRINUSE into ALREADY_EXISTS,
 // which callers of the API take to be about the endpoint that they named.
@@ -66,6 +68,22 @@ absl::Status InvalidField(std::string_view path, std::string_view message) {
 
 std::string FieldOf(const absl::Status& status) {
   return std::string(status.GetPayload(kFieldPayload).value_or(absl::Cord()));
+}
+
+absl::Status NotYet(absl::Status status) {
+  status.SetPayload(kNotYetPayload, absl::Cord());
+  return status;
+}
+
+bool IsNotYet(const absl::Status& status) { return status.GetPayload(kNotYetPayload).has_value(); }
+
+absl::Status Unsupported(absl::Status status) {
+  status.SetPayload(kUnsupportedPayload, absl::Cord());
+  return status;
+}
+
+bool IsUnsupported(const absl::Status& status) {
+  return status.GetPayload(kUnsupportedPayload).has_value();
 }
 
 absl::Status CheckRange(std::string_view field, uint64_t value, uint64_t least, uint64_t most) {

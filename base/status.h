@@ -41,6 +41,14 @@ absl::Status InvalidField(std::string_view path, std::string_view message);
 // Empty unless it is marked.
 std::string FieldOf(const absl::Status& status);
 
+// Marks an error that the host may cure by itself, as when an address or a device appears.
+absl::Status NotYet(absl::Status status);
+bool IsNotYet(const absl::Status& status);
+
+// Marks an error that says only that the device lacks an ability.
+absl::Status Unsupported(absl::Status status);
+bool IsUnsupported(const absl::Status& status);
+
 // For numbers from outside; `field` names the number in the error.
 absl::Status CheckRange(std::string_view field, uint64_t value, uint64_t least, uint64_t most);
 

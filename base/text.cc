@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/numeric/int128.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
@@ -19,14 +20,14 @@ namespace {
 
 constexpr size_t kLongestQuote = 400;
 
-// No "K" or "kB": people who write 4KB nearly always mean 4096, and some do not.
-constexpr std::array<std::pair<std::string_view, uint64_t>, 9> kUnits = {{
+constexpr std::array<std::pair<std::string_view, uint64_t>, 10> kUnits = {{
     {"", 1},
     {"B", 1},
     {"KiB", 1ULL << 10},
     {"MiB", 1ULL << 20},
     {"GiB", 1ULL << 30},
     {"TiB", 1ULL << 40},
+    {"KB", 1'000},
     {"MB", 1'000'000},
     {"GB", 1'000'000'000},
     {"TB", 1'000'000'000'000},
@@ -42,6 +43,40 @@ std::optional<uint64_t> ConsumeNumber(std::string_view& text) {
   if (error != std::errc()) return std::nullopt;
   text = {rest, end};
   return value;
+}
+
+// A number of units, as a fraction.
+struct Amount {
+  // Nothing unless that is a whole number below 2^64.
+  std::optional<uint64_t> Times(uint64_t factor) const {
+    const absl::uint128 bytes = absl::uint128(numerator) * factor;
+    if (bytes % denominator != 0 || bytes / denominator > UINT64_MAX) return std::nullopt;
+    return static_cast<uint64_t>(bytes / denominator);
+  }
+
+  uint64_t numerator = 0;
+  uint64_t denominator = 1;
+};
+
+std::optional<Amount> ConsumeAmount(std::string_view& text) {
+  const bool is_hex = absl::StartsWithIgnoreCase(ToAbsl(text), "0x");
+  const std::optional<uint64_t> whole = ConsumeNumber(text);
+  if (!whole) return std::nullopt;
+  Amount amount{*whole};
+  if (is_hex || !text.starts_with('.')) return amount;
+  for (text.remove_prefix(1); !text.empty() && absl::ascii_isdigit(text[0]);
+       text.remove_prefix(1)) {
+    if (std::max(amount.numerator, amount.denominator) >= UINT64_MAX / 10) return std::nullopt;
+    amount = {amount.numerator * 10 + (text[0] - '0'), amount.denominator * 10};
+  }
+  return amount;
+}
+
+std::optional<uint64_t> FactorOf(std::string_view unit) {
+  for (const auto& [name, factor] : kUnits) {
+    if (absl::EqualsIgnoreCase(ToAbsl(unit), ToAbsl(name))) return factor;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -92,17 +127,25 @@ absl::StatusOr<uint64_t> ParseNumber(std::string_view text) {
 }
 
 absl::StatusOr<uint64_t> ParseBytes(std::string_view text) {
-  std::string_view rest = Trim(text);
-  if (const std::optional<uint64_t> value = ConsumeNumber(rest)) {
-    for (const auto& [unit, factor] : kUnits) {
-      if (!absl::EqualsIgnoreCase(ToAbsl(Trim(rest)), ToAbsl(unit))) continue;
-      uint64_t bytes = 0;
-      if (!__builtin_mul_overflow(*value, factor, &bytes)) return bytes;
+  const std::string_view whole = Trim(text);
+  std::string_view rest = whole;
+  const std::optional<Amount> amount = ConsumeAmount(rest);
+  const std::string unit = absl::AsciiStrToUpper(ToAbsl(Trim(rest)));
+  if (const std::optional<uint64_t> factor = FactorOf(unit); amount && factor) {
+    // A point without a unit may part the thousands, as in "9.000".
+    if (const auto bytes = amount->Times(*factor);
+        bytes && (*factor > 1 || amount->denominator == 1)) {
+      return *bytes;
     }
+  } else if (const std::optional<uint64_t> binary = FactorOf(unit + "iB"); amount && binary) {
+    const std::string number(whole.substr(0, whole.size() - rest.size()));
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "%s could be %s%siB, in units of %d bytes, or %s%sB, in units of %d; write one of those",
+        Quote(text), number, unit, *binary, number, unit, FactorOf(unit + "B").value_or(0)));
   }
   return absl::InvalidArgumentError(absl::StrFormat(
-      "%s is not a size; write a whole number, alone or with B, KiB, MiB, GiB, TiB, MB, GB or TB, "
-      "that comes to less than 2^64 bytes",
+      "%s is not a size; write a number, alone or with B, KiB, MiB, GiB, TiB, KB, MB, GB or TB, "
+      "that comes to a whole number of bytes below 2^64",
       Quote(text)));
 }
 

@@ -26,7 +26,8 @@ std::string Printable(std::string_view text);
 // Decimal, or hexadecimal after "0x". A leading zero does not mean octal.
 absl::StatusOr<uint64_t> ParseNumber(std::string_view text);
 
-// A number with an optional unit: "4096", "0x1000", "4KiB", "4 MiB", "1GB".
+// A number with an optional unit: "4096", "0x1000", "4KiB", "1.5 MiB", "8KB". As in SI, a KB is
+// 1000 bytes.
 absl::StatusOr<uint64_t> ParseBytes(std::string_view text);
 
 // For what a person has typed: refuses a leading zero, since the one-line address has hex that

@@ -19,8 +19,14 @@ TEST(Text, ReadsSizesWithUnits) {
   EXPECT_EQ(Need(ParseBytes("4KiB")), 4096);
   EXPECT_EQ(Need(ParseBytes("4 mib")), 4 << 20);
   EXPECT_EQ(Need(ParseBytes("2MB")), 2'000'000);
-  // "4K" could mean 4000 or 4096.
-  for (const char* bad : {"KiB", "4K", "4KB", "1.5MiB", "-4KiB", "16777216TiB"}) {
+  EXPECT_EQ(Need(ParseBytes("8KB")), 8000);
+  EXPECT_EQ(Need(ParseBytes("1.5MiB")), 3 << 19);
+  EXPECT_EQ(Need(ParseBytes("0.001 kB")), 1);
+  EXPECT_THAT(ParseBytes("8k"),
+              IsInvalid("8KiB, in units of 1024 bytes, or 8KB, in units of 1000"));
+  EXPECT_THAT(ParseBytes("1.5 G"), IsInvalid("1.5GiB"));
+  for (const char* bad : {"KiB", "0.3KiB", "9.000", "1,5MiB", "0x1.8KiB", "-4KiB", "16777216TiB",
+                          "1.00000000000000000001TB"}) {
     EXPECT_THAT(ParseBytes(bad), IsInvalid("not a size")) << bad;
   }
 }

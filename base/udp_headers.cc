@@ -101,10 +101,7 @@ Datagram ParseIpv6(Bytes packet) {
 
 Datagram ParseEthernet(Bytes frame) {
   if (frame.size() < sizeof(ether_header)) return {Verdict::kCutShort};
-  return ParseFromEtherType(frame.subspan(offsetof(ether_header, ether_type)));
-}
-
-Datagram ParseFromEtherType(Bytes tagged) {
+  Bytes tagged = frame.subspan(offsetof(ether_header, ether_type));
   for (int tags = 0; tags <= kMostVlanTags; ++tags, tagged = tagged.subspan(kVlanTagBytes)) {
     if (tagged.size() < kVlanTagBytes) return {Verdict::kCutShort};
     const uint16_t type = ntohs(Load<uint16_t>(tagged));
@@ -120,14 +117,13 @@ Datagram ParseIp(Bytes packet) {
   return (packet[0] >> 4) == std::byte{6} ? ParseIpv6(packet) : ParseIpv4(packet);
 }
 
-bool IsIpEtherType(std::span<const std::byte, 2> field) {
-  const uint16_t type = ntohs(Load<uint16_t>(field));
-  return type == ETH_P_IP || type == ETH_P_IPV6;
-}
-
 bool ChecksumsHold(const Datagram& datagram) {
   const bool is_ipv4 = (datagram.ip_header[0] >> 4) == std::byte{IPVERSION};
   if (is_ipv4 && ChecksumOf(SumOf(datagram.ip_header)) != 0) return false;
+  return UdpChecksumHolds(datagram);
+}
+
+bool UdpChecksumHolds(const Datagram& datagram) {
   return Load<udphdr>(datagram.udp).check == 0 ||
          ChecksumOf(PseudoHeaderSum(datagram.source, datagram.destination, datagram.udp.size()) +
                     SumOf(datagram.udp)) == 0;

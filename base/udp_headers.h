@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "base/interfaces.h"
+#include "base/mac_address.h"
 #include "base/udp_address.h"
 
 namespace rdmad::udp {
@@ -37,13 +37,11 @@ struct Datagram {
 
 // These look at no checksum, and ignore what follows the IP packet.
 Datagram ParseEthernet(std::span<const std::byte> frame);
-// `tagged` starts at the field that has an EtherType.
-Datagram ParseFromEtherType(std::span<const std::byte> tagged);
 Datagram ParseIp(std::span<const std::byte> packet);
-bool IsIpEtherType(std::span<const std::byte, 2> field);
 
 // For a whole one. A UDP checksum of 0 means that the sender has made none.
 bool ChecksumsHold(const Datagram& datagram);
+bool UdpChecksumHolds(const Datagram& datagram);
 
 // Where Ethernet carries a multicast group.
 MacAddress MacOfGroup(const Gid& group);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "client/cli/program.h"
+#include "client/cli/support/field_flags.h"
 #include "rpc/grpc_setup.h"
 
 namespace rdmad::cli {
@@ -46,8 +47,11 @@ int Run(const Command& command, const Globals& globals) {
   const absl::Status status = command.run({.client = **client, .json = globals.json});
   if (!std::cout.flush()) return Fail(kFailure, "cannot write to standard output");
   if (status.ok()) return 0;
-  if (IsIncomplete(status)) return Fail(kIncomplete, std::string(status.message()));
-  return Fail(IsUsageError(status) ? kUsageError : kFailure, std::string(status.message()));
+  const std::string message(status.message());
+  return Fail(IsIncomplete(status)   ? kIncomplete
+              : IsUsageError(status) ? kUsageError
+                                     : kFailure,
+              IsAboutKeys(status) ? message : WithFlagNames(message));
 }
 
 int Main(int argc, char** argv) {

@@ -92,7 +92,7 @@ TEST(ConfigReader, ErrorsGiveFileLineAndKey) {
            R"(put "spin" on a line of its own, indented under "workers")"},
           {"transport: UC", "peer: h:1", "like `target: ...`"},
           {"workers", "zzz", "there are listeners, insecure"},
-          {"4194304", "4K", R"(f.yaml:7: endpoints[0].slot_bytes: "4K" is not a size)"},
+          {"4194304", "4K", R"(f.yaml:7: endpoints[0].slot_bytes: "4K" could be 4KiB)"},
           {"66", "066", "f.yaml:14: endpoints[0].remote.qpn: \"066\" could be decimal or hex"},
           {"66", "0x100000000", "from 0 to 4294967295"},
           {" 66", "", "f.yaml:14: endpoints[0].remote.qpn: it has no value"},

@@ -87,7 +87,8 @@ class Endpoint {
   // Enters ERROR, for a cause that the queue pair cannot see, like the peer having gone.
   virtual absl::Status Fail(const absl::Status& cause,
                             std::optional<Generation> generation = {}) = 0;
-  // Back to INIT, with a new PSN and generation. The QPN, slots and frame log stay.
+  // Back to INIT, with a new PSN and generation. The slots and the frame log stay, and
+  // so does the QPN if the device can use a queue pair again.
   virtual absl::Status Reset(std::optional<Generation> generation = {}) = 0;
 
   // Publishes the frames that have arrived, ends every send, and takes no more frames, for good.

@@ -29,8 +29,9 @@ struct EndpointConfig {
 
   // Whether the choice of an address is left until the peer is known.
   bool leaves_address_open() const {
-    return !place.address && !place.names_device() && !route_to && !captures_udp();
+    return !place.gives_address() && !place.names_device() && !gives_route() && !captures_udp();
   }
+  bool gives_route() const { return route_to || !route_to_name.empty(); }
   bool captures_udp() const { return transport == TransportType::kUdp; }
   bool operator==(const EndpointConfig&) const = default;
 
@@ -41,6 +42,7 @@ struct EndpointConfig {
   // to.
   std::vector<Network> networks;
   std::optional<Gid> route_to;
+  std::string route_to_name;
   // For the soft engine. 0 picks a free port.
   std::optional<uint32_t> udp_port;
   // By default the one with the fewest endpoints, on the memory's NUMA node if there is one.
@@ -56,12 +58,14 @@ struct EndpointConfig {
   // 0 means 4096, or for UDP what the link's MTU allows if that is more.
   uint64_t slot_bytes = 0;
   // By default 4 MiB of slots, which fits an ordinary user's limit on locked memory; or up to
-  // 16 MiB, to have 256. With pages on RC, leaving it out makes the sender wait for held pages.
+  // 16 MiB, to have 256; or on a device twice the receives that last 1 ms at its port's speed,
+  // as far as there is memory to spare. With pages on RC, leaving it out makes the sender wait for
+  // held pages.
   std::optional<uint64_t> slot_count;
   // A profile's default for that, with which the sender still waits.
   std::optional<uint64_t> preset_slot_count;
-  // By default a quarter of the slots, and on RC at most half the pages. The other slots hold
-  // frames for readers.
+  // By default a quarter of the slots or those receives, and on RC at most half the pages. The
+  // other slots hold frames for readers.
   std::optional<uint32_t> receive_depth;
   // One less than a power of two, which is what rxe rounds up to after adding one.
   uint32_t send_depth = 127;
@@ -89,6 +93,7 @@ struct EndpointConfig {
   // them, if the link carries them.
   std::optional<uint32_t> packet_bytes;
   uint32_t traffic_class = 0;
+  uint32_t service_level = 0;
   uint32_t hop_limit = Marking::kDefaultHopLimit;
   uint32_t partition_key = Marking::kDefaultPartitionKey;
   // These two are rounded up to what the transport can express.
@@ -137,6 +142,7 @@ void ForEachOption(Config& config, Visit visit) {
   visit("mtu_bytes", config.mtu_bytes);
   visit("packet_bytes", config.packet_bytes);
   visit("traffic_class", config.traffic_class);
+  visit("service_level", config.service_level);
   visit("hop_limit", config.hop_limit);
   visit("partition_key", config.partition_key);
   visit("rnr_timer", config.rnr_timer);

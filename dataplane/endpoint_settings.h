@@ -25,6 +25,8 @@ struct EndpointSettings {
   Engine engine = Engine::kSoft;
   // The device, port and GID index are for the verbs engine.
   Place place;
+  // The one that has the address. Empty on InfiniBand, and where a capture has none.
+  std::string interface;
   uint32_t worker = 0;
   // With the ports that were picked.
   std::vector<Destination> destinations;
@@ -41,7 +43,7 @@ struct EndpointSettings {
   uint32_t udp_port = 0;
   uint32_t mtu_bytes = 0;
   uint32_t inline_bytes = 0;
-  uint32_t hop_limit = 0;
+  Marking marking;
   std::chrono::nanoseconds rnr_timer{};
   std::chrono::nanoseconds ack_timeout{};
   // These two are for the soft engine.
@@ -67,7 +69,10 @@ void ForEachOptionInForce(const EndpointSettings& settings, Visit visit) {
   visit("udp_port", settings.udp_port);
   visit("mtu_bytes", settings.mtu_bytes);
   visit("inline_bytes", settings.inline_bytes);
-  visit("hop_limit", settings.hop_limit);
+  visit("traffic_class", uint32_t{settings.marking.traffic_class});
+  visit("service_level", uint32_t{settings.marking.service_level});
+  visit("hop_limit", uint32_t{settings.marking.hop_limit});
+  visit("partition_key", uint32_t{settings.marking.partition_key});
   visit("rnr_timer", settings.rnr_timer);
   visit("ack_timeout", settings.ack_timeout);
   visit("qpn", settings.qpn);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include <string_view>
 #include "dataplane/engine_counters.h"
 #include "dataplane/reader_stats.h"
 
@@ -32,6 +33,14 @@ struct FramingStats {
   uint64_t missing_crcs = 0;
 };
 
+// A kind of event that has told the readers of a loss, or of the chance of one.
+struct ToldLoss {
+  std::string_view reason;
+  std::string_view advice;
+  // Since the Unix epoch.
+  int64_t last_ns = 0;
+};
+
 // Counts since the endpoint was created; a reset does not clear them.
 struct EndpointStats {
   uint64_t frame_count = 0;
@@ -50,6 +59,9 @@ struct EndpointStats {
   std::vector<uint64_t> destination_frames;
   uint64_t longest_too_large = 0;
   std::vector<ReaderStats> readers;
+  std::vector<ToldLoss> told_losses;
+  // For RC on a device: the port's count of duplicates when frames were last seen to follow it.
+  std::optional<uint64_t> port_duplicates_before;
 };
 
 }  // namespace rdmad

@@ -60,6 +60,8 @@ struct EndpointStatus {
   // What this side's device can send or write in one message.
   uint32_t port_max_message_bytes = 0;
   Address local;
+  // Set if the last reset could not keep the QPN.
+  std::optional<Qpn> former_qpn;
   // As it was given.
   std::optional<Address> remote;
   // 0 while there is no remote.

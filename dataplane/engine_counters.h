@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include <vector>
 #include "base/address.h"
 #include "base/counter.h"
 #include "base/drops.h"
@@ -37,6 +38,14 @@ struct EngineCounters {
   std::optional<Gid> wrong_source;
   // Of the last packet for this queue pair, taken or not. Since the Unix epoch, and 0 for never.
   std::optional<int64_t> last_packet_ns;
+  // For each UDP destination: the interface that its group is joined on now, or empty.
+  std::vector<std::string> joined_on;
+  // For UDP on sockets: the kernel's own counts when the endpoint was made.
+  uint64_t failed_reassemblies_before = 0;
+  uint64_t reverse_path_drops_before = 0;
+  std::map<std::string, uint64_t> nic_losses_before;
+  // How often a device has got back a link or an address in a way that no carrier shows.
+  uint64_t port_breaks = 0;
 };
 
 }  // namespace rdmad

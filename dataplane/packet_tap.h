@@ -24,7 +24,7 @@ class PacketTap {
     SocketAddress to;
     bool outgoing = false;
     uint32_t length = 0;
-    // Holds any RoCE packet. Whatever is longer is cut.
+    // Holds any RoCE packet within the largest MTU. Whatever is longer is cut.
     std::array<std::byte, 4160> buffer;
   };
 

@@ -27,6 +27,7 @@ enum class Engine { kVerbs, kSoft };
 
 // Where an endpoint is asked to be. Each part that is given narrows the choice.
 struct Place {
+  bool gives_address() const { return address || !name.empty(); }
   bool names_device() const { return !device.empty() || port_number || gid_index; }
   bool operator==(const Place&) const = default;
 
@@ -34,6 +35,9 @@ struct Place {
   std::string device;
   std::optional<uint32_t> port_number;
   std::optional<uint32_t> gid_index;
+  // As in Host: a name in place of the address, and the interface that has the address.
+  std::string name;
+  std::string zone;
 };
 
 // What packets carry in their headers.
@@ -41,14 +45,26 @@ struct Marking {
   static constexpr uint16_t kDefaultPartitionKey = 0xffff;
   // RoCE v2 uses it as the IP time to live, and this is Linux's default for that.
   static constexpr uint8_t kDefaultHopLimit = 64;
+  // Of the traffic class.
+  static constexpr uint8_t kEcnBits = 3;
+  static constexpr uint8_t kHighestServiceLevel = 15;
 
   // The top bit of a P_Key tells a full member of a partition from a limited one. Two limited ones
   // should not talk, but FPGA cores use such keys at both ends.
   static constexpr uint32_t PartitionOf(uint32_t key) { return key & 0x7fff; }
 
+  // What is left at its default becomes the route's.
+  Marking Along(const std::optional<RouteTerms>& route) const {
+    if (!route) return *this;
+    return {traffic_class != 0 ? traffic_class : route->traffic_class, hop_limit,
+            partition_key != kDefaultPartitionKey ? partition_key : route->partition_key,
+            service_level != 0 ? service_level : route->service_level};
+  }
+
   uint8_t traffic_class = 0;
   uint8_t hop_limit = kDefaultHopLimit;
   uint16_t partition_key = kDefaultPartitionKey;
+  uint8_t service_level = 0;
 };
 
 enum class IcrcPolicy { kCheck, kCount, kIgnore };

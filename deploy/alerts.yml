@@ -16,6 +16,13 @@ groups:
         annotations:
           summary: "{{ $labels.endpoint }} has failed; run rdmactl doctor {{ $labels.endpoint }}"
 
+      - alert: RdmadEndpointWaiting
+        expr: rdmad_endpoint_state{state="WAITING"} == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.endpoint }} cannot be made; run rdmactl doctor {{ $labels.endpoint }}"
+
       - alert: RdmadLinkDown
         expr: rdmad_link_up == 0
         for: 1m

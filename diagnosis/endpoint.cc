@@ -5,17 +5,14 @@
 #include "absl/strings/str_format.h"
 #include "base/text.h"
 #include "dataplane/endpoint_status.h"
+#include "diagnosis/losses.h"
 #include "diagnosis/packets.h"
+#include "diagnosis/path.h"
+#include "diagnosis/port.h"
 #include "diagnosis/report.h"
-#include "diagnosis/route.h"
 
 namespace rdmad::diagnosis {
 namespace {
-
-uint32_t PacketBytes(const EndpointStatus& status) {
-  return std::min(status.path_mtu_bytes, status.port_max_message_bytes) +
-         LinkOverheadBytes(status.local.gid);
-}
 
 // The error has the values. This finds the word for it.
 const char* KindOfError(const Observation& now) {
@@ -49,55 +46,6 @@ void CheckState(const Observation& now, Report& report) {
                        ? "its link waits for one at " + now.link.target()
                        : "connect it"));
   }
-}
-
-void CheckNeighbour(const Route& route, const Gid& peer, Report& report) {
-  const std::string hop = route.gateway.value_or(peer).ToIpString();
-  switch (route.neighbour) {
-    case Route::Neighbour::kNotNeeded:
-      return;
-    case Route::Neighbour::kNotAsked:
-      return report.Add(
-          "neighbour", kUnknown,
-          "whether " + hop + " answers is unknown, since nothing has gone to it lately");
-    case Route::Neighbour::kSilent:
-      return report.Add(
-          "unreachable_peer", kProblem,
-          absl::StrFormat("%s does not answer ARP or neighbour discovery on %s; check "
-                          "that it is on, and its cable, VLAN and address",
-                          hop, route.interface));
-    case Route::Neighbour::kKnown:
-      return report.Add("neighbour", kOk, hop + " is at " + route.mac);
-  }
-}
-
-void CheckPath(const Observation& now, Report& report) {
-  const EndpointStatus& status = now.status;
-  if (!status.remote) return;
-  if (status.local.lid != 0) {
-    return report.Add("route", kUnknown, "the route is the subnet manager's; try ibtracert");
-  }
-  const std::string from = status.local.gid.ToIpString();
-  const std::string to = status.remote->gid.ToIpString();
-  const auto found = FindRoute(status.local.gid, status.remote->gid, now.interface);
-  if (!found.ok()) return report.Add("route", kUnknown, std::string(found.status().message()));
-  if (!*found) {
-    return report.Add("unreachable_peer", kProblem,
-                      absl::StrFormat("there is no route from %s to %s; check `ip route`, and that "
-                                      "the interface is up and has that address",
-                                      from, to));
-  }
-  const Route& route = **found;
-  report.Add("route", kOk,
-             absl::StrFormat("from %s to %s on %s%s", from, to, route.interface,
-                             route.gateway ? " through " + route.gateway->ToIpString() : ""));
-  CheckNeighbour(route, status.remote->gid, report);
-  const bool fits = PacketBytes(status) <= route.mtu_bytes;
-  report.Add("mtu", fits ? kOk : kProblem,
-             absl::StrFormat(
-                 "the path MTU of %d needs packets of %d bytes, and the route carries %d%s",
-                 status.path_mtu_bytes, PacketBytes(status), route.mtu_bytes,
-                 fits ? "" : "; raise the link's MTU, or lower options.mtu_bytes on both sides"));
 }
 
 void CheckReaders(const Watch& watch, Report& report) {
@@ -153,9 +101,12 @@ v1::Diagnosis DiagnoseEndpoint(const Watch& watch) {
   const Observation& now = watch.now;
   Report report;
   CheckState(now, report);
-  CheckPath(now, report);
+  CheckPath(watch, report);
   CheckReaders(watch, report);
+  CheckRnr(watch, report);
   CheckPackets(watch, report);
+  CheckWholePort(watch, report);
+  CheckFrames(watch, report);
   CheckSilence(now, report);
   v1::Diagnosis diagnosis = std::move(report).Conclude(
       absl::StrFormat("nothing is wrong here: %.0f frames a second arrive, and %.0f are sent",
@@ -170,6 +121,12 @@ v1::Diagnosis DiagnoseEndpoint(const Watch& watch) {
   }
   diagnosis.mutable_nic_counters()->insert(now.nic_counters.begin(), now.nic_counters.end());
   return diagnosis;
+}
+
+v1::Diagnosis DiagnoseWaiting(const std::string& why) {
+  Report report;
+  report.Add("waiting", kProblem, "the endpoint will be made when it can be: " + why);
+  return std::move(report).Conclude("");
 }
 
 }  // namespace rdmad::diagnosis

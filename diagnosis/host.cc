@@ -1,9 +1,7 @@
 #include "diagnosis/host.h"
 
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <linux/magic.h>
-#include <sys/resource.h>
 #include <sys/vfs.h>
 
 #include <fstream>
@@ -15,6 +13,7 @@
 #include "dataplane/engines/verbs/discovery.h"
 #include "dataplane/engines/verbs/trial.h"
 #include "dataplane/memory/huge_pages.h"
+#include "dataplane/memory/locked_memory.h"
 #include "dataplane/memory/mapping.h"
 #include "diagnosis/report.h"
 
@@ -29,14 +28,6 @@ uint64_t NumberIn(const std::string& file) {
   uint64_t number = 0;
   std::ifstream(file) >> number;
   return number;
-}
-
-uint64_t OwnStatus(std::string_view key, int base) {
-  std::ifstream status("/proc/self/status");
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with(key)) return std::strtoull(line.c_str() + key.size(), nullptr, base);
-  }
-  return 0;
 }
 
 Cure LockedMemoryCure() {
@@ -106,24 +97,14 @@ void CheckDevice(const verbs::DeviceInfo& device, Report& report) {
 }
 
 void CheckLockedMemory(bool has_devices, Report& report) {
-  rlimit limit{};
-  getrlimit(RLIMIT_MEMLOCK, &limit);
-  // In a user namespace the capability lifts no limit.
-  const bool is_exempt = (OwnStatus("CapEff:", 16) >> CAP_IPC_LOCK & 1) != 0 && [] {
-    uint64_t inside = 0, outside = 0, count = 0;
-    std::ifstream("/proc/self/uid_map") >> inside >> outside >> count;
-    return count == UINT32_MAX;
-  }();
-  if (limit.rlim_cur == RLIM_INFINITY || is_exempt) {
-    return report.Add("locked_memory", kOk, "locked memory has no limit");
-  }
-  const uint64_t pinned = OwnStatus("VmPin:", 10) << 10;
+  const auto [limit, pinned] = LockedMemory::Read();
+  if (!limit) return report.Add("locked_memory", kOk, "locked memory has no limit");
   const std::string text = absl::StrFormat("locked memory is limited to %s, of which %s is in use",
-                                           FormatBytes(limit.rlim_cur), FormatBytes(pinned));
+                                           FormatBytes(*limit), FormatBytes(pinned));
   if (!has_devices) return report.Add("locked_memory", kOk, text + "; the soft engine needs none");
-  const Severity severity = limit.rlim_cur < pinned + kEndpointBytes      ? kProblem
-                            : limit.rlim_cur < pinned + kComfortableBytes ? kWarning
-                                                                          : kOk;
+  const Severity severity = *limit < pinned + kEndpointBytes      ? kProblem
+                            : *limit < pinned + kComfortableBytes ? kWarning
+                                                                  : kOk;
   report.Add(
       "locked_memory", severity,
       text + "; a device pins all slots and regions, by default 4 to 16 MiB for each endpoint",

@@ -1,26 +1,30 @@
 #include "diagnosis/observation.h"
 
-#include "base/interfaces.h"
 #include "base/text.h"
-#include "dataplane/engines/verbs/discovery.h"
-#include "diagnosis/route.h"
+#include "dataplane/engines/verbs/port_counters.h"
 
 namespace rdmad::diagnosis {
 
-Observation::Observation(EndpointStatus seen_status, EndpointStats seen_stats, v1::Link seen_link)
-    : time_ns(UnixNanos()),
-      status(std::move(seen_status)),
-      stats(std::move(seen_stats)),
-      link(std::move(seen_link)) {
-  if (const auto found = FindInterface(status.local.gid); found.ok() && *found) {
-    interface = (*found)->name;
+Observation Observation::Of(EndpointStatus status, EndpointStats stats, v1::Link link) {
+  Observation seen{UnixNanos(), std::move(status), std::move(stats), std::move(link)};
+  const EndpointSettings& settings = seen.status.settings;
+  const Gid& address = seen.status.local.gid;
+  seen.interface = FindInterface(address, address.IsLinkLocal() ? settings.interface : "")
+                       .value_or(std::nullopt);
+  if (!seen.is_soft()) {
+    seen.nic_counters =
+        verbs::ReadPortCounters(settings.place.device, settings.place.port_number.value_or(1));
+  } else if (seen.interface) {
+    seen.nic_counters = ReadInterfaceCounters(seen.interface->name);
   }
-  const Place& place = status.settings.place;
-  if (!is_soft()) {
-    nic_counters = verbs::ReadPortCounters(place.device, place.port_number.value_or(1));
-  } else if (!interface.empty()) {
-    nic_counters = ReadInterfaceCounters(interface);
-  }
+  seen.ip_drops = IpDrops::Read();
+  seen.unfinished_reassemblies = UnfinishedReassemblies();
+  return seen;
+}
+
+uint64_t Observation::OwnDrops() const {
+  return Drops(Drop::kSocketOverflow) + Drops(Drop::kMalformed) + Drops(Drop::kBadIcrc) +
+         Drops(Drop::kWrongPartitionKey);
 }
 
 uint64_t Observation::Drops(Drop reason) const {

@@ -9,8 +9,10 @@ namespace {
 
 // A drop that frames have followed is no longer worth a word after this.
 constexpr int64_t kRecentNs = 60'000'000'000;
-// A sender that is held up at the default timer gets about 1,000 a second.
-constexpr double kStormPerSecond = 50;
+// More than the longest wait that an RNR NAK can ask for.
+constexpr int64_t kRnrWaitNs = 1'000'000'000;
+// A sender goes no further than this beyond a packet that has not been acknowledged.
+constexpr int32_t kWidestWindow = 4096;
 
 class DropChecks {
  public:
@@ -18,24 +20,30 @@ class DropChecks {
       : watch_(watch), now_(watch.now), status_(now_.status), report_(report) {}
 
   void Run() {
-    CheckSequence();
+    // What is dropped here leaves gaps in the sequence too, so it comes first.
+    CheckOverflow();
     CheckAddressing();
     CheckContent();
-    CheckOverflow();
-    // Their causes need no values, or the endpoint's error has them.
-    for (const auto& [reason, count] : now_.stats.engine.drops) {
-      if (count == 0 || !explained_.insert(reason).second) continue;
-      if (count == watch_.before.Drops(reason) && now_.has_had_frames()) continue;
-      const DropReason& row = ReasonOf(reason);
-      report_.Add(
-          "drops", kWarning,
-          absl::StrFormat("%d packets were dropped as %s%s; %s", count, row.name,
-                          row.LosesData(status_.config.transport) ? ", and their data is lost" : "",
-                          row.advice));
-    }
+    CheckRest(Drop::kMalformed);
+    CheckSequence();
+    for (const DropReason& row : AllDropReasons()) CheckRest(row.drop);
   }
 
  private:
+  // Its cause needs no values, or the endpoint's error has them, or it was long ago.
+  void CheckRest(Drop reason) {
+    const uint64_t count = now_.Drops(reason);
+    const bool is_loss = ReasonOf(reason).LosesData(status_.config.transport);
+    const bool is_news = count != watch_.before.Drops(reason) || !now_.has_had_frames();
+    if (count == 0 || !(is_loss || (is_news && !weighed_.contains(reason))) ||
+        !reported_.insert(reason).second)
+      return;
+    const DropReason& row = ReasonOf(reason);
+    report_.Add("drops", kWarning,
+                absl::StrFormat("%d packets were dropped as %s%s; %s", count, row.name,
+                                is_loss ? ", and their data is lost" : "", row.advice));
+  }
+
   // A problem if no frame has come since, and no news if it was long ago or before the last reset.
   Severity Weigh(const Sighting& last) const {
     if (last.time_ns < status_.reset_time_ns) return kOk;
@@ -46,9 +54,10 @@ class DropChecks {
 
   void Explain(const char* check, Drop reason, const std::string& text,
                Severity at_most = kProblem) {
-    explained_.insert(reason);
+    weighed_.insert(reason);
     const Sighting last = now_.LastDrop(reason);
     if (const Severity severity = std::min(Weigh(last), at_most); severity != kOk) {
+      reported_.insert(reason);
       report_.Add(check, severity,
                   absl::StrFormat("%s (%s: %d, the last %s)", text, ReasonOf(reason).name,
                                   now_.Drops(reason), now_.Ago(last.time_ns)));
@@ -62,16 +71,34 @@ class DropChecks {
       return absl::StrFormat("PSN %d is due, and the peer sent %d", Seen(reason) >> 32,
                              Seen(reason) & UINT32_MAX);
     };
-    if (Seen(Drop::kOutOfSequence) != 0 && Weigh(now_.LastDrop(Drop::kOutOfSequence)) == kProblem) {
+    const Sighting stray = now_.LastDrop(Drop::kOutOfSequence);
+    const int32_t lead = Distance(Psn::Truncate(stray.value >> 32), Psn::Truncate(stray.value));
+    const char* const where = now_.OwnDrops() > 0 ? "here, as above, or on the way" : "on the way";
+    const bool is_stuck = stray.value != 0 && Weigh(stray) == kProblem;
+    if (stray.value != 0 &&
+        stray.time_ns - now_.LastDrop(Drop::kNoReceivePosted).time_ns < kRnrWaitNs) {
+      // They were in flight behind one that was told to wait.
+      weighed_.insert(Drop::kOutOfSequence);
+    } else if (is_stuck && (now_.stats.engine.psn_mismatch || lead < 0 || lead > kWidestWindow)) {
+      const bool may_be_loss = lead > 0 && lead <= kWidestWindow;
       Explain("stale_psn", Drop::kOutOfSequence,
               psns(Drop::kOutOfSequence) +
-                  "; connect with the PSN that it sends next, or reset both sides");
+                  "; connect with the PSN that it sends next, or reset both sides" +
+                  (may_be_loss ? "; or, if it did start at the one that is due, look for a hop "
+                                 "with a smaller MTU"
+                               : ""));
+    } else if (is_stuck) {
+      Explain("packet_loss", Drop::kOutOfSequence,
+              absl::StrFormat(
+                  "%s, so the packet that is due is lost %s; if it is a large one, look for a "
+                  "hop with a smaller MTU",
+                  psns(Drop::kOutOfSequence), where));
     } else {
       Explain("packet_loss", Drop::kOutOfSequence,
-              "packets come out of order, so some are lost on the way", kWarning);
+              absl::StrFormat("packets come out of order, so some are lost %s", where), kWarning);
     }
-    Explain("packet_loss", Drop::kMissingPacket, "packets are lost on the way, and UC repeats none",
-            kWarning);
+    Explain("packet_loss", Drop::kMissingPacket,
+            absl::StrFormat("packets are lost %s, and UC repeats none", where), kWarning);
     if (Seen(Drop::kDuplicate) == 0) return;
     Explain("repeated_packets", Drop::kDuplicate,
             psns(Drop::kDuplicate) +
@@ -106,7 +133,7 @@ class DropChecks {
                             status_.config.transport == TransportType::kReliable ? "RC" : "UC"),
             now_.has_had_frames() ? kOk : kProblem);
     // The endpoint's state says all about those.
-    explained_.insert({Drop::kNotConnected, Drop::kNoReceivePosted, Drop::kWrongSource});
+    weighed_.insert({Drop::kNotConnected, Drop::kNoReceivePosted, Drop::kWrongSource});
   }
 
   void CheckContent() {
@@ -121,13 +148,14 @@ class DropChecks {
         "too_large", Drop::kTooLarge,
         absl::StrFormat("a message has at least %d bytes, and %s", Seen(Drop::kTooLarge), larger));
     if (now_.stats.longest_too_large > 0) {
+      reported_.insert(Drop::kTooLarge);
       report_.Add("too_large", watch_.frames() > 0 || now_.has_had_frames() ? kWarning : kProblem,
                   absl::StrFormat("datagrams have up to %d bytes, and %s",
                                   now_.stats.longest_too_large, larger));
     }
     const Sighting& size = now_.stats.engine.wrong_size;
     if (const Severity severity = Weigh(size); severity != kOk) {
-      explained_.insert(Drop::kInvalidRequest);
+      reported_.insert(Drop::kInvalidRequest);
       report_.Add(
           "mtu", severity,
           absl::StrFormat("the peer sends packets of %d bytes, and the path MTU is %d; give "
@@ -137,7 +165,7 @@ class DropChecks {
   }
 
   void CheckOverflow() {
-    explained_.insert(Drop::kSocketOverflow);
+    reported_.insert(Drop::kSocketOverflow);
     const uint64_t count = now_.Drops(Drop::kSocketOverflow);
     if (count == 0) return;
     report_.Add(
@@ -151,70 +179,13 @@ class DropChecks {
   const Observation& now_;
   const EndpointStatus& status_;
   Report& report_;
-  std::set<Drop> explained_;
+  // Those that a check of their own has looked at, and those that have a finding.
+  std::set<Drop> weighed_;
+  std::set<Drop> reported_;
 };
-
-// Drivers name them differently. These are those of rxe and mlx5.
-uint64_t SumOf(const Observation& seen, std::initializer_list<const char*> counters) {
-  uint64_t sum = 0;
-  for (const char* name : counters) {
-    if (const auto it = seen.nic_counters.find(name); it != seen.nic_counters.end())
-      sum += it->second;
-  }
-  return sum;
-}
-
-uint64_t RnrNaks(const Observation& seen, bool sent) {
-  if (seen.is_soft()) {
-    return (sent ? seen.stats.engine.rnr_naks_sent : seen.stats.engine.rnr_naks_received)
-        .value_or(0);
-  }
-  return sent ? SumOf(seen, {"send_rnr_err", "out_of_buffer"})
-              : SumOf(seen, {"rcvd_rnr_err", "rnr_nak_retry_err"});
-}
-
-void CheckRnr(const Watch& watch, Report& report) {
-  for (const bool sent : {true, false}) {
-    const uint64_t before = RnrNaks(watch.before, sent);
-    const double rate = watch.PerSecond(std::max(RnrNaks(watch.now, sent), before) - before);
-    if (rate < kStormPerSecond) continue;
-    const bool is_soft = watch.now.is_soft();
-    report.Add(
-        "rnr_storm", is_soft && watch.frames() + watch.sends() == 0 ? kProblem : kWarning,
-        absl::StrFormat("%s %s %.0f RNR NAKs a second, since %s no receive posted; speed up "
-                        "or delete the reader %s, or raise slot_count and options.receive_depth",
-                        is_soft ? "the endpoint" : "the endpoint's port", sent ? "sends" : "gets",
-                        rate, sent ? "there is" : "the peer has", sent ? "here" : "there"));
-  }
-}
-
-void CheckWholePort(const Watch& watch, Report& report) {
-  const Observation& now = watch.now;
-  const auto strays = [](const Observation& seen) {
-    return SumOf(seen, {"out_of_seq_request", "out_of_sequence", "duplicate_request"});
-  };
-  if (now.status.remote && !now.has_had_frames() && strays(now) > 0 && now.stats.sent_count == 0) {
-    report.Add(
-        "stale_psn", strays(now) > strays(watch.before) ? kWarning : kUnknown,
-        absl::StrFormat("PSN %d is due, and the PSN that the peer sends is unknown; the port "
-                        "has had %d requests out of sequence, %d of them just now, though "
-                        "perhaps for other queue pairs",
-                        now.status.remote->psn.value(), strays(now),
-                        strays(now) - std::min(strays(now), strays(watch.before))));
-  }
-  report.Add(
-      "hidden_drops", kUnknown,
-      "whether packets come with a wrong QPN, source, PSN or ICRC is unknown, since a device "
-      "drops those silently; look with tcpdump, or try the soft engine");
-}
 
 }  // namespace
 
-void CheckPackets(const Watch& watch, Report& report) {
-  CheckRnr(watch, report);
-  DropChecks(watch, report).Run();
-  if (!watch.now.is_soft() && !watch.now.status.config.captures_udp())
-    CheckWholePort(watch, report);
-}
+void CheckPackets(const Watch& watch, Report& report) { DropChecks(watch, report).Run(); }
 
 }  // namespace rdmad::diagnosis

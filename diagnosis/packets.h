@@ -5,7 +5,7 @@
 
 namespace rdmad::diagnosis {
 
-// What the packets that were dropped say. An RDMA device tells only of its whole port.
+// What the packets that were dropped say. Every drop that has lost data makes a finding.
 void CheckPackets(const Watch& watch, Report& report);
 
 }  // namespace rdmad::diagnosis

@@ -5,15 +5,16 @@
 #include <span>
 #include <string>
 
-#include "recording/file.h"
-#include "recording/pcap_handles.h"
+#include "recording/capture_file.h"
+#include "recording/capture_filter.h"
+#include "recording/reassembler.h"
 
 namespace rdmad::recording {
 
 // Whether it starts as a pcap or pcapng file does, or is named like one, and is no recording.
 bool IsPcap(const Path& path);
 
-// Gives the UDP payloads of a pcap or pcapng file.
+// Gives the UDP payloads of a pcap or pcapng file, with fragments joined.
 class PcapReader {
  public:
   struct Packet {
@@ -35,17 +36,24 @@ class PcapReader {
   absl::Status Verdict() const;
 
  private:
-  PcapReader(Path path, PcapHandle handle) : path_(std::move(path)), handle_(std::move(handle)) {}
+  PcapReader(Path path, CaptureFile file, CaptureFilter filter)
+      : path_(std::move(path)), file_(std::move(file)), filter_(std::move(filter)) {}
+
+  // Each returns the payload of the datagram that `packet` completes, and counts any other.
+  std::optional<std::span<const std::byte>> Take(const CaptureFile::Packet& packet);
+  std::optional<std::span<const std::byte>> TakeFragment(const CaptureFile::Packet& packet,
+                                                         std::span<const std::byte> ip);
 
   const Path path_;
-  const PcapHandle handle_;
+  CaptureFile file_;
+  CaptureFilter filter_;
+  Reassembler reassembler_;
   uint64_t packets_ = 0;
   uint64_t other_protocols_ = 0;
-  uint64_t fragments_ = 0;
   uint64_t cut_short_ = 0;
   uint64_t malformed_ = 0;
-  // In libpcap's words, or empty.
-  std::string breakage_;
+  uint64_t on_unknown_links_ = 0;
+  uint16_t unknown_link_type_ = 0;
 };
 
 }  // namespace rdmad::recording

@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "base/host.h"
 #include "base/text.h"
 
 namespace rdmad {
@@ -38,6 +39,11 @@ bool IsHost(std::string_view host, bool bracketed) {
 
 absl::StatusOr<Target> Target::Parse(std::string_view text) {
   if (text.starts_with(kUnixScheme)) return ParseUnix(text.substr(kUnixScheme.size()));
+  if (IsHostName(text) || text.ends_with(']') ||
+      (text.find(':') == std::string_view::npos && Gid::Parse(text).ok())) {
+    const std::string port(kDefaultTarget.substr(kDefaultTarget.rfind(':')));
+    if (absl::StatusOr<Target> whole = Parse(std::string(text) + port); whole.ok()) return whole;
+  }
   if (const size_t colon = text.rfind(':'); colon != std::string_view::npos) {
     std::string_view host = text.substr(0, colon);
     const bool bracketed = host.starts_with('[') && host.ends_with(']');
@@ -48,7 +54,7 @@ absl::StatusOr<Target> Target::Parse(std::string_view text) {
     }
   }
   return absl::InvalidArgumentError(absl::StrFormat(
-      "%s is not a gRPC address; write HOST:PORT, like %s or [::1]:14791, or unix:PATH",
+      "%s is not a gRPC address; write HOST or HOST:PORT, like %s or [::1]:14791, or unix:PATH",
       Quote(text), kDefaultTarget));
 }
 

@@ -43,8 +43,7 @@ absl::Status Caretaker::Tend() {
   mend_count_ = mend_count;
   spdlog::warn(
       "\"{}\" was removed, and has been made again. Until the next restart, the older endpoints' "
-      "new "
-      "readers use gRPC, and a crash loses their frames. Run rdmad as a system user, or set "
+      "new readers use gRPC, and a crash loses their frames. Run rdmad as a system user, or set "
       "RemoveIPC=no in logind.conf",
       Printable(dataplane_.shared_folder()->native()));
   return noted;

@@ -156,20 +156,21 @@ class GrpcDaemon final : public Daemon {
   };
 
   absl::Status StartEndpoints() {
+    const auto pause = registry_.waiting().Pause();
     const state::Path folder = dataplane_->shared_folder().value();
     WarnOfOtherFolders(folder.parent_path(), folder);
     const auto start_declared = [this] { return declared_.Start(settings_.document); };
     if (!dataplane_->keeps_endpoints()) return start_declared();
-    RDMAD_ASSIGN_OR_RETURN(const auto reconnections,
-                           RestoreEndpoints(*dataplane_, settings_, registry_, start_declared));
-    for (const v1::ConnectEndpointRequest& request : reconnections) {
-      RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request.name()));
-      const absl::Status connected =
-          ConnectPatiently(endpoint, request, connector_, pools_.handshakes);
-      if (!connected.ok())
-        spdlog::warn("cannot connect again: {}", std::string(connected.message()));
-    }
-    return absl::OkStatus();
+    return RestoreEndpoints(*dataplane_, settings_, registry_, start_declared,
+                            std::bind_front(&GrpcDaemon::Reconnect, this));
+  }
+
+  void Reconnect(const v1::ConnectEndpointRequest& request) {
+    const absl::StatusOr<EndpointRegistry::Handle> endpoint = registry_.Find(request.name());
+    const absl::Status connected =
+        endpoint.ok() ? ConnectPatiently(*endpoint, request, connector_, pools_.handshakes)
+                      : endpoint.status();
+    if (!connected.ok()) spdlog::warn("cannot connect again: {}", std::string(connected.message()));
   }
 
   absl::StatusOr<v1::ReloadResponse> ReloadLocked(bool force) {

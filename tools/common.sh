@@ -5,6 +5,7 @@ tools_dir=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 repo_dir=$(dirname "$tools_dir")
 cache_dir=${RDMAD_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/rdmad}
 guest_kernel_dir=$cache_dir/guest-kernel
+newer_kernel_dir=$cache_dir/newer-guest-kernel
 conda_dir=$cache_dir/conda
 node_dir=$cache_dir/node
 prometheus_dir=$cache_dir/prometheus

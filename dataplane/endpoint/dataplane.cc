@@ -31,7 +31,7 @@ absl::StatusOr<std::unique_ptr<Dataplane>> Dataplane::Start(const Config& config
                                                             config.max_memory_bytes, config.name}));
   auto pools =
       std::make_unique<Pools>(std::move(workers), std::move(allocator), config.socket_buffer_bytes);
-  RDMAD_RETURN_IF_ERROR(pools->devices.WatchForRemovals());
+  RDMAD_RETURN_IF_ERROR(pools->devices.StartWatching());
   return std::unique_ptr<Dataplane>(new Dataplane(std::move(pools)));
 }
 
@@ -57,8 +57,7 @@ absl::StatusOr<std::unique_ptr<Endpoint>> Dataplane::AdoptEndpoint(const Endpoin
 }
 
 absl::Status Dataplane::CheckPlacement(const EndpointConfig& config) {
-  RDMAD_ASSIGN_OR_RETURN(const auto chosen, ChooseFirstAddress(config));
-  return ChoosePlacement(config, chosen).status();
+  return ChooseFirstPlacement(config).status();
 }
 
 absl::Status Dataplane::MendSharedFolder() { return pools_->allocator->MakeFolderAgain(); }

@@ -63,12 +63,30 @@ void DescribeRdma(const DeviceResources& device, EndpointStatus& status) {
   } else {
     settings.qpn = local.qpn;
   }
-  if (placement.engine == Engine::kVerbs && !port.interface.empty() &&
-      status.config.hop_limit != Marking::kDefaultHopLimit) {
-    status.notes.emplace_back(
-        "on RoCE Linux gives a device the hop limit of the route, which options.hop_limit shows "
-        "once connected; set it with `ip route change ... hoplimit N`");
-  }
+}
+
+void NoteOptionsWithoutEffect(const DeviceResources& device, EndpointStatus& status) {
+  const EndpointConfig& config = status.config;
+  const EndpointConfig usual;
+  const bool is_soft = status.settings.engine == Engine::kSoft;
+  const auto note = [&](bool holds, const char* text) {
+    if (holds) status.notes.emplace_back(text);
+  };
+  note(!is_soft && !status.settings.interface.empty() && config.hop_limit != usual.hop_limit,
+       "on RoCE Linux gives a device the hop limit of the route, which options.hop_limit shows "
+       "once connected; set it with `ip route change ... hoplimit N`");
+  note(is_soft && (config.traffic_class & Marking::kEcnBits) != 0,
+       "the soft engine leaves out the ECN bits of options.traffic_class, since it does not heed "
+       "congestion notifications");
+  note(is_soft && config.service_level != 0,
+       "the soft engine has no service level; Linux takes its VLAN priority from "
+       "options.traffic_class and the interface's egress-qos-map");
+  note(device.quirks().ignores_timers &&
+           (config.ack_timeout != usual.ack_timeout || config.rnr_timer != usual.rnr_timer),
+       "this device ignores options.ack_timeout and options.rnr_timer");
+  note(device.quirks().ignores_service_level && config.service_level != 0,
+       "this device ignores options.service_level, and takes the VLAN priority from "
+       "options.traffic_class");
 }
 
 }  // namespace
@@ -82,12 +100,14 @@ void Describe(const EndpointMemory& memory, const DeviceResources& device, Endpo
       (config.device_clock || placement.engine == Engine::kSoft) && device.has_clock();
   status.engine_reason = placement.reason;
   status.local = {.gid = port.gid};
+  status.former_qpn.reset();
   status.settings = {.engine = placement.engine,
                      .place = {.address = port.gid, .device = port.device},
+                     .interface = port.interface,
                      .worker = device.worker_index(),
                      .destinations = port.destinations,
                      .inline_bytes = device.queue_pair().inline_bytes(),
-                     .hop_limit = config.hop_limit,
+                     .marking = device.marking(),
                      .rnr_timer = RnrTimer(RnrTimerCode(config.rnr_timer)),
                      .ack_timeout = AckTimeout(AckTimeoutCode(config.ack_timeout))};
   if (placement.engine == Engine::kVerbs) status.settings.place.port_number = port.port_number;
@@ -98,7 +118,9 @@ void Describe(const EndpointMemory& memory, const DeviceResources& device, Endpo
         "options.device_clock is set, but this engine or device has no clock that rdmad can read, "
         "so frames are timed by the host's");
   }
-  if (!config.captures_udp()) DescribeRdma(device, status);
+  if (config.captures_udp()) return;
+  DescribeRdma(device, status);
+  NoteOptionsWithoutEffect(device, status);
 }
 
 }  // namespace rdmad

@@ -1,5 +1,6 @@
 #include "dataplane/endpoint/device_resources.h"
 
+#include "absl/random/random.h"
 #include "base/status.h"
 #include "dataplane/engines/gone_queue_pair.h"
 #include "dataplane/engines/timer_codes.h"
@@ -11,6 +12,8 @@ namespace {
 // that has failed may never.
 constexpr std::chrono::milliseconds kDrainPatience{500};
 constexpr std::chrono::milliseconds kLastPollPatience{2};
+// So that a port's endpoints share one reading in each round.
+constexpr std::chrono::milliseconds kTallyLife{250};
 
 }  // namespace
 
@@ -40,7 +43,8 @@ absl::Status DeviceResources::RegisterMemory() {
   }
   RDMAD_ASSIGN_OR_RETURN(
       slots_registration_,
-      domain().Register(owner_.memory.log().slots(), {.on_demand = config.on_demand_paging}));
+      domain().Register(owner_.memory.log().slots(),
+                        {.on_demand = config.on_demand_paging, .relaxed_ordering = true}));
   return absl::OkStatus();
 }
 
@@ -85,13 +89,33 @@ absl::Status DeviceResources::CreateQueues() {
   } else if (memory.recalled.counters.contains(0)) {
     framer_->Recall(memory.recalled.counters.at(0), memory.recalled.peer);
   }
-  if (is_device && owner_.config.transport != TransportType::kReliable &&
-      !receives_->has_counter()) {
-    receives_->SuspectWhenDry();
-    port_drops_.emplace(placement_.port.device, placement_.port.port_number);
+  if (memory.region != nullptr && memory.region->config().remote_write && quirks().hides_writes) {
+    receives_->MarkSlots(absl::Uniform<uint64_t>(absl::BitGen()));
+  }
+  const bool is_reliable = owner_.config.transport == TransportType::kReliable;
+  const bool loses_unseen = !is_reliable && !receives_->has_counter();
+  frames_before_ = log.end();
+  if (is_device && loses_unseen) receives_->SuspectWhenDry();
+  if (is_device && (is_reliable || loses_unseen)) {
+    port_signs_.emplace();
+    if (owner_.config.captures_udp()) port_signs_->Begin(Tally({}), log.end());
     lease_->WatchPort();
   }
+  if (loses_unseen) {
+    link_signs_.emplace();
+    LookAtLinks();
+  }
   return absl::OkStatus();
+}
+
+Marking DeviceResources::marking() const {
+  const EndpointConfig& config = owner_.config;
+  const Marking asked{.traffic_class = static_cast<uint8_t>(config.traffic_class),
+                      .hop_limit = static_cast<uint8_t>(config.hop_limit),
+                      .partition_key = static_cast<uint16_t>(config.partition_key),
+                      .service_level = static_cast<uint8_t>(config.service_level)};
+  return asked.Along(RouteTerms{
+      .partition_key = placement_.port.partition_key.value_or(Marking::kDefaultPartitionKey)});
 }
 
 QueuePairConfig DeviceResources::ConfigureQueuePair() {
@@ -107,9 +131,7 @@ QueuePairConfig DeviceResources::ConfigureQueuePair() {
                   .ack_timeout_code = AckTimeoutCode(config.ack_timeout),
                   .retry_count = static_cast<uint8_t>(config.retry_count),
                   .rnr_retry_count = static_cast<uint8_t>(config.rnr_retry_count)},
-      .marking = {.traffic_class = static_cast<uint8_t>(config.traffic_class),
-                  .hop_limit = static_cast<uint8_t>(config.hop_limit),
-                  .partition_key = static_cast<uint16_t>(config.partition_key)},
+      .marking = marking(),
       .timed = config.device_clock && has_clock(),
       .asked = config,
       .on_failure =
@@ -139,6 +161,10 @@ void DeviceResources::AddCounts(EndpointStats& stats) const {
   stats.read_byte_count = queues_->sends().read_byte_count();
   stats.framing = framer_->counts();
   stats.engine = queue_pair_->counters();
+  stats.told_losses = owner_.memory.log().announcer().told_losses();
+  if (port_signs_ && owner_.config.transport == TransportType::kReliable) {
+    stats.port_duplicates_before = port_signs_->duplicates_before(stats.frame_count);
+  }
   if (datagrams_ != nullptr) {
     DatagramFramer::Counts datagrams = datagrams_->counts();
     stats.engine.drops.merge(datagrams.drops);
@@ -208,17 +234,58 @@ absl::Status DeviceResources::Start() {
 
 void DeviceResources::ExpectPeer(const Gid& peer) {
   // What the port has dropped so far was not this peer's.
-  if (port_drops_) port_drops_->Look();
+  frames_before_ = owner_.memory.log().end();
+  if (port_signs_) port_signs_->Begin(Tally({}), frames_before_);
+  if (link_signs_) LookAtLinks();
   worker_.Run([&] {
     receives_->ExpectPeer(peer);
     queues_->Resume();
   });
 }
 
+PortTally DeviceResources::Tally(Clock::duration age) const {
+  return lease_->device().Tally(placement_.port.port_number, age);
+}
+
 void DeviceResources::LookAtPort() {
-  if (!port_drops_ || !port_drops_->Look()) return;
+  if (!port_signs_) return;
+  const PortSigns::Seen seen = port_signs_->Look(Tally(kTallyLife), owner_.memory.log().end());
+  if (owner_.config.transport != TransportType::kReliable) {
+    if (seen.drops) Tell(&Announcer::PortDropped);
+  } else if (seen.restart) {
+    Tell(&Announcer::PortSawDuplicates);
+  }
+}
+
+bool DeviceResources::FollowNetwork() {
+  if (link_signs_ && placement_.engine == Engine::kVerbs) {
+    const uint64_t breaks = queue_pair_->counters().port_breaks;
+    if (std::exchange(port_breaks_, breaks) < breaks && owner_.memory.log().end() > frames_before_)
+      Tell(&Announcer::LinkWasDown);
+  }
+  const uint64_t changes = lease_->network_changes();
+  if (std::exchange(network_changes_, changes) == changes) return true;
+  if (!queue_pair_->FollowNetwork()) {
+    // The interface is looked at again after the reset.
+    network_changes_ = changes - 1;
+    return false;
+  }
+  if (link_signs_ && LookAtLinks() && owner_.memory.log().end() > frames_before_) {
+    Tell(&Announcer::LinkWasDown);
+  }
+  return true;
+}
+
+bool DeviceResources::LookAtLinks() {
+  const std::vector<std::string> joined_on = queue_pair_->counters().joined_on;
+  std::set<std::string> interfaces(joined_on.begin(), joined_on.end());
+  interfaces.insert(placement_.port.interface);
+  return link_signs_->Look(interfaces);
+}
+
+void DeviceResources::Tell(void (Announcer::*news)(uint64_t)) {
   worker_.Run([&] {
-    owner_.memory.log().announcer().PortDropped(receives_->next_sequence());
+    (owner_.memory.log().announcer().*news)(receives_->next_sequence());
     receives_->Publish(true);
   });
 }

@@ -5,9 +5,9 @@
 
 #include "dataplane/endpoint.h"
 #include "dataplane/endpoint/endpoint_memory.h"
+#include "dataplane/endpoint/loss_signs.h"
 #include "dataplane/endpoint/registered_buffer.h"
 #include "dataplane/endpoint/status_tracker.h"
-#include "dataplane/engines/verbs/port_drops.h"
 #include "dataplane/placement/device_pool.h"
 #include "dataplane/worker/endpoint_queues.h"
 
@@ -48,7 +48,9 @@ class DeviceResources {
   // The rest is for whoever drives the queue pair, one at a time.
 
   QueuePair& queue_pair() const { return *queue_pair_; }
-  // These three are for before a removal.
+  Marking marking() const;
+  // These four are for before a removal.
+  Quirks quirks() const { return lease_->device().quirks(); }
   uint32_t worker_index() const { return lease_->worker_index(); }
   bool has_clock() const { return lease_->device().has_clock(); }
   uint32_t rkey() const { return binding_->registration->rkey(); }
@@ -59,6 +61,8 @@ class DeviceResources {
   void ExpectPeer(const Gid& peer);
   // Now and then. Tells the readers if the port has dropped what may have been theirs.
   void LookAtPort();
+  // Now and then. Returns false if that takes a reset.
+  bool FollowNetwork();
   // Takes it to the error state, and ends all that is posted with `cause`. Frames that had
   // completed are published: the sender was told that they arrived.
   void Drain(absl::Status cause);
@@ -83,6 +87,9 @@ class DeviceResources {
   absl::Status BindRegion();
   absl::Status CreateQueues();
   QueuePairConfig ConfigureQueuePair();
+  PortTally Tally(Clock::duration age) const;
+  bool LookAtLinks();
+  void Tell(void (Announcer::*news)(uint64_t));
 
   const Owner owner_;
   Worker& worker_;
@@ -104,8 +111,13 @@ class DeviceResources {
   std::unique_ptr<ReceiveQueue> receives_;
   std::unique_ptr<EndpointQueues> queues_;
   SendRegistrations send_registrations_;
-  // Set if nothing else would show a loss.
-  std::optional<verbs::PortDrops> port_drops_;
+  // Each is set if nothing else would show such a loss.
+  std::optional<PortSigns> port_signs_;
+  std::optional<LinkSigns> link_signs_;
+  // At the last connect, or at the start.
+  uint64_t frames_before_ = 0;
+  uint64_t network_changes_ = 0;
+  uint64_t port_breaks_ = 0;
 };
 
 }  // namespace rdmad

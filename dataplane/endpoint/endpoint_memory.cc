@@ -82,6 +82,13 @@ absl::StatusOr<EndpointMemory> EndpointMemory::Create(const Sources& sources,
   if (sources.adoption != nullptr) {
     memory.slots = sources.adoption->slots;
     layout.slot_bytes = placement.receive_bytes.value_or(memory.slots.bytes);
+  } else if (const LocalPort& port = placement.port;
+             port.bits_per_second != 0 && own.empty() && memory.format.page_bits.empty()) {
+    // Pages come one to a receive, and fill no slot. Huge pages are too few to take on a guess.
+    const uint64_t spare =
+        policy.huge_pages == HugePages::kOff ? sources.allocator.SpareBytes() : 0;
+    memory.slots = KeepPace(config, memory.slots, layout.stride(),
+                            {port.bits_per_second, port.most_receives, spare});
   }
   layout.slot_count = memory.slots.count;
 

@@ -23,8 +23,7 @@ class QueuePairEndpoint final : public Endpoint {
         states_({config_, memory_, callbacks_, status_}, devices) {}
 
   absl::Status Start(const EndpointMemory::Sources& sources, StatusTracker::OnChange on_change) {
-    RDMAD_ASSIGN_OR_RETURN(const auto chosen, ChooseFirstAddress(config_));
-    RDMAD_ASSIGN_OR_RETURN(Placement placement, ChoosePlacement(config_, chosen));
+    RDMAD_ASSIGN_OR_RETURN(Placement placement, ChooseFirstPlacement(config_));
     const Adoption* const adoption = sources.adoption;
     if (adoption != nullptr) placement.reason = adoption->engine_reason;
     const uint64_t id = adoption != nullptr ? adoption->id : NextGeneration();

@@ -104,9 +104,12 @@ void StateMachine::LookAtDevice() {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) return;
   if (device_->must_release()) return LeaveRemovedDevice();
+  if (!device_->removal().ok()) return;
   const EndpointState state = status_.Inspect([](const EndpointStatus& now) { return now.state; });
   if (state == EndpointState::kReadyToReceive || state == EndpointState::kReadyToSend) {
     device_->LookAtPort();
+    // A failure becomes the endpoint's error.
+    if (!is_suspended_ && !device_->FollowNetwork()) ResetLocked().IgnoreError();
   }
 }
 
@@ -156,7 +159,7 @@ absl::Status StateMachine::Connect(const Address& remote, bool replace,
   local.psn = own_psn.value_or(local.psn);
   const uint32_t mtu_bytes = PathMtu(local, remote);
   device_->ExpectPeer(remote.gid);
-  RDMAD_RETURN_IF_ERROR(device_->queue_pair().ToReadyToReceive(remote, mtu_bytes));
+  RDMAD_RETURN_IF_ERROR(EnterReadyToReceive(remote, mtu_bytes));
   can_move_ = false;
   // From here on packets arrive, and the first may already have broken the connection.
   status_.Change([&](EndpointStatus& status) {
@@ -166,7 +169,8 @@ absl::Status StateMachine::Connect(const Address& remote, bool replace,
     status.path_mtu_bytes = mtu_bytes;
     const LocalPort port = device_->queue_pair().port();
     if (status.settings.place.gid_index) status.settings.place.gid_index = port.gid_index;
-    status.settings.hop_limit = port.hop_limit.value_or(owner_.config.hop_limit);
+    status.settings.marking = device_->marking().Along(remote.route);
+    if (port.hop_limit) status.settings.marking.hop_limit = *port.hop_limit;
   });
   if (absl::Status ready = device_->queue_pair().ToReadyToSend(local.psn); !ready.ok()) {
     // Only a symptom, if it was the peer that moved the queue pair to the error state.
@@ -176,6 +180,16 @@ absl::Status StateMachine::Connect(const Address& remote, bool replace,
   }
   status_.Advance(EndpointState::kReadyToSend);
   return absl::OkStatus();
+}
+
+// A device's step times out now and then, as when the peer is slow to answer ARP.
+absl::Status StateMachine::EnterReadyToReceive(const Address& remote, uint32_t mtu_bytes) {
+  constexpr int kMostTries = 5;
+  for (int tries = 1;; ++tries) {
+    absl::Status entered = device_->queue_pair().ToReadyToReceive(remote, mtu_bytes);
+    if (!absl::IsUnavailable(entered) || tries == kMostTries || deleting_ || suspending_)
+      return entered;
+  }
 }
 
 bool StateMachine::HasHadTraffic(const EndpointStatus& status) const {
@@ -201,8 +215,13 @@ absl::Status StateMachine::Reset(std::optional<Generation> generation) {
 absl::Status StateMachine::ResetLocked() {
   RDMAD_RETURN_IF_ERROR(device_->removal());
   device_->Drain(absl::AbortedError("the endpoint was reset; connect it again"));
-  status_.BeginGeneration(readers().log().end());
-  absl::Status reset = device_->queue_pair().ToReset();
+  QueuePair& queue_pair = device_->queue_pair();
+  absl::Status reset = queue_pair.ToReset();
+  status_.BeginGeneration(readers().log().end(), [&](EndpointStatus& status) {
+    const Qpn before = std::exchange(status.local.qpn, queue_pair.qpn());
+    status.former_qpn = before != status.local.qpn ? std::optional(before) : std::nullopt;
+    status.settings.marking = device_->marking();
+  });
   if (reset.ok()) reset = EnterInit();
   return reset.ok() ? reset : status_.RecordFailure(reset, true);
 }
@@ -253,6 +272,7 @@ absl::Status StateMachine::DeleteUnlessPending(std::optional<Generation> generat
 }
 
 void StateMachine::Suspend() {
+  suspending_ = true;
   const std::lock_guard lock(mutex_);
   readers().Suspend();
   if (!std::exchange(is_suspended_, true)) device_->Drain(ShuttingDown());

@@ -60,6 +60,7 @@ class StateMachine {
   bool HasHadTraffic(const EndpointStatus& status) const;
   // Leaves any device that it had, and enters INIT in a new generation.
   absl::Status SwitchTo(std::shared_ptr<DeviceResources> device);
+  absl::Status EnterReadyToReceive(const Address& remote, uint32_t mtu_bytes);
   absl::Status ResetLocked();
   absl::Status EnterInit();
   // Ends the frame log for the reason `why`, and enters `state`.
@@ -74,6 +75,8 @@ class StateMachine {
   std::mutex mutex_;
   // Connects that queue for that lock, and may take a second each, give way to a Delete.
   std::atomic<bool> deleting_ = false;
+  // They try only once, too, when this is set.
+  std::atomic<bool> suspending_ = false;
   std::atomic<bool> is_kept_ = false;
   // These two change under mutex_.
   bool is_suspended_ = false;

@@ -55,6 +55,7 @@ class QueuePair {
  public:
   virtual ~QueuePair() = default;
 
+  // ToReset changes it on a device that cannot use a queue pair again.
   virtual Qpn qpn() const = 0;
   // The GID index and hop limit in it may change when the queue pair connects.
   virtual LocalPort port() const = 0;
@@ -76,6 +77,10 @@ class QueuePair {
 
   // Whether it has sent or taken a packet since it was connected with these two PSNs, or may have.
   virtual bool HasAdvanced(Psn /*own*/, Psn /*peers*/) { return true; }
+
+  // After a change to the host's interfaces, addresses or routes. Returns false if it needs a reset
+  // to follow that.
+  virtual bool FollowNetwork() { return true; }
 
   virtual absl::Status ToInit() = 0;
   virtual absl::Status ToReadyToReceive(const Address& remote, uint32_t mtu_bytes) = 0;
@@ -133,12 +138,38 @@ class WorkerContext {
   virtual void Run(const std::function<void()>& step) = 0;
 };
 
+// What a device's port has counted, for all of its queue pairs together.
+struct PortTally {
+  uint64_t dropped = 0;
+  uint64_t duplicates = 0;
+  uint64_t out_of_sequence = 0;
+  uint64_t rnr_naks_sent = 0;
+  uint64_t rnr_naks_received = 0;
+};
+
+// Where a device departs from what its verbs promise, in ways that no call shows.
+struct Quirks {
+  // A WRITE with an immediate may complete as a SEND does.
+  bool hides_writes = false;
+  // It has an ACK timeout and an RNR timer of its own.
+  bool ignores_timers = false;
+  // It takes the VLAN priority from the traffic class.
+  bool ignores_service_level = false;
+  // A query gives the PSNs that it was connected with.
+  bool freezes_psns = false;
+  // A queue pair has its own copy of the address, where others refer to the GID table.
+  bool copies_address = false;
+};
+
 // An open RDMA device, or the soft engine's sockets. Thread-safe.
 class Device {
  public:
   virtual ~Device() = default;
   // Whether it has been taken out of the system, which may be waiting for it to be closed.
   virtual bool is_removed() const { return false; }
+  virtual Quirks quirks() const { return {}; }
+  // It reads files, unless it has done so within `age`.
+  virtual PortTally Tally(uint8_t /*port_number*/, Clock::duration /*age*/) { return {}; }
   // Whether its completions can carry the time.
   virtual bool has_clock() const = 0;
   // Whether such a queue pair can use memory that is registered on demand.

@@ -27,7 +27,8 @@ absl::Status SilentPeerError(uint32_t retry_count, uint8_t ack_timeout_code) {
   return Tagged(kSilentPeer,
                 absl::UnavailableError(absl::StrFormat(
                     "the peer did not acknowledge a message in %d tries of %s; check that it is "
-                    "up and connected to this endpoint's current QPN, PSN and GID",
+                    "up and connected to this endpoint's current QPN, PSN and GID, and that every "
+                    "hop carries the MTU",
                     retry_count + 1, FormatDuration(AckTimeout(ack_timeout_code)))));
 }
 

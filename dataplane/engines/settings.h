@@ -12,7 +12,7 @@
 #include "base/address.h"
 #include "base/bit_field.h"
 #include "base/destination.h"
-#include "base/interfaces.h"
+#include "base/mac_address.h"
 #include "dataplane/endpoint_config.h"
 
 namespace rdmad {
@@ -34,6 +34,8 @@ struct LocalPort {
   uint32_t max_message_bytes = 0;
   // Empty on InfiniBand, and for UDP if the routing table is to choose.
   std::string interface;
+  // Set if that was asked for by name, or the address needs it.
+  std::string zone;
   // For UDP. A queue pair has filled in the ports that were 0.
   std::vector<Destination> destinations;
   // The rest is for the verbs engine alone.
@@ -41,6 +43,11 @@ struct LocalPort {
   std::string device;
   uint8_t port_number = 0;
   uint32_t gid_index = 0;
+  // 0 if it is unknown.
+  uint64_t bits_per_second = 0;
+  uint32_t most_receives = 0;
+  // That of an IPoIB interface.
+  std::optional<uint16_t> partition_key;
   // Once it is connected. On RoCE Linux puts the route's in place of the one that was asked for.
   std::optional<uint8_t> hop_limit;
 };
@@ -60,6 +67,8 @@ struct MemoryAccess {
   bool remote_write = false;
   bool remote_read = false;
   bool on_demand = false;
+  // Lets the device's writes pass each other. Only where nobody looks before a completion.
+  bool relaxed_ordering = false;
   // Only the soft engine can adopt one.
   std::optional<uint32_t> rkey;
 };

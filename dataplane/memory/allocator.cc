@@ -10,6 +10,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "dataplane/memory/huge_pages.h"
+#include "dataplane/memory/locked_memory.h"
 #include "dataplane/memory/numa.h"
 #include "state/files.h"
 
@@ -188,6 +189,18 @@ absl::Status Allocator::Keep(SharedFile& file, std::span<const std::byte> conten
 absl::Status Allocator::MakeFolderAgain() {
   RDMAD_ASSIGN_OR_RETURN(SharedFolder* const own, FolderFor(0));
   return own != nullptr ? own->MakeAgain() : absl::OkStatus();
+}
+
+uint64_t Allocator::SpareBytes() {
+  const auto spare = [](uint64_t limit, uint64_t used) { return std::max(limit / 2, used) - used; };
+  const LockedMemory locked = LockedMemory::Read();
+  const uint64_t bytes =
+      std::min(spare(quota_.limit(), quota_.used()),
+               spare(locked.limit_bytes.value_or(UINT64_MAX), locked.pinned_bytes));
+  std::error_code error;
+  const std::filesystem::space_info space = std::filesystem::space(folder().value_or(""), error);
+  if (error || space.capacity == 0) return bytes;
+  return std::min(bytes, spare(space.capacity, space.capacity - space.available));
 }
 
 absl::StatusOr<Quota::Share> Allocator::Charge(uint64_t bytes) {

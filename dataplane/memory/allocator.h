@@ -59,6 +59,8 @@ class Allocator {
     const std::lock_guard lock(mutex_);
     return folders_.empty() ? std::nullopt : std::optional(folders_.at(0)->path());
   }
+  // What a device's endpoint can take without need, and still leave half of every limit free.
+  uint64_t SpareBytes();
   const Quota& quota() const { return quota_; }
 
  private:

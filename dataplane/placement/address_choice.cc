@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "base/status.h"
 #include "dataplane/engines/verbs/discovery.h"
+#include "net/routes.h"
 
 namespace rdmad {
 namespace {
@@ -120,10 +121,10 @@ absl::StatusOr<std::optional<AddressChoice::Chosen>> ChooseFirstAddress(
   }
   return AboutField(
       config.route_to ? "route_to" : "networks",
-      absl::FailedPreconditionError(absl::StrFormat(
+      NotYet(absl::FailedPreconditionError(absl::StrFormat(
           "this host has no address%s%s%s; see `ip address`, `ip route` and `rdmactl devices`",
           config.engine == Engine::kVerbs ? " of an RDMA device" : "", within,
-          config.route_to ? " with a route to " + config.route_to->ToIpString() : "")));
+          config.route_to ? " with a route to " + config.route_to->ToIpString() : ""))));
 }
 
 }  // namespace rdmad

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "base/interfaces.h"
 #include "dataplane/endpoint_config.h"
+#include "net/interfaces.h"
 
 namespace rdmad {
 

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_format.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "base/thread.h"
 #include "dataplane/engines/soft/device.h"
 #include "dataplane/engines/udp/socket_device.h"
@@ -11,13 +12,16 @@
 namespace rdmad {
 namespace {
 
-constexpr std::chrono::milliseconds kRemovalCheckInterval{500};
+constexpr std::chrono::milliseconds kWatchInterval{500};
+// An endpoint that is busy with a call misses its round.
+constexpr int kRoundsAfterAChange = 20;
 
 std::string KeyOf(const Placement& placement) {
   const LocalPort& port = placement.port;
   if (placement.engine == Engine::kVerbs) return "device " + port.device;
   if (placement.captures_udp()) return "sockets";
-  return absl::StrFormat("UDP %s:%d", port.gid.ToIpString(), port.udp_port);
+  const std::string zone = port.gid.IsLinkLocal() ? "%" + Printable(port.interface) : "";
+  return absl::StrFormat("UDP %s%s:%d", port.gid.ToIpString(), zone, port.udp_port);
 }
 
 absl::StatusOr<std::unique_ptr<Device>> OpenDeviceOf(Placement& placement, int buffer_bytes) {
@@ -37,20 +41,29 @@ DevicePool::~DevicePool() {
   if (thread_.joinable()) thread_.join();
 }
 
-absl::Status DevicePool::WatchForRemovals() {
-  RDMAD_ASSIGN_OR_RETURN(thread_, StartThread([this] { Watch(); }));
+absl::Status DevicePool::StartWatching() {
+  RDMAD_ASSIGN_OR_RETURN(NetworkChanges changes, NetworkChanges::Subscribe());
+  const auto network = std::make_shared<NetworkChanges>(std::move(changes));
+  RDMAD_ASSIGN_OR_RETURN(thread_, StartThread([this, network] { Watch(*network); }));
   return absl::OkStatus();
 }
 
-void DevicePool::Watch() {
+void DevicePool::Watch(const NetworkChanges& network) {
   pthread_setname_np(pthread_self(), "rdmad-devices");
+  int rounds_left = 0;
   std::unique_lock lock(mutex_);
-  while (!stop_.wait_for(lock, kRemovalCheckInterval, [this] { return stopping_; })) {
+  while (!stop_.wait_for(lock, kWatchInterval, [this] { return stopping_; })) {
+    rounds_left = std::max(rounds_left - 1, 0);
+    if (network.Take()) {
+      ++network_changes_;
+      rounds_left = kRoundsAfterAChange;
+    }
     std::vector<std::shared_ptr<Watcher>> watchers;
     for (const auto& [key, entry] : entries_) {
       const bool is_removed = entry.device->is_removed();
       for (const Lease* lease : entry.leases) {
-        if (is_removed || lease->watches_port_) watchers.push_back(lease->watcher_);
+        if (is_removed || lease->watches_port_ || rounds_left > 0)
+          watchers.push_back(lease->watcher_);
       }
     }
     lock.unlock();

@@ -12,6 +12,7 @@
 #include "dataplane/engines/engine.h"
 #include "dataplane/placement/placement.h"
 #include "dataplane/worker/worker.h"
+#include "net/changes.h"
 
 namespace rdmad {
 
@@ -20,7 +21,7 @@ namespace rdmad {
 class DevicePool {
  public:
   // Is called twice a second, on a thread of the pool's, while its device has been removed or its
-  // lease watches the port.
+  // lease watches the port, and for a while after the network has changed.
   class Watcher {
    public:
     // When this returns, the function that it replaces is not running.
@@ -48,6 +49,8 @@ class DevicePool {
     CompletionSource& source() const { return source_; }
     uint32_t worker_index() const { return worker_index_; }
     Worker& worker() const { return *pool_.workers_[worker_index_]; }
+    // Rises when the host's interfaces, addresses or routes have changed.
+    uint64_t network_changes() const { return pool_.network_changes_; }
     void WatchPort() { watches_port_ = true; }
 
    private:
@@ -76,8 +79,8 @@ class DevicePool {
         lease_counts_(workers_.size()) {}
   ~DevicePool();
 
-  // Starts the thread that looks for removed devices.
-  absl::Status WatchForRemovals();
+  // Starts the thread that calls the watchers.
+  absl::Status StartWatching();
   const std::vector<std::unique_ptr<Worker>>& workers() const { return workers_; }
 
   // Fills in the UDP port of `placement` if that was 0.
@@ -101,7 +104,7 @@ class DevicePool {
   absl::StatusOr<uint32_t> ChooseWorker(const Placement& placement,
                                         std::optional<uint32_t> wanted) const;
   void Release(const Lease& lease);
-  void Watch();
+  void Watch(const NetworkChanges& network);
 
   const std::vector<std::unique_ptr<Worker>> workers_;
   const int socket_buffer_bytes_;
@@ -112,6 +115,7 @@ class DevicePool {
   // The keys of entries that are being destroyed.
   std::multiset<std::string> closing_;
   std::condition_variable closed_;
+  std::atomic<uint64_t> network_changes_ = 0;
   bool stopping_ = false;
   std::condition_variable stop_;
   std::thread thread_;

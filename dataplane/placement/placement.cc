@@ -5,7 +5,6 @@
 #include <bit>
 
 #include "absl/strings/str_format.h"
-#include "base/interfaces.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "dataplane/engines/soft/device.h"
@@ -13,15 +12,22 @@
 #include "dataplane/engines/verbs/port_selection.h"
 #include "dataplane/memory/numa.h"
 #include "dataplane/placement/capture_placement.h"
+#include "dataplane/placement/resolved_names.h"
 #include "dataplane/settings/config_checks.h"
+#include "net/interfaces.h"
 
 namespace rdmad {
 namespace {
 
 absl::StatusOr<Placement> PlaceOnSoft(const EndpointConfig& config, std::string reason) {
   const Gid address = config.place.address.value_or(Gid::FromIpv4(htonl(INADDR_LOOPBACK)));
-  RDMAD_ASSIGN_OR_RETURN(LocalPort port,
-                         soft::DescribePort(address, config.udp_port.value_or(kRoceUdpPort)));
+  RDMAD_ASSIGN_OR_RETURN(
+      LocalPort port,
+      soft::DescribePort(address, config.udp_port.value_or(kRoceUdpPort), config.place.zone));
+  if (config.engine == Engine::kSoft && port.udp_port == kRoceUdpPort) {
+    RDMAD_RETURN_IF_ERROR(
+        AboutField("engine", verbs::CheckSocketGetsRoce(verbs::ListDevices(), address)));
+  }
   return Placement{.engine = Engine::kSoft, .port = std::move(port), .reason = std::move(reason)};
 }
 
@@ -42,6 +48,12 @@ absl::StatusOr<Placement> PlaceOnVerbs(const EndpointConfig& config, LocalPort p
             "RDMA device %s cannot be given %s; leave that out, or ask for the soft engine", device,
             setting));
   }
+  RDMAD_ASSIGN_OR_RETURN(const auto link, InterfaceNamed(port.interface));
+  // irdma's MTU leaves no room for the headers.
+  if (const uint32_t overhead = LinkOverheadBytes(port.gid);
+      link && link->mtu_bytes >= kMinMtu + overhead) {
+    port.mtu_bytes = std::min(port.mtu_bytes, std::bit_floor(link->mtu_bytes - overhead));
+  }
   std::string reason = absl::StrFormat(
       "RDMA device %s %s", device,
       config.place.address          ? "has the address " + config.place.address->ToIpString()
@@ -52,13 +64,16 @@ absl::StatusOr<Placement> PlaceOnVerbs(const EndpointConfig& config, LocalPort p
 
 absl::StatusOr<std::optional<LocalPort>> FindPort(std::span<const verbs::DeviceInfo> devices,
                                                   Place request) {
-  std::string interface;
+  std::optional<NetworkInterface> link;
   if (request.address && !devices.empty()) {
-    RDMAD_ASSIGN_OR_RETURN(const auto link, FindInterface(*request.address));
-    if (link && link->has_exact_address) interface = link->name;
+    RDMAD_ASSIGN_OR_RETURN(link, FindInterface(*request.address, request.zone));
     if (link && link->infiniband_gid) request.address = link->infiniband_gid;
   }
-  return verbs::SelectPort(devices, request, interface);
+  RDMAD_ASSIGN_OR_RETURN(
+      std::optional<LocalPort> port,
+      verbs::SelectPort(devices, request, link && link->has_exact_address ? link->name : ""));
+  if (port && link) port->partition_key = link->partition_key;
+  return port;
 }
 
 absl::StatusOr<Placement> ChooseEngine(const EndpointConfig& config) {
@@ -75,16 +90,15 @@ absl::StatusOr<Placement> ChooseEngine(const EndpointConfig& config) {
   if (config.engine != Engine::kVerbs) return PlaceOnSoft(config, reason);
   return AboutField(
       "engine",
-      absl::FailedPreconditionError(absl::StrFormat(
+      NotYet(absl::FailedPreconditionError(absl::StrFormat(
           "the verbs engine was asked for, but %s; `rdmactl devices` lists the addresses, `rdma "
-          "link "
-          "add rxe0 type rxe netdev INTERFACE` makes a device, and the soft engine needs none",
-          reason)));
+          "link add rxe0 type rxe netdev INTERFACE` makes a device, and the soft engine needs none",
+          reason))));
 }
 
 // The link carries the peer's packets though not a whole MTU, so no message may be longer than one.
 absl::Status RaiseMtu(uint32_t packet_bytes, uint32_t mtu_bytes, LocalPort& port) {
-  RDMAD_ASSIGN_OR_RETURN(const auto link, FindInterface(port.gid));
+  RDMAD_ASSIGN_OR_RETURN(const auto link, FindInterface(port.gid, port.zone));
   const uint32_t needed = packet_bytes + LinkOverheadBytes(port.gid);
   if (!link || link->mtu_bytes < needed) {
     return InvalidField(
@@ -139,6 +153,12 @@ absl::StatusOr<Placement> ChoosePlacement(EndpointConfig config,
                             ? config.numa_node
                             : NumaNodeOfNic(placement.port.device, placement.port.interface);
   return placement;
+}
+
+absl::StatusOr<Placement> ChooseFirstPlacement(const EndpointConfig& config) {
+  RDMAD_ASSIGN_OR_RETURN(const EndpointConfig resolved, ResolveNames(config));
+  RDMAD_ASSIGN_OR_RETURN(const auto chosen, ChooseFirstAddress(resolved));
+  return ChoosePlacement(resolved, chosen);
 }
 
 }  // namespace rdmad

@@ -30,4 +30,7 @@ struct Placement {
 absl::StatusOr<Placement> ChoosePlacement(EndpointConfig config,
                                           const std::optional<AddressChoice::Chosen>& chosen);
 
+// The same for a new endpoint, whose config may have names, networks or route_to.
+absl::StatusOr<Placement> ChooseFirstPlacement(const EndpointConfig& config);
+
 }  // namespace rdmad

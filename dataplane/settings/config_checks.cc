@@ -33,10 +33,10 @@ absl::Status CheckPlace(const EndpointConfig& config) {
         "the soft engine has no device, port or GID index; leave those options out, or use the "
         "verbs engine");
   }
-  if ((config.route_to || !config.networks.empty()) &&
-      (config.place.address || config.place.names_device())) {
+  if ((config.gives_route() || !config.networks.empty()) &&
+      (config.place.gives_address() || config.place.names_device())) {
     return InvalidField(
-        config.route_to ? "route_to" : "networks",
+        config.gives_route() ? "route_to" : "networks",
         "networks and route_to choose an address, and an address or device is given too; leave one "
         "out");
   }
@@ -76,6 +76,8 @@ absl::Status CheckHugePages(const EndpointConfig& config) {
 
 absl::Status CheckHeaders(const EndpointConfig& config) {
   RDMAD_RETURN_IF_ERROR(CheckRange("options.traffic_class", config.traffic_class, 0, UINT8_MAX));
+  RDMAD_RETURN_IF_ERROR(
+      CheckRange("options.service_level", config.service_level, 0, Marking::kHighestServiceLevel));
   RDMAD_RETURN_IF_ERROR(CheckRange("options.hop_limit", config.hop_limit, 1, UINT8_MAX));
   if (config.partition_key > UINT16_MAX || Marking::PartitionOf(config.partition_key) == 0) {
     return InvalidField(

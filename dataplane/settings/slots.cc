@@ -18,6 +18,11 @@ constexpr uint64_t kMostDefaultSlots = 4096;
 constexpr uint64_t kDefaultDatagramSlots = 1024;
 constexpr uint64_t kLargestDatagramSlabBytes = 32 << 20;
 constexpr uint64_t kLargestDefaultDepth = 1024;
+// Enough for 400 Gbit/s in frames of 4 KiB or more.
+constexpr uint64_t kLargestPacedDepth = 16384;
+constexpr uint64_t kLargestPacedSlabBytes = 128 << 20;
+// Of Ethernet, IPv4, UDP and RoCE.
+constexpr uint64_t kWireOverheadBytes = 82;
 
 uint64_t DefaultSlotCount(const EndpointConfig& config, uint64_t slot_bytes) {
   if (config.preset_slot_count) return *config.preset_slot_count;
@@ -75,6 +80,20 @@ absl::StatusOr<SlotSizes> SizeSlots(const EndpointConfig& config, uint64_t datag
           "a counter of %d bytes at offset %d lies past the end of a slot of %d; give a lower "
           "options.counter_offset_bytes, or a larger slot_bytes",
           counter->bytes, counter->offset, slots.bytes));
+}
+
+SlotSizes KeepPace(const EndpointConfig& config, SlotSizes slots, uint64_t stride,
+                   const PortPace& pace) {
+  if (config.slot_count || config.receive_depth) return slots;
+  const uint64_t frames = pace.bits_per_second / 8 / 1000 / (slots.bytes + kWireOverheadBytes);
+  // As many again hold frames for readers.
+  const uint64_t affordable =
+      std::max(slots.count, std::min(pace.most_bytes, kLargestPacedSlabBytes) / stride) / 2;
+  const auto depth = static_cast<uint32_t>(
+      std::min({frames, affordable, uint64_t{pace.most_receives}, kLargestPacedDepth}));
+  slots.receive_depth = std::max(slots.receive_depth, depth);
+  slots.count = std::max(slots.count, uint64_t{2} * depth);
+  return slots;
 }
 
 PagePolicy PagePolicyOf(const EndpointConfig& config) {

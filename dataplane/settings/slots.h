@@ -16,6 +16,18 @@ uint64_t SlotBytesOf(const EndpointConfig& config, uint64_t datagram_bytes);
 absl::StatusOr<SlotSizes> SizeSlots(const EndpointConfig& config, uint64_t datagram_bytes,
                                     uint64_t page_count, std::optional<uint64_t> fitting = {});
 
+// What a device's port asks for, and what the host allows.
+struct PortPace {
+  uint64_t bits_per_second = 0;
+  uint32_t most_receives = 0;
+  // For all the slots.
+  uint64_t most_bytes = 0;
+};
+
+// Raises the defaults in `slots` until the receives that are posted last a millisecond.
+SlotSizes KeepPace(const EndpointConfig& config, SlotSizes slots, uint64_t stride,
+                   const PortPace& pace);
+
 // Without its NUMA node.
 PagePolicy PagePolicyOf(const EndpointConfig& config);
 

@@ -45,8 +45,19 @@ void ReceiveQueue::Restart() {
   if (datagrams_ != nullptr) datagrams_->Restart();
 }
 
-std::span<const Completion> ReceiveQueue::Complete(std::span<const Completion> completions,
-                                                   int64_t time_ns) {
+std::span<const Completion> ReceiveQueue::CompleteByMarks(std::span<const Completion> completions,
+                                                          int64_t time_ns) {
+  for (; !completions.empty() && IsFrame(completions.front());
+       completions = completions.subspan(1)) {
+    Completion completion = completions.front();
+    marks_->Read(received_, &log_.slots()[WorkTag::IndexOf(completion.id) * stride_], completion);
+    CompleteAsTold({&completion, 1}, time_ns);
+  }
+  return completions;
+}
+
+std::span<const Completion> ReceiveQueue::CompleteAsTold(std::span<const Completion> completions,
+                                                         int64_t time_ns) {
   batch_time_ns_ = time_ns;
   if (expects_peer_) [[unlikely]] {
     AnnouncePeer();
@@ -165,6 +176,7 @@ absl::Status ReceiveQueue::Refill(QueuePair& queue_pair, WorkTag tag) {
     } else {
       Describe(batch, tag, std::identity());
     }
+    for (size_t i = 0; marks_ && i < batch.size(); ++i) marks_->Mark(posted_ + i, batch[i].data);
     posted_ += batch.size();
     RDMAD_RETURN_IF_ERROR(queue_pair.PostReceives(batch));
   }

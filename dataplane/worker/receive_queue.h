@@ -7,6 +7,7 @@
 #include "dataplane/engines/engine.h"
 #include "dataplane/framing/datagram_framer.h"
 #include "dataplane/framing/framer.h"
+#include "dataplane/worker/slot_marks.h"
 #include "dataplane/worker/slot_order.h"
 #include "dataplane/worker/work_id.h"
 
@@ -24,11 +25,16 @@ class ReceiveQueue {
   // For UDP, before anything is posted: `datagrams` makes the frames instead.
   void TakeDatagrams(DatagramFramer& datagrams);
 
+  // Before anything is posted, for a device with Quirks::hides_writes.
+  void MarkSlots(uint64_t seed) { marks_.emplace(seed, log_.pages().count > 0); }
+
   // Forgets the receives that were posted.
   void Restart();
 
   // Takes the receives that succeeded from the front of `completions`, and returns the rest.
-  std::span<const Completion> Complete(std::span<const Completion> completions, int64_t time_ns);
+  std::span<const Completion> Complete(std::span<const Completion> completions, int64_t time_ns) {
+    return marks_ ? CompleteByMarks(completions, time_ns) : CompleteAsTold(completions, time_ns);
+  }
   void CompleteWithoutFrame() { ++failed_; }
   void NoteLoss(const Loss& loss);
   // For an engine that drops what comes while no receive is posted, and says nothing.
@@ -56,6 +62,10 @@ class ReceiveQueue {
   int64_t last_frame_ns() const { return last_frame_ns_; }
 
  private:
+  std::span<const Completion> CompleteAsTold(std::span<const Completion> completions,
+                                             int64_t time_ns);
+  std::span<const Completion> CompleteByMarks(std::span<const Completion> completions,
+                                              int64_t time_ns);
   void CompleteDatagram(const Completion& completion, int64_t time_ns);
   // Fills `requests` for the next places.
   template <typename SlotAt>
@@ -71,6 +81,7 @@ class ReceiveQueue {
   // These two are for UDP. Otherwise each slot is at the place of its own number.
   DatagramFramer* datagrams_ = nullptr;
   std::optional<SlotOrder> order_;
+  std::optional<SlotMarks> marks_;
 
   // Sequence numbers: of the next frame, and of the frame that the next receive posted is for.
   uint64_t received_;

@@ -24,6 +24,9 @@ void Log(const v1::Endpoint& endpoint) {
     case v1::Endpoint::ERROR:
       spdlog::warn("{}: ERROR: {}", name, endpoint.error());
       break;
+    case v1::Endpoint::WAITING:
+      spdlog::warn("{}: WAITING, and will be made when it can be: {}", name, endpoint.error());
+      break;
     case v1::Endpoint::STOPPED:
       spdlog::info("{}: stopped", name);
       break;
@@ -85,6 +88,13 @@ void EndpointEvents::Publish(StreamPump& pump, const std::string& name,
     if (const auto last = latest_.find(name); last != latest_.end() && last->second->has_link()) {
       *event->mutable_link() = last->second->link();
     }
+    Log(*event);
+    Deliver(event);
+  });
+}
+
+void EndpointEvents::Publish(StreamPump& pump, const v1::Endpoint& waiting) {
+  pump.Post([this, event = std::make_shared<const v1::Endpoint>(waiting)] {
     Log(*event);
     Deliver(event);
   });

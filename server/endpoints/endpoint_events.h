@@ -20,6 +20,8 @@ class EndpointEvents {
 
   void Publish(StreamPump& pump, const std::string& name, const EndpointStatus& status);
 
+  // For one that waits to be made.
+  void Publish(StreamPump& pump, const v1::Endpoint& waiting);
   // For the endpoint with this ID. An empty `link` means none.
   void Publish(StreamPump& pump, const std::string& name, uint64_t id, const v1::Link& link);
   // Every endpoint if `name` is empty.

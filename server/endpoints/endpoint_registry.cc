@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "rpc/conversions.h"
 #include "server/messages/endpoint_settings.h"
+#include "state/pending.h"
 
 namespace rdmad {
 
@@ -80,7 +81,9 @@ absl::StatusOr<EndpointRegistry::Handle> EndpointRegistry::Add(const v1::KeptEnd
   absl::StatusOr<Handle> made = Make(kept, requested, config, adoption);
   lock.lock();
   --coming_count_;
-  if (made.ok()) endpoints_[kept.request().name()] = *made;
+  if (!made.ok()) return made;
+  endpoints_[kept.request().name()] = *made;
+  waiting_.NoteMade(kept.request().name());
   return made;
 }
 
@@ -128,6 +131,10 @@ absl::StatusOr<EndpointRegistry::Handle> EndpointRegistry::Find(const std::strin
   const std::lock_guard lock(mutex_);
   RDMAD_RETURN_IF_ERROR(shutdown_);
   if (const auto found = endpoints_.find(name); found != endpoints_.end()) return found->second;
+  if (const std::optional<v1::Endpoint> waiting = waiting_.Find(name)) {
+    return absl::NotFoundError(
+        absl::StrFormat("endpoint %s is waiting to be made: %s", Quote(name), waiting->error()));
+  }
   return absl::NotFoundError(absl::StrFormat(
       "there is no endpoint %s; create it first, or see `rdmactl list` for the %d that there are",
       Quote(name), endpoints_.size()));
@@ -147,6 +154,14 @@ std::vector<EndpointRegistry::Handle> EndpointRegistry::List(const std::string& 
 absl::StatusOr<v1::Endpoint> EndpointRegistry::Delete(const std::string& name,
                                                       std::optional<Generation> generation,
                                                       bool force) {
+  if (!generation && waiting_.Find(name)) {
+    const auto pause = waiting_.Pause();
+    if (const std::optional<v1::Endpoint> waiting = waiting_.Find(name)) {
+      if (!force) RDMAD_RETURN_IF_ERROR(CheckHasNoFrames(*waiting));
+      RDMAD_RETURN_IF_ERROR(RemoveFiles(*waiting));
+      return waiting_.Remove(name).value_or(*waiting);
+    }
+  }
   const NameLock name_lock(*this, name);
   RDMAD_ASSIGN_OR_RETURN(const Handle endpoint, Find(name));
   RDMAD_ASSIGN_OR_RETURN(v1::Endpoint last, endpoint->Destroy(generation, force));
@@ -155,7 +170,23 @@ absl::StatusOr<v1::Endpoint> EndpointRegistry::Delete(const std::string& name,
   return last;
 }
 
+absl::Status EndpointRegistry::CheckHasNoFrames(const v1::Endpoint& waiting) const {
+  if (waiting.id() == 0) return absl::OkStatus();
+  const uint64_t count = state::Pending::Of(*dataplane_.shared_folder(), waiting.id()).count();
+  if (count == 0) return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrFormat(
+      "%s waits to be brought back, with %d frames that its readers have not released; save them "
+      "with `rdmactl leftovers`, or discard them with force",
+      Quote(waiting.name()), count));
+}
+
+absl::Status EndpointRegistry::RemoveFiles(const v1::Endpoint& waiting) const {
+  return waiting.id() != 0 ? state::RemoveEndpoint(*dataplane_.shared_folder(), waiting.id())
+                           : absl::OkStatus();
+}
+
 std::vector<EndpointRegistry::Handle> EndpointRegistry::Close(absl::Status status) {
+  waiting_.Stop();
   std::unique_lock lock(mutex_);
   shutdown_ = std::move(status);
   name_unlocked_.wait(lock, [this] { return locked_names_.empty(); });

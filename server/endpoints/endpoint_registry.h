@@ -11,6 +11,7 @@
 #include "dataplane/dataplane.h"
 #include "server/endpoints/endpoint_events.h"
 #include "server/endpoints/named_endpoint.h"
+#include "server/endpoints/waiting_endpoints.h"
 #include "server/runtime/limits.h"
 #include "server/runtime/stream_pump.h"
 
@@ -41,6 +42,11 @@ class EndpointRegistry {
   absl::StatusOr<v1::Endpoint> Delete(const std::string& name, std::optional<Generation> generation,
                                       bool force);
 
+  WaitingEndpoints& waiting() const { return waiting_; }
+  // For one that waits, and whose files an earlier daemon may have left.
+  absl::Status CheckHasNoFrames(const v1::Endpoint& waiting) const;
+  absl::Status RemoveFiles(const v1::Endpoint& waiting) const;
+
   // Refuses later calls with `status`, and gives up the endpoints.
   std::vector<Handle> Close(absl::Status status);
 
@@ -65,6 +71,8 @@ class EndpointRegistry {
   std::set<std::string> locked_names_;
   std::condition_variable name_unlocked_;
   absl::Status shutdown_;
+  mutable WaitingEndpoints waiting_{
+      [this](const v1::Endpoint& one) { events_.Publish(pump_, one); }};
 };
 
 }  // namespace rdmad

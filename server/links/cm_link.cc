@@ -1,5 +1,6 @@
 #include "server/links/cm_link.h"
 
+#include <net/if.h>
 #include "absl/strings/str_format.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -19,8 +20,10 @@ class CmLink final : public Link, private verbs::CmSession::Owner {
     const verbs::CmSession::Config config{
         .local = own.local,
         .device = own.settings.place.device,
+        .interface_index = if_nametoindex(own.settings.interface.c_str()),
         .retry_count = static_cast<uint8_t>(own.config.retry_count),
-        .rnr_retry_count = static_cast<uint8_t>(own.config.rnr_retry_count)};
+        .rnr_retry_count = static_cast<uint8_t>(own.config.rnr_retry_count),
+        .traffic_class = static_cast<uint8_t>(own.config.traffic_class)};
     RDMAD_ASSIGN_OR_RETURN(auto session,
                            listens_ ? verbs::CmSession::Listen(config, address, *this)
                                     : verbs::CmSession::Dial(config, address, *this,
@@ -49,17 +52,23 @@ class CmLink final : public Link, private verbs::CmSession::Owner {
   }
 
  private:
-  absl::Status Connect(const Address& remote, Psn own_psn) override {
-    return connection_.Transact(era_, [&](ConnectionControl::Transaction& transaction) {
-      // The last peer's disconnect has stayed in view until now.
-      RDMAD_RETURN_IF_ERROR(transaction.endpoint().Connect(remote, /*replace=*/true, {}, own_psn));
-      connection_.Report(era_, [](v1::Link& report) {
-        report.set_state(v1::Link::UP);
-        report.clear_error();
-        report.set_connection_count(report.connection_count() + 1);
-      });
-      return absl::OkStatus();
-    });
+  absl::StatusOr<Qpn> Connect(const Address& remote, Psn own_psn) override {
+    Qpn qpn;
+    const absl::Status connected =
+        connection_.Transact(era_, [&](ConnectionControl::Transaction& transaction) {
+          // The last peer's disconnect has stayed in view until now.
+          RDMAD_RETURN_IF_ERROR(
+              transaction.endpoint().Connect(remote, /*replace=*/true, {}, own_psn));
+          qpn = transaction.endpoint().status().local.qpn;
+          connection_.Report(era_, [](v1::Link& report) {
+            report.set_state(v1::Link::UP);
+            report.clear_error();
+            report.set_connection_count(report.connection_count() + 1);
+          });
+          return absl::OkStatus();
+        });
+    if (!connected.ok()) return connected;
+    return qpn;
   }
 
   void Disconnected(const absl::Status& why) override {

@@ -8,7 +8,7 @@
 namespace rdmad {
 
 // What can be told from the request alone.
-absl::Status CheckConnect(const EndpointConfig& config, const v1::ConnectEndpointRequest& request);
+absl::Status CheckConnect(const EndpointConfig& config, v1::ConnectEndpointRequest request);
 
 // Connects endpoints, in whichever way a request asks for. Thread-safe.
 class Connector {
@@ -17,7 +17,7 @@ class Connector {
   Connector(PeerDirectory& peers, TaskPool& pool) : peers_(peers), pool_(pool) {}
 
   // It may block for seconds.
-  absl::Status Connect(NamedEndpoint& endpoint, const v1::ConnectEndpointRequest& request) const;
+  absl::Status Connect(NamedEndpoint& endpoint, v1::ConnectEndpointRequest request) const;
 
  private:
   PeerDirectory& peers_;

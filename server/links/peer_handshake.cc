@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
-#include "base/interfaces.h"
 #include "base/socket_address.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "dataplane/endpoint_checks.h"
+#include "net/interfaces.h"
 #include "rpc/conversions.h"
 #include "server/links/peer_rules.h"
 

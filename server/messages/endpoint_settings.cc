@@ -3,6 +3,7 @@
 #include <array>
 
 #include "absl/strings/str_format.h"
+#include "base/host.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "rpc/conversions.h"
@@ -27,12 +28,10 @@ std::string PathOf(const char* field, const google::protobuf::RepeatedPtrField<s
                          std::find(list.begin(), list.end(), entry) - list.begin());
 }
 
-absl::Status ParseGid(std::string_view field, const std::string& text, std::optional<Gid>& target) {
-  if (text.empty()) return absl::OkStatus();
-  const absl::StatusOr<Gid> gid = Gid::Parse(text);
-  if (!gid.ok()) return InField(field, gid.status());
-  target = *gid;
-  return absl::OkStatus();
+absl::StatusOr<Host> ParseHost(std::string_view field, const std::string& text) {
+  if (text.empty()) return Host();
+  absl::StatusOr<Host> host = Host::Parse(text);
+  return host.ok() ? host : InField(field, host.status());
 }
 
 absl::Status ParseDestinations(const v1::CreateEndpointRequest& request, EndpointConfig& config) {
@@ -74,8 +73,11 @@ absl::StatusOr<EndpointConfig> ParseConfig(const v1::CreateEndpointRequest& requ
   EndpointConfig config{.profile = whole.profile()};
   RDMAD_RETURN_IF_ERROR(ParseEnum("engine", whole.engine(), kEngines, config.engine));
   RDMAD_RETURN_IF_ERROR(ParseEnum("transport", whole.transport(), kTransports, config.transport));
-  RDMAD_RETURN_IF_ERROR(ParseGid("address", whole.address(), config.place.address));
-  RDMAD_RETURN_IF_ERROR(ParseGid("route_to", whole.route_to(), config.route_to));
+  RDMAD_ASSIGN_OR_RETURN(const Host own, ParseHost("address", whole.address()));
+  config.place = {.address = own.address, .name = own.name, .zone = own.zone};
+  RDMAD_ASSIGN_OR_RETURN(const Host peer, ParseHost("route_to", whole.route_to()));
+  config.route_to = peer.address;
+  config.route_to_name = peer.name;
   for (const std::string& text : whole.networks()) {
     const absl::StatusOr<Network> network = Network::Parse(text);
     if (!network.ok()) {
@@ -118,6 +120,7 @@ void DescribeSettings(const EndpointStatus& status, v1::Endpoint& proto) {
   for (const Destination& to : settings.destinations) proto.add_destinations(to.ToString());
   for (const std::string& peer : config.allowed_peers) proto.add_allowed_peers(peer);
   proto.set_profile(config.profile);
+  proto.set_interface(Printable(settings.interface));
   proto.set_slot_bytes(settings.slots.bytes);
   proto.set_slot_count(settings.slots.count);
   if (settings.region) *proto.mutable_region() = DescribeRegion(status);

@@ -47,6 +47,11 @@ absl::StatusOr<v1::CreateEndpointRequest> ApplyProfile(const v1::CreateEndpointR
     if (!google::protobuf::TextFormat::ParseFromString(profile.preset, &merged)) {
       return absl::InternalError(absl::StrFormat("profile %s is malformed", profile.name));
     }
+    // Older firmware has its PSN above bit 7, and the newer has nothing there with so few pages.
+    if (const uint32_t pages = request.region().page_count();
+        pages > 0 && pages <= 256 && !merged.options().page_bits().empty()) {
+      merged.mutable_options()->set_page_bits("7:0");
+    }
     merged.MergeFrom(request);
     merged.set_profile(profile.name);
     return merged;

@@ -100,6 +100,12 @@ v1::Endpoint ToProto(const std::string& name, const EndpointStatus& status) {
   proto.set_engine_reason(status.engine_reason);
   proto.set_clock(ClockOf(status));
   for (const std::string& note : status.notes) proto.add_notes(note);
+  if (status.former_qpn) {
+    proto.add_notes(
+        absl::StrFormat("the QPN has changed from %d to %d, since this device cannot use a queue "
+                        "pair again; the peer must be told",
+                        status.former_qpn->value(), status.local.qpn.value()));
+  }
   proto.set_id(status.id);
   proto.set_generation(status.generation);
   proto.set_first_sequence(status.first_sequence);
@@ -148,6 +154,7 @@ v1::Stats ToProto(const EndpointStats& stats) {
   }
   proto.mutable_destination_frame_counts()->Add(stats.destination_frames.begin(),
                                                 stats.destination_frames.end());
+  for (const std::string& name : engine.joined_on) proto.add_joined_interfaces(Printable(name));
   const FramingStats& framing = stats.framing;
   proto.set_damaged_count(framing.damaged);
   if (framing.reused_pages) proto.set_reused_page_count(*framing.reused_pages);

@@ -7,6 +7,7 @@
 #include <prometheus/text_serializer.h>
 #include "absl/strings/ascii.h"
 #include "dataplane/engines/verbs/discovery.h"
+#include "dataplane/engines/verbs/port_counters.h"
 #include "rpc/conversions.h"
 
 namespace rdmad {
@@ -96,16 +97,22 @@ void AddReaders(const v1::Endpoint& endpoint, const Labels& labels, Families& ou
   }
 }
 
+void AddState(const v1::Endpoint& endpoint, Families& out) {
+  for (const auto state :
+       {v1::Endpoint::RESET, v1::Endpoint::INIT, v1::Endpoint::RTR, v1::Endpoint::RTS,
+        v1::Endpoint::ERROR, v1::Endpoint::STOPPED, v1::Endpoint::WAITING}) {
+    out.Add("endpoint_state", "1 for the state that it is in.",
+            {{"endpoint", endpoint.name()}, {"state", v1::Endpoint::State_Name(state)}},
+            endpoint.state() == state);
+  }
+}
+
 void AddEndpoint(const v1::Endpoint& endpoint, Families& out) {
   const Labels labels = {{"endpoint", endpoint.name()}};
   Labels facts = With(labels, "engine", v1::Endpoint::Engine_Name(endpoint.engine()));
   facts = With(facts, "transport", v1::Endpoint::Transport_Name(endpoint.transport()));
   out.Add("endpoint_info", "Always 1.", With(facts, "device", endpoint.options().device()), 1);
-  for (const auto state : {v1::Endpoint::RESET, v1::Endpoint::INIT, v1::Endpoint::RTR,
-                           v1::Endpoint::RTS, v1::Endpoint::ERROR, v1::Endpoint::STOPPED}) {
-    out.Add("endpoint_state", "1 for the state that it is in.",
-            With(labels, "state", v1::Endpoint::State_Name(state)), endpoint.state() == state);
-  }
+  AddState(endpoint, out);
   out.Add("slots", "All of its slots.", labels, endpoint.slot_count());
   out.Add("free_slots", "Slots that no lossless reader holds.", labels, FreeSlots(endpoint));
   if (endpoint.has_link()) {
@@ -137,6 +144,7 @@ std::string MetricsPage(const Measured& daemon) {
     if (endpoint->engine() == v1::Endpoint::VERBS)
       ports.emplace(endpoint->options().device(), endpoint->options().port());
   }
+  for (const v1::Endpoint& waiting : daemon.registry.waiting().List()) AddState(waiting, out);
   for (const auto& [device, port] : ports) {
     for (const auto& [name, count] : verbs::ReadPortCounters(device, port)) {
       out.Add("port_events_total", "The counters of an RDMA port, as its driver names them.",

@@ -93,10 +93,7 @@ class ControlService final : public v1::Control::CallbackService {
   grpc::ServerUnaryReactor* GetEndpoint(Context* context, const v1::GetEndpointRequest* request,
                                         v1::Endpoint* response) override {
     return AnswerOn(ToLook(context), pools_.queries, context, response,
-                    [=, this]() -> EndpointResult {
-                      RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request->name()));
-                      return endpoint->Describe(GenerationOf(*request));
-                    });
+                    [=, this] { return Describe(request->name(), GenerationOf(*request)); });
   }
 
   grpc::ServerUnaryReactor* ListEndpoints(Context* context, const v1::ListEndpointsRequest* request,
@@ -181,19 +178,35 @@ class ControlService final : public v1::Control::CallbackService {
     });
   }
 
+  EndpointResult Describe(const std::string& name,
+                          std::optional<Generation> generation = {}) const {
+    if (auto waiting = registry_.waiting().Find(name); waiting && !generation)
+      return *std::move(waiting);
+    RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(name));
+    return endpoint->Describe(generation);
+  }
+
   v1::ListEndpointsResponse ListPage(const v1::ListEndpointsRequest& request) const {
     const size_t size =
         request.page_size() == 0 ? kLargestPage : std::min(request.page_size(), kLargestPage);
-    std::vector<EndpointRegistry::Handle> page = registry_.List(request.page_token(), size + 1);
+    // By name: null for one that waits.
+    std::map<std::string, EndpointRegistry::Handle> page;
+    for (const v1::Endpoint& one : registry_.waiting().List()) {
+      if (one.name() > request.page_token()) page[one.name()] = nullptr;
+    }
+    for (const auto& one : registry_.List(request.page_token(), size + 1)) page[one->name()] = one;
     v1::ListEndpointsResponse response;
+    size_t count = 0;
     size_t bytes = 0;
-    for (size_t i = 0; i < page.size(); ++i) {
-      if (i == size || bytes >= kFullMessageBytes) {
-        response.set_next_page_token(page[i - 1]->name());
+    for (auto entry = page.begin(); entry != page.end(); ++entry) {
+      if (count++ == size || bytes >= kFullMessageBytes) {
+        response.set_next_page_token(std::prev(entry)->first);
         break;
       }
       // It fails only for an endpoint that was deleted just now.
-      if (EndpointResult proto = page[i]->Describe(); proto.ok()) {
+      if (EndpointResult proto =
+              entry->second != nullptr ? entry->second->Describe() : Describe(entry->first);
+          proto.ok()) {
         bytes += proto->ByteSizeLong();
         *response.add_endpoints() = *std::move(proto);
       }

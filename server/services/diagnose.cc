@@ -16,13 +16,16 @@ absl::StatusOr<diagnosis::Observation> Observe(NamedEndpoint& named) {
     stats = endpoint.stats();
     return absl::OkStatus();
   }));
-  return diagnosis::Observation(std::move(status), std::move(stats), named.connection().report());
+  return diagnosis::Observation::Of(std::move(status), std::move(stats),
+                                    named.connection().report());
 }
 
 }  // namespace
 
 absl::StatusOr<v1::Diagnosis> DiagnoseEndpoint(const EndpointRegistry& registry,
                                                const std::string& name) {
+  if (const auto waiting = registry.waiting().Find(name))
+    return diagnosis::DiagnoseWaiting(waiting->error());
   RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry.Find(name));
   RDMAD_ASSIGN_OR_RETURN(diagnosis::Observation before, Observe(*endpoint));
   std::this_thread::sleep_for(diagnosis::Watch::kLength);

@@ -55,10 +55,12 @@ absl::StatusOr<EndpointConfig> ConfigOf(const v1::KeptEndpoint& kept, bool numbe
   if (!config.slot_count) config.preset_slot_count = last.slot_count();
   if (kept.can_move()) return config;
 
-  if (config.leaves_address_open() || config.route_to) {
+  if (config.leaves_address_open() || config.gives_route()) {
     RDMAD_ASSIGN_OR_RETURN(config.place.address, Gid::Parse(last.local().gid()));
     config.networks.clear();
+    if (config.place.address->IsLinkLocal()) config.place.zone = last.interface();
     config.route_to.reset();
+    config.route_to_name.clear();
   }
   config.engine = last.engine() == v1::Endpoint::SOFT ? Engine::kSoft : Engine::kVerbs;
   if (config.engine == Engine::kSoft && last.local().has_rkey()) config.rkey = last.local().rkey();

@@ -2,7 +2,9 @@
 
 #include <spdlog/spdlog.h>
 
+#include "absl/strings/str_format.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "rpc/conversions.h"
 #include "server/links/connector.h"
 #include "server/messages/endpoint_settings.h"
@@ -68,7 +70,7 @@ absl::Status ConnectPatiently(const EndpointRegistry::Handle& endpoint,
   // Its peer may be slow to answer, or turn it down while it still holds our former self.
   if (!request.has_dial()) {
     absl::Status connected = connector.Connect(*endpoint, request);
-    if (!absl::IsUnavailable(connected)) return connected;
+    if (!absl::IsUnavailable(connected) && !IsNotYet(connected)) return connected;
   }
   KeepTrying(connector, retries, endpoint, request, {}, absl::OkStatus());
   return absl::OkStatus();
@@ -79,7 +81,7 @@ absl::Status DeclaredEndpoints::Start(const config::Document& document) {
   std::vector<std::string> made;
   absl::Status status = ForEachDeclared(document, [&](const v1::Declaration& endpoint, int) {
     if (!registry_.Find(endpoint.create().name()).ok()) made.push_back(endpoint.create().name());
-    return registry_.Create(endpoint.create(), OriginOf(endpoint)).status();
+    return CreateOrWait(endpoint);
   });
   if (status.ok()) {
     status = ForEachDeclared(
@@ -91,8 +93,47 @@ absl::Status DeclaredEndpoints::Start(const config::Document& document) {
   return status;
 }
 
+absl::Status DeclaredEndpoints::CheckRegionIsNotLate(const v1::Declaration& endpoint,
+                                                     const std::vector<v1::Declaration>& waiting) {
+  const std::string& region = endpoint.create().region().name();
+  if (region.empty() || ParseConfig(endpoint.create())->region->size_bytes != 0)
+    return absl::OkStatus();
+  for (const v1::Declaration& other : waiting) {
+    if (other.create().region().name() != region) continue;
+    return NotYet(
+        absl::NotFoundError(absl::StrFormat("its region %s comes with %s, which is waiting",
+                                            Quote(region), Quote(other.create().name()))));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status DeclaredEndpoints::CreateOrWait(const v1::Declaration& endpoint) {
+  // Its former self may be waiting already.
+  absl::Status made = registry_.waiting().Find(endpoint.create().name())
+                          ? NotYet(absl::UnavailableError(""))
+                          : registry_.Create(endpoint.create(), OriginOf(endpoint)).status();
+  if (absl::IsNotFound(made)) {
+    std::vector<v1::Declaration> waiting;
+    for (const auto& [name, other] : in_force_) {
+      if (registry_.waiting().Find(name)) waiting.push_back(other);
+    }
+    if (absl::Status late = CheckRegionIsNotLate(endpoint, waiting); !late.ok()) made = late;
+  }
+  if (!IsNotYet(made)) return made;
+  Wait(endpoint, made);
+  return absl::OkStatus();
+}
+
+void DeclaredEndpoints::Wait(const v1::Declaration& endpoint, const absl::Status& why) {
+  registry_.waiting().Add(endpoint.create().name(), why, [this, endpoint] {
+    RDMAD_RETURN_IF_ERROR(registry_.Create(endpoint.create(), OriginOf(endpoint)).status());
+    return Connect(endpoint);
+  });
+}
+
 absl::Status DeclaredEndpoints::Connect(const v1::Declaration& endpoint) const {
-  if (!endpoint.has_connect()) return absl::OkStatus();
+  if (!endpoint.has_connect() || registry_.waiting().Find(endpoint.create().name()))
+    return absl::OkStatus();
   RDMAD_ASSIGN_OR_RETURN(const auto found, registry_.Find(endpoint.create().name()));
   RDMAD_ASSIGN_OR_RETURN(const ConnectionState now, found->connection().state());
   // It has come back only for its pending frames.

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "server/endpoints/endpoint_registry.h"
 #include "server/links/connector.h"
@@ -27,7 +28,8 @@ class DeclaredEndpoints {
   DeclaredEndpoints(EndpointRegistry& registry, const Connector& connector, TaskPool& retries)
       : registry_(registry), connector_(connector), retries_(retries) {}
 
-  // Creates those that have not been brought back, and connects all.
+  // Creates those that have not been brought back, and connects all. One that needs what the host
+  // may yet get is left to wait.
   absl::Status Start(const config::Document& document);
   // Touches only those that differ from the last document. If one then cannot be made, it goes back
   // to that.
@@ -39,6 +41,11 @@ class DeclaredEndpoints {
   absl::StatusOr<Plan> MakePlan(const config::Document& document, bool force) const;
   absl::Status Carry(const config::Document& document, Plan& plan, bool force);
   void GoBack(const Plan& plan);
+  // Fails if it only names a region that one of `waiting` is to make.
+  static absl::Status CheckRegionIsNotLate(const v1::Declaration& endpoint,
+                                           const std::vector<v1::Declaration>& waiting);
+  absl::Status CreateOrWait(const v1::Declaration& endpoint);
+  void Wait(const v1::Declaration& endpoint, const absl::Status& why);
   absl::Status Connect(const v1::Declaration& endpoint) const;
   void Note(const config::Document& document);
 

@@ -16,6 +16,8 @@
 namespace rdmad {
 namespace {
 
+using google::protobuf::util::MessageDifferencer;
+
 constexpr std::chrono::seconds kLastFramesTime{2};
 constexpr std::chrono::milliseconds kLookAtLastFrames{10};
 
@@ -53,6 +55,8 @@ struct DeclaredEndpoints::Plan {
   std::set<std::string> to_delete;
   std::set<int> to_create;
   std::set<int> to_reconnect;
+  std::map<int, absl::Status> to_wait;
+  std::set<std::string> to_stop_waiting;
   std::map<std::string, ReaderChange> reader_changes;
   v1::ReloadResponse summary;
 
@@ -66,10 +70,19 @@ absl::StatusOr<DeclaredEndpoints::Plan> DeclaredEndpoints::MakePlan(
     const config::Document& document, bool force) const {
   Plan plan;
   std::map<std::string, v1::Declaration> gone = in_force_;
+  std::vector<v1::Declaration> waiting;
   for (int i = 0; i < document.config.endpoints_size(); ++i) {
     const v1::Declaration& wanted = document.config.endpoints(i);
     const std::string& name = wanted.create().name();
     const auto before = gone.extract(name);
+    if (registry_.waiting().Find(name)) {
+      if (before && MessageDifferencer::Equals(before.mapped(), wanted)) {
+        plan.summary.add_waiting(name);
+        waiting.push_back(wanted);
+        continue;
+      }
+      plan.to_stop_waiting.insert(name);
+    }
     const EndpointConfig config = *ParseConfig(wanted.create());
     const absl::StatusOr<EndpointRegistry::Handle> running = registry_.Find(name);
     const auto asks_for = [&](const EndpointConfig& other) {
@@ -85,23 +98,34 @@ absl::StatusOr<DeclaredEndpoints::Plan> DeclaredEndpoints::MakePlan(
         plan.reader_changes[name] = change;
         plan.summary.add_readers_changed(name);
       }
-      if (google::protobuf::util::MessageDifferencer::Equals(was.connect(), wanted.connect()))
-        continue;
+      if (MessageDifferencer::Equals(was.connect(), wanted.connect())) continue;
       plan.to_reconnect.insert(i);
       plan.summary.add_reconnected(name);
       continue;
     }
-    const absl::Status possible = running.ok() && !before
-                                      ? absl::AlreadyExistsError(
-                                            "a call has made an endpoint of this name with other "
-                                            "settings; delete that first, or use another name")
-                                      : Dataplane::CheckPlacement(config);
+    absl::Status possible = running.ok() && !before
+                                ? absl::AlreadyExistsError(
+                                      "a call has made an endpoint of this name with other "
+                                      "settings; delete that first, or use another name")
+                                : Dataplane::CheckPlacement(config);
+    possible.Update(CheckRegionIsNotLate(wanted, waiting));
+    // One that runs is not given up for what may be a slip of the pen.
+    if (IsNotYet(possible) && !running.ok()) {
+      plan.to_wait[i] = WithContext("cannot create " + Quote(name), possible);
+      plan.summary.add_waiting(name);
+      waiting.push_back(wanted);
+      continue;
+    }
     RDMAD_RETURN_IF_ERROR(document.origins.Blame(document.EndpointKey(i), possible));
     plan.to_create.insert(i);
     if (running.ok()) plan.to_delete.insert(name);
     *(running.ok() ? plan.summary.add_replaced() : plan.summary.add_created()) = name;
   }
   for (const auto& [name, was] : gone) {
+    if (registry_.waiting().Find(name)) {
+      plan.to_stop_waiting.insert(name);
+      plan.summary.add_deleted(name);
+    }
     const absl::StatusOr<EndpointRegistry::Handle> running = registry_.Find(name);
     if (!running.ok() || !DifferOnlyInReaders((*running)->requested(), *ParseConfig(was.create())))
       continue;
@@ -111,6 +135,10 @@ absl::StatusOr<DeclaredEndpoints::Plan> DeclaredEndpoints::MakePlan(
   for (const std::string& name : plan.to_delete) {
     RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(name));
     if (!force) RDMAD_RETURN_IF_ERROR(CheckMayDelete(*endpoint));
+  }
+  for (const std::string& name : plan.to_stop_waiting) {
+    if (const auto one = registry_.waiting().Find(name); one && !force)
+      RDMAD_RETURN_IF_ERROR(registry_.CheckHasNoFrames(*one));
   }
   return plan;
 }
@@ -159,17 +187,21 @@ void DeclaredEndpoints::GoBack(const Plan& plan) {
       undone.Update((*running)->Reset({}));
   }
   for (const auto& [name, endpoint] : in_force_) {
-    if (plan.deleted.contains(name)) {
-      undone.Update(registry_.Create(endpoint.create(), OriginOf(endpoint)).status());
-    }
-    if (plan.deleted.contains(name) || plan.reset.contains(name)) undone.Update(Connect(endpoint));
+    const bool is_gone = plan.deleted.contains(name) || plan.to_stop_waiting.contains(name);
+    if (is_gone) undone.Update(CreateOrWait(endpoint));
+    if (is_gone || plan.reset.contains(name)) undone.Update(Connect(endpoint));
   }
   if (!undone.ok()) spdlog::error("cannot undo the reload: {}", std::string(undone.message()));
 }
 
 absl::StatusOr<v1::ReloadResponse> DeclaredEndpoints::Reload(const config::Document& document,
                                                              bool force) {
+  const auto pause = registry_.waiting().Pause();
   RDMAD_ASSIGN_OR_RETURN(Plan plan, MakePlan(document, force));
+  std::vector<v1::Endpoint> given_up;
+  for (const std::string& name : plan.to_stop_waiting) {
+    if (auto one = registry_.waiting().Remove(name)) given_up.push_back(*std::move(one));
+  }
   if (const absl::Status carried = Carry(document, plan, force); !carried.ok()) {
     GoBack(plan);
     if (plan.deleted.empty()) return carried;
@@ -178,6 +210,11 @@ absl::StatusOr<v1::ReloadResponse> DeclaredEndpoints::Reload(const config::Docum
                                         "are made again from the former file, with new ids",
                                         carried.message(), absl::StrJoin(plan.deleted, ", ")));
   }
+  for (const v1::Endpoint& one : given_up) {
+    if (const absl::Status removed = registry_.RemoveFiles(one); !removed.ok())
+      spdlog::warn("{}", std::string(removed.message()));
+  }
+  for (const auto& [i, why] : plan.to_wait) Wait(document.config.endpoints(i), why);
   Note(document);
   for (const auto& [name, endpoint] : in_force_) {
     const absl::StatusOr<EndpointRegistry::Handle> running = registry_.Find(name);

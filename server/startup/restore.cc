@@ -24,20 +24,21 @@ absl::Status CheckOwner(const state::Path& path) {
       absl::StrFormat("\"%s\" belongs to user %d", Printable(path.native()), info.st_uid));
 }
 
-class Restorer {
+class Restorer : public std::enable_shared_from_this<Restorer> {
  public:
-  Restorer(Dataplane& dataplane, const DaemonSettings& settings, EndpointRegistry& registry)
+  Restorer(Dataplane& dataplane, const DaemonSettings& settings, EndpointRegistry& registry,
+           Reconnect reconnect)
       : dataplane_(dataplane),
         folder_(*dataplane.shared_folder()),
         has_file_(settings.has_file),
-        registry_(registry) {
+        registry_(registry),
+        reconnect_(std::move(reconnect)) {
     for (const v1::Declaration& endpoint : settings.document.config.endpoints()) {
       declared_[endpoint.create().name()] = &endpoint;
     }
   }
 
-  absl::StatusOr<std::vector<v1::ConnectEndpointRequest>> Run(
-      const std::function<absl::Status()>& start_declared) {
+  absl::Status Run(const std::function<absl::Status()>& start_declared) {
     std::vector<v1::KeptEndpoint> later;
     // The newest first, so that it gets the name.
     for (const uint64_t id : state::FindEndpoints(folder_)) {
@@ -52,15 +53,20 @@ class Restorer {
     }
     for (const std::string& name : regions_aside_) dataplane_.KeepRegion(name);
     RDMAD_RETURN_IF_ERROR(start_declared());
-    for (v1::KeptEndpoint& kept : later) Restore(kept);
+    for (const v1::KeptEndpoint& kept : later) Restore(kept);
     Report(config::RemoveUnusedRegions(folder_));
     if (count_ > 0) spdlog::info("{} endpoints are back", count_);
-    return std::move(reconnections_);
+    ReconnectAll();
+    return absl::OkStatus();
   }
 
  private:
   state::Path File(uint64_t id, std::string_view ending) const {
     return state::FileOf(folder_, id, ending);
+  }
+
+  void ReconnectAll() {
+    for (const auto& request : std::exchange(reconnections_, {})) reconnect_(request);
   }
 
   static void Report(const absl::Status& status) {
@@ -87,7 +93,7 @@ class Restorer {
     return std::nullopt;
   }
 
-  void Restore(v1::KeptEndpoint& kept) {
+  void Restore(const v1::KeptEndpoint& kept) {
     const uint64_t id = kept.last().id();
     const std::string name = Printable(kept.request().name());
     const auto declared = declared_.find(kept.request().name());
@@ -105,6 +111,17 @@ class Restorer {
     back.Update(unwanted);
     if (back.ok()) back = Adopt(kept, declaration);
     if (back.ok()) return;
+    if (IsNotYet(back) && !CanBeMadeAnew(declaration) &&
+        !registry_.waiting().Find(kept.request().name())) {
+      regions_aside_.insert(kept.last().region().name());
+      Report(state::Replace(File(id, state::kSetAside), std::string(back.message())));
+      return registry_.waiting().Add(
+          kept.request().name(), back,
+          [self = shared_from_this(), kept, declaration] {
+            return self->AdoptLate(kept, declaration);
+          },
+          id);
+    }
     // Any other cause may have passed by the next start.
     const bool is_superseded = !unwanted.ok() || registry_.Find(kept.request().name()).ok();
     if (!is_ours || !is_superseded || !has_nothing()) {
@@ -128,7 +145,31 @@ class Restorer {
                : absl::FailedPreconditionError("the configuration has other settings for it now");
   }
 
-  absl::Status Adopt(v1::KeptEndpoint& kept, const v1::Declaration* declaration) {
+  // Then it does not wait for an address that was picked for it, which may never come back.
+  static bool CanBeMadeAnew(const v1::Declaration* declaration) {
+    return declaration != nullptr &&
+           Dataplane::CheckPlacement(*ParseConfig(declaration->create())).ok();
+  }
+
+  absl::Status AdoptLate(const v1::KeptEndpoint& kept, const v1::Declaration* declaration) {
+    const uint64_t id = kept.last().id();
+    // `rdmactl leftovers` may have discarded it.
+    if (!state::Exists(File(id, state::kSettings))) return absl::OkStatus();
+    RDMAD_ASSIGN_OR_RETURN(const EndpointConfig config, ConfigOf(kept, /*numbers=*/false));
+    // In this order, so that an address that comes in between serves the former self.
+    const bool can_be_made_anew = CanBeMadeAnew(declaration);
+    if (absl::Status placed = Dataplane::CheckPlacement(config); !placed.ok()) {
+      if (!can_be_made_anew) return placed;
+      SetAside(id, Printable(kept.request().name()), placed);
+      return absl::OkStatus();
+    }
+    absl::Status back = Adopt(kept, declaration);
+    if (!back.ok()) Report(state::Replace(File(id, state::kSetAside), std::string(back.message())));
+    ReconnectAll();
+    return back;
+  }
+
+  absl::Status Adopt(v1::KeptEndpoint kept, const v1::Declaration* declaration) {
     const Adoption adoption = AdoptionOf(kept);
     const bool connects = !adoption.is_stopped &&
                           kept.origin() != v1::KeptEndpoint::DECLARED_WITH_PEER &&
@@ -172,6 +213,7 @@ class Restorer {
   const state::Path folder_;
   const bool has_file_;
   EndpointRegistry& registry_;
+  const Reconnect reconnect_;
   std::map<std::string, const v1::Declaration*> declared_;
   std::set<std::string> regions_aside_;
   size_t count_ = 0;
@@ -180,10 +222,12 @@ class Restorer {
 
 }  // namespace
 
-absl::StatusOr<std::vector<v1::ConnectEndpointRequest>> RestoreEndpoints(
-    Dataplane& dataplane, const DaemonSettings& settings, EndpointRegistry& registry,
-    const std::function<absl::Status()>& start_declared) {
-  return Restorer(dataplane, settings, registry).Run(start_declared);
+absl::Status RestoreEndpoints(Dataplane& dataplane, const DaemonSettings& settings,
+                              EndpointRegistry& registry,
+                              const std::function<absl::Status()>& start_declared,
+                              Reconnect reconnect) {
+  return std::make_shared<Restorer>(dataplane, settings, registry, std::move(reconnect))
+      ->Run(start_declared);
 }
 
 void WarnOfOtherFolders(const state::Path& shm_dir, const state::Path& own) {

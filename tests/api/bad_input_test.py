@@ -21,7 +21,7 @@ def unchanged(daemon):
     ({"name": "x" * 64}, INVALID, "1 to 63"),
     ({"name": "../x"}, INVALID, '"../x"'),
     ({"name": "a\n\x1b[2J"}, INVALID, r'"a\n\x1b[2J"'),
-    ({"address": "camera"}, INVALID, 'address: "camera" is not an IP address'),
+    ({"address": "a camera"}, INVALID, 'address: "a camera" is not an IP address'),
     ({"address": "0.0.0.0"}, INVALID, "all zeros"),
     ({"address": "239.1.1.1"}, INVALID, "multicast"),
     ({"address": "203.0.113.9"}, INVALID, "not an address of this host"),

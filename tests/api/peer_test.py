@@ -79,7 +79,7 @@ def test_a_bad_peer_changes_nothing(daemon, other):
             (nobody, "b", Code.UNAVAILABLE, f"the peer at {nobody}"),
             (other.target, "ghost", Code.NOT_FOUND, f"the peer at {other.target}"),
             (daemon.target, "a", Code.INVALID_ARGUMENT, "this very endpoint"),
-            ("127.0.0.1", "b", Code.INVALID_ARGUMENT, "HOST:PORT"),
+            ("127.0.0.1:", "b", Code.INVALID_ARGUMENT, "HOST:PORT"),
             (other.target, "", Code.NOT_FOUND, 'no endpoint "a"'),
             (other.target, "b/c", Code.INVALID_ARGUMENT, "peer.name"),
         ]:

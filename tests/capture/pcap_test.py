@@ -183,7 +183,7 @@ def test_a_bad_file_or_target_gets_a_clear_error(daemon, tmp_path):
             (good + good[24:-1], "only the whole frames were sent.*broken after 1 packets", 1),
             (good + b"\xff" * 100, "broken after 1 packets", 1),
             (written(bytes(ETHERNET / datagram(bytes(99)))[:-1], linktype=1), "cut short", 0),
-            (written(*(ETHERNET / f for f in fragment(datagram(bytes(2000))))), "2 .* fragm", 0),
+            (written(ETHERNET / fragment(datagram(bytes(2000)))[1]), "1 .* lack an IP fragm", 0),
             (written(bytes(50), linktype=105), "link type 802.11", 0)]:
         path.write_bytes(content)
         result = replay(path, target, "--flat-out")
@@ -191,7 +191,7 @@ def test_a_bad_file_or_target_gets_a_clear_error(daemon, tmp_path):
         assert json.loads(result.stdout or "{}").get("frameCount", 0) == sent
 
     path.write_bytes(good)
-    for arguments, words in [(["0.0.0.0:7000"], "nothing can be sent"), (["host:7"], "not IP:PORT"),
+    for arguments, words in [(["0.0.0.0:7000"], "nothing can be sent"), (["a b:7"], "not IP:PORT"),
                              (["203.0.113.1:7"], "check the route"),
                              (["127.0.0.1"], "without a port"),
                              ([target, "--from=203.0.113.1"], "cannot send from"),
@@ -200,7 +200,7 @@ def test_a_bad_file_or_target_gets_a_clear_error(daemon, tmp_path):
                              ([target, "--loss=1%"], "for an RDMA endpoint")]:
         assert words in replay(path, *arguments).stderr
     assert "no recording; read it with capinfos" in run(RDMACTL, "inspect", str(path)).stderr
-    run("gzip", "--keep", str(path), check=True)
-    assert "unpack it first" in replay(f"{path}.gz", target).stderr
+    run("xz", "--keep", str(path), check=True)
+    assert "unpack it first" in replay(f"{path}.xz", target).stderr
     assert "TARGET is required" in run(RDMACTL, "replay", str(path)).stderr
     assert daemon.client.stop_endpoint("udp").stats.frame_count == 2

@@ -64,7 +64,7 @@ def test_a_flag_overrides_its_key(file):
     ("[disk]", "['a b']", ":5: endpoints[0].readers"),
     ("slot_bytes: 8 KiB", "region: {path: /a}", ":4: endpoints[0].region: path is the daemon's"),
     ("peer: {", "peer: {in_background: no, ", ":10: endpoints[1].peer: in_background is always"),
-    ("TARGET", "nowhere", ":10: endpoints[1].peer"),
+    ("TARGET", "no where", ":10: endpoints[1].peer"),
     ("peer: {", "remote: {qpn: 0x1000000, psn: 0, gid: 127.0.0.2} #", ":10: endpoints[1].remote"),
     ("endpoints:", "workers: {cpus: [0, 0]}\nendpoints:", ":1: workers.cpus: "),
     ("endpoints:", "limits: {endpoint_count: 1}\nendpoints:", ":8: endpoints[1]"),
@@ -79,11 +79,12 @@ def test_check_gives_file_line_and_key(isolation, file, old, new, words):
 
 
 def test_check_touches_nothing_and_a_failed_start_leaves_nothing(isolation, file, short_dir):
-    file.write_text(PAIR.replace("TARGET", "127.0.0.1:14791").replace("127.0.0.3", "192.0.2.99"))
+    file.write_text(PAIR.replace("TARGET", "127.0.0.1:14791").replace(
+        "127.0.0.3", "127.0.0.3\n    slot_bytes: 1GiB\n    slot_count: 1000000"))
     command = [RDMAD, f"--config={file}", f"--shm-dir={short_dir}", f"--listen=unix:{file}.api"]
     assert run(*command, "--check").stdout == "the settings are valid; listeners: 1, endpoints: 2\n"
     result = run(*command)
-    assert result.returncode == 1 and f"{file}:8: endpoints[1].address: " in result.stderr
+    assert result.returncode == 1 and f"{file}:7: endpoints[1]: " in result.stderr
     assert list(short_dir.iterdir()) == [file]
 
 

@@ -39,7 +39,7 @@ def test_only_what_has_changed_is_touched(file):
         assert daemon.ctl_json("reload") == {
             "created": ["new"], "replaced": ["grown"], "reconnected": ["moved"],
             "deleted": ["gone"], "certificatesChanged": False, "needsRestart": ["limits"],
-            "readersChanged": []}
+            "readersChanged": [], "waiting": []}
         after = identities(daemon)
         assert {name for name in after if after[name] == before.get(name)} == {
             "same", "spelt", "by_hand"}

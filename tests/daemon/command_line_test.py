@@ -55,7 +55,7 @@ def test_a_killed_demo_takes_its_processes_along():
     (["frobnicate"], 2, "frobnicate"),
     (["get"], 2, "NAME is required"),
     (["get", "a\x1b[2J"], 2, r"a\x1b[2J"),
-    (["send", "cam", "--size=4K"], 2, '--size: "4K" is not a size'),
+    (["send", "cam", "--size=4K"], 2, '--size: "4K" could be 4KiB'),
     (["send", "cam", "--channel=256"], 2, "from 0 to 255"),
     (["send", "cam", "--count=1", "--count=2"], 2, "--count"),
     (["connect", "cam", "--qpn=0x100000042"], 2, "--qpn"),
@@ -66,7 +66,7 @@ def test_a_killed_demo_takes_its_processes_along():
     (["create", "cam", "--slot-count=0"], 2, "--slot-count"),
     (["create", "cam", "--address=\udcff"], 2, "ASCII"),
     (["watch", "--count=1"], 2, "name the endpoint"),
-    (["--server=nowhere", "list"], 2, "HOST:PORT"),
+    (["--server=no/where", "list"], 2, "HOST:PORT"),
     (["demo", "--rdmad=/no/such/rdmad"], 1, "cannot run"),
 ])
 def test_bad_arguments(arguments, status, words):
@@ -83,3 +83,13 @@ def test_no_daemon(command):
         result = run(RDMACTL, f"--server={target}", *command)
     assert result.returncode == 1
     assert f"no answer from rdmad at {target}" in result.stderr
+
+
+def test_selftest_needs_no_daemon_and_no_device():
+    result = run(RDMACTL, "selftest", "--engine=soft")
+    assert result.returncode == 0, result.stdout
+    results = {line.split()[0]: line.split()[1] for line in result.stdout.splitlines() if line}
+    assert [name for name in results if results[name] == "passed"] == [
+        "send", "write", "read", "uc", "reset", "capture", "rate"]
+    assert results["timestamps"] == "unsupported"
+    assert 'no RDMA device "nope0"' in run(RDMACTL, "selftest", "--device=nope0").stderr

@@ -97,9 +97,9 @@ def test_a_variable_names_the_daemon_unless_the_caller_does(daemon, monkeypatch)
     assert run(RDMACTL, "get", "cam").returncode == 0
     with rdmad.Client() as client:
         assert client.get_endpoint("cam").name == "cam"
-    monkeypatch.setenv("RDMAD_SERVER", "nonsense")
+    monkeypatch.setenv("RDMAD_SERVER", "non/sense")
     assert daemon.ctl("get", "cam").returncode == 0
-    assert '"nonsense"' in run(RDMACTL, "list").stderr
+    assert '"non/sense"' in run(RDMACTL, "list").stderr
 
 
 def test_push_keeps_to_its_own_sides_limit_if_the_peer_names_none(isolation):

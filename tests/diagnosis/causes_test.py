@@ -47,7 +47,8 @@ def test_a_reader_that_holds_all_slots_and_the_rnr_storm_of_its_sender(daemon):
     daemon.client.delete_reader("in", "disk", force=True)
     for send in sends:
         send.result()
-    assert daemon.client.diagnose("in").cause == ""
+    # All that is left is the loss of what the reader had pending.
+    assert daemon.client.diagnose("in").cause == "unread"
 
 
 def test_a_peer_that_does_not_acknowledge(daemon):

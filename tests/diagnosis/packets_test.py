@@ -32,6 +32,36 @@ def test_a_sender_on_a_stale_psn(daemon):
         assert pending.exception()
 
 
+def test_back_pressure_is_no_stale_psn(daemon):
+    daemon.pair(slot_count=4, readers=["disk"])
+    sends = [daemon.start_send("out", payload=b"x") for _ in range(20)]
+    eventually(lambda: daemon.get("in").stats.drops["out_of_sequence"])
+    diagnosis = daemon.await_cause("in", "blocked_reader")
+    assert not {"stale_psn", "packet_loss"} & {finding.check for finding in diagnosis.findings}
+    for send in sends:
+        send.cancel()
+
+
+def test_a_congestion_notification_is_no_other_transport(daemon):
+    near = miswire(daemon)
+    with socket.socket(type=socket.SOCK_DGRAM) as sender:
+        sender.bind((FAR, 0))
+        sender.sendto(struct.pack("!BBHII", 0x81, 0, 0xFFFF, near.qpn, 0) + bytes(20),
+                      (NEAR, near.udp_port))
+    daemon.await_cause("in", "drops", "congestion_notification")
+
+
+def test_frames_that_are_dropped_or_damaged_while_others_come(daemon):
+    daemon.create("in", transport="UC", slot_count=4, readers=["disk"])
+    daemon.ctl("send", "in", f"--from={FAR}", "--count=20")
+    daemon.client.delete_reader("in", "disk", force=True)
+    daemon.await_finding("in", "drops", "no_receive_posted, and their data is lost")
+    daemon.create("cam", profile="holoscan", region={"page_count": 4},
+                  options={"frame_bytes": 100_000})
+    daemon.ctl("send", "cam", f"--from={FAR}", "--count=10", "--loss=20%")
+    daemon.await_finding("cam", "damaged", "frames are DAMAGED")
+
+
 def test_packets_for_a_qpn_that_nobody_owns(daemon):
     near = miswire(daemon, told_out={"qpn": 77}, options={"qpn": 66})
     pending = daemon.start_send("out")

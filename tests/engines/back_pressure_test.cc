@@ -39,7 +39,9 @@ class BareReceiver final : private CompletionSink {
     const Address own{.qpn = queue_pair_->qpn(), .gid = port.gid, .udp_port = port.udp_port};
     RDMAD_RETURN_IF_ERROR(sender->Connect(own));
     RDMAD_RETURN_IF_ERROR(queue_pair_->ToInit());
-    RDMAD_RETURN_IF_ERROR(queue_pair_->ToReadyToReceive(sender.address(), port.mtu_bytes));
+    // A device may time out.
+    EXPECT_TRUE(Eventually(
+        [&] { return queue_pair_->ToReadyToReceive(sender.address(), port.mtu_bytes).ok(); }));
     return queue_pair_->ToReadyToSend(own.psn);
   }
 

@@ -100,7 +100,9 @@ TEST_P(Lifecycle, ResetKeepsTheQpnAndTheFrames) {
     ASSERT_OK(receiver->Reset());
     ASSERT_OK(sender->Reset());
     EXPECT_EQ(receiver->stats().frame_count, all.size());
-    EXPECT_EQ(receiver.address().qpn, first.qpn);
+    const bool can_keep = VendorUnderTest() != "broadcom" && VendorUnderTest() != "intel";
+    EXPECT_EQ(receiver.address().qpn == first.qpn, can_keep);
+    EXPECT_EQ(receiver->status().former_qpn.has_value(), !can_keep);
     EXPECT_FALSE(receiver->status().remote);
   }
   EXPECT_EQ(receiver.AwaitFrames(all.size()), all);

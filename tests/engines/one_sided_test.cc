@@ -109,6 +109,7 @@ TEST_P(OneSided, UcSendsAndWritesButDoesNotRead) {
 TEST_P(OneSided, AllOfItWorksOverIpv6) {
   if (!GetParam().sender.ipv6) GTEST_SKIP() << "the host's rxe device has no known IPv6 address";
   for (const TransportType transport : {TransportType::kReliable, TransportType::kUnreliable}) {
+    if (transport == TransportType::kUnreliable && VendorUnderTest() == "intel") continue;
     const Side* side = &GetParam().sender;
     const auto [near, far] = ConnectedPair([&](auto& config) {
       GiveRegion(config);

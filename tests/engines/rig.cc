@@ -46,6 +46,11 @@ std::ostream& operator<<(std::ostream& out, const Sides& sides) {
   return out << name(sides.sender) << "To" << name(sides.receiver);
 }
 
+std::string_view VendorUnderTest() {
+  const char* const name = std::getenv("RDMAD_TEST_VENDOR");
+  return name != nullptr ? name : "";
+}
+
 bool LinkIsLossy() { return std::getenv("RDMAD_TEST_LOSSY") != nullptr; }
 
 std::ostream& operator<<(std::ostream& out, const Content& content) {

@@ -30,6 +30,8 @@ struct Sides {
 std::vector<Sides> SidesUnderTest();
 std::ostream& operator<<(std::ostream& out, const Sides& sides);
 bool LinkIsLossy();
+// Whose NIC tests/vendors makes rxe behave as, or empty.
+std::string_view VendorUnderTest();
 
 #define INSTANTIATE_FOR_ENGINES(suite)                                            \
   INSTANTIATE_TEST_SUITE_P(Engines, suite, ::testing::ValuesIn(SidesUnderTest()), \

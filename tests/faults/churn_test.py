@@ -48,7 +48,8 @@ def test_cycles_leave_the_daemon_as_it_was():
                                   "--quiet")
         rate = 2000 if ENGINE == "soft" else 20
         sender = daemon.start_pattern("steady", 3600 * rate, 1024, f"--rate={rate}")
-        eventually(lambda: daemon.get("steady").stats.frame_count > 0)
+        # By then the reader has all its descriptors.
+        eventually(lambda: daemon.get("steady").readers[0].delivered_count > 0)
         before, threads = daemon.footprint(), len(daemon.threads())
         # The first cycles fill the allocator's arenas and gRPC's pools.
         churn(daemon, max(CYCLES // 4, CLIENTS))

@@ -23,7 +23,7 @@ void Inspect(const Datagram& datagram, std::span<const std::byte> input) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::byte* data, size_t size) {
   namespace udp = rdmad::udp;
-  for (const auto parse : {udp::ParseEthernet, udp::ParseFromEtherType, udp::ParseIp}) {
+  for (const auto parse : {udp::ParseEthernet, udp::ParseIp}) {
     udp::Inspect(parse({data, size}), {data, size});
   }
   return 0;

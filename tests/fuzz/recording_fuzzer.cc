@@ -1,8 +1,10 @@
-// The input is the length of an index in two bytes, the index, and the data file.
+// The input is the length of an index in two bytes, the index, and the data file. With no index,
+// that is read as a packet capture too.
 #include <unistd.h>
 
 #include <fstream>
 
+#include "recording/pcap_reader.h"
 #include "recording/reader.h"
 #include "tests/fuzz/require.h"
 
@@ -33,6 +35,14 @@ void ReadAll(const Path& path, bool read_payloads, size_t data_bytes) {
   }
 }
 
+void ReadAsCapture(const Path& path) {
+  const auto reader = PcapReader::Open(path, "");
+  RequirePrintable(reader.status());
+  if (!reader.ok()) return;
+  while (const auto packet = (*reader)->Next()) Require(packet->payload.size() <= UINT16_MAX);
+  RequirePrintable((*reader)->Verdict());
+}
+
 void Try(std::string_view input) {
   if (input.size() < 2) return;
   const size_t index_bytes = static_cast<uint8_t>(input[0]) | static_cast<uint8_t>(input[1]) << 8;
@@ -40,6 +50,7 @@ void Try(std::string_view input) {
   const std::string_view data = input.substr(2 + index.size());
   const Files files;
   std::ofstream(files.data) << data;
+  if (index.empty()) ReadAsCapture(files.data);
   if (!index.empty()) std::ofstream(files.index) << index;
   for (const bool read_payloads : {false, true}) ReadAll(files.data, read_payloads, data.size());
 }

@@ -124,14 +124,14 @@ def test_a_failure_and_a_loss_are_in_the_file_and_in_the_status(daemon, tmp_path
     daemon.connect("out", remote=near.local)
     with pytest.raises(rdmad.Error):
         daemon.client.send("out", bytes(1000))
-    cause = daemon.await_error("cam")
+    cause = daemon.await_error("cam").replace("slot_bytes", "--slot-bytes")
     daemon.client.stop_endpoint("cam")
 
     recorded = daemon.ctl("record", "cam", str(path), "--reader=r")
     assert "0 missing, 3 lost" in recorded.stdout
     for result in (recorded, daemon.ctl("inspect", str(path))):
         assert result.returncode == 3 and "lost 3 frames" in result.stderr
-        assert daemon.get("cam").error in result.stderr or cause in result.stderr
+        assert cause in result.stderr
     with pytest.warns(rdmad.LossWarning):
         assert [frame.lost_before for frame in rdmad.open_recording(path)] == [0, 3]
 

@@ -133,13 +133,13 @@ def test_a_device_may_have_more_gids_than_one_query_returns(daemon, second_devic
     assert daemon.create("cam", "198.51.100.70").options.device == "rxe1"
 
 
-def test_a_link_that_goes_down_fails_only_its_endpoints(daemon, second_device):
+def test_a_link_that_is_down_takes_no_new_endpoint_and_spares_the_others(daemon, second_device):
     set_addresses(daemon, "add", SECOND)
     daemon.pair()
     daemon.create("cam", SECOND)
     daemon.connect("cam", remote={"qpn": 66, "psn": 0, "gid": SECOND})
     sh("ip link set roce1 down")
-    assert 'RDMA device "rxe1" reports "port error"' in daemon.await_error("cam")
+    daemon.await_cause("cam", "interface", "roce1 is down")
     with refused(Code.FAILED_PRECONDITION, '"rxe1"', "soft engine"):
         daemon.create("late", SECOND)
     daemon.send("out")

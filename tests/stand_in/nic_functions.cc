@@ -203,7 +203,7 @@ int ibv_dealloc_pd(ibv_pd* domain) { return Destroy("ibv_dealloc_pd", domain); }
 
 ibv_mr* ibv_reg_mr_iova2(ibv_pd* domain, void* start, size_t length, uint64_t /*iova*/,
                          unsigned access) {
-  EXPECT_EQ(access, IBV_ACCESS_LOCAL_WRITE);
+  EXPECT_EQ(access, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_RELAXED_ORDERING);
   TheNic().registered = {static_cast<std::byte*>(start), length};
   return Make("ibv_reg_mr", ibv_mr{}, {domain});
 }

@@ -133,6 +133,7 @@ QUIET = {'rdmad_received_frames_total{endpoint="e"}': "0x20",
 ALERTS = {
     "RdmadDown": ({'up{job="rdmad"}': "0x20"}, "1x20"),
     "RdmadEndpointFailed": ({'rdmad_endpoint_state{state="ERROR"}': "1x20"}, "0x20"),
+    "RdmadEndpointWaiting": ({'rdmad_endpoint_state{state="WAITING"}': "1x20"}, "0x20"),
     "RdmadLinkDown": ({"rdmad_link_up": "0x20"}, "1x20"),
     "RdmadLinkFlapping": ({"rdmad_link_reconnects_total": "0+1x20"}, "9x20"),
     "RdmadReaderBlocking": ({**QUIET, 'rdmad_reader_blocking{endpoint="e"}': "1x20"}, "0+9x20"),

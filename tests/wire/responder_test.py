@@ -98,7 +98,7 @@ def test_counts_and_ignores_what_is_not_from_its_peer_or_not_whole(connect):
     peer.send(0x81, 0, bytes(16))
     peer.answer(ACK, peer.local.psn)
     peer.await_drops(bad_icrc=2, wrong_source=1, unknown_qpn=1, wrong_partition_key=1, malformed=3,
-                     unsupported_opcode=2, unexpected_response=1)
+                     unsupported_opcode=1, congestion_notification=1, unexpected_response=1)
 
     peer.send(ONLY, 100, b"good", pkey=0x7FFF, fecn=1)
     assert peer.reply() == (ACK, 100)

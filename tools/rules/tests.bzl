@@ -12,23 +12,26 @@ def gtest_suite(name, deps, srcs = None, **kwargs):
         **kwargs
     )
 
-def rxe_run(suite, network = "any", args = []):
+def rxe_run(suite, network = "any", args = [], vendor = None):
     """One test program's part in an rxe_suite.
 
     Args:
       suite: the full label of a test that reads RDMAD_TEST_SIDES.
       network: see tools/with-rxe.
       args: for `suite`.
+      vendor: whose NIC rxe is to behave as; see tests/vendors/through.
     """
-    return struct(suite = suite, words = [network, suite[2:].replace(":", "/")] + args)
+    layer = ["tests/vendors/through", vendor] if vendor else []
+    return struct(suite = suite, words = [network] + layer + [suite[2:].replace(":", "/")] + args)
 
-def rxe_suite(name, runs, one_cpu = False, tags = []):
+def rxe_suite(name, runs, one_cpu = False, newer_kernel = False, tags = []):
     """Runs test programs on Soft-RoCE in turn, booting one guest for them all if they need it.
 
     Args:
       name: has "rxe" in it.
       runs: from rxe_run.
       one_cpu: whether a guest with one CPU will do. Two guests with two each hold each other up.
+      newer_kernel: whether the guest has Linux 6.12. Only `tools/test --long` runs such a suite.
       tags: added to "rxe". "unsanitized" leaves it out of `tools/test --asan`.
     """
     native.sh_test(
@@ -38,8 +41,11 @@ def rxe_suite(name, runs, one_cpu = False, tags = []):
         srcs = ["//tools:with-rxe"],
         args = [word for run in runs for word in ["--then"] + run.words][1:],
         data = {run.suite: None for run in runs}.keys() + ["//tools:rig"],
-        env = {"RDMAD_TEST_ONE_CPU": "1"} if one_cpu else {},
-        tags = ["rxe"] + tags,
+        env = dict(
+            {"RDMAD_TEST_ONE_CPU": "1"} if one_cpu else {},
+            **({"RDMAD_TEST_NEWER_KERNEL": "1"} if newer_kernel else {})
+        ),
+        tags = ["rxe"] + (["long", "unsanitized"] if newer_kernel else []) + tags,
     )
 
 def pytest_suite(name, isolated = False, data = [], tags = [], args = None):

@@ -21,6 +21,7 @@ Command PushCommand();
 Command CatCommand();
 Command PingpongCommand();
 Command DoctorCommand();
+Command SelftestCommand();
 Command SniffCommand();
 Command TopCommand();
 Command DemoCommand();

@@ -50,7 +50,7 @@ absl::Status RunCreate(const Session& session, const v1::CreateEndpointRequest& 
   if (request.ByteSizeLong() > name_alone.ByteSizeLong()) {
     return UsageError("--file takes the place of the other flags; put them in it");
   }
-  return CreateFromFile(session, *file, request.name());
+  return AboutKeys(CreateFromFile(session, *file, request.name()));
 }
 
 }  // namespace
@@ -64,7 +64,8 @@ Command CreateCommand() {
                "In place of the flags: endpoints as rdmad --config has them; NAME picks one",
                [=](auto& path) { *file = path; }),
       TextFlag("--address", "IP",
-               "The local address (default: the one on the route to its first peer)",
+               "The local address, or its interface's name (default: the one on the route to its "
+               "first peer)",
                [=](auto& address) { request->set_address(address); }),
       TextFlag("--route-to", "IP", "In its place: take the one on the route to this peer now",
                [=](auto& address) { request->set_route_to(address); }),
@@ -74,9 +75,10 @@ Command CreateCommand() {
                  [=](auto engine) { request->set_engine(engine); }),
       EnumFlag<v1::Endpoint::Transport>("--transport", "Default: rc",
                                         [=](auto transport) { request->set_transport(transport); }),
-      Repeatable(TextFlag("--destination", "[SOURCE@]IP[+N]:PORT",
-                          "With --transport=udp: an address or group to capture; may be repeated",
-                          [=](auto& destination) { request->add_destinations(destination); })),
+      Repeatable(TextFlag(
+          "--destination", "[SOURCE@]IP[+N]:PORT",
+          "With --transport=udp: an address or group, or ports like 7002-7005; may be repeated",
+          [=](auto& destination) { request->add_destinations(destination); })),
       TextFlag("--profile", "surf|holoscan", "A preset of the other flags, which override it",
                [=](auto& name) { request->set_profile(name); }),
       BytesFlag("--slot-bytes", "The largest frame (default: 4KiB, or for UDP what the MTU allows)",

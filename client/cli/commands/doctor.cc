@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/output/format.h"
+#include "client/cli/support/field_flags.h"
 #include "client/cli/support/flags.h"
 #include "diagnosis/host.h"
 #include "rpc/channel.h"
@@ -29,7 +30,7 @@ std::string FormatDiagnosis(const v1::Diagnosis& diagnosis) {
     const std::string severity = v1::Finding::Severity_Name(finding.severity());
     rows.push_back(
         {finding.severity() >= v1::Finding::WARNING ? severity : absl::AsciiStrToLower(severity),
-         finding.check(), finding.text()});
+         finding.check(), WithFlagNames(finding.text())});
     if (finding.shell().empty()) continue;
     rows.insert(rows.end(), {{"", "  in a shell", finding.shell()},
                              {"", "  for systemd", finding.systemd()},
@@ -39,7 +40,7 @@ std::string FormatDiagnosis(const v1::Diagnosis& diagnosis) {
   if (!counts.empty()) rows.push_back({"", "nic_counters", counts});
   const char* const lead = HasProblem(diagnosis) ? "likely cause: " : "worth a look: ";
   return FormatTable(rows) + "\n" + (diagnosis.cause().empty() ? "" : lead) +
-         Printable(diagnosis.summary()) + "\n";
+         Printable(WithFlagNames(diagnosis.summary())) + "\n";
 }
 
 absl::StatusOr<v1::Diagnosis> Examine(const Client& client, const DoctorFlags& flags) {

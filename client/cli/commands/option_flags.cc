@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "base/text.h"
+#include "client/cli/support/field_flags.h"
 #include "client/cli/support/flags.h"
 #include "config/field_text.h"
 #include "proto/options_source.h"
@@ -15,23 +16,20 @@ namespace {
 
 using google::protobuf::FieldDescriptor;
 
-// Where a flag departs from what its field would make it.
-struct Departure {
-  std::string name;
-  std::optional<Range> range;
-};
-
-Departure DepartureOf(const FieldDescriptor& field) {
-  static const std::map<int, Departure> departures = {
-      {v1::Options::kMtuBytesFieldNumber, {.name = "--mtu"}},
-      {v1::Options::kCounterOffsetBytesFieldNumber, {"--counter-offset", Range()}},
-      {v1::Options::kSegmentationOffloadFieldNumber, {.name = "--no-offload"}},
-      {v1::Options::kPortFieldNumber, {.range = Range{1, UINT8_MAX}}},
-      {v1::Options::kCounterBytesFieldNumber, {.range = Range{1, 8}}},
-      {v1::Options::kTrafficClassFieldNumber, {.range = Range()}},
-  };
-  const auto found = departures.find(field.number());
-  return found != departures.end() ? found->second : Departure();
+// Where a flag's range departs from what its field would make it.
+std::optional<Range> RangeOf(const FieldDescriptor& field) {
+  switch (field.number()) {
+    case v1::Options::kCounterOffsetBytesFieldNumber:
+    case v1::Options::kTrafficClassFieldNumber:
+    case v1::Options::kServiceLevelFieldNumber:
+      return Range();
+    case v1::Options::kPortFieldNumber:
+      return Range{1, UINT8_MAX};
+    case v1::Options::kCounterBytesFieldNumber:
+      return Range{1, 8};
+    default:
+      return std::nullopt;
+  }
 }
 
 // The first sentence of each field's comment, by the field's index. Generated code has no comments.
@@ -53,12 +51,8 @@ std::map<int, std::string> ReadHelp() {
 Flag FlagOf(const FieldDescriptor& field, std::string help, v1::Options* options) {
   const google::protobuf::Reflection* const values = v1::Options::GetReflection();
   const std::string own(field.name());
-  const Departure departure = DepartureOf(field);
-  // An optional bool is one that is on by default.
-  const bool turns_off = field.type() == field.TYPE_BOOL && field.has_presence();
-  std::string name = !departure.name.empty()
-                         ? departure.name
-                         : (turns_off ? "--no-" : "--") + absl::StrReplaceAll(own, {{"_", "-"}});
+  const bool turns_off = TurnsOff(field);
+  std::string name = FlagOfOption(field);
   const auto from_text = [=, &field](const std::string& text) {
     return config::SetScalar(*options, field, text);
   };
@@ -80,7 +74,7 @@ Flag FlagOf(const FieldDescriptor& field, std::string help, v1::Options* options
   // Without presence, 0 would quietly stand for the default.
   const Range usual{field.has_presence() ? 0U : 1U, is_wide ? UINT64_MAX : UINT32_MAX};
   return (own.ends_with("_bytes") ? BytesFlag : NumberFlag)(
-      std::move(name), std::move(help), departure.range.value_or(usual), [=, &field](uint64_t n) {
+      std::move(name), std::move(help), RangeOf(field).value_or(usual), [=, &field](uint64_t n) {
         is_wide ? values->SetUInt64(options, &field, n) : values->SetUInt32(options, &field, n);
       });
 }

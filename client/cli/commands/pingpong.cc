@@ -14,6 +14,7 @@
 #include "client/cli/output/format.h"
 #include "client/cli/output/json.h"
 #include "client/cli/support/flags.h"
+#include "net/names.h"
 
 namespace rdmad::cli {
 namespace {
@@ -190,8 +191,10 @@ Flag ConnectedTransportFlag(v1::CreateEndpointRequest& create) {
 }
 
 Flag SocketFlag(std::string name, std::string help, std::optional<SocketAddress>& address) {
-  return {std::move(name), "IP:PORT", std::move(help), [&address](const std::string& text) {
-            const absl::StatusOr<SocketAddress> parsed = SocketAddress::Parse(text);
+  const bool listens = name == "--listen";
+  return {std::move(name), "IP:PORT", std::move(help),
+          [&address, listens](const std::string& text) {
+            const absl::StatusOr<SocketAddress> parsed = ResolveSocket(text, listens);
             if (parsed.ok()) address = *parsed;
             return parsed.status();
           }};

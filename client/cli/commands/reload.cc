@@ -20,6 +20,7 @@ absl::Status RunReload(const Session& session, bool force) {
   add("reconnected", done.reconnected());
   add("other readers", done.readers_changed());
   add("deleted", done.deleted());
+  add("waiting", done.waiting());
   if (done.certificates_changed()) rows.push_back({"certificates", "new"});
   add("not applied until a restart", done.needs_restart());
   std::cout << (session.json   ? FormatJson(done)
@@ -36,7 +37,7 @@ Command ReloadCommand() {
           "Make the daemon read its configuration and certificates again",
           {Switch("--force", "Discard the pending frames of endpoints that are changed or gone",
                   [=] { *force = true; })},
-          [=](const Session& session) { return RunReload(session, *force); }};
+          [=](const Session& session) { return AboutKeys(RunReload(session, *force)); }};
 }
 
 }  // namespace rdmad::cli

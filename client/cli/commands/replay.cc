@@ -12,6 +12,7 @@
 #include "client/cli/output/json.h"
 #include "client/cli/support/flags.h"
 #include "client/cli/support/interrupt.h"
+#include "net/names.h"
 
 namespace rdmad::cli {
 namespace {
@@ -56,9 +57,9 @@ absl::StatusOr<DatagramSender> OpenSender(const ReplayFlags& flags) {
         "them out");
   }
   DatagramSender::Route route{.hop_limit = flags.hop_limit};
-  RDMAD_ASSIGN_OR_RETURN(route.to, SocketAddress::Parse(flags.target));
+  RDMAD_ASSIGN_OR_RETURN(route.to, ResolveSocket(flags.target, /*is_own=*/false));
   if (peer.from) {
-    const absl::StatusOr<Gid> from = Gid::Parse(*peer.from);
+    const absl::StatusOr<Host> from = ResolveOwn(*peer.from);
     if (!from.ok()) return WithContext("--from", from.status());
     route.from = *from;
   }
@@ -114,7 +115,7 @@ Command ReplayCommand() {
                          [=](auto& text) { flags->target = text; });
   target.required = true;
   std::vector<Flag> declared = {
-      FileArgument("A recording, a plain Rogue file, or a pcap or pcapng file",
+      FileArgument("A recording, a plain Rogue file, or a pcap or pcapng file, perhaps gzipped",
                    [=](auto& path) { playback->path = path; }),
       target,
       NumberFlag("--rate", "Frames per second (default: as they were recorded)", {.least = 1},

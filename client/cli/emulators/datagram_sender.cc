@@ -1,12 +1,10 @@
 #include "client/cli/emulators/datagram_sender.h"
 
-#include <net/if.h>
-
 #include <array>
 
-#include "base/interfaces.h"
 #include "base/sockets.h"
 #include "base/status.h"
+#include "net/interfaces.h"
 
 namespace rdmad {
 namespace {
@@ -18,14 +16,15 @@ constexpr std::chrono::milliseconds kLongestWait{100};
 
 absl::Status Interrupted() { return absl::CancelledError("interrupted"); }
 
-absl::Status SendFrom(const UniqueFd& fd, const Gid& from, SocketAddress& to) {
-  RDMAD_ASSIGN_OR_RETURN(const std::optional<NetworkInterface> link, FindInterface(from));
+absl::Status SendFrom(const UniqueFd& fd, const Host& own, SocketAddress& to) {
+  const Gid& from = *own.address;
+  RDMAD_ASSIGN_OR_RETURN(const std::optional<NetworkInterface> link, FindInterface(from, own.zone));
   if (!link || from.IsIpv4() != to.is_ipv4()) {
     return absl::InvalidArgumentError(
         "cannot send from " + from.ToIpString() +
         "; give an address that `ip address` lists, of the destination's IP version");
   }
-  const uint32_t interface = if_nametoindex(link->name.c_str());
+  const uint32_t interface = link->index;
   const SocketAddress local(from, 0, interface);
   if (bind(fd.get(), &local.generic, local.size()) != 0) {
     const int error = errno;
@@ -52,6 +51,7 @@ absl::StatusOr<DatagramSender> DatagramSender::Open(const Route& route) {
                                       "; give the receiver's own address and port, or a group");
   }
   RDMAD_ASSIGN_OR_RETURN(UniqueFd fd, OpenUdpSocket(to));
+  RDMAD_RETURN_IF_ERROR(SetSocketOption(fd, SOL_SOCKET, SO_BROADCAST, 1));
   if (route.from) RDMAD_RETURN_IF_ERROR(SendFrom(fd, *route.from, to));
   if (route.hop_limit) RDMAD_RETURN_IF_ERROR(SetHopLimit(fd, to.is_ipv4(), *route.hop_limit));
   return DatagramSender(std::move(fd), to);
@@ -98,7 +98,7 @@ absl::Status DatagramSender::SendAll(std::span<iovec> payloads,
     const int count = sendmmsg(fd_.get(), &headers[sent], payloads.size() - sent, 0);
     if (const int error = errno; count < 0 && error != EAGAIN && error != EINTR) {
       return SystemError(error, "cannot send to " + to_.ToString(),
-                         "check the route there, and for a group give --from");
+                         "check the route there, and for a group or 255.255.255.255 give --from");
     }
     if (count < 0) {
       if (should_stop()) return Interrupted();

@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 
+#include "base/host.h"
 #include "base/socket_address.h"
 #include "base/unique_fd.h"
 #include "client/cli/emulators/frame_sender.h"
@@ -15,7 +16,7 @@ class DatagramSender {
   struct Route {
     SocketAddress to;
     // For a group this chooses the interface too.
-    std::optional<Gid> from;
+    std::optional<Host> from;
     // By default the system's, which keeps multicast on the link.
     std::optional<uint8_t> hop_limit;
   };

@@ -15,6 +15,8 @@ namespace {
 constexpr uint32_t kDefaultFrameBytes = 4096;
 constexpr uint32_t kLargestSurfFrameBytes = 4096;
 constexpr uint32_t kHoloscanPacketBytes = 1408;
+// In the immediate, the PSN fills what is above the page.
+constexpr int kHoloscanPsnShift = 12;
 // Nothing slows a UC sender, and a stock socket buffer rides out only a few milliseconds of this.
 constexpr double kDefaultUnreliablePacketRate = 20'000;
 
@@ -135,8 +137,7 @@ class HoloscanSource final : public FrameSource {
       WriteRecord(frame_number, psn);
       next_ = record_;
       offset = record_offset_;
-      // The page is in the low bits, and the PSN fills the rest.
-      planned.immediate = page_bits_.Insert(page, psn.value() * page_bits_.value_count());
+      planned.immediate = page_bits_.Insert(page, psn.value() << kHoloscanPsnShift);
     }
     ++packets_;
     planned.length = next_.size();

@@ -12,6 +12,7 @@
 #include "client/cli/output/json.h"
 #include "client/cli/support/flags.h"
 #include "client/cli/support/interrupt.h"
+#include "net/names.h"
 #include "rpc/conversions.h"
 
 namespace rdmad::cli {
@@ -41,9 +42,11 @@ absl::StatusOr<EndpointConfig> OwnConfig(const PeerFlags& flags, const v1::Endpo
   config.partition_key = options.partition_key() | 0x8000;
   config.impairments = flags.impairments;
   config.segmentation_offload = flags.offload;
-  const absl::StatusOr<Gid> from = Gid::Parse(flags.from.value_or(target.local().gid()));
+  const bool needs_zone = target.local().gid().starts_with("fe80:") && !target.interface().empty();
+  const absl::StatusOr<Host> from = ResolveOwn(
+      flags.from.value_or(target.local().gid() + (needs_zone ? "%" + target.interface() : "")));
   if (!from.ok()) return WithContext("--from", from.status());
-  config.place.address = *from;
+  config.place = {.address = from->address, .zone = from->zone};
   if (target.engine() == v1::Endpoint::SOFT) {
     // The soft engine answers on any port, so senders need not compete for 4791.
     config.udp_port = 0;
@@ -171,7 +174,8 @@ absl::Status SendAsPeer(const Session& session, const PeerFlags& flags, const v1
 
 void PeerFlags::Declare(std::vector<Flag>& flags) {
   flags.insert(flags.end(),
-               {TextFlag("--from", "IP", "The local address to send from (default: the endpoint's)",
+               {TextFlag("--from", "IP",
+                         "The local address or interface to send from (default: the endpoint's)",
                          [this](auto& address) { from = address; }),
                 EngineFlag("Default: verbs if an RDMA device has the address, else soft",
                            [this](auto named) {

@@ -59,6 +59,10 @@ std::string Format(const v1::ListEndpointsResponse& list) {
   if (list.endpoints().empty()) return "no endpoints\n";
   Rows rows = {{"NAME", "STATE", "ENGINE", "LOCAL", "QPN", "REMOTE", "FRAMES"}};
   for (const v1::Endpoint& endpoint : list.endpoints()) {
+    if (endpoint.state() == v1::Endpoint::WAITING) {
+      rows.push_back({endpoint.name(), "WAITING", "-", "-", "-", "-", "-"});
+      continue;
+    }
     rows.push_back({endpoint.name(), v1::Endpoint::State_Name(endpoint.state()),
                     v1::Endpoint::Engine_Name(endpoint.engine()), endpoint.local().gid(),
                     endpoint.local().has_qpn() ? std::to_string(endpoint.local().qpn()) : "-",
@@ -81,7 +85,8 @@ std::string FormatChange(const v1::Endpoint& endpoint) {
     if (endpoint.state() == v1::Endpoint::INIT) detail = " as " + FormatAddress(endpoint.local());
     if (endpoint.state() == v1::Endpoint::RTR) detail = " with " + FormatAddress(endpoint.remote());
   }
-  if (endpoint.state() == v1::Endpoint::ERROR) detail = ": " + endpoint.error();
+  if (endpoint.state() == v1::Endpoint::ERROR || endpoint.state() == v1::Endpoint::WAITING)
+    detail = ": " + endpoint.error();
   if (endpoint.has_link()) detail += "; link " + FormatLink(endpoint.link());
   return FormatTable({{endpoint.name(), v1::Endpoint::State_Name(endpoint.state()) + detail}});
 }

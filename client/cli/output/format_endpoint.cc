@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "base/text.h"
 #include "client/cli/output/format.h"
+#include "client/cli/support/field_flags.h"
 #include "dataplane/transport.h"
 
 namespace rdmad::cli {
@@ -116,10 +117,13 @@ void AddRegion(const v1::Region& region, const v1::Options& options, Rows& rows)
 
 void AddDestinations(const v1::Endpoint& endpoint, Rows& rows) {
   const auto& frames = endpoint.stats().destination_frame_counts();
+  const auto& joined = endpoint.stats().joined_interfaces();
   for (int i = 0; i < endpoint.destinations_size(); ++i) {
-    rows.push_back({absl::StrFormat("channel %d", i),
-                    absl::StrFormat("%s, %d frames", endpoint.destinations(i),
-                                    i < frames.size() ? frames[i] : 0)});
+    rows.push_back(
+        {absl::StrFormat("channel %d", i),
+         absl::StrFormat("%s%s, %d frames", endpoint.destinations(i),
+                         i < joined.size() && !joined[i].empty() ? ", joined on " + joined[i] : "",
+                         i < frames.size() ? frames[i] : 0)});
   }
   if (const v1::Options& options = endpoint.options(); options.counter_bytes() != 0) {
     rows.push_back(
@@ -224,12 +228,15 @@ std::string Format(const v1::Reader& reader) {
 
 std::string Format(const v1::Endpoint& endpoint) {
   Rows rows = {{"name", endpoint.name()}, {"state", v1::Endpoint::State_Name(endpoint.state())}};
-  if (!endpoint.error().empty()) rows.push_back({"error", endpoint.error()});
+  if (!endpoint.error().empty()) rows.push_back({"error", WithFlagNames(endpoint.error())});
+  // It has not been made.
+  if (endpoint.id() == 0) return FormatTable(rows);
   rows.push_back({"engine", absl::StrFormat("%s: %s", v1::Endpoint::Engine_Name(endpoint.engine()),
                                             endpoint.engine_reason())});
   rows.push_back(
       {"transport", v1::Endpoint::Transport_Name(endpoint.transport()) +
                         (endpoint.profile().empty() ? "" : ", profile " + endpoint.profile())});
+  if (!endpoint.interface().empty()) rows.push_back({"interface", endpoint.interface()});
   rows.push_back({"generation", std::to_string(endpoint.generation())});
   const bool is_udp = endpoint.transport() == v1::Endpoint::UDP;
   if (is_udp) {
@@ -250,7 +257,7 @@ std::string Format(const v1::Endpoint& endpoint) {
   if (const std::string& why = endpoint.link().last_break(); !why.empty()) {
     rows.push_back({"last break", why});
   }
-  for (const std::string& note : endpoint.notes()) rows.push_back({"note", note});
+  for (const std::string& note : endpoint.notes()) rows.push_back({"note", WithFlagNames(note)});
   rows.push_back({"slots", absl::StrFormat("%d of %s", endpoint.slot_count(),
                                            FormatBytes(endpoint.slot_bytes()))});
   const v1::Options& options = endpoint.options();

@@ -8,6 +8,7 @@ namespace {
 
 constexpr const char* kUsageTag = "rdmad/usage";
 constexpr const char* kIncompleteTag = "rdmad/incomplete";
+constexpr const char* kKeysTag = "rdmad/keys";
 
 }  // namespace
 
@@ -22,6 +23,13 @@ absl::Status Incomplete(std::string_view message) {
   error.SetPayload(kIncompleteTag, absl::Cord());
   return error;
 }
+
+absl::Status AboutKeys(absl::Status status) {
+  status.SetPayload(kKeysTag, absl::Cord());
+  return status;
+}
+
+bool IsAboutKeys(const absl::Status& status) { return status.GetPayload(kKeysTag).has_value(); }
 
 bool IsIncomplete(const absl::Status& status) {
   return status.GetPayload(kIncompleteTag).has_value();

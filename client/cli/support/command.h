@@ -41,6 +41,9 @@ struct Command {
 // For flags that cannot go together, whatever the daemon has. rdmactl then exits with 2.
 absl::Status UsageError(std::string_view message);
 bool IsUsageError(const absl::Status& status);
+// For an error about a YAML file, whose keys are the API's fields and are to stay so.
+absl::Status AboutKeys(absl::Status status);
+bool IsAboutKeys(const absl::Status& status);
 // For a command that has done its job, but whose data is not whole. rdmactl then exits with 3.
 absl::Status Incomplete(std::string_view message);
 bool IsIncomplete(const absl::Status& status);

@@ -11,7 +11,7 @@ import numpy as np
 from .channel import Channel
 from .columns import Bytes
 from .errors import NO_ANSWER, FailedPreconditionError, PermissionDeniedError, from_grpc
-from .fields import Enum, enum_of, fields_of, many
+from .fields import Enum, Size, bytes_of, enum_of, fields_of, many
 from .frames import Batch, Frame
 from .holdings import with_kept_views
 from .losses import OnLoss
@@ -34,7 +34,7 @@ _Item = TypeVar("_Item")
 
 
 class Client:
-    """A connection to rdmad at "HOST:PORT" or "unix:PATH". Thread-safe, and outlasts a fork.
+    """A connection to rdmad at "HOST", "HOST:PORT" or "unix:PATH". Thread-safe and fork-safe.
 
     With no `target` it is the variable RDMAD_SERVER, or else DEFAULT_TARGET.
 
@@ -46,6 +46,8 @@ class Client:
                  tls: Tls | None = None) -> None:
         if target is None:
             target = os.environ.get("RDMAD_SERVER") or DEFAULT_TARGET
+        if target and (":" not in target or target.endswith("]")) and not target.isdigit():
+            target += DEFAULT_TARGET[DEFAULT_TARGET.rindex(":"):]
         self.target = target
         self._timeout = timeout
         self._pems = None if tls is None or target.startswith("unix:") else tls.read()
@@ -164,7 +166,7 @@ class Client:
         return found
 
     def create_endpoint(self, name: str, *, address: str = "", engine: Enum = None,
-                        transport: Enum = None, slot_bytes: int = 0, slot_count: int = 0,
+                        transport: Enum = None, slot_bytes: Size = 0, slot_count: int = 0,
                         readers: Iterable[str] = (), profile: str = "",
                         networks: Iterable[str] = (), route_to: str = "",
                         destinations: Iterable[str] = (), allowed_peers: Iterable[str] = (),
@@ -173,10 +175,11 @@ class Client:
         """`engine` is "verbs" or "soft". `readers` hold every frame from the first.
 
         In `options`, an enum may be its name in either case, and a duration a number of seconds.
+        Any size may be text, like "8KiB".
         """
         return self._endpoint_from(self._control.CreateEndpoint, control.CreateEndpointRequest(
             name=name, address=address, engine=enum_of(engine),
-            transport=enum_of(transport), slot_bytes=slot_bytes,
+            transport=enum_of(transport), slot_bytes=bytes_of(slot_bytes),
             slot_count=slot_count, readers=many(readers), networks=many(networks),
             route_to=route_to, destinations=many(destinations), profile=profile,
             region=fields_of(Region, region), allowed_peers=many(allowed_peers),
@@ -194,8 +197,8 @@ class Client:
             raise TypeError("give only one of remote, peer, listen and dial")
         called = {"target": peer, "name": peer_name, "in_background": in_background}
         return self._endpoint_from(self._control.ConnectEndpoint, control.ConnectEndpointRequest(
-            name=name, remote=remote, peer=called if peer else None, listen=listen, dial=dial,
-            replace=replace, generation=generation))
+            name=name, remote=fields_of(Address, remote), peer=called if peer else None,
+            listen=listen, dial=dial, replace=replace, generation=generation))
 
     def get_endpoint(self, name: str, *, generation: int = 0) -> Endpoint:
         return self._endpoint_from(self._control.GetEndpoint, control.GetEndpointRequest(

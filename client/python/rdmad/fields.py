@@ -1,10 +1,39 @@
 """From what is natural to write in Python to what a message's constructor takes."""
 
+import re
 from collections.abc import Iterable, Mapping
+from fractions import Fraction
 from typing import Any
 
 #: A value, or its name in either case.
 Enum = int | str | None
+#: Bytes, or text like "8KiB", "8KB" or "1.5 MiB".
+Size = int | str
+
+_PREFIXES = "KMGT"
+_UNITS = {"": 1, "B": 1,
+          **{f"{prefix}B": 1000**power for power, prefix in enumerate(_PREFIXES, 1)},
+          **{f"{prefix}IB": 1024**power for power, prefix in enumerate(_PREFIXES, 1)}}
+
+
+def bytes_of(size: Size) -> int:
+    """Reads text as rdmactl does."""
+    if not isinstance(size, str):
+        return size
+    if match := re.fullmatch(r"(0X[0-9A-F]+|(?:0|[1-9][0-9]*)(\.[0-9]*)?)\s*([A-Z]*)",
+                             size.strip().upper()):
+        number, decimals, unit = match.groups()
+        if unit and unit in _PREFIXES and unit + "B" in _UNITS:
+            raise ValueError(
+                f"{size!r} could be {number}{unit}iB, in units of {_UNITS[unit + 'IB']} bytes, or "
+                f"{number}{unit}B, in units of {_UNITS[unit + 'B']}; write one of those")
+        # A point without a unit may part the thousands, as in "9.000".
+        if unit in _UNITS and not (decimals and _UNITS[unit] == 1):
+            count = (Fraction(number) if decimals else Fraction(int(number, 0))) * _UNITS[unit]
+            if count.denominator == 1:
+                return int(count)
+    raise ValueError(f"{size!r} is not a size; write a number, alone or with B, KiB, MiB, GiB, "
+                     "TiB, KB, MB, GB or TB, that comes to a whole number of bytes")
 
 
 def enum_of(value: Enum) -> Any:
@@ -32,4 +61,6 @@ def _converted(descriptor: Any, given: Any) -> Any:
             fields[field.name] = enum_of(fields[field.name])
         elif field.name in fields and field.message_type:
             fields[field.name] = _converted(field.message_type, fields[field.name])
+        elif field.name in fields and field.name.endswith("_bytes"):
+            fields[field.name] = bytes_of(fields[field.name])
     return fields

@@ -61,7 +61,9 @@ Refusal Assembler::CheckForm(const Packet& request) const {
   }
   const size_t size = request.payload.size();
   const bool fits = EndsMessage(op) ? size <= state_.mtu_bytes : size == state_.mtu_bytes;
-  return fits ? Refusal::kNone : Refusal::kWrongPacketSize;
+  return fits || (state_.has_own_packet_size && IsLoneUnreliableWrite(request))
+             ? Refusal::kNone
+             : Refusal::kWrongPacketSize;
 }
 
 Refusal Assembler::Resolve(const Packet& request, std::span<std::byte>& bytes) const {

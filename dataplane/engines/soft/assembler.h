@@ -34,7 +34,10 @@ class Assembler {
   Assembler(uint32_t depth, const std::optional<RemoteWindow>& window,
             Ring<Completion>& completions, QueuePairCounters& counters);
 
-  void Start(uint32_t mtu_bytes) { state_ = {.mtu_bytes = mtu_bytes}; }
+  // With `has_own_packet_size`, the MTU does not bound a UC WRITE that is one packet.
+  void Start(uint32_t mtu_bytes, bool has_own_packet_size = false) {
+    state_ = {.mtu_bytes = mtu_bytes, .has_own_packet_size = has_own_packet_size};
+  }
   // Completes every posted receive as flushed.
   void FlushAll();
   void Reset();
@@ -67,6 +70,7 @@ class Assembler {
  private:
   struct State {
     uint32_t mtu_bytes = 0;
+    bool has_own_packet_size = false;
     // Of the message in progress. Its first packet is a full MTU, so 0 means between messages.
     uint32_t placed_bytes = 0;
     bool writing = false;

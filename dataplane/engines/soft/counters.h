@@ -11,6 +11,7 @@ namespace rdmad::soft {
 struct QueuePairCounters {
   DropCounter access_denied;
   DropCounter bad_icrc;
+  DropCounter congestion_notification;
   DropCounter duplicate;
   DropCounter invalid_request;
   DropCounter missing_packet;

@@ -5,11 +5,11 @@
 #include <bit>
 
 #include "absl/strings/str_format.h"
-#include "base/interfaces.h"
 #include "base/status.h"
 #include "dataplane/engines/soft/multiplexer.h"
 #include "dataplane/engines/soft/queue_pair.h"
 #include "dataplane/engines/unpinned_domain.h"
+#include "net/interfaces.h"
 
 namespace rdmad::soft {
 namespace {
@@ -57,8 +57,9 @@ class SoftDevice final : public UnpinnedDevice {
 
 }  // namespace
 
-absl::StatusOr<LocalPort> DescribePort(const Gid& address, uint16_t udp_port) {
-  RDMAD_ASSIGN_OR_RETURN(const NetworkInterface link, OwnInterface("address", address));
+absl::StatusOr<LocalPort> DescribePort(const Gid& address, uint16_t udp_port,
+                                       const std::string& zone) {
+  RDMAD_ASSIGN_OR_RETURN(const NetworkInterface link, OwnInterface("address", address, zone));
   const uint32_t overhead = LinkOverheadBytes(address);
   if (link.mtu_bytes < kMinMtu + overhead) {
     return absl::FailedPreconditionError(
@@ -70,7 +71,8 @@ absl::StatusOr<LocalPort> DescribePort(const Gid& address, uint16_t udp_port) {
                    .udp_port = udp_port,
                    .mtu_bytes = std::min(std::bit_floor(room), kMaxMtu),
                    .max_message_bytes = kLargestMessageBytes,
-                   .interface = link.name};
+                   .interface = link.name,
+                   .zone = address.IsLinkLocal() ? link.name : zone};
 }
 
 absl::StatusOr<std::unique_ptr<Device>> OpenDevice(LocalPort& port, int buffer_bytes) {

@@ -96,7 +96,7 @@ constexpr size_t kIdToUdpPayloadBytes = offsetof(MaskedIpv4, bth) - kIdOffset;
 
 // x^-n for every whole number of 32-bit words.
 constexpr auto kInversePowers = [] {
-  std::array<uint32_t, (kIdToUdpPayloadBytes + kLargestDatagram) / 4> powers{};
+  std::array<uint32_t, (kIdToUdpPayloadBytes + kLargestLoneWriteDatagram) / 4> powers{};
   uint32_t power = kOne;
   for (uint32_t& entry : powers) {
     entry = power;
@@ -119,8 +119,10 @@ bool IcrcMatches(const SocketAddress& from, const SocketAddress& to,
   std::memcpy(&received, datagram.last<kIcrcBytes>().data(), kIcrcBytes);
   const uint32_t mismatch = le32toh(received) ^ Compute(from, to, datagram, likely_ip_id);
   if (mismatch == 0 || !to.is_ipv4()) return mismatch == 0;
-  const size_t words = (kIdToUdpPayloadBytes + datagram.size() - kIcrcBytes) / 4;
-  return Multiply(mismatch, kInversePowers[words]) <= 0xffff;
+  const size_t bytes = kIdToUdpPayloadBytes + datagram.size() - kIcrcBytes;
+  uint32_t id = Multiply(mismatch, kInversePowers[bytes / 4]);
+  for (size_t bit = 0; bit < bytes % 4 * 8; ++bit) id = OverX(id);
+  return id <= 0xffff;
 }
 
 }  // namespace rdmad::soft

@@ -27,26 +27,24 @@ Outbox::Outbox(int fd, const SocketAddress& local) : fd_(fd), local_(local) {
   can_offload_ = setsockopt(fd, IPPROTO_UDP, UDP_SEGMENT, &none, sizeof(none)) == 0;
 }
 
-bool Outbox::CanJoin(size_t bytes, const SocketAddress& to, const Marking& marking) const {
+bool Outbox::CanJoin(size_t bytes, const SocketAddress& to, const Way& way) const {
   if (empty()) return false;
   const Run& run = runs_[end_ - 1];
   return run.takes_more && bytes <= run.segment_bytes && run.segment_count < kMostSegments &&
          run.bytes.iov_len + bytes <= kLongestRunBytes && run.to.IsSameHost(to) &&
-         run.to.port() == to.port() && run.traffic_class == marking.traffic_class &&
-         run.hop_limit == marking.hop_limit;
+         run.to.port() == to.port() && run.way == way;
 }
 
-Outbox::Queued Outbox::Queue(const Packet& packet, const SocketAddress& to, const Marking& marking,
+Outbox::Queued Outbox::Queue(const Packet& packet, const SocketAddress& to, const Way& way,
                              bool offload) {
   const std::span<std::byte> datagram =
       Encode(packet, std::span(arena_).subspan(used_bytes_).first<kLargestDatagram>());
   used_bytes_ += datagram.size();
   offload = offload && can_offload_;
-  const bool joins = offload && CanJoin(datagram.size(), to, marking);
+  const bool joins = offload && CanJoin(datagram.size(), to, way);
   if (!joins) {
     runs_[end_++] = {.to = to,
-                     .traffic_class = marking.traffic_class,
-                     .hop_limit = marking.hop_limit,
+                     .way = way,
                      .segment_bytes = static_cast<uint16_t>(datagram.size()),
                      .bytes = {.iov_base = datagram.data()}};
   }
@@ -59,17 +57,23 @@ Outbox::Queued Outbox::Queue(const Packet& packet, const SocketAddress& to, cons
   return {datagram, joins};
 }
 
-msghdr Outbox::HeaderOf(Run& run) {
+msghdr Outbox::HeaderOf(Run& run) const {
   msghdr header{.msg_name = &run.to,
                 .msg_namelen = run.to.size(),
                 .msg_iov = &run.bytes,
                 .msg_iovlen = 1,
                 .msg_control = run.controls.data()};
   if (run.segment_count > 1) AddControl(header, IPPROTO_UDP, UDP_SEGMENT, run.segment_bytes);
-  if (run.traffic_class != 0 || run.hop_limit != Marking::kDefaultHopLimit) {
+  if (run.way.traffic_class != 0 || run.way.hop_limit != Marking::kDefaultHopLimit) {
     const IpOptions& ip = IpOptions::For(run.to);
-    AddControl<int>(header, ip.level, ip.traffic_class, run.traffic_class);
-    AddControl<int>(header, ip.level, ip.hop_limit, run.hop_limit);
+    AddControl<int>(header, ip.level, ip.traffic_class, run.way.traffic_class);
+    AddControl<int>(header, ip.level, ip.hop_limit, run.way.hop_limit);
+  }
+  if (const uint32_t egress = run.way.egress; egress != 0 && local_.is_ipv4()) {
+    AddControl(header, IPPROTO_IP, IP_PKTINFO,
+               in_pktinfo{static_cast<int>(egress), local_.ipv4.sin_addr});
+  } else if (egress != 0) {
+    AddControl(header, IPPROTO_IPV6, IPV6_PKTINFO, in6_pktinfo{local_.ipv6.sin6_addr, egress});
   }
   return header;
 }

@@ -22,13 +22,22 @@ class Outbox {
     bool joined = false;
   };
 
+  struct Way {
+    bool operator==(const Way&) const = default;
+
+    uint8_t traffic_class = 0;
+    uint8_t hop_limit = Marking::kDefaultHopLimit;
+    // The interface to leave by, or 0 for the routing table's.
+    uint32_t egress = 0;
+  };
+
   Outbox(int fd, const SocketAddress& local);
 
   // Whether there is room for kBurstDatagrams more.
   bool can_queue() const { return end_ < kBatchRuns && used_bytes_ < kBatchBytes; }
   static constexpr size_t kBurstDatagrams = 4;
   // Copies the packet, with its ICRC, into the next batch.
-  Queued Queue(const Packet& packet, const SocketAddress& to, const Marking& marking, bool offload);
+  Queued Queue(const Packet& packet, const SocketAddress& to, const Way& way, bool offload);
   // Sends as much of the batch as the kernel has room for.
   void Send();
   bool empty() const { return begin_ == end_; }
@@ -47,17 +56,17 @@ class Outbox {
 
   struct Run {
     SocketAddress to;
-    uint8_t traffic_class = 0;
-    uint8_t hop_limit = 0;
+    Way way;
     bool takes_more = false;
     uint16_t segment_bytes = 0;
     uint16_t segment_count = 0;
     iovec bytes{};
-    alignas(cmsghdr) std::array<std::byte, 3 * CMSG_SPACE(sizeof(int))> controls{};
+    alignas(cmsghdr) std::array<std::byte, 3 * CMSG_SPACE(sizeof(int)) +
+                                               CMSG_SPACE(sizeof(in6_pktinfo))> controls{};
   };
 
-  bool CanJoin(size_t bytes, const SocketAddress& to, const Marking& marking) const;
-  static msghdr HeaderOf(Run& run);
+  bool CanJoin(size_t bytes, const SocketAddress& to, const Way& way) const;
+  msghdr HeaderOf(Run& run) const;
   void SendSingly(const Run& run);
 
   const int fd_;

@@ -72,10 +72,7 @@ std::byte* PutExtensions(std::byte* out, const Packet& packet) {
 }  // namespace
 
 std::optional<Packet> Decode(std::span<const std::byte> datagram) {
-  if (datagram.size() < kBthBytes + kIcrcBytes || datagram.size() > kLargestDatagram ||
-      datagram.size() % kWordBytes != 0) {
-    return std::nullopt;
-  }
+  if (datagram.size() < kBthBytes + kIcrcBytes) return std::nullopt;
   std::span<const std::byte> rest = datagram.first(datagram.size() - kIcrcBytes);
 
   Packet packet;
@@ -83,6 +80,12 @@ std::optional<Packet> Decode(std::span<const std::byte> datagram) {
   if ((first & kVersionMask) != 0) return std::nullopt;
   packet.service = static_cast<Service>(first >> kServiceShift);
   packet.opcode = static_cast<Opcode>(first >> kOpcodeShift & kOpcodeMask);
+  // Holoscan's emulator does not pad its last packet either.
+  if ((datagram.size() > kLargestDatagram || datagram.size() % kWordBytes != 0) &&
+      (datagram.size() > kLargestLoneWriteDatagram || !IsLoneUnreliableWrite(packet)))
+      [[unlikely]] {
+    return std::nullopt;
+  }
   packet.partition_key = static_cast<uint16_t>(first);
   packet.destination = Qpn::Truncate(TakeWord(rest));
   const uint32_t third = TakeWord(rest);

@@ -21,6 +21,8 @@ inline constexpr size_t kIcrcBytes = 4;
 inline constexpr size_t kLongestExtensionBytes = 20;
 inline constexpr size_t kLargestDatagram =
     kBthBytes + kLongestExtensionBytes + kMaxMtu + kIcrcBytes;
+// A UC WRITE that is one packet may fill a jumbo frame, as a Holoscan Sensor Bridge's does.
+inline constexpr size_t kLargestLoneWriteDatagram = 9216;
 static_assert(kUdpHeaderBytes + kLargestDatagram - kMaxMtu == kRoceOverheadBytes);
 
 // How many packets a message takes.
@@ -29,7 +31,7 @@ constexpr uint32_t PacketCount(uint32_t length, uint32_t mtu_bytes) {
 }
 
 // The top three bits of the wire's opcode. A packet may carry any value.
-enum class Service : uint8_t { kReliable = 0, kUnreliable = 1 };
+enum class Service : uint8_t { kReliable = 0, kUnreliable = 1, kCongestion = 4 };
 
 // The low five. A packet may carry any value; these are the ones that the engine acts on.
 enum class Opcode : uint8_t {
@@ -150,6 +152,11 @@ struct Packet {
   // Without padding. For an opcode that the engine does not know, all that follows the BTH.
   std::span<const std::byte> payload;
 };
+
+inline bool IsLoneUnreliableWrite(const Packet& packet) {
+  return packet.service == Service::kUnreliable &&
+         IsOneOf(packet.opcode, Opcode::kWriteOnly, Opcode::kWriteOnlyWithImmediate);
+}
 
 // Returns nothing if `datagram` is not well formed. Does not look at the ICRC.
 std::optional<Packet> Decode(std::span<const std::byte> datagram);

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_format.h"
 #include "base/status.h"
+#include "net/routes.h"
 
 namespace rdmad::soft {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 constexpr std::pair<Drop, DropCounter QueuePairCounters::*> kDrops[] = {
     {Drop::kAccessDenied, &QueuePairCounters::access_denied},
     {Drop::kBadIcrc, &QueuePairCounters::bad_icrc},
+    {Drop::kCongestionNotification, &QueuePairCounters::congestion_notification},
     {Drop::kDuplicate, &QueuePairCounters::duplicate},
     {Drop::kInvalidRequest, &QueuePairCounters::invalid_request},
     {Drop::kMissingPacket, &QueuePairCounters::missing_packet},
@@ -110,8 +112,11 @@ class SoftQueuePair final : public QueuePair {
           remote.gid.ToIpString(), port_.gid.ToIpString()));
     }
     const SocketAddress& local = socket_.address();
-    RDMAD_ASSIGN_OR_RETURN(const uint32_t route_mtu,
+    RDMAD_ASSIGN_OR_RETURN(uint32_t route_mtu,
                            RouteMtu(local, {remote.gid, remote.udp_port, local.interface()}));
+    RDMAD_ASSIGN_OR_RETURN(const uint32_t egress, EgressTo(remote.gid));
+    RDMAD_ASSIGN_OR_RETURN(const auto own_port, InterfaceAt(egress));
+    if (own_port) route_mtu = own_port->mtu_bytes;
     const uint32_t needed = port_.LargestPayload(mtu_bytes) + LinkOverheadBytes(port_.gid);
     if (needed > route_mtu) {
       return absl::FailedPreconditionError(absl::StrFormat(
@@ -120,6 +125,14 @@ class SoftQueuePair final : public QueuePair {
           mtu_bytes, needed, remote.gid.ToIpString(), route_mtu));
     }
     return absl::OkStatus();
+  }
+
+  bool FollowNetwork() override {
+    if (!peer_) return true;
+    if (const absl::StatusOr<uint32_t> egress = EgressTo(*peer_); egress.ok()) {
+      worker_.Run([&] { transport().set_egress(*egress); });
+    }
+    return true;
   }
 
   bool HasAdvanced(Psn /*own*/, Psn /*peers*/) override {
@@ -133,7 +146,12 @@ class SoftQueuePair final : public QueuePair {
   }
 
   absl::Status ToReadyToReceive(const Address& remote, uint32_t mtu_bytes) override {
-    return OnWorker([&] { return transport().ToReadyToReceive(remote, mtu_bytes); });
+    RDMAD_ASSIGN_OR_RETURN(const uint32_t egress, EgressTo(remote.gid));
+    peer_ = remote.gid;
+    return OnWorker([&] {
+      transport().set_egress(egress);
+      return transport().ToReadyToReceive(remote, mtu_bytes);
+    });
   }
 
   absl::Status ToReadyToSend(Psn first_psn) override {
@@ -170,6 +188,12 @@ class SoftQueuePair final : public QueuePair {
  private:
   Transport& transport() { return member_->transport; }
 
+  absl::StatusOr<uint32_t> EgressTo(const Gid& peer) const {
+    if (socket_.address().is_loopback()) return 0;
+    RDMAD_ASSIGN_OR_RETURN(const auto own, FindInterface(port_.gid, port_.zone));
+    return own ? ChooseEgress(port_.gid, peer, *own) : 0;
+  }
+
   template <typename Step>
   absl::Status OnWorker(Step step) {
     absl::Status status;
@@ -191,6 +215,7 @@ class SoftQueuePair final : public QueuePair {
   const LocalPort port_;
   const DropCounts socket_drops_before_;
   Multiplexer::Member* const member_;
+  std::optional<Gid> peer_;
   // The worker's.
   std::shared_ptr<PacketTap> tap_;
 };

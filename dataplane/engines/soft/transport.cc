@@ -38,7 +38,7 @@ absl::Status Transport::ToReadyToReceive(const Address& remote, uint32_t mtu_byt
   peer_ = SocketAddress(remote.gid, remote.udp_port, local_.interface());
   mtu_bytes_ = mtu_bytes;
   has_advanced_ = false;
-  assembler_.Start(mtu_bytes);
+  assembler_.Start(mtu_bytes, config_.asked.packet_bytes.has_value());
   responder_.Start(remote.psn, mtu_bytes);
   unreliable_responder_.Start(remote.psn);
   return absl::OkStatus();
@@ -113,6 +113,8 @@ void Transport::Handle(const Packet& packet, const Inbox::Datagram& datagram,
     const auto halves = std::bit_cast<std::array<uint64_t, 2>>(datagram.from.host());
     std::copy(halves.begin(), halves.end(), counters_.stray.begin());
     counters_.wrong_source.Add();
+  } else if (packet.service == Service::kCongestion) {
+    counters_.congestion_notification.Add();
   } else if (!PassesIcrc(packet, datagram)) {
     return;
   } else if (!IsInPartition(packet)) {
@@ -120,14 +122,24 @@ void Transport::Handle(const Packet& packet, const Inbox::Datagram& datagram,
   } else if (packet.service != service_ || (!reliable && packet.opcode >= Opcode::kReadRequest)) {
     counters_.unsupported_opcode.Add();
   } else if (!reliable) {
-    has_advanced_ = true;
-    if (!unreliable_responder_.Handle(packet)) config_.on_loss();
+    HandleUnreliable(packet);
   } else if (IsResponse(packet.opcode)) {
     if (!requester_.HandleResponse(packet, now)) ToError();
   } else if (!responder_.Handle(packet, now)) {
     if (!responder_.failure().ok()) config_.on_failure(responder_.failure());
     Break();
   }
+}
+
+void Transport::HandleUnreliable(Packet packet) {
+  has_advanced_ = true;
+  // Holoscan's emulator 2.5 counts the immediate into the length of the WRITE that ends a frame.
+  if (packet.opcode == Opcode::kWriteOnlyWithImmediate &&
+      config_.asked.framing.metadata != nullptr &&
+      packet.reth.length == packet.payload.size() + sizeof(packet.immediate)) {
+    packet.reth.length = packet.payload.size();
+  }
+  if (!unreliable_responder_.Handle(packet)) config_.on_loss();
 }
 
 bool Transport::PassesIcrc(const Packet& packet, const Inbox::Datagram& datagram) {
@@ -182,7 +194,7 @@ Outbox::Queued Transport::Queue(Packet packet, Outbox& outbox, bool offload) con
   packet.service = service_;
   packet.partition_key = config_.marking.partition_key;
   packet.destination = peer_qpn_;
-  const Outbox::Queued queued = outbox.Queue(packet, peer_, config_.marking, offload);
+  const Outbox::Queued queued = outbox.Queue(packet, peer_, way_, offload);
   if (tap_ != nullptr) tap_->Put(local_, peer_, true, queued.datagram);
   return queued;
 }

@@ -65,6 +65,9 @@ class Transport {
   // Queues replies until none is due by `now`, or the outbox is full.
   void QueueReplies(Outbox& outbox, Clock::time_point now);
 
+  // See Outbox::Way.
+  void set_egress(uint32_t interface) { way_.egress = interface; }
+
   bool can_transmit() const { return requester_.can_transmit(); }
   // Queues requests until the window or the outbox is full.
   void QueueRequests(Outbox& outbox, Clock::time_point now);
@@ -79,6 +82,7 @@ class Transport {
   // Enters the error state, but still answers the READs that came before the fault.
   void Break();
   bool PassesIcrc(const Packet& packet, const Inbox::Datagram& datagram);
+  void HandleUnreliable(Packet packet);
   bool IsInPartition(const Packet& packet) const;
   Outbox::Queued Queue(Packet packet, Outbox& outbox, bool offload = false) const;
   void QueueRequest(const Packet& packet, Outbox& outbox);
@@ -102,6 +106,9 @@ class Transport {
   State state_ = State::kReset;
   Qpn peer_qpn_;
   SocketAddress peer_;
+  // Packets are never marked ECN-capable, since nothing here would slow down when told to.
+  Outbox::Way way_{static_cast<uint8_t>(config_.marking.traffic_class & ~Marking::kEcnBits),
+                   config_.marking.hop_limit};
   uint32_t mtu_bytes_ = 0;
   bool has_advanced_ = false;
 };

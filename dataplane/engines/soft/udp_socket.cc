@@ -3,10 +3,10 @@
 #include <netinet/udp.h>
 
 #include "absl/strings/str_format.h"
-#include "base/interfaces.h"
 #include "base/sockets.h"
 #include "base/status.h"
 #include "dataplane/engines/soft/ip_options.h"
+#include "net/interfaces.h"
 
 namespace rdmad::soft {
 namespace {

@@ -6,8 +6,10 @@
 
 #include <cstring>
 
+#include <array>
 #include "base/sockets.h"
 #include "base/status.h"
+#include "dataplane/engines/udp/arrivals.h"
 
 namespace rdmad::udp {
 namespace {
@@ -40,18 +42,21 @@ sockaddr_storage StorageOf(const Gid& host) {
   return storage;
 }
 
-absl::Status Join(const UniqueFd& fd, const Destination& destination, uint32_t interface) {
+bool SetMember(const UniqueFd& fd, const Destination& destination, uint32_t interface,
+               bool is_member) {
   const Gid& group = destination.address.host;
   const int level = group.IsIpv4() ? IPPROTO_IP : IPPROTO_IPV6;
-  int result = 0;
-  if (destination.source) {
+  if (destination.source && is_member) {
     const group_source_req request{interface, StorageOf(group), StorageOf(*destination.source)};
-    result = setsockopt(fd.get(), level, MCAST_JOIN_SOURCE_GROUP, &request, sizeof(request));
-  } else {
-    const group_req request{interface, StorageOf(group)};
-    result = setsockopt(fd.get(), level, MCAST_JOIN_GROUP, &request, sizeof(request));
+    return setsockopt(fd.get(), level, MCAST_JOIN_SOURCE_GROUP, &request, sizeof(request)) == 0;
   }
-  if (result == 0) return absl::OkStatus();
+  const group_req request{interface, StorageOf(group)};
+  return setsockopt(fd.get(), level, is_member ? MCAST_JOIN_GROUP : MCAST_LEAVE_GROUP, &request,
+                    sizeof(request)) == 0;
+}
+
+absl::Status Join(const UniqueFd& fd, const Destination& destination, uint32_t interface) {
+  if (SetMember(fd, destination, interface, true)) return absl::OkStatus();
   const int error = errno;
   return SystemError(error, "cannot join " + destination.ToString(),
                      "give the address of the interface that the group arrives on");
@@ -73,12 +78,16 @@ absl::Status Bind(const UniqueFd& fd, const UdpAddress& address, uint32_t interf
           ? "another endpoint or program holds that port (see `ss -uanp`), so stop that, or use "
             "another port"
       : error == EACCES ? "use a port above 1023, or give rdmad CAP_NET_BIND_SERVICE"
-                        : "give an address that `ip address` lists, and a link-local one as the "
-                          "endpoint's address too");
+                        : "give an address that `ip address` lists");
 }
 
 absl::StatusOr<UniqueFd> OpenFor(Destination& destination, uint32_t interface, int buffer_bytes) {
   UdpAddress& address = destination.address;
+  if (NeedsInterface(destination) && interface == 0) {
+    return NotYet(
+        absl::UnavailableError("the interface for " + destination.ToString() +
+                               " is not there; see `ip address` and `ip route`, or give another"));
+  }
   RDMAD_ASSIGN_OR_RETURN(UniqueFd fd, OpenUdpSocket({address.host, 0}));
   RDMAD_RETURN_IF_ERROR(Configure(fd, address, buffer_bytes));
   RDMAD_RETURN_IF_ERROR(Bind(fd, address, interface));
@@ -102,19 +111,66 @@ uint64_t Discard(const UniqueFd& fd) {
 
 absl::Status DestinationSockets::Open() {
   if (!sockets_.empty()) return absl::OkStatus();
-  const uint32_t interface = if_nametoindex(port_.interface.c_str());
-  if (interface == 0 && !port_.interface.empty()) return AddressGone(port_.gid);
-  std::vector<UniqueFd> opened;
-  for (Destination& destination : port_.destinations) {
-    RDMAD_ASSIGN_OR_RETURN(opened.emplace_back(), OpenFor(destination, interface, buffer_bytes_));
+  RDMAD_ASSIGN_OR_RETURN(std::vector<uint32_t> arrivals, FindArrivals(port_));
+  std::vector<UniqueFd> opened(arrivals.size());
+  for (size_t i = 0; i < opened.size(); ++i) {
+    RDMAD_ASSIGN_OR_RETURN(opened[i], OpenFor(port_.destinations[i], arrivals[i], buffer_bytes_));
   }
-  const std::lock_guard lock(mutex_);
+  arrivals_ = std::move(arrivals);
+  std::unique_lock lock(mutex_);
   sockets_ = std::move(opened);
   drops_seen_.assign(sockets_.size(), 0);
+  lock.unlock();
+  NameInterfaces();
   return absl::OkStatus();
 }
 
+bool DestinationSockets::FollowNetwork() {
+  const absl::StatusOr<std::vector<uint32_t>> wanted = FindArrivals(port_);
+  if (arrivals_.empty() || !wanted.ok()) return true;
+  bool is_stuck = false;
+  bool could_open = true;
+  for (size_t i = 0; i < arrivals_.size(); ++i) {
+    const Destination& destination = port_.destinations[i];
+    const uint32_t interface = (*wanted)[i];
+    could_open &= interface != 0 || !NeedsInterface(destination);
+    if (interface == 0 || interface == arrivals_[i]) continue;
+    if (!destination.address.host.IsIpv4()) {
+      // It is bound to its interface, and only a privileged process can change that.
+      is_stuck = true;
+    } else if (SetMember(sockets_[i], destination, interface, true)) {
+      if (arrivals_[i] != 0) SetMember(sockets_[i], destination, arrivals_[i], false);
+      arrivals_[i] = interface;
+    }
+  }
+  NameInterfaces();
+  return !is_stuck || !could_open;
+}
+
+void DestinationSockets::NameInterfaces() {
+  std::vector<std::string> names(port_.destinations.size());
+  for (size_t i = 0; i < arrivals_.size(); ++i) {
+    if (arrivals_[i] == 0) continue;
+    std::array<char, IF_NAMESIZE> name{};
+    if (if_indextoname(arrivals_[i], name.data()) != nullptr) {
+      if (port_.destinations[i].address.is_group()) names[i] = name.data();
+    } else if (errno == ENXIO) {
+      // Another may come with the same index, and the socket would take itself for a member there.
+      SetMember(sockets_[i], port_.destinations[i], std::exchange(arrivals_[i], 0), false);
+    }
+  }
+  const std::lock_guard lock(mutex_);
+  joined_on_ = std::move(names);
+}
+
+std::vector<std::string> DestinationSockets::joined_on() const {
+  const std::lock_guard lock(mutex_);
+  return joined_on_;
+}
+
 void DestinationSockets::Close() {
+  arrivals_.clear();
+  NameInterfaces();
   std::unique_lock lock(mutex_);
   CountKernelDrops();
   const std::vector<UniqueFd> closing = std::exchange(sockets_, {});

@@ -11,7 +11,7 @@ namespace rdmad::udp {
 
 // A socket for each destination, bound to it and a member of its group. So groups on one port
 // cannot mix, each has a buffer of its own, and Linux's limit on groups per socket never applies.
-// Open and Close are control methods; the counts are thread-safe.
+// Open, Close and FollowNetwork are control methods; the counts and joined_on are thread-safe.
 class DestinationSockets {
  public:
   struct Counts {
@@ -32,11 +32,15 @@ class DestinationSockets {
   absl::Status Open();
   // Leaves the groups and frees the ports.
   void Close();
+  // As QueuePair's. An IPv4 socket joins again where it stands, with all that waits in it.
+  bool FollowNetwork();
 
   const LocalPort& port() const { return port_; }
   // In the order of the destinations.
   std::span<const UniqueFd> sockets() const { return sockets_; }
 
+  // As in EngineCounters.
+  std::vector<std::string> joined_on() const;
   Counts counts() const;
   // The kernel's counts have 32 bits, so they must be read now and then. Never waits.
   void KeepCounting() const;
@@ -45,14 +49,18 @@ class DestinationSockets {
   std::optional<uint64_t> TrySetBlocked(bool is_blocked);
 
  private:
+  void NameInterfaces();
   // Needs mutex_.
   void CountKernelDrops() const;
 
   LocalPort port_;
   const int buffer_bytes_;
+  // The interface that each socket is tied to, or 0.
+  std::vector<uint32_t> arrivals_;
 
   mutable std::mutex mutex_;
   std::vector<UniqueFd> sockets_;
+  std::vector<std::string> joined_on_;
   mutable std::vector<uint32_t> drops_seen_;
   mutable Counts counts_;
   bool is_blocked_ = false;

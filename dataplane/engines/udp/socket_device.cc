@@ -6,6 +6,7 @@
 #include "dataplane/engines/udp/receive_only.h"
 #include "dataplane/engines/udp/socket_poller.h"
 #include "dataplane/engines/unpinned_domain.h"
+#include "net/ip_stack.h"
 
 namespace rdmad::udp {
 namespace {
@@ -29,8 +30,13 @@ class SocketQueuePair final : public ReceiveOnlyQueuePair {
     const DestinationSockets::Counts counts = sockets_.counts();
     return {.drops = {{Drop::kSocketOverflow, counts.kernel_drops},
                       {Drop::kReaderBlocking, counts.blocked_drops},
-                      {Drop::kDiscarded, counts.discarded}}};
+                      {Drop::kDiscarded, counts.discarded}},
+            .joined_on = sockets_.joined_on(),
+            .failed_reassemblies_before = host_drops_.failed_reassemblies,
+            .reverse_path_drops_before = host_drops_.reverse_path,
+            .nic_losses_before = host_drops_.in_nics};
   }
+  bool FollowNetwork() override { return sockets_.FollowNetwork(); }
 
   absl::Status ToInit() override { return sockets_.Open(); }
 
@@ -75,6 +81,7 @@ class SocketQueuePair final : public ReceiveOnlyQueuePair {
 
   SocketPoller& poller_;
   WorkerContext& worker_;
+  const IpDrops host_drops_ = IpDrops::Read();
   DestinationSockets sockets_;
   SocketPoller::Member member_;
 };

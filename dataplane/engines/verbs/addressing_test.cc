@@ -50,6 +50,11 @@ TEST_F(PortSelection, FindsTheRoceV2EntryOfAnAddressPastHoles) {
   EXPECT_EQ(port.mtu_bytes, 1024);
 }
 
+TEST_F(PortSelection, AZoneChoosesAmongVlansWithOneAddress) {
+  devices_[1].ports[0].gids.push_back({9, At("fe80::1"), GidType::kRoceV2, "eth0.5"});
+  EXPECT_EQ(Need(Select({.address = At("fe80::1"), .zone = "eth0.5"}))->gid_index, 9);
+}
+
 TEST_F(PortSelection, TakesWhatIsNamed) {
   EXPECT_EQ(Need(Select({.device = "mlx5_0"}))->gid_index, 7);
   EXPECT_EQ(Need(Select({.device = "mlx5_0", .gid_index = 6}))->gid_index, 6);
@@ -125,6 +130,22 @@ TEST(Route, RefusesWhatADeviceCannotAddress) {
               IsInvalid("only to 4791"));
   EXPECT_THAT(CheckAddressable(RocePort(), own, {.gid = peer}, 2048),
               Fails(StatusCode::kFailedPrecondition, "only 1024"));
+}
+
+TEST(Route, TakesFromRdmaCmWhatWasLeftAtItsDefault) {
+  const Address remote{.gid = At("192.0.2.2"), .route = RouteTerms{3, 0x68, 0x8001}};
+  const PortInfo port = RocePort();
+  EXPECT_EQ(RouteTo(port, remote).sl, 3);
+  EXPECT_EQ(RouteTo(port, remote).grh.traffic_class, 0x68);
+  const Transition own =
+      ToReadyToReceive({.marking = {.service_level = 5}}, port, port.gids.back(), remote, 1024, 1);
+  EXPECT_EQ(own.attributes.ah_attr.sl, 5);
+  EXPECT_EQ(Marking().Along(remote.route).partition_key, 0x8001);
+}
+
+TEST(Errors, AnIovaMustSuitTheKernelsPages) {
+  EXPECT_OK(CheckIovaFitsPages(0x1000, nullptr, 4096));
+  EXPECT_THAT(CheckIovaFitsPages(0x1000, nullptr, 65536), IsInvalid("pages of 64 KiB"));
 }
 
 TEST(Errors, ReadsEachConventionOfTheVerbs) {

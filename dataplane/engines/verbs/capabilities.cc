@@ -12,10 +12,17 @@ namespace rdmad::verbs {
 Capabilities QueryCapabilities(ibv_context* context) {
   ibv_device_attr_ex attributes{};
   if (ibv_query_device_ex(context, nullptr, &attributes) != 0) return {};
+  constexpr uint32_t kIntel = 0x8086;
+  const bool is_intel = attributes.orig_attr.vendor_id == kIntel;
   return {.clock = DeviceClock::Of(context, attributes),
           .on_demand = attributes.odp_caps,
           .peer_reads = static_cast<uint8_t>(
-              std::clamp<int>(attributes.orig_attr.max_qp_rd_atom, 0, kMostPeerReads))};
+              std::clamp<int>(attributes.orig_attr.max_qp_rd_atom, 0, kMostPeerReads)),
+          .quirks = {.hides_writes = is_intel,
+                     .ignores_timers = is_intel,
+                     .ignores_service_level = is_intel,
+                     .freezes_psns = is_intel,
+                     .copies_address = is_intel}};
 }
 
 absl::Status CheckOnDemandPaging(const Capabilities& device, TransportType transport,

@@ -5,6 +5,7 @@
 
 #include "absl/status/status.h"
 #include "base/address.h"
+#include "dataplane/engines/engine.h"
 #include "dataplane/engines/verbs/device_clock.h"
 
 namespace rdmad::verbs {
@@ -15,6 +16,7 @@ struct Capabilities {
   ibv_odp_caps on_demand{};
   // The READs that it can answer at once on one queue pair.
   uint8_t peer_reads = 0;
+  Quirks quirks;
 };
 
 // What the device will not tell of, it is taken to lack.

@@ -2,11 +2,13 @@
 
 #include <bit>
 
+#include <endian.h>
 #include "absl/strings/str_format.h"
 #include "base/status.h"
 #include "dataplane/engines/verbs/cm_offer.h"
 #include "dataplane/engines/verbs/errors.h"
 #include "dataplane/engines/verbs/removal.h"
+#include "dataplane/transport.h"
 
 namespace rdmad::verbs {
 namespace {
@@ -89,6 +91,9 @@ absl::StatusOr<CmTerms> TermsOf(const CmEvent& event) {
                            .mtu_bytes = 128U << receiving.path_mtu},
                 .own_psn = Psn::Truncate(sending.sq_psn)};
   terms.remote.gid = RemoteGidOf(*event.id);
+  const uint16_t partition_key = be16toh(event.id->route.addr.addr.ibaddr.pkey);
+  terms.remote.route = {receiving.ah_attr.sl, receiving.ah_attr.grh.traffic_class,
+                        partition_key != 0 ? partition_key : Marking::kDefaultPartitionKey};
   DecodeOffer(event.private_data, terms.remote);
   return terms;
 }

@@ -52,8 +52,9 @@ class Session final : public CmSession {
 
   absl::Status StartListening(const SocketAddress& at) {
     // An InfiniBand port's GID is no IP address.
-    address_ =
-        at.is_any() && config_.local.lid == 0 ? SocketAddress(config_.local.gid, at.port()) : at;
+    address_ = at.is_any() && config_.local.lid == 0
+                   ? SocketAddress(config_.local.gid, at.port(), config_.interface_index)
+                   : at;
     RDMAD_ASSIGN_OR_RETURN(listener_, channel_.CreateId());
     if (rdma_bind_addr(listener_.get(), &address_.generic) != 0 ||
         rdma_listen(listener_.get(), kBacklog) != 0) {
@@ -78,7 +79,13 @@ class Session final : public CmSession {
     };
     RDMAD_ASSIGN_OR_RETURN(connection_, channel_.CreateId());
     rdma_cm_id* const id = connection_.get();
-    SocketAddress from(config_.local.gid, 0);
+    if (uint8_t wanted = config_.traffic_class;
+        wanted != 0 &&
+        rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &wanted, sizeof(wanted)) != 0) {
+      return SystemError(errno, "rdma_cm refuses the traffic class",
+                         "leave options.traffic_class out");
+    }
+    SocketAddress from(config_.local.gid, 0, config_.interface_index);
     RDMAD_RETURN_IF_ERROR(
         await(rdma_resolve_addr(id, config_.local.lid == 0 ? &from.generic : nullptr,
                                 &address_.generic, kResolveTimeoutMs),
@@ -129,7 +136,7 @@ class Session final : public CmSession {
                 static_cast<uint8_t>(std::min<int>({own_reads, 1, device.max_qp_init_rd_atom})),
             .retry_count = config_.retry_count,
             .rnr_retry_count = config_.rnr_retry_count,
-            .qp_num = config_.local.qpn.value()};
+            .qp_num = qpn_.value()};
   }
 
   absl::StatusOr<CmEvent> Await(rdma_cm_event_type wanted, Clock::time_point until,
@@ -157,7 +164,8 @@ class Session final : public CmSession {
                           *terms.remote.mtu_bytes, config_.local.mtu_bytes.value_or(0)));
     }
     own_psn_ = terms.own_psn;
-    return owner_.Connect(terms.remote, terms.own_psn);
+    RDMAD_ASSIGN_OR_RETURN(qpn_, owner_.Connect(terms.remote, terms.own_psn));
+    return absl::OkStatus();
   }
 
   void Loop() {
@@ -242,6 +250,7 @@ class Session final : public CmSession {
   CmIdHandle listener_;
   CmIdHandle connection_;
   Psn own_psn_;
+  Qpn qpn_ = config_.local.qpn;
 
   std::thread thread_;
 };

@@ -17,8 +17,9 @@ class CmSession {
   class Owner {
    public:
     // Takes the queue pair to RTS. A failure turns the peer down. The path's MTU, which is in
-    // `remote`, and the first PSN to send have been decided.
-    virtual absl::Status Connect(const Address& remote, Psn own_psn) = 0;
+    // `remote`, and the first PSN to send have been decided. Returns the QPN, which a reset on the
+    // way may have changed.
+    virtual absl::StatusOr<Qpn> Connect(const Address& remote, Psn own_psn) = 0;
     // The connection that Connect began is over.
     virtual void Disconnected(const absl::Status& why) = 0;
     // Whether a caller at `gid` is to take the place of the peer that there is.
@@ -31,11 +32,15 @@ class CmSession {
   };
 
   struct Config {
-    // The queue pair's, whose QPN and GID must stay.
+    // The queue pair's, whose GID must stay.
     Address local;
     std::string device;
+    // For a link-local address.
+    uint32_t interface_index = 0;
     uint8_t retry_count = 0;
     uint8_t rnr_retry_count = 0;
+    // For the route that a dial asks for. 0 leaves it to rdma_cm.
+    uint8_t traffic_class = 0;
   };
 
   // Takes one peer at a time. The IP address of `at` is the queue pair's, or 0.0.0.0 or [::] for

@@ -1,5 +1,6 @@
 #include "dataplane/engines/verbs/device.h"
 
+#include <unistd.h>
 #include "absl/strings/str_format.h"
 #include "base/status.h"
 #include "dataplane/engines/verbs/capabilities.h"
@@ -7,6 +8,7 @@
 #include "dataplane/engines/verbs/discovery.h"
 #include "dataplane/engines/verbs/errors.h"
 #include "dataplane/engines/verbs/event_monitor.h"
+#include "dataplane/engines/verbs/port_counters.h"
 #include "dataplane/engines/verbs/queue_pair.h"
 #include "dataplane/engines/verbs/raw_queue_pair.h"
 #include "dataplane/engines/verbs/removal.h"
@@ -41,7 +43,9 @@ class VerbsDomain final : public ProtectionDomain {
     if (access.remote_write) flags |= IBV_ACCESS_REMOTE_WRITE;
     if (access.remote_read) flags |= IBV_ACCESS_REMOTE_READ;
     if (access.on_demand) flags |= IBV_ACCESS_ON_DEMAND;
+    if (access.relaxed_ordering) flags |= IBV_ACCESS_RELAXED_ORDERING;
     const uint64_t iova = access.iova.value_or(reinterpret_cast<uintptr_t>(memory.data()));
+    RDMAD_RETURN_IF_ERROR(CheckIovaFitsPages(iova, memory.data(), sysconf(_SC_PAGESIZE)));
     MemoryRegionHandle region(
         ibv_reg_mr_iova2(handle_.get(), memory.data(), memory.size(), iova, flags));
     if (region == nullptr) return PinningError(errno, "cannot register memory", memory.size());
@@ -54,9 +58,9 @@ class VerbsDomain final : public ProtectionDomain {
 
 class VerbsSource final : public CompletionSource {
  public:
-  VerbsSource(std::unique_ptr<CompletionQueues> queues, EventMonitor& events,
-              const DeviceLimits& limits, uint8_t peer_reads)
-      : queues_(std::move(queues)), events_(events), limits_(limits), peer_reads_(peer_reads) {}
+  VerbsSource(std::unique_ptr<CompletionQueues> queues, const VerbsQueuePair::Shared& device,
+              const DeviceLimits& limits)
+      : queues_(std::move(queues)), device_(device), limits_(limits) {}
 
   absl::StatusOr<std::unique_ptr<QueuePair>> CreateQueuePair(ProtectionDomain& domain,
                                                              QueuePairConfig config) override {
@@ -68,7 +72,7 @@ class VerbsSource final : public CompletionSource {
     }
     ibv_pd* const handle = static_cast<VerbsDomain&>(domain).get();
     if (config.transport == TransportType::kUdp) {
-      return CreateRawQueuePair(handle, *queues_, events_, config);
+      return CreateRawQueuePair(handle, *queues_, device_.events, config);
     }
     if (config.asked.gather_ranges > limits_.gather_ranges) {
       return InvalidField(
@@ -77,7 +81,7 @@ class VerbsSource final : public CompletionSource {
               "options.gather_ranges is %d, but this device gathers at most %d; lower it",
               config.asked.gather_ranges, limits_.gather_ranges));
     }
-    return VerbsQueuePair::Create(handle, *queues_, events_, peer_reads_, std::move(config));
+    return VerbsQueuePair::Create(handle, *queues_, device_, std::move(config));
   }
 
   Polled Poll(std::span<Completion> out) override {
@@ -94,9 +98,8 @@ class VerbsSource final : public CompletionSource {
 
  private:
   const std::unique_ptr<CompletionQueues> queues_;
-  EventMonitor& events_;
+  const VerbsQueuePair::Shared device_;
   const DeviceLimits limits_;
-  const uint8_t peer_reads_;
 };
 
 class VerbsDevice final : public Device {
@@ -110,6 +113,12 @@ class VerbsDevice final : public Device {
         events_(std::move(events)) {}
 
   bool is_removed() const override { return presence_.is_removed(); }
+  Quirks quirks() const override { return capabilities_.quirks; }
+  PortTally Tally(uint8_t port_number, Clock::duration age) override {
+    const std::lock_guard lock(talliers_mutex_);
+    return talliers_.try_emplace(port_number, ibv_get_device_name(context_->device), port_number)
+        .first->second.Read(age);
+  }
   bool has_clock() const override { return capabilities_.clock.has_value(); }
   absl::Status CheckOnDemandPaging(TransportType transport, bool one_sided) const override {
     return verbs::CheckOnDemandPaging(capabilities_, transport, one_sided);
@@ -125,8 +134,10 @@ class VerbsDevice final : public Device {
     RDMAD_ASSIGN_OR_RETURN(
         auto queues, CompletionQueues::Create(context_.get(), limits_.completion_queue_entries,
                                               capabilities_.clock, worker));
-    return std::make_unique<VerbsSource>(std::move(queues), *events_, limits_,
-                                         capabilities_.peer_reads);
+    return std::make_unique<VerbsSource>(
+        std::move(queues),
+        VerbsQueuePair::Shared{*events_, reuse_, capabilities_.peer_reads, capabilities_.quirks},
+        limits_);
   }
 
  private:
@@ -135,6 +146,9 @@ class VerbsDevice final : public Device {
   const DeviceLimits limits_;
   const Capabilities capabilities_;
   const std::unique_ptr<EventMonitor> events_;
+  ReuseTrial reuse_;
+  std::mutex talliers_mutex_;
+  std::map<uint8_t, PortTallier> talliers_;
 };
 
 }  // namespace

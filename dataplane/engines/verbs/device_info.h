@@ -29,6 +29,8 @@ struct PortInfo {
   uint16_t lid = 0;
   uint32_t mtu_bytes = 0;
   uint32_t max_message_bytes = 0;
+  // 0 if it is unknown.
+  uint64_t bits_per_second = 0;
   // The entries in use, by index. The table may have holes.
   std::vector<GidEntry> gids;
 };
@@ -48,6 +50,9 @@ struct DeviceInfo {
   absl::Status error;
   uint64_t guid = 0;
   DeviceLimits limits;
+  uint32_t vendor_id = 0;
+  uint32_t part_id = 0;
+  std::string firmware;
   std::vector<PortInfo> ports;
 };
 

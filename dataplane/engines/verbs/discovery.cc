@@ -11,6 +11,9 @@
 #include <fstream>
 #include <set>
 
+#include <array>
+#include <bit>
+#include <ratio>
 #include "absl/strings/str_format.h"
 #include "base/files.h"
 #include "base/status.h"
@@ -21,12 +24,6 @@ namespace rdmad::verbs {
 namespace {
 
 constexpr size_t kUsualGidsAtMost = 64;
-
-// Where libibverbs looks.
-std::filesystem::path SysfsDevices() {
-  const char* const moved = secure_getenv("SYSFS_PATH");
-  return std::filesystem::path(moved != nullptr ? moved : "/sys") / "class/infiniband";
-}
 
 // For a device that cannot be opened: enough to tell whether an address is meant to be its own.
 std::vector<PortInfo> ReadGidsFromSysfs(const std::string& name) {
@@ -58,6 +55,16 @@ PortState StateOf(ibv_port_state state) {
     default:
       return PortState::kDown;
   }
+}
+
+uint64_t BitsPerSecond(const ibv_port_attr& port) {
+  // By the bit that is set. The speeds are a lane's data rates, from SDR to NDR.
+  constexpr std::array<uint64_t, 5> kLanes = {1, 4, 8, 12, 2};
+  constexpr std::array<uint64_t, 8> kGigabits = {2, 4, 8, 10, 14, 25, 50, 100};
+  const size_t width = std::countr_zero(port.active_width);
+  const size_t speed = std::countr_zero(port.active_speed);
+  if (width >= kLanes.size() || speed >= kGigabits.size()) return 0;
+  return kLanes[width] * kGigabits[speed] * std::giga::num;
 }
 
 GidEntry EntryOf(const ibv_gid_entry& raw) {
@@ -113,14 +120,19 @@ absl::StatusOr<DeviceInfo> Describe(const std::string& name) {
   if (context->device->transport_type != IBV_TRANSPORT_IB) {
     // With no GIDs it is never chosen, and its addresses go to the soft engine.
     return DeviceInfo{.name = name,
-                      .error = absl::FailedPreconditionError(absl::StrFormat(
-                          "RDMA device %s is neither InfiniBand nor RoCE; use another, or the "
-                          "soft engine",
-                          Quote(name)))};
+                      .error = Unsupported(absl::FailedPreconditionError(absl::StrFormat(
+                          "RDMA device %s is neither InfiniBand nor RoCE; if it is set to iWARP, "
+                          "turn on devlink's enable_roce; or use another, or the soft engine",
+                          Quote(name))))};
   }
   RDMAD_ASSIGN_OR_RETURN(const ibv_device_attr attributes, QueryDevice(context.get()));
-  DeviceInfo device{
-      .name = name, .guid = be64toh(attributes.node_guid), .limits = LimitsOf(attributes)};
+  DeviceInfo device{.name = name,
+                    .guid = be64toh(attributes.node_guid),
+                    .limits = LimitsOf(attributes),
+                    .vendor_id = attributes.vendor_id,
+                    .part_id = attributes.vendor_part_id,
+                    .firmware = std::string(attributes.fw_ver,
+                                            strnlen(attributes.fw_ver, sizeof(attributes.fw_ver)))};
   for (int number = 1; number <= attributes.phys_port_cnt; ++number) {
     RDMAD_ASSIGN_OR_RETURN(device.ports.emplace_back(), QueryPort(context.get(), number));
   }
@@ -145,19 +157,9 @@ std::vector<DeviceInfo> ListDevices() {
   return devices;
 }
 
-std::map<std::string, uint64_t> ReadPortCounters(const std::string& device, uint8_t port) {
-  std::map<std::string, uint64_t> counters;
-  for (const char* kind : {"counters", "hw_counters"}) {
-    for (const auto& file :
-         ListFolder(SysfsDevices() / device / "ports" / std::to_string(port) / kind)) {
-      // That one is a setting.
-      if (file.filename() == "lifespan") continue;
-      if (uint64_t count = 0; std::ifstream(file) >> count) {
-        counters[Printable(file.filename().native())] = count;
-      }
-    }
-  }
-  return counters;
+std::filesystem::path SysfsDevices() {
+  const char* const moved = secure_getenv("SYSFS_PATH");
+  return std::filesystem::path(moved != nullptr ? moved : "/sys") / "class/infiniband";
 }
 
 absl::StatusOr<ContextHandle> OpenContext(const std::string& name) {
@@ -197,7 +199,10 @@ absl::StatusOr<PortInfo> QueryPort(ibv_context* context, uint8_t number) {
                 .requires_global_route = (attributes.flags & IBV_QPF_GRH_REQUIRED) != 0,
                 .lid = attributes.lid,
                 .mtu_bytes = 128U << attributes.active_mtu,
-                .max_message_bytes = attributes.max_msg_sz};
+                .max_message_bytes = attributes.max_msg_sz,
+                .bits_per_second = BitsPerSecond(attributes)};
+  // Ethernet has no LIDs, though irdma reports one.
+  if (!port.infiniband) port.lid = 0;
   RDMAD_ASSIGN_OR_RETURN(const auto table, ReadGidTable(context, number, attributes.gid_tbl_len));
   for (const ibv_gid_entry& raw : table) {
     if (raw.port_num != number) continue;

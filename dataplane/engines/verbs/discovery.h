@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -14,8 +14,8 @@ namespace rdmad::verbs {
 // kernel without RDMA support.
 std::vector<DeviceInfo> ListDevices();
 
-// The driver's counters and the standard ones, for all of the port's queue pairs together.
-std::map<std::string, uint64_t> ReadPortCounters(const std::string& device, uint8_t port);
+// Where libibverbs looks.
+std::filesystem::path SysfsDevices();
 
 absl::StatusOr<ContextHandle> OpenContext(const std::string& name);
 absl::StatusOr<DeviceLimits> QueryLimits(ibv_context* context);

@@ -31,6 +31,14 @@ absl::Status PinningError(int error, std::string_view what, size_t bytes) {
                       FormatBytes(bytes), FormatBytes(limit.rlim_cur)));
 }
 
+absl::Status CheckIovaFitsPages(uint64_t iova, const std::byte* start, uint64_t page_bytes) {
+  if ((iova - reinterpret_cast<uintptr_t>(start)) % page_bytes == 0) return absl::OkStatus();
+  return InvalidField("region.iova",
+                      absl::StrFormat("region.iova is %#x, and this kernel has pages of %s; give a "
+                                      "multiple of that, or ask for the soft engine",
+                                      iova, FormatBytes(page_bytes)));
+}
+
 absl::Status MakeNonBlocking(int fd) {
   const int flags = fcntl(fd, F_GETFL);
   if (flags >= 0 && fcntl(fd, F_SETFL, flags | O_NONBLOCK) == 0) return absl::OkStatus();

@@ -17,4 +17,7 @@ absl::Status PinningError(int error, std::string_view what, size_t bytes);
 // Makes reads of a verbs event descriptor return EAGAIN rather than wait.
 absl::Status MakeNonBlocking(int fd);
 
+// A device maps whole pages of the kernel's, which have 64 KiB on some Arm hosts.
+absl::Status CheckIovaFitsPages(uint64_t iova, const std::byte* start, uint64_t page_bytes);
+
 }  // namespace rdmad::verbs

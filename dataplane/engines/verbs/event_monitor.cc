@@ -20,7 +20,9 @@ absl::StatusOr<std::unique_ptr<EventMonitor>> EventMonitor::Start(ibv_context* c
 }
 
 EventMonitor::EventMonitor(ibv_context* context, Doorbell stop)
-    : context_(context), ticks_(RetryCounters::Read(*context->device, 1)), stop_(std::move(stop)) {}
+    : context_(context),
+      is_rxe_(RetryCounters::Read(*context->device, 1)),
+      stop_(std::move(stop)) {}
 
 EventMonitor::~EventMonitor() {
   stop_.Ring();
@@ -41,9 +43,8 @@ void EventMonitor::Loop() {
   pthread_setname_np(pthread_self(), "rdmad-events");
   std::array<pollfd, 2> descriptors = {
       {{.fd = stop_.fd(), .events = POLLIN}, {.fd = context_->async_fd, .events = POLLIN}}};
-  const int period_ms = ticks_ ? SilenceWatch::kPeriod.count() : -1;
   while (true) {
-    const int ready = poll(descriptors.data(), descriptors.size(), period_ms);
+    const int ready = poll(descriptors.data(), descriptors.size(), SilenceWatch::kPeriod.count());
     if (ready == 0) {
       const std::lock_guard lock(mutex_);
       for (Listener* listener : listeners_) listener->OnTick();

@@ -20,7 +20,7 @@ class EventMonitor {
    public:
     // Gets every event of the device, and must pick its own.
     virtual void OnEvent(const ibv_async_event& event) = 0;
-    // Each SilenceWatch::kPeriod, on a device that needs such a watch.
+    // Each SilenceWatch::kPeriod.
     virtual void OnTick() {}
 
    protected:
@@ -30,7 +30,7 @@ class EventMonitor {
   static absl::StatusOr<std::unique_ptr<EventMonitor>> Start(ibv_context* context);
   ~EventMonitor();
 
-  bool ticks() const { return ticks_; }
+  bool is_rxe() const { return is_rxe_; }
   void Add(Listener& listener);
   // When this returns, `listener` is not being called.
   void Remove(Listener& listener);
@@ -41,7 +41,7 @@ class EventMonitor {
   void Dispatch(const ibv_async_event& event);
 
   ibv_context* const context_;
-  const bool ticks_;
+  const bool is_rxe_;
   const Doorbell stop_;
   std::mutex mutex_;
   std::set<Listener*> listeners_;

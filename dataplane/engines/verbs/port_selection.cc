@@ -4,9 +4,9 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "base/interfaces.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "net/interfaces.h"
 
 namespace rdmad::verbs {
 namespace {
@@ -39,7 +39,9 @@ bool Matches(const Candidate& candidate, const Place& request) {
   return (request.device.empty() || request.device == candidate.device->name) &&
          (!request.port_number || request.port_number == candidate.port->number) &&
          (!request.gid_index || request.gid_index == candidate.entry->index) &&
-         (!request.address || request.address == candidate.entry->gid);
+         (!request.address || request.address == candidate.entry->gid) &&
+         (request.zone.empty() || candidate.entry->interface.empty() ||
+          request.zone == candidate.entry->interface);
 }
 
 std::string Describe(const Place& request) {
@@ -59,27 +61,27 @@ absl::Status CheckNamedDevice(std::span<const DeviceInfo> devices, const std::st
   }
   return AboutField(
       "options.device",
-      absl::NotFoundError(absl::StrFormat(
+      NotYet(absl::NotFoundError(absl::StrFormat(
           "there is no RDMA device %s; %s", Quote(name),
           names.empty() ? "this host has none, so leave the device out to use the soft engine"
-                        : "this host has " + absl::StrJoin(names, ", "))));
+                        : "this host has " + absl::StrJoin(names, ", ")))));
 }
 
 absl::StatusOr<std::optional<LocalPort>> ExplainNoMatch(std::span<const Candidate> all,
                                                         const Place& request,
                                                         const std::string& interface) {
   if (request.names_device()) {
-    return absl::InvalidArgumentError(
+    return NotYet(absl::InvalidArgumentError(
         absl::StrFormat("no GID in use has %s; `rdmactl devices` lists those that there are, and "
                         "an unused entry is all zeros",
-                        Describe(request)));
+                        Describe(request))));
   }
   for (const Candidate& candidate : all) {
     if (!request.address || interface.empty() || candidate.entry->interface != interface) continue;
-    return absl::FailedPreconditionError(absl::StrFormat(
+    return NotYet(absl::FailedPreconditionError(absl::StrFormat(
         "RDMA device %s serves interface %s but has no GID for %s; bring the interface up and try "
         "again, or ask for the soft engine",
-        Quote(candidate.device->name), Quote(interface), request.address->ToIpString()));
+        Quote(candidate.device->name), Quote(interface), request.address->ToIpString())));
   }
   return std::nullopt;
 }
@@ -102,10 +104,10 @@ absl::StatusOr<std::optional<LocalPort>> SelectPort(std::span<const DeviceInfo> 
   if (best == nullptr) return ExplainNoMatch(all, request, interface);
   if (!best->device->error.ok()) return best->device->error;
   if (best->port->state != PortState::kActive) {
-    return absl::FailedPreconditionError(absl::StrFormat(
+    return NotYet(absl::FailedPreconditionError(absl::StrFormat(
         "port %d of RDMA device %s is not active; check the %s, or ask for the soft engine",
         best->port->number, Quote(best->device->name),
-        best->port->infiniband ? "cable and the subnet manager" : "cable and `ip link`"));
+        best->port->infiniband ? "cable and the subnet manager" : "cable and `ip link`")));
   }
   return LocalPort{.gid = best->entry->gid,
                    .lid = best->port->lid,
@@ -114,7 +116,23 @@ absl::StatusOr<std::optional<LocalPort>> SelectPort(std::span<const DeviceInfo> 
                    .interface = best->entry->interface,
                    .device = best->device->name,
                    .port_number = best->port->number,
-                   .gid_index = best->entry->index};
+                   .gid_index = best->entry->index,
+                   .bits_per_second = best->port->bits_per_second,
+                   .most_receives = std::min(best->device->limits.queue_depth,
+                                             best->device->limits.completion_queue_entries / 2)};
+}
+
+absl::Status CheckSocketGetsRoce(std::span<const DeviceInfo> devices, const Gid& address) {
+  for (const Candidate& candidate : AllGids(devices)) {
+    if (candidate.entry->gid != address || candidate.entry->type != GidType::kRoceV2) continue;
+    return absl::FailedPreconditionError(absl::StrFormat(
+        "RDMA device %s takes all that comes to UDP port %d of %s, so a socket there would get "
+        "nothing; use that device, or another UDP port on both sides (options.udp_port), or turn "
+        "RoCE off on the NIC (`devlink dev param set DEVICE name enable_roce value false cmode "
+        "driverinit`, and `devlink dev reload DEVICE`)",
+        Quote(candidate.device->name), kRoceUdpPort, address.ToIpString()));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<uint32_t> FindGidIndex(const PortInfo& port, const GidEntry& gid) {

@@ -19,6 +19,9 @@ absl::StatusOr<std::optional<LocalPort>> SelectPort(std::span<const DeviceInfo> 
                                                     const Place& request,
                                                     const std::string& interface);
 
+// Whether a socket on RoCE's own UDP port of `address` would get any packets.
+absl::Status CheckSocketGetsRoce(std::span<const DeviceInfo> devices, const Gid& address);
+
 // Where `gid` is in the table of `port` now. An address that is removed and added again may come
 // back at another index.
 absl::StatusOr<uint32_t> FindGidIndex(const PortInfo& port, const GidEntry& gid);

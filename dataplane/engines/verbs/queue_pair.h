@@ -12,6 +12,7 @@
 #include "dataplane/engines/verbs/handles.h"
 #include "dataplane/engines/verbs/silence_watch.h"
 #include "dataplane/engines/verbs/transitions.h"
+#include "dataplane/engines/verbs/trial.h"
 
 namespace rdmad::verbs {
 
@@ -19,9 +20,17 @@ namespace rdmad::verbs {
 // route never holds up the worker.
 class VerbsQueuePair final : public QueuePair, private EventMonitor::Listener {
  public:
+  // What the queue pairs of a device have in common.
+  struct Shared {
+    EventMonitor& events;
+    ReuseTrial& reuse;
+    uint8_t peer_reads = 0;
+    Quirks quirks;
+  };
+
   static absl::StatusOr<std::unique_ptr<QueuePair>> Create(ibv_pd* domain,
                                                            CompletionQueues& completion_queues,
-                                                           EventMonitor& events, uint8_t peer_reads,
+                                                           const Shared& device,
                                                            QueuePairConfig config);
   ~VerbsQueuePair() override;
 
@@ -29,7 +38,7 @@ class VerbsQueuePair final : public QueuePair, private EventMonitor::Listener {
   LocalPort port() const override;
   uint32_t inline_bytes() const override { return config_.inline_bytes; }
   // A device counts its drops for the whole port, if at all.
-  EngineCounters counters() const override { return {}; }
+  EngineCounters counters() const override { return {.port_breaks = port_breaks_.value()}; }
 
   absl::Status CheckPath(const Address& remote, uint32_t mtu_bytes) const override;
   bool HasAdvanced(Psn own, Psn peers) override;
@@ -44,7 +53,7 @@ class VerbsQueuePair final : public QueuePair, private EventMonitor::Listener {
   void NoteSendCompleted(bool more_outstanding) override;
 
  private:
-  // Which events matter: none, all but the port's, or all.
+  // Which events matter: none, all but the GID table's, or all.
   enum class Phase { kStopped, kUnconnected, kConnected };
 
   struct Path {
@@ -53,29 +62,34 @@ class VerbsQueuePair final : public QueuePair, private EventMonitor::Listener {
   };
 
   VerbsQueuePair(std::unique_ptr<CompletionQueues::Reservation> reservation, QueuePairHandle handle,
-                 EventMonitor& events, uint8_t peer_reads, QueuePairConfig config, GidEntry gid);
+                 const Shared& device, QueuePairConfig config, GidEntry gid);
 
   absl::StatusOr<Path> FindPath(const Address& remote, uint32_t mtu_bytes) const;
   void SetPhase(Phase phase);
 
   void OnEvent(const ibv_async_event& event) override;
   void OnTick() override;
-  // With phase_mutex_ held.
+  // These need phase_mutex_.
+  void LookAtGid();
+  void LookForSilence();
   void Fail(const absl::Status& failure);
-  // What `event` means for this queue pair; OK if nothing.
-  absl::Status FailureOf(const ibv_async_event& event) const;
 
   const std::unique_ptr<CompletionQueues::Reservation> reservation_;
-  const QueuePairHandle handle_;
-  EventMonitor& events_;
-  const uint8_t peer_reads_;
-  const QueuePairConfig config_;
+  // Replaced under phase_mutex_, while the worker has no use for it.
+  QueuePairHandle handle_;
+  const Shared device_;
+  QueuePairConfig config_;
   GidEntry gid_;
   std::optional<uint8_t> hop_limit_;
 
   // Orders events against control methods. Never held across a call that may be slow.
   std::mutex phase_mutex_;
   Phase phase_ = Phase::kStopped;
+  // Set while the connection's address is not in the GID table.
+  std::optional<Clock::time_point> gid_gone_since_;
+  // Where that address was last seen.
+  uint32_t gid_seen_at_ = 0;
+  Counter port_breaks_;
   std::optional<SilenceWatch> silence_;
   // The worker writes these two for that.
   std::atomic<bool> sending_ = false;

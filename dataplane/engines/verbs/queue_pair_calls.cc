@@ -17,6 +17,12 @@ bool IsInErrorState(ibv_qp* queue_pair) {
          attributes.qp_state == IBV_QPS_ERR;
 }
 
+absl::Status DescribeEvent(const ibv_async_event& event, std::string_view device,
+                           std::string_view cure) {
+  return absl::UnavailableError(absl::StrFormat("RDMA device %s reports \"%s\"; %s", Quote(device),
+                                                ibv_event_type_str(event.event_type), cure));
+}
+
 }  // namespace
 
 int TryToApply(ibv_qp* queue_pair, Transition step) {
@@ -53,12 +59,6 @@ absl::Status FailPost(ibv_qp* queue_pair, int error, std::string_view what) {
   // So that the device lets go of the buffers, and the peer fails instead of waiting for receives.
   TryToApply(queue_pair, ToState(IBV_QPS_ERR));
   return SystemError(error, what, "reset the endpoint, and see the kernel log");
-}
-
-absl::Status DescribeEvent(const ibv_async_event& event, std::string_view device,
-                           std::string_view cure) {
-  return absl::UnavailableError(absl::StrFormat("RDMA device %s reports \"%s\"; %s", Quote(device),
-                                                ibv_event_type_str(event.event_type), cure));
 }
 
 absl::Status FatalFailure(const ibv_async_event& event, ibv_qp* queue_pair, std::string_view device,

@@ -18,8 +18,6 @@ absl::Status PostReceiveChain(ibv_qp* queue_pair, std::span<const ReceiveRequest
 // Moves it to the error state, and explains.
 absl::Status FailPost(ibv_qp* queue_pair, int error, std::string_view what);
 
-absl::Status DescribeEvent(const ibv_async_event& event, std::string_view device,
-                           std::string_view cure);
 // OK unless `event` tells that the queue pair, its completion queue or its device has failed.
 // `cure` is for the first.
 absl::Status FatalFailure(const ibv_async_event& event, ibv_qp* queue_pair, std::string_view device,

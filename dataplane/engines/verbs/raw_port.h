@@ -10,6 +10,9 @@ namespace rdmad::verbs {
 struct RawPort {
   std::string device;
   uint8_t number = 0;
+  // As in LocalPort.
+  uint64_t bits_per_second = 0;
+  uint32_t most_receives = 0;
   // Why it cannot capture UDP, like "RDMA device rxe0 has no flow steering". Empty if it can.
   std::string lack;
 };

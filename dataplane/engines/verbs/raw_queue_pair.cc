@@ -31,8 +31,10 @@ class RawQueuePair final : public udp::ReceiveOnlyQueuePair, private EventMonito
   // A device counts its drops for the whole port, if at all.
   EngineCounters counters() const override {
     const udp::DestinationSockets::Counts counts = sockets_.counts();
-    return {.drops = {{Drop::kBypassedNic, counts.kernel_drops + counts.discarded}}};
+    return {.drops = {{Drop::kBypassedNic, counts.kernel_drops + counts.discarded}},
+            .joined_on = sockets_.joined_on()};
   }
+  bool FollowNetwork() override { return sockets_.FollowNetwork(); }
 
   absl::Status ToInit() override {
     RDMAD_RETURN_IF_ERROR(OpenSockets());

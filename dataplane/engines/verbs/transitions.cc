@@ -86,14 +86,17 @@ Transition ToReadyToReceive(const QueuePairConfig& config, const PortInfo& port,
   }
 
   ibv_ah_attr& route = step.attributes.ah_attr;
+  const Marking marking = config.marking.Along(remote.route);
   route.port_num = port.number;
+  // On Ethernet its low three bits are the VLAN priority.
+  route.sl = marking.service_level;
   if (port.infiniband) route.dlid = remote.lid;
   if (NeedsGlobalRoute(port, own.gid, remote.gid)) {
     route.is_global = 1;
     std::ranges::copy(remote.gid.bytes, route.grh.dgid.raw);
     route.grh.sgid_index = own.index;
-    route.grh.hop_limit = config.marking.hop_limit;
-    route.grh.traffic_class = config.marking.traffic_class;
+    route.grh.hop_limit = marking.hop_limit;
+    route.grh.traffic_class = marking.traffic_class;
   }
   return step;
 }

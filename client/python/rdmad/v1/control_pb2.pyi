@@ -157,7 +157,7 @@ class ReloadRequest(_message.Message):
     def __init__(self, force: bool = ...) -> None: ...
 
 class ReloadResponse(_message.Message):
-    __slots__ = ["certificates_changed", "created", "deleted", "needs_restart", "readers_changed", "reconnected", "replaced"]
+    __slots__ = ["certificates_changed", "created", "deleted", "needs_restart", "readers_changed", "reconnected", "replaced", "waiting"]
     CERTIFICATES_CHANGED_FIELD_NUMBER: _ClassVar[int]
     CREATED_FIELD_NUMBER: _ClassVar[int]
     DELETED_FIELD_NUMBER: _ClassVar[int]
@@ -165,6 +165,7 @@ class ReloadResponse(_message.Message):
     READERS_CHANGED_FIELD_NUMBER: _ClassVar[int]
     RECONNECTED_FIELD_NUMBER: _ClassVar[int]
     REPLACED_FIELD_NUMBER: _ClassVar[int]
+    WAITING_FIELD_NUMBER: _ClassVar[int]
     certificates_changed: bool
     created: _containers.RepeatedScalarFieldContainer[str]
     deleted: _containers.RepeatedScalarFieldContainer[str]
@@ -172,7 +173,8 @@ class ReloadResponse(_message.Message):
     readers_changed: _containers.RepeatedScalarFieldContainer[str]
     reconnected: _containers.RepeatedScalarFieldContainer[str]
     replaced: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, created: _Optional[_Iterable[str]] = ..., replaced: _Optional[_Iterable[str]] = ..., reconnected: _Optional[_Iterable[str]] = ..., deleted: _Optional[_Iterable[str]] = ..., certificates_changed: bool = ..., needs_restart: _Optional[_Iterable[str]] = ..., readers_changed: _Optional[_Iterable[str]] = ...) -> None: ...
+    waiting: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, created: _Optional[_Iterable[str]] = ..., replaced: _Optional[_Iterable[str]] = ..., reconnected: _Optional[_Iterable[str]] = ..., deleted: _Optional[_Iterable[str]] = ..., certificates_changed: bool = ..., needs_restart: _Optional[_Iterable[str]] = ..., readers_changed: _Optional[_Iterable[str]] = ..., waiting: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ResetEndpointRequest(_message.Message):
     __slots__ = ["generation", "name"]

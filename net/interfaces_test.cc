@@ -1,4 +1,4 @@
-#include "base/interfaces.h"
+#include "net/interfaces.h"
 
 #include <sched.h>
 
