@@ -56,6 +56,18 @@ constexpr DropReason kDropReasons[] = {
      "connect the endpoint to the address that the peer sends from"},
     {Drop::kCongestionNotification, "congestion_notification", kNever,
      "the peer sees congestion, which the soft engine does not heed; send more slowly"},
+    {Drop::kIncompleteImage, "incomplete_image", kAlways,
+     "it lacked packets; look for their loss, or set image.incomplete to keep such images"},
+    {Drop::kLatePacket, "late_packet", kAlways,
+     "its image was closed already; raise image.window or image.timeout"},
+    {Drop::kMisfitPacket, "misfit_packet", kAlways,
+     "it has no place in the image; `rdmactl doctor` names the field, so check that against the "
+     "profile and its parameters"},
+    {Drop::kStrayPacket, "stray_packet", kAlways,
+     "its frame number is far from the others', or its place has other bytes; look for a second "
+     "sender, and for corruption"},
+    {Drop::kUnmatchedPacket, "unmatched_packet", kAlways,
+     "it is not what the profile describes; `rdmactl doctor` names the field"},
 };
 
 static_assert(std::ranges::all_of(kDropReasons,

@@ -39,6 +39,11 @@ enum class Drop : uint8_t {
   kWrongSource,
   // Kept rings hold these numbers, so new ones go last.
   kCongestionNotification,
+  kIncompleteImage,
+  kLatePacket,
+  kMisfitPacket,
+  kStrayPacket,
+  kUnmatchedPacket,
 };
 
 using DropCounts = std::map<Drop, uint64_t>;

@@ -64,7 +64,8 @@ absl::Status SetScalar(google::protobuf::Message& message, const FieldDescriptor
     }
     case FieldDescriptor::CPPTYPE_UINT64: {
       RDMAD_ASSIGN_OR_RETURN(const uint64_t value, ParseWhole(field, text, UINT64_MAX));
-      fields.SetUInt64(&message, &field, value);
+      field.is_repeated() ? fields.AddUInt64(&message, &field, value)
+                          : fields.SetUInt64(&message, &field, value);
       break;
     }
     case FieldDescriptor::CPPTYPE_BOOL: {
@@ -87,6 +88,18 @@ absl::Status SetScalar(google::protobuf::Message& message, const FieldDescriptor
       return absl::InternalError("no value of type " + std::string(field.type_name()) + " is read");
   }
   return absl::OkStatus();
+}
+
+bool IsShown(const google::protobuf::Message& message, const FieldDescriptor& field) {
+  const google::protobuf::Reflection& fields = *message.GetReflection();
+  return field.is_repeated() ? fields.FieldSize(message, &field) > 0
+                             : fields.HasField(message, &field);
+}
+
+absl::StatusOr<uint64_t> ParseParameter(std::string_view text) {
+  if (const absl::StatusOr<bool> truth = ParseTruth(text); truth.ok()) return *truth ? 1 : 0;
+  RDMAD_RETURN_IF_ERROR(CheckNoLeadingZero(Trim(text)));
+  return ParseBytes(text);
 }
 
 absl::StatusOr<int> ParseEnumName(const google::protobuf::EnumDescriptor& type,

@@ -27,4 +27,11 @@ std::string EnumNames(const google::protobuf::EnumDescriptor& type, const char* 
 // Whether a string field can carry it.
 bool IsUtf8(std::string_view text);
 
+// Whether the message tells the field's value from one that was not given.
+bool IsShown(const google::protobuf::Message& message,
+             const google::protobuf::FieldDescriptor& field);
+
+// A profile's parameter: a number, a size, true or false.
+absl::StatusOr<uint64_t> ParseParameter(std::string_view text);
+
 }  // namespace rdmad::config

@@ -144,7 +144,8 @@ TEST(ConfigReader, KnowsEveryTypeOfFieldThatAConfigHas) {
       const auto* field = message.GetDescriptor()->field(i);
       if (IsScalar(*field)) {
         EXPECT_FALSE(absl::IsInternal(SetScalar(message, *field, "0"))) << field->name();
-        EXPECT_TRUE(!field->is_repeated() || field->cpp_type() == field->CPPTYPE_STRING);
+        EXPECT_TRUE(!field->is_repeated() || field->cpp_type() == field->CPPTYPE_STRING ||
+                    field->cpp_type() == field->CPPTYPE_UINT64);
       } else {
         // A message of its own, since the arms of a oneof destroy each other.
         auto* factory = google::protobuf::MessageFactory::generated_factory();

@@ -98,7 +98,7 @@ absl::StatusOr<YAML::Node> ParseYaml(const std::string& text, size_t most_depth,
                       absl::InvalidArgumentError(
                           Printable(error.msg) +
                           "; write one YAML document, indent it with spaces, and put quotes around "
-                          "a value that starts with [ or * or has \": \" in it"));
+                          "a value that starts with [, > or * or has \": \" in it"));
   }
 }
 

@@ -38,7 +38,11 @@ class Dataplane {
     // With `shm_dir`: endpoints that have a named reader can outlive the process, for the next one
     // of this name and user. Start fails with ALREADY_EXISTS while another has it.
     std::string name;
+    // The workers' real-time priority, up to kHighestPriority, or 0 for none.
+    int priority = 0;
   };
+
+  static constexpr int kHighestPriority = 99;
 
   static constexpr int kMinSocketBufferBytes = 16 << 10;
   static constexpr int kMaxSocketBufferBytes = 1 << 30;

@@ -10,6 +10,7 @@
 #include "base/destination.h"
 #include "base/network.h"
 #include "dataplane/framing.h"
+#include "dataplane/image_format.h"
 #include "dataplane/page_policy.h"
 #include "dataplane/region_config.h"
 #include "dataplane/transport.h"
@@ -77,6 +78,9 @@ struct EndpointConfig {
 
   std::optional<RegionConfig> region;
   Framing framing;
+  ArrayFormat array;
+  // With this, messages or datagrams are packets, and the frames are their images.
+  std::optional<ImageFormat> image;
   // Huge pages are for the region, or without one for the slots. A size alone makes them required,
   // and by default it is 2 MiB.
   std::optional<HugePages> huge_pages;
@@ -130,7 +134,6 @@ void ForEachOption(Config& config, Visit visit) {
   visit("counter_bits", config.framing.counter_bits);
   visit("counter_modulus", config.framing.counter_modulus);
   visit("page_bits", config.framing.page_bits);
-  visit("metadata", config.framing.metadata);
   visit("frame_bytes", config.framing.frame_bytes);
   visit("check_frame_crc", config.framing.check_frame_crc);
   visit("skip_frame_crc", config.framing.skip_frame_crc);

@@ -10,6 +10,7 @@
 #include "dataplane/page_policy.h"
 #include "dataplane/region_config.h"
 #include "dataplane/transport.h"
+#include "ring/image_record.h"
 
 namespace rdmad {
 
@@ -17,6 +18,13 @@ struct SlotSizes {
   uint64_t bytes = 0;
   uint64_t count = 0;
   uint32_t receive_depth = 0;
+};
+
+struct ImageSettings {
+  ImageRecordLayout record;
+  uint32_t window = 0;
+  // The longest that it takes.
+  uint32_t packet_bytes = 0;
 };
 
 // What is in force, wherever EndpointConfig leaves a choice to rdmad or the host has a say. The
@@ -28,12 +36,14 @@ struct EndpointSettings {
   // The one that has the address. Empty on InfiniBand, and where a capture has none.
   std::string interface;
   uint32_t worker = 0;
+  bool has_priority = false;
   // With the ports that were picked.
   std::vector<Destination> destinations;
 
   SlotSizes slots;
   std::optional<RegionConfig> region;
   FrameFormat format;
+  std::optional<ImageSettings> image;
   HugePages huge_pages = HugePages::kOff;
   // 0 for ordinary pages.
   uint64_t huge_page_bytes = 0;

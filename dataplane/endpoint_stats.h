@@ -6,6 +6,7 @@
 
 #include <string_view>
 #include "dataplane/engine_counters.h"
+#include "dataplane/image_format.h"
 #include "dataplane/reader_stats.h"
 
 namespace rdmad {
@@ -54,8 +55,9 @@ struct EndpointStats {
   uint64_t sent_byte_count = 0;
   uint64_t read_byte_count = 0;
   FramingStats framing;
+  std::optional<ImageStats> image;
   EngineCounters engine;
-  // For UDP: the frames of each destination, and the longest datagram that did not fit a slot.
+  // For UDP: the datagrams of each destination, and the longest datagram that did not fit a slot.
   std::vector<uint64_t> destination_frames;
   uint64_t longest_too_large = 0;
   std::vector<ReaderStats> readers;

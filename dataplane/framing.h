@@ -39,8 +39,8 @@ struct Framing {
   std::optional<uint64_t> counter_modulus;
   // By default 31:8 if the region has pages.
   std::optional<BitField> page_bits;
-  // The record that follows the frame in each page, or null.
-  const MetadataFormat* metadata = nullptr;
+  // The record that follows the frame in each page.
+  std::optional<MetadataFormat> metadata;
   // The room for the frame before that record. By default the record ends the page.
   std::optional<uint64_t> frame_bytes;
   // With metadata the first is set by default, unless the second is.
@@ -57,7 +57,7 @@ struct FrameFormat {
   uint64_t counter_modulus = 0;
   // Empty unless WRITEs make pages.
   BitField page_bits;
-  const MetadataFormat* metadata = nullptr;
+  std::optional<MetadataFormat> metadata;
   // 0 without metadata.
   uint64_t frame_bytes = 0;
   bool check_frame_crc = false;

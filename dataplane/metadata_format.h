@@ -10,11 +10,14 @@ namespace rdmad {
 
 // The layout of a record that a sender writes after each frame.
 struct MetadataFormat {
-  // A big-endian number.
   struct Field {
+    bool operator==(const Field&) const = default;
+
     uint32_t offset = 0;
     uint32_t bytes = 0;
   };
+
+  bool operator==(const MetadataFormat&) const = default;
 
   // Where the record starts in a page with this much room for the frame, and where it ends.
   constexpr uint64_t RecordOffset(uint64_t frame_bytes) const {
@@ -41,18 +44,7 @@ struct MetadataFormat {
   Field nanoseconds;
   Field written_bytes;
   Field frame_number;
+  bool little_endian = false;
 };
-
-// Of NVIDIA's Holoscan Sensor Bridge. Its CRC is CRC-32/JAMCRC.
-inline constexpr MetadataFormat kHoloscanMetadata{.alignment = 128,
-                                                  .record_bytes = 128,
-                                                  .crc_mask = 0xffffffff,
-                                                  .flags = {0, 4},
-                                                  .psn = {4, 4},
-                                                  .crc = {8, 4},
-                                                  .seconds = {12, 8},
-                                                  .nanoseconds = {20, 4},
-                                                  .written_bytes = {24, 8},
-                                                  .frame_number = {34, 2}};
 
 }  // namespace rdmad

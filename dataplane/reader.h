@@ -56,6 +56,8 @@ class Reader {
     std::vector<FrameMetadata> metadata;
     // One for each frame, if they are datagrams.
     std::vector<UdpAddress> sources;
+    // One ImageRecord for each frame, if they are images.
+    std::vector<std::byte> image_records;
     // With copy_payloads, one after the other. A lossy reader misses a frame rather than get it
     // torn, and a lossless one gets an overwritten page with a length of 0.
     std::string payloads;

@@ -28,7 +28,7 @@ listeners:
 #log: {level: info, format: text}
 
 ## A worker is pinned to each CPU; by default to the last of each NUMA node.
-#workers: {cpus: [0], spin: 50us}
+#workers: {cpus: [0], spin: 50us, priority: 10}
 #limits: {endpoint_count: 8192, reader_count: 256}
 
 ## These are there after every start.

@@ -78,7 +78,9 @@ void CheckSilence(const Observation& now, Report& report) {
             ", and " + frame);
   }
   if (now.has_had_frames() || now.stats.sent_count + now.stats.read_byte_count > 0 ||
-      packet_ns >= status.reset_time_ns) {
+      packet_ns >= status.reset_time_ns ||
+      std::ranges::any_of(now.stats.destination_frames,
+                          [&](uint64_t count) { return now.stats.image && count > 0; })) {
     return;
   }
   if (status.config.captures_udp()) {

@@ -15,8 +15,9 @@ void CheckDamage(const Watch& watch, Report& report) {
     const uint64_t just_now = framing.damaged - watch.before.stats.framing.damaged;
     const bool is_all =
         framing.damaged == stats.frame_count || (just_now > 0 && just_now >= watch.frames());
+    const bool is_explained = stats.image && std::ranges::count(stats.destination_frames, 0) > 0;
     report.Add(
-        "damaged", is_all ? kProblem : kWarning,
+        "damaged", is_all && !is_explained ? kProblem : kWarning,
         absl::StrFormat("%d of %d frames are DAMAGED, since they lost a packet or failed their CRC",
                         framing.damaged, stats.frame_count));
   }
@@ -41,6 +42,15 @@ void CheckCounter(const Observation& now, Report& report) {
                                has_own_losses ? "look first at what was dropped here"
                                               : "look for loss at the sender or in the network, or "
                                                 "for a break in the connection"));
+  }
+  // Each run may start again, but a run of one or two images is rare.
+  if (const uint64_t restarts = now.stats.image ? now.stats.image->restarts : 0;
+      restarts > 2 && 3 * restarts > now.stats.frame_count) {
+    report.Add(
+        "counter_step_back", kWarning,
+        absl::StrFormat("the frame number has started again %d times in %d images; unless the "
+                        "runs are so short, check image.frame, and look for a second sender",
+                        restarts, now.stats.frame_count));
   }
   if (gaps.backward_steps > 0) {
     report.Add(

@@ -23,6 +23,7 @@ class DropChecks {
     // What is dropped here leaves gaps in the sequence too, so it comes first.
     CheckOverflow();
     CheckAddressing();
+    if (now_.stats.image) CheckImages(*now_.stats.image);
     CheckContent();
     CheckRest(Drop::kMalformed);
     CheckSequence();
@@ -164,15 +165,31 @@ class DropChecks {
     }
   }
 
+  void CheckImages(const ImageStats& images) {
+    weighed_.insert(Drop::kDuplicate);
+    if (images.last_fault.empty()) return;
+    reported_.insert({Drop::kUnmatchedPacket, Drop::kMisfitPacket});
+    const bool stops_all = !now_.has_had_frames() ||
+                           (images.last_fault_ns > watch_.before.time_ns && watch_.frames() == 0);
+    report_.Add(
+        "unfit_packet", stops_all ? kProblem : kWarning,
+        absl::StrFormat("%d packets do not fit the image's description. In the last, %s, %s; check "
+                        "the profile and its parameters against the sender",
+                        now_.Drops(Drop::kUnmatchedPacket) + now_.Drops(Drop::kMisfitPacket),
+                        now_.Ago(images.last_fault_ns), images.last_fault));
+  }
+
   void CheckOverflow() {
     reported_.insert(Drop::kSocketOverflow);
     const uint64_t count = now_.Drops(Drop::kSocketOverflow);
     if (count == 0) return;
+    const bool could_rise = !status_.settings.has_priority;
     report_.Add(
         "socket_overflow", kWarning,
-        absl::StrFormat("the socket's buffer has overflowed %d times, %d of them just now; %s",
+        absl::StrFormat("the socket's buffer has overflowed %d times, %d of them just now; %s%s",
                         count, count - watch_.before.Drops(Drop::kSocketOverflow),
-                        ReasonOf(Drop::kSocketOverflow).advice));
+                        ReasonOf(Drop::kSocketOverflow).advice,
+                        could_rise ? ", or real-time priority with `rdmad --priority=10`" : ""));
   }
 
   const Watch& watch_;

@@ -117,7 +117,7 @@ void CheckEachHears(const Observation& now, Report& report) {
   const auto silent = std::ranges::count(frames, 0);
   if (silent == 0 || silent == std::ssize(frames) || frames.size() != destinations.size()) return;
   report.Add(
-      "silent_destination", kWarning,
+      "silent_destination", now.stats.image ? kProblem : kWarning,
       absl::StrFormat("%d of %d destinations have had no datagram, first %s; check their "
                       "senders, the firewall, rp_filter, and for a group the switch",
                       silent, frames.size(),

@@ -1,6 +1,7 @@
 // libnl's objects as owning handles. For this folder's sources alone.
 #pragma once
 
+#include <netlink/addr.h>
 #include <netlink/netlink.h>
 
 #include <memory>

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <climits>
+
 #include "absl/strings/str_format.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -75,8 +77,9 @@ absl::Status File::Read(uint64_t offset, std::span<std::byte> bytes) const {
 
 absl::Status File::Write(uint64_t offset, std::span<iovec> pieces) const {
   while (!pieces.empty()) {
-    const ssize_t wrote = pwritev(fd_.get(), pieces.data(), static_cast<int>(pieces.size()),
-                                  static_cast<off_t>(offset));
+    const ssize_t wrote =
+        pwritev(fd_.get(), pieces.data(), std::min<size_t>(pieces.size(), IOV_MAX),
+                static_cast<off_t>(offset));
     if (wrote < 0 && errno == EINTR) continue;
     if (wrote < 0) return Failure("write");
     offset += wrote;

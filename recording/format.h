@@ -27,12 +27,21 @@ struct EntryTail {
   // The kinds below these are FrameKinds, and 0 is a frame of format 1.
   static constexpr uint8_t kEvent = 128;
   static constexpr uint8_t kEventText = 129;
+  // TextRecords at the start of a part, with the API's Layout as JSON.
+  static constexpr uint8_t kLayoutText = 130;
 
   // The frames before it in this part.
   uint64_t number = 0;
   uint8_t kind = 0;
   std::array<uint8_t, 3> reserved{};
   uint32_t seal = 0;
+};
+
+// An image's payload ends with its ImageRecord.
+struct ImageDetail {
+  std::array<std::byte, 28> source{};
+  uint32_t record_bytes = 0;
+  uint64_t frame_number = 0;
 };
 
 // A frame's entry. An entry of any kind is read as one of these.
@@ -42,6 +51,7 @@ struct IndexRecord {
   static constexpr uint8_t kHasMarkedHeader = 2;
   static constexpr uint8_t kHasMetadata = 4;
   static constexpr uint8_t kHasSource = 8;
+  static constexpr uint8_t kHasImage = 16;
 
   bool is_frame() const { return tail.kind < EntryTail::kEvent; }
   std::optional<FrameMetadata> metadata() const { return Detail<FrameMetadata>(kHasMetadata); }
@@ -54,6 +64,19 @@ struct IndexRecord {
   void set_source(const DatagramSource& source) {
     std::memcpy(detail.data(), &source, sizeof(source));
     flags |= kHasSource;
+  }
+  std::optional<ImageDetail> image() const { return Detail<ImageDetail>(kHasImage); }
+  // Keeps the source.
+  void set_image(std::span<const std::byte> image_record) {
+    auto image = std::bit_cast<ImageDetail>(detail);
+    image.record_bytes = image_record.size();
+    std::memcpy(&image.frame_number, image_record.data(), sizeof(image.frame_number));
+    detail = std::bit_cast<decltype(detail)>(image);
+    flags |= kHasImage;
+  }
+  // Without an image's record.
+  uint32_t frame_length() const {
+    return length - std::min(length, image().value_or(ImageDetail()).record_bytes);
   }
   template <typename T>
   std::optional<T> Detail(uint8_t flag) const {

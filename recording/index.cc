@@ -44,10 +44,16 @@ absl::StatusOr<std::optional<IndexHeader>> ReadIndexHeader(const File& index) {
       QuotePath(index.path()), header.version, kVersion));
 }
 
-absl::Status WriteIndexHeader(const File& index, IndexHeader header) {
+absl::Status WriteIndexHeader(const File& index, IndexHeader header, std::string_view layout) {
   header.seal = SealOf(header);
-  std::array<std::byte, IndexLayout().OffsetOf(0)> bytes{};
+  std::vector<std::byte> bytes(IndexLayout().OffsetOf(EntriesOfLayout(layout)));
   std::ranges::copy(BytesOf(header), bytes.begin());
+  for (uint64_t place = 0; !layout.empty(); ++place) {
+    TextRecord text{.tail = {.kind = EntryTail::kLayoutText}};
+    layout.remove_prefix(layout.copy(text.words.data(), text.words.size()));
+    text.tail.seal = SealOf(text);
+    std::ranges::copy(BytesOf(text), &bytes[IndexLayout().OffsetOf(place)]);
+  }
   return index.Write(0, std::span(bytes));
 }
 

@@ -21,7 +21,10 @@ std::set<uint32_t> FindParts(const Path& recording);
 
 // Nothing if it is cut short or corrupt. Fails for a version that this release does not know.
 absl::StatusOr<std::optional<IndexHeader>> ReadIndexHeader(const File& index);
-absl::Status WriteIndexHeader(const File& index, IndexHeader header);
+absl::Status WriteIndexHeader(const File& index, IndexHeader header, std::string_view layout = {});
+inline uint64_t EntriesOfLayout(std::string_view layout) {
+  return (layout.size() + sizeof(TextRecord::words) - 1) / sizeof(TextRecord::words);
+}
 // For an index whose header is lost: the layout in which its first entries make sense.
 IndexLayout GuessLayout(const File& index);
 // The entry at `place`, as format 2 has it. Nothing if it is corrupt.

@@ -67,7 +67,7 @@ absl::StatusOr<std::optional<IndexRecord>> PartReader::ReadRecord(uint64_t numbe
 }
 
 absl::Status PartReader::TakeEvent(const IndexRecord& first, uint64_t place) {
-  // The rest of one whose start is corrupt.
+  // The layout, or the rest of one whose start is corrupt.
   if (first.tail.kind != EntryTail::kEvent) return absl::OkStatus();
   RDMAD_ASSIGN_OR_RETURN(const RecordedEvent found,
                          ReadEvent(*index_, first, place, record_count_));

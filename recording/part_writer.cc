@@ -34,21 +34,22 @@ std::array<std::byte, 16> PartWriter::last_events() const {
 }
 
 absl::StatusOr<std::unique_ptr<PartWriter>> PartWriter::Create(const Path& path, IndexHeader header,
-                                                               bool sync) {
+                                                               std::string_view layout, bool sync) {
   RDMAD_ASSIGN_OR_RETURN(File data, File::Open(path, File::Mode::kCreate));
   absl::Cleanup remove_data = [&] { unlink(path.c_str()); };
   RDMAD_RETURN_IF_ERROR(data.Lock());
   RDMAD_ASSIGN_OR_RETURN(File index, File::Open(IndexPath(path), File::Mode::kCreate));
   absl::Cleanup remove_index = [&] { unlink(IndexPath(path).c_str()); };
-  RDMAD_RETURN_IF_ERROR(WriteIndexHeader(index, header));
+  RDMAD_RETURN_IF_ERROR(WriteIndexHeader(index, header, layout));
   if (sync) {
     RDMAD_RETURN_IF_ERROR(index.Sync());
     RDMAD_RETURN_IF_ERROR(index.SyncFolder());
   }
   std::move(remove_data).Cancel();
   std::move(remove_index).Cancel();
-  return std::unique_ptr<PartWriter>(
-      new PartWriter(std::move(data), std::move(index), header, sync));
+  std::unique_ptr<PartWriter> part(new PartWriter(std::move(data), std::move(index), header, sync));
+  part->entry_count_ = EntriesOfLayout(layout);
+  return part;
 }
 
 absl::Status PartWriter::Append(std::span<const Entry> entries, std::span<const Event> events,
@@ -61,7 +62,7 @@ absl::Status PartWriter::Append(std::span<const Entry> entries, std::span<const 
   }
   entry_count_ += records_.size();
   own_frames_ += entries.size();
-  for (const Entry& entry : entries) data_bytes_ += sizeof(RogueHeader) + entry.payload.size();
+  for (const Entry& entry : entries) data_bytes_ += sizeof(RogueHeader) + entry.stored_bytes();
   if (!entries.empty()) progress_.Note({}, end_sequence_ = entries.back().record.sequence + 1);
   for (const Event& event : events) progress_.Note({&event, 1}, event.sequence);
   return written;
@@ -85,14 +86,22 @@ absl::Status PartWriter::Write(std::span<const Entry> entries, std::span<const E
     RogueHeader& header = headers_[number - own_frames_];
     IndexRecord& record = records_.emplace_back(entry.record);
     record.offset = offset + sizeof(header);
-    record.length = entry.payload.size();
+    record.length = entry.stored_bytes();
     record.checksum = Checksum(entry.payload);
+    if (!entry.image_record.empty()) {
+      record.set_image(entry.image_record);
+      record.checksum = Crc32(entry.image_record, record.checksum);
+    }
     record.flags |= IndexRecord::kHasMarkedHeader;
     record.tail.number = number++;
     record.tail.seal = SealOf(record);
     header = RogueHeader::For(record);
     pieces_.push_back({&header, sizeof(header)});
     pieces_.push_back({const_cast<std::byte*>(entry.payload.data()), entry.payload.size()});
+    if (!entry.image_record.empty()) {
+      pieces_.push_back(
+          {const_cast<std::byte*>(entry.image_record.data()), entry.image_record.size()});
+    }
     offset = record.end_offset();
     if (offset - written >= kBytesPerCall || &entry == &entries.back()) {
       RDMAD_RETURN_IF_ERROR(data_.Write(std::exchange(written, offset), std::span(pieces_)));

@@ -18,7 +18,7 @@ class PartWriter {
   static constexpr uint64_t kMostBytes = 8 << 20;
 
   static absl::StatusOr<std::unique_ptr<PartWriter>> Create(const Path& path, IndexHeader header,
-                                                            bool sync);
+                                                            std::string_view layout, bool sync);
   // Changes nothing. Null if a crash left the part without a header, and so without frames.
   static absl::StatusOr<std::unique_ptr<PartWriter>> Reopen(const Path& path, bool sync);
   struct Cut {

@@ -66,6 +66,10 @@ absl::Status PartWriter::FindEnd(uint64_t longest_frame) {
 absl::Status PartWriter::KeepLastEvents(uint64_t listed) {
   while (entry_count_ < listed) {
     RDMAD_ASSIGN_OR_RETURN(const auto first, ReadIndexRecord(index_, layout(), entry_count_));
+    if (first && first->tail.kind == EntryTail::kLayoutText) {
+      ++entry_count_;
+      continue;
+    }
     if (!first || first->tail.kind != EntryTail::kEvent) break;
     RDMAD_ASSIGN_OR_RETURN(const RecordedEvent found,
                            ReadEvent(index_, *first, entry_count_, listed));

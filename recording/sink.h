@@ -10,11 +10,15 @@
 namespace rdmad::recording {
 
 struct Entry {
+  uint64_t stored_bytes() const { return payload.size() + image_record.size(); }
+
   // The writer fills in the offset, length, checksum, number and seal.
   IndexRecord record;
   std::span<const std::byte> payload;
   // Where a datagram went, if its channel does not say.
   std::optional<UdpAddress> destination;
+  // Empty unless it is an image.
+  std::span<const std::byte> image_record;
 };
 
 // Where a recorder puts one endpoint's frames, in order.

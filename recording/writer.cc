@@ -26,8 +26,8 @@ absl::Status Writer::StartPart(uint32_t number) {
     header.earlier_end_sequence = part_->end_sequence();
     header.earlier_events = part_->last_events();
   }
-  RDMAD_ASSIGN_OR_RETURN(
-      part_, PartWriter::Create(PartPath(options_.path, number), header, options_.sync));
+  RDMAD_ASSIGN_OR_RETURN(part_, PartWriter::Create(PartPath(options_.path, number), header,
+                                                   options_.layout, options_.sync));
   return absl::OkStatus();
 }
 
@@ -62,7 +62,7 @@ size_t Writer::CountFitting(std::span<const Entry> entries, std::span<const Even
   size_t count = 0;
   uint64_t bytes = 0;
   for (; count < std::min(entries.size(), PartWriter::kMostFrames); ++count) {
-    bytes += sizeof(RogueHeader) + entries[count].payload.size();
+    bytes += sizeof(RogueHeader) + entries[count].stored_bytes();
     const bool first_in_part = count == 0 && part_->data_bytes() == 0;
     if (!first_in_part && part_->data_bytes() + bytes > part_limit) break;
     if (count > 0 && bytes > PartWriter::kMostBytes) break;

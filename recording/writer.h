@@ -18,7 +18,10 @@ class Writer final : public Sink {
     Path path;
     std::string endpoint_name;
     uint64_t endpoint_id = 0;
+    // With an image's record.
     uint64_t longest_frame = 0;
+    // The API's Layout as JSON, or empty.
+    std::string layout;
     // Empty for an unnamed one.
     std::string reader;
     // The endpoint's named readers, and the first frame that each has kept.

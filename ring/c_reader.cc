@@ -135,14 +135,17 @@ int rdmad_reader_read(rdmad_reader* reader, rdmad_batch* batch, size_t most_fram
   if (read.empty()) return read.is_last ? RDMAD_END : RDMAD_OK;
   rdmad::ring::DescribeEvents(*reader);
   rdmad::ring::DescribeFrames(*reader);
-  *batch = {.frames = reader->frames.data(),
-            .frame_count = read.rows.size(),
-            .metadata = rdmad::ring::ColumnOf<rdmad_metadata>(read.metadata),
-            .sources = rdmad::ring::ColumnOf<rdmad_source>(read.sources),
-            .events = reader->events.data(),
-            .event_count = reader->events.size(),
-            .missed = read.missed,
-            .end_sequence = read.end_sequence};
+  *batch = {
+      .frames = reader->frames.data(),
+      .frame_count = read.rows.size(),
+      .metadata = rdmad::ring::ColumnOf<rdmad_metadata>(read.metadata),
+      .sources = rdmad::ring::ColumnOf<rdmad_source>(read.sources),
+      .events = reader->events.data(),
+      .event_count = reader->events.size(),
+      .missed = read.missed,
+      .end_sequence = read.end_sequence,
+      .image_records = rdmad::ring::ColumnOf<std::byte>(read.image_records),
+      .image_record_bytes = read.image_records.size() / std::max<size_t>(read.rows.size(), 1)};
   return RDMAD_OK;
 }
 

@@ -23,9 +23,11 @@ View ViewOf(std::byte* memory, const Shape& shape) {
           .frames = PartAt<Frame>(memory, shape.frames_offset),
           .metadata = PartAt<FrameMetadata>(memory, shape.metadata_offset),
           .sources = PartAt<DatagramSource>(memory, shape.sources_offset),
+          .image_records = PartAt<std::byte>(memory, shape.image_records_offset),
           .events = PartAt<EventEntry>(memory, shape.events_offset),
           .texts = PartAt<Text>(memory, shape.texts_offset),
-          .mask = shape.frame_capacity - 1};
+          .mask = shape.frame_capacity - 1,
+          .image_record_bytes = shape.image_record_bytes};
 }
 
 }  // namespace
@@ -41,7 +43,8 @@ Shape Shape::Of(const Contents& contents) {
               .flags = (contents.pages_are_held ? kPagesAreHeld : 0) |
                        (contents.crc_mask ? kHasCrcMask : 0),
               .crc_mask = contents.crc_mask.value_or(0),
-              .total_bytes = sizeof(SlotsTrailer)};
+              .total_bytes = sizeof(SlotsTrailer),
+              .image_record_bytes = contents.image_record_bytes};
   const auto add = [&](uint64_t bytes) {
     const uint64_t offset = shape.total_bytes;
     shape.total_bytes += (bytes + 63) / 64 * 64;
@@ -52,6 +55,8 @@ Shape Shape::Of(const Contents& contents) {
   shape.frames_offset = add(frames * sizeof(Frame));
   if (contents.has_metadata) shape.metadata_offset = add(frames * sizeof(FrameMetadata));
   if (contents.has_sources) shape.sources_offset = add(frames * sizeof(DatagramSource));
+  if (shape.image_record_bytes != 0)
+    shape.image_records_offset = add(frames * shape.image_record_bytes);
   shape.events_offset = add(shape.event_capacity * sizeof(EventEntry));
   shape.texts_offset = add(Text::kCount * sizeof(Text));
   return shape;

@@ -25,6 +25,7 @@ struct Contents {
   uint32_t page_bytes = 0;
   bool has_metadata = false;
   bool has_sources = false;
+  uint32_t image_record_bytes = 0;
   bool pages_are_held = false;
   // See PageTable.
   std::optional<uint32_t> crc_mask;
@@ -54,6 +55,8 @@ struct Shape {
   uint64_t events_offset = 0;
   uint64_t texts_offset = 0;
   uint64_t total_bytes = 0;
+  uint64_t image_records_offset = 0;
+  uint64_t image_record_bytes = 0;
 };
 
 struct Header {
@@ -127,7 +130,7 @@ struct Cursor {
 };
 
 static_assert(sizeof(Frame) == 32 && sizeof(FrameMetadata) == 40 && sizeof(DatagramSource) == 18);
-static_assert(sizeof(Shape) == 88 && sizeof(Header) == 256 && sizeof(EventEntry) == 48);
+static_assert(sizeof(Shape) == 104 && sizeof(Header) == 256 && sizeof(EventEntry) == 48);
 static_assert(sizeof(Text) == 512 && sizeof(Cursor) == 128);
 
 // Where the parts lie in this process. Only the daemon may write through it.
@@ -139,19 +142,24 @@ struct View {
 
   const Shape& shape() const { return header->shape; }
   Frame& frame(uint64_t sequence) const { return frames[sequence & mask]; }
+  std::byte* image_record(uint64_t sequence) const {
+    return image_records + (sequence & mask) * image_record_bytes;
+  }
   EventEntry& event(uint64_t number) const { return events[number & (shape().event_capacity - 1)]; }
   PageTable page_table(PageTable::Crc crc) const;
 
   SlotsTrailer* trailer = nullptr;
   PageMark* marks = nullptr;
   Header* header = nullptr;
-  // These three have the same places. The last two may be null.
+  // These four have the same places. The last three may be null.
   Frame* frames = nullptr;
   FrameMetadata* metadata = nullptr;
   DatagramSource* sources = nullptr;
+  std::byte* image_records = nullptr;
   EventEntry* events = nullptr;
   Text* texts = nullptr;
   uint64_t mask = 0;
+  uint64_t image_record_bytes = 0;
 };
 
 }  // namespace rdmad::ring

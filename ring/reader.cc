@@ -7,6 +7,10 @@
 namespace rdmad::ring {
 namespace {
 
+// So that a batch fits in one gRPC message, also with the names of its headers' fields.
+constexpr size_t kMostRecordBytes = 512 << 10;
+constexpr size_t kRecordOverheadBytes = 4096;
+
 template <typename T>
 void Keep(std::vector<T>& column, size_t begin, size_t end) {
   if (column.empty()) return;
@@ -36,6 +40,9 @@ void Reader::Peek(Batch& batch, size_t most_frames) {
   // Half for a lossless one, so that one batch can arrive while another is held.
   const uint64_t room =
       terms_.is_lossless ? header.window.load(std::memory_order_relaxed) / 2 : view_.mask + 1;
+  if (view_.image_record_bytes != 0)
+    most_frames = std::min<size_t>(
+        most_frames, kMostRecordBytes / (view_.image_record_bytes + kRecordOverheadBytes));
   most_frames = std::max<uint64_t>(1, std::min<uint64_t>(most_frames, room));
   uint64_t begin = next();
   if (!terms_.is_waited_for) begin = std::max(begin, view_.trailer->oldest.load());
@@ -76,6 +83,14 @@ uint64_t Reader::Fill(Batch& batch, uint64_t begin, uint64_t end) const {
   if (view_.sources != nullptr) {
     for (const Row& each : batch.rows) batch.sources.push_back(view_.sources[each.sequence & mask]);
   }
+  if (view_.image_records != nullptr) {
+    batch.image_records.clear();
+    for (const Row& each : batch.rows) {
+      const std::byte* const record = view_.image_record(each.sequence);
+      batch.image_records.insert(batch.image_records.end(), record,
+                                 record + view_.image_record_bytes);
+    }
+  }
   return sequence;
 }
 
@@ -86,6 +101,7 @@ void Reader::Take(Batch& batch, size_t begin, size_t end, bool flush) {
     Keep(batch.rows, begin, end);
     Keep(batch.metadata, begin, end);
     Keep(batch.sources, begin, end);
+    Keep(batch.image_records, begin * view_.image_record_bytes, end * view_.image_record_bytes);
   }
   batch.missed += begin;
   if (batch.end_sequence > next()) Advance(first, batch.end_sequence, batch.missed, end);

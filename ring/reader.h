@@ -25,6 +25,8 @@ struct Batch {
   // These two have one for each row, or none.
   std::vector<FrameMetadata> metadata;
   std::vector<DatagramSource> sources;
+  // For images, a record for each row, one after the other.
+  std::vector<std::byte> image_records;
   // Those before and among the rows. Without rows, those before the next frame.
   std::vector<Event> events;
   // Where the next batch starts.

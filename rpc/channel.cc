@@ -37,6 +37,7 @@ bool IsHost(std::string_view host, bool bracketed) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(misc-no-recursion): once, with the port added.
 absl::StatusOr<Target> Target::Parse(std::string_view text) {
   if (text.starts_with(kUnixScheme)) return ParseUnix(text.substr(kUnixScheme.size()));
   if (IsHostName(text) || text.ends_with(']') ||

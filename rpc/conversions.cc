@@ -126,6 +126,22 @@ FrameMetadata MetadataOf(const v1::FrameMetadata& proto) {
           proto.psn(),     proto.crc(),           proto.frame_number()};
 }
 
+ImageRecordLayout RecordLayoutOf(const v1::Layout& layout) {
+  return {static_cast<uint32_t>(layout.header_fields_size()), layout.packet_count(),
+          layout.header_bytes()};
+}
+
+v1::ImageInfo ImageInfoOf(const v1::Layout& layout, const std::byte* record) {
+  const ImageRecord image(RecordLayoutOf(layout), record);
+  v1::ImageInfo proto;
+  proto.set_frame_number(image.frame_number());
+  proto.set_packet_mask(image.mask().data(), image.mask().size());
+  proto.set_raw_header(image.header().data(), image.header().size());
+  for (int i = 0; i < layout.header_fields_size(); ++i)
+    (*proto.mutable_header())[layout.header_fields(i)] = image.field(i);
+  return proto;
+}
+
 v1::Event ToProto(const Event& event) {
   v1::Event proto;
   proto.set_kind(static_cast<v1::Event::Kind>(event.kind));

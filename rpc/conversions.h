@@ -10,12 +10,15 @@
 #include "rdmad/v1/reader.pb.h"
 #include "ring/event.h"
 #include "ring/frame.h"
+#include "ring/image_record.h"
 
 namespace rdmad {
 
 v1::Address ToProto(const Address& address);
 v1::FrameMetadata ToProto(const FrameMetadata& metadata);
 FrameMetadata MetadataOf(const v1::FrameMetadata& proto);
+ImageRecordLayout RecordLayoutOf(const v1::Layout& layout);
+v1::ImageInfo ImageInfoOf(const v1::Layout& layout, const std::byte* record);
 v1::Event ToProto(const Event& event);
 Event EventOf(const v1::Event& proto);
 

@@ -29,6 +29,7 @@ bool IsSound(const Shape& shape, uint64_t header_offset, size_t slots_bytes) {
                              .page_bytes = shape.page_bytes,
                              .has_metadata = shape.metadata_offset != 0,
                              .has_sources = shape.sources_offset != 0,
+                             .image_record_bytes = static_cast<uint32_t>(shape.image_record_bytes),
                              .pages_are_held = (shape.flags & Shape::kPagesAreHeld) != 0,
                              .crc_mask = has_mask ? std::optional(shape.crc_mask) : std::nullopt});
 }
@@ -54,14 +55,14 @@ bool IsSound(const KeptRing& ring, uint64_t sequence, std::vector<bool>& used) {
   }
   const uint64_t stride = ring.slots.size() / shape.slot_count;
   const uint64_t slot = frame.offset / stride;
-  // Only datagrams change places, or lie behind headers.
+  // Only datagrams and images change places.
   const bool is_in_place = frame.offset == sequence % shape.slot_count * stride;
   if (frame.kind != FrameKind::kMessage || slot >= shape.slot_count || used[slot] ||
       !RangeFits(frame.offset % stride, frame.length, stride)) {
     return false;
   }
   used[slot] = true;
-  return is_in_place || ring.view.sources != nullptr;
+  return is_in_place || ring.view.sources != nullptr || ring.view.image_records != nullptr;
 }
 
 bool AreEventsSound(const ring::View& view) {

@@ -35,11 +35,11 @@ std::vector<Flag> GlobalFlags(Globals& globals) {
 std::vector<Command> AllCommands() {
   std::vector<Command> commands = EndpointCommands();
   std::ranges::move(RegionCommands(), std::back_inserter(commands));
-  commands.insert(commands.end(),
-                  {WatchCommand(), SendCommand(), RecordCommand(), InspectCommand(),
-                   ReplayCommand(), LeftoversCommand(), ReloadCommand(), PushCommand(),
-                   CatCommand(), PingpongCommand(), DoctorCommand(), SelftestCommand(),
-                   SniffCommand(), TopCommand(), DemoCommand(), VersionCommand()});
+  commands.insert(commands.end(), {WatchCommand(), SendCommand(), RecordCommand(), InspectCommand(),
+                                   ReplayCommand(), LeftoversCommand(), ReloadCommand(),
+                                   PushCommand(), CatCommand(), PingpongCommand(),
+                                   ProfilesCommand(), DoctorCommand(), SelftestCommand(),
+                                   SniffCommand(), TopCommand(), DemoCommand(), VersionCommand()});
   return commands;
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/udp_address.h"
+#include "client/cpp/frame_image.h"
 #include "rdmad/v1/data.pb.h"
 #include "ring/event.h"
 #include "ring/page_table.h"
@@ -35,6 +36,8 @@ struct FrameInfo {
   std::optional<UdpAddress> source;
   // Null unless it has some.
   std::shared_ptr<const v1::FrameMetadata> metadata;
+  // Null unless it is one.
+  std::shared_ptr<const FrameImage> image;
   uint64_t lost_before = 0;
   // What has happened since the frame before it.
   std::vector<Event> events;
@@ -58,6 +61,11 @@ class FrameHandle {
   const FrameInfo* operator->() const { return &info(); }
   // The slot itself, or a copy. Empty for a notice, and after Release.
   std::span<const std::byte> payload() const { return See().payload_; }
+  // The same as elements, row after row. Subscription::attachment() has the dtype and the shape.
+  template <typename Element>
+  std::span<const Element> array() const {
+    return {reinterpret_cast<const Element*>(payload().data()), payload().size() / sizeof(Element)};
+  }
 
   // Whether all that has been read from payload() was this frame's. For a message it can be false
   // only after the reader has been closed, deleted, or taken over by another client. For a page it

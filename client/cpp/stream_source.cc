@@ -55,6 +55,8 @@ void Unpack(const v1::SubscribeResponse& response, ring::Batch& batch) {
     std::memcpy(source.address.data(), &response.source_addresses()[i * sizeof(Gid)], sizeof(Gid));
     source.port = response.source_ports(i);
   }
+  const auto records = std::as_bytes(std::span(response.image_records()));
+  batch.image_records.assign(records.begin(), records.end());
   for (const v1::Event& event : response.events()) batch.events.push_back(EventOf(event));
 }
 

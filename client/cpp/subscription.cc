@@ -40,6 +40,13 @@ void Describe(const ring::Batch& batch, size_t i, FrameInfo& info) {
   }
 }
 
+std::shared_ptr<const FrameImage> ImageAt(const ring::Batch& batch, size_t i,
+                                          const std::shared_ptr<const v1::Layout>& layout) {
+  const ImageRecordLayout places = RecordLayoutOf(*layout);
+  if (batch.image_records.size() != batch.rows.size() * places.bytes()) return nullptr;
+  return std::make_shared<FrameImage>(layout, places, &batch.image_records[i * places.bytes()]);
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Subscription>> Subscription::Open(const Daemon& daemon,
@@ -96,6 +103,8 @@ absl::Status Subscription::Attach(const Daemon& daemon, const v1::SubscribeReque
                                     std::min<std::chrono::nanoseconds>(daemon.timeout, kForever)));
   if (!first) return absl::DeadlineExceededError("no answer from rdmad; check that it runs");
   attachment_ = first->attachment();
+  if (attachment_.layout().packet_count() > 0)
+    images_ = std::make_shared<v1::Layout>(attachment_.layout());
   lossless_ = request.lossless();
   std::unique_ptr<BatchSource> source;
   if (!request.ring()) {
@@ -298,6 +307,7 @@ void Subscription::Unpack() {
   for (size_t i = 0; i < ready_.size(); ++i) {
     FrameHandle& frame = ready_[i];
     Describe(batch, i, frame.info_);
+    if (images_ != nullptr) frame.info_.image = ImageAt(batch, i, images_);
     if (arrival_.copies != nullptr) {
       frame.copies_ = arrival_.copies;
       frame.payload_ = std::as_bytes(std::span(*frame.copies_))

@@ -125,6 +125,8 @@ class Subscription {
 
   std::shared_ptr<HeldFrames> held_;
   v1::Attachment attachment_;
+  // Null unless the frames are images.
+  std::shared_ptr<const v1::Layout> images_;
   absl::Status fallback_reason_;
   std::chrono::nanoseconds restart_timeout_{};
   bool lossless_ = false;

@@ -24,8 +24,9 @@ absl::StatusOr<std::unique_ptr<Dataplane>> Dataplane::Start(const Config& config
   if (cpus.empty()) cpus.emplace_back();
   std::vector<std::unique_ptr<Worker>> workers;
   for (const std::optional<int> cpu : cpus) {
-    RDMAD_ASSIGN_OR_RETURN(workers.emplace_back(),
-                           Worker::Start({.cpu = cpu, .spin = config.spin}));
+    RDMAD_ASSIGN_OR_RETURN(
+        workers.emplace_back(),
+        Worker::Start({.cpu = cpu, .spin = config.spin, .priority = config.priority}));
   }
   RDMAD_ASSIGN_OR_RETURN(auto allocator, Allocator::Create({config.shm_dir, config.group,
                                                             config.max_memory_bytes, config.name}));

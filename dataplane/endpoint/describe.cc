@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_format.h"
 #include "dataplane/engines/timer_codes.h"
+#include "dataplane/settings/images.h"
 #include "dataplane/settings/slots.h"
 
 namespace rdmad {
@@ -13,6 +14,11 @@ void DescribeMemory(const EndpointMemory& memory, const DeviceResources& device,
   const PageReport& pages = memory.pages;
   settings.slots = memory.slots;
   settings.format = memory.format;
+  if (memory.plan != nullptr) {
+    settings.image = {memory.plan->record,
+                      WindowOf(status.config, *memory.plan, memory.slots.count),
+                      memory.packet_buffer_bytes};
+  }
   settings.huge_pages = PagePolicyOf(status.config).huge_pages;
   // A shared region has the pages that its first endpoint asked for.
   if (pages.huge_page_bytes != 0 && settings.huge_pages == HugePages::kOff) {
@@ -55,7 +61,7 @@ void DescribeRdma(const DeviceResources& device, EndpointStatus& status) {
   status.port_max_message_bytes = port.max_message_bytes;
   local.qpn = device.queue_pair().qpn();
   local.lid = port.lid;
-  local.max_message_bytes = settings.slots.bytes;
+  local.max_message_bytes = settings.image ? settings.image->packet_bytes : settings.slots.bytes;
   settings.udp_port = local.udp_port = port.udp_port;
   local.mtu_bytes = settings.mtu_bytes = port.mtu_bytes;
   if (placement.engine == Engine::kVerbs) {
@@ -105,6 +111,7 @@ void Describe(const EndpointMemory& memory, const DeviceResources& device, Endpo
                      .place = {.address = port.gid, .device = port.device},
                      .interface = port.interface,
                      .worker = device.worker_index(),
+                     .has_priority = device.worker().has_priority(),
                      .destinations = port.destinations,
                      .inline_bytes = device.queue_pair().inline_bytes(),
                      .marking = device.marking(),
@@ -117,6 +124,10 @@ void Describe(const EndpointMemory& memory, const DeviceResources& device, Endpo
     status.notes.emplace_back(
         "options.device_clock is set, but this engine or device has no clock that rdmad can read, "
         "so frames are timed by the host's");
+  }
+  if (config.image && config.image->workers > 1 && !placement.has_image_sockets) {
+    status.notes.emplace_back(
+        "image.workers has no effect here, since the device does the receiving");
   }
   if (config.captures_udp()) return;
   DescribeRdma(device, status);

@@ -4,6 +4,7 @@
 #include "base/status.h"
 #include "dataplane/engines/gone_queue_pair.h"
 #include "dataplane/engines/timer_codes.h"
+#include "dataplane/settings/images.h"
 
 namespace rdmad {
 namespace {
@@ -25,6 +26,7 @@ absl::StatusOr<std::shared_ptr<DeviceResources>> DeviceResources::Create(
   std::shared_ptr<DeviceResources> self(
       new DeviceResources(owner, std::move(placement), std::move(lease)));
   RDMAD_RETURN_IF_ERROR(self->RegisterMemory());
+  RDMAD_RETURN_IF_ERROR(self->AddHelpers(devices));
   RDMAD_RETURN_IF_ERROR(self->CreateQueues());
   return self;
 }
@@ -41,10 +43,12 @@ absl::Status DeviceResources::RegisterMemory() {
   } else {
     RDMAD_ASSIGN_OR_RETURN(domain_, device.CreateDomain());
   }
+  const bool has_buffers = owner_.memory.plan != nullptr && !placement_.has_image_sockets;
   RDMAD_ASSIGN_OR_RETURN(
       slots_registration_,
-      domain().Register(owner_.memory.log().slots(),
-                        {.on_demand = config.on_demand_paging, .relaxed_ordering = true}));
+      domain().Register(
+          has_buffers ? owner_.memory.packet_memory.bytes() : owner_.memory.log().slots(),
+          {.on_demand = config.on_demand_paging, .relaxed_ordering = true}));
   return absl::OkStatus();
 }
 
@@ -66,46 +70,117 @@ absl::Status DeviceResources::BindRegion() {
   return absl::OkStatus();
 }
 
+absl::Status DeviceResources::AddHelpers(DevicePool& devices) {
+  if (!placement_.has_image_sockets) return absl::OkStatus();
+  const uint32_t wanted = owner_.config.image->workers;
+  const size_t count = devices.workers().size();
+  if (wanted > count) {
+    return InvalidField(
+        "image.workers",
+        absl::StrFormat("image.workers is %d, and the daemon has %d; --cpus makes one per CPU",
+                        wanted, count));
+  }
+  for (uint32_t i = 1; i < wanted; ++i) {
+    RDMAD_ASSIGN_OR_RETURN(helpers_.emplace_back(),
+                           devices.Acquire(placement_, (worker_index() + i) % count,
+                                           std::make_shared<DevicePool::Watcher>()));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status DeviceResources::CreateQueues() {
   const EndpointMemory& memory = owner_.memory;
-  FrameLog& log = memory.log();
-  framer_ =
-      std::make_unique<Framer>(log, memory.format, placement_.engine, owner_.config.transport);
-  receives_ = std::make_unique<ReceiveQueue>(log, *framer_, slots_registration_->lkey(),
-                                             memory.slots.receive_depth, owner_.callbacks);
+  framer_ = std::make_unique<Framer>(memory.log(), memory.format, placement_.engine,
+                                     owner_.config.transport);
+  // Sockets need the assembler when they are made, and pick the ports that datagrams are told by.
+  if (placement_.has_image_sockets) receives_ = MakeImageQueue();
   RDMAD_ASSIGN_OR_RETURN(queue_pair_,
                          lease_->source().CreateQueuePair(domain(), ConfigureQueuePair()));
+  if (owner_.config.captures_udp()) placement_.port = queue_pair_->port();
+  frames_before_ = memory.log().end();
+  if (memory.plan == nullptr) {
+    receives_ = MakeReceiveQueue();
+  } else {
+    if (receives_ == nullptr) receives_ = MakeImageQueue();
+    WatchForUnseenLoss(/*has_counter=*/true);
+  }
   queues_ = std::make_unique<EndpointQueues>(
       worker_, *queue_pair_, owner_.config, *receives_,
       std::bind_front(&StatusTracker::RecordFailure, &owner_.status),
       std::bind_front(&ReaderLedger::TryNameBlocker, memory.readers.get()));
+  return absl::OkStatus();
+}
+
+std::unique_ptr<ReceiveQueue> DeviceResources::MakeReceiveQueue() {
+  const EndpointMemory& memory = owner_.memory;
   const bool is_device = placement_.engine == Engine::kVerbs;
+  auto receives =
+      std::make_unique<ReceiveQueue>(memory.log(), *framer_, slots_registration_->lkey(),
+                                     memory.slots.receive_depth, owner_.callbacks);
   if (owner_.config.captures_udp()) {
-    placement_.port = queue_pair_->port();
-    datagrams_ = std::make_unique<DatagramFramer>(log, memory.slots.bytes, memory.format,
+    datagrams_ = std::make_unique<DatagramFramer>(memory.log(), memory.slots.bytes, memory.format,
                                                   placement_.port.destinations, is_device);
-    receives_->TakeDatagrams(*datagrams_);
+    receives->TakeDatagrams(*datagrams_);
     datagrams_->Recall(memory.recalled.counters);
   } else if (memory.recalled.counters.contains(0)) {
     framer_->Recall(memory.recalled.counters.at(0), memory.recalled.peer);
   }
   if (memory.region != nullptr && memory.region->config().remote_write && quirks().hides_writes) {
-    receives_->MarkSlots(absl::Uniform<uint64_t>(absl::BitGen()));
+    receives->MarkSlots(absl::Uniform<uint64_t>(absl::BitGen()));
   }
+  if (is_device && owner_.config.transport != TransportType::kReliable &&
+      !receives->has_counter()) {
+    receives->SuspectWhenDry();
+  }
+  WatchForUnseenLoss(receives->has_counter());
+  return receives;
+}
+
+std::unique_ptr<ImageQueue> DeviceResources::MakeImageQueue() {
+  const EndpointMemory& memory = owner_.memory;
+  ImageQueue::Buffers buffers{.bytes = memory.packet_buffer_bytes,
+                              .lkey = slots_registration_->lkey()};
+  std::span<const Destination> to_unwrap;
+  if (!placement_.has_image_sockets) {
+    buffers.memory = memory.packet_memory.bytes();
+    to_unwrap = placement_.port.destinations;
+  }
+  auto queue = std::make_unique<ImageQueue>(
+      memory.log(), *memory.plan, WindowOf(owner_.config, *memory.plan, memory.slots.count),
+      owner_.config.transport, buffers, to_unwrap, owner_.callbacks);
+  if (memory.recalled.counters.contains(0))
+    queue->assembler().Recall(memory.recalled.counters.at(0));
+  images_ = queue.get();
+  return queue;
+}
+
+ImageIntake DeviceResources::MakeIntake() {
+  const images::Plan& plan = *owner_.memory.plan;
+  const size_t destinations = owner_.config.destinations.size();
+  const uint64_t window = WindowOf(owner_.config, plan, owner_.memory.slots.count);
+  ImageIntake intake{
+      .assembler = &images_->assembler(),
+      .payload_offset = plan.payload_offset,
+      .packets_in_a_turn = static_cast<uint32_t>(
+          destinations == 1 ? UINT32_MAX : window * plan.expected_count / destinations / 4),
+      .after_packets = [this] { queues_->FinishBatch(); },
+      .relay_memory = owner_.memory.packet_memory.bytes()};
+  for (const auto& helper : helpers_) intake.helpers.push_back(&helper->source());
+  return intake;
+}
+
+void DeviceResources::WatchForUnseenLoss(bool has_counter) {
   const bool is_reliable = owner_.config.transport == TransportType::kReliable;
-  const bool loses_unseen = !is_reliable && !receives_->has_counter();
-  frames_before_ = log.end();
-  if (is_device && loses_unseen) receives_->SuspectWhenDry();
-  if (is_device && (is_reliable || loses_unseen)) {
+  const bool loses_unseen = !is_reliable && !has_counter;
+  if (placement_.engine == Engine::kVerbs && (is_reliable || loses_unseen)) {
     port_signs_.emplace();
-    if (owner_.config.captures_udp()) port_signs_->Begin(Tally({}), log.end());
+    if (owner_.config.captures_udp()) port_signs_->Begin(Tally({}), frames_before_);
     lease_->WatchPort();
   }
   if (loses_unseen) {
     link_signs_.emplace();
     LookAtLinks();
   }
-  return absl::OkStatus();
 }
 
 Marking DeviceResources::marking() const {
@@ -139,6 +214,7 @@ QueuePairConfig DeviceResources::ConfigureQueuePair() {
             status.RecordFailure(std::move(error), true).IgnoreError();
           },
       .on_loss = [this] { queues_->ExpectLoss(); }};
+  if (placement_.has_image_sockets) wanted.intake = MakeIntake();
   if (memory.region == nullptr) return wanted;
   const RegionConfig& region = memory.region->config();
   wanted.window = {.bytes = memory.region->bytes(),
@@ -172,6 +248,7 @@ void DeviceResources::AddCounts(EndpointStats& stats) const {
     stats.destination_frames = std::move(datagrams.frames);
     stats.longest_too_large = datagrams.longest_too_large;
   }
+  if (images_ != nullptr) images_->AddCounts(owner_.config.destinations.size(), stats);
   stats.engine.drops[Drop::kTooLarge] += queues_->oversized_messages();
   if (stats.framing.reused_pages)
     stats.engine.drops[Drop::kUnknownPage] = stats.framing.unknown_pages;

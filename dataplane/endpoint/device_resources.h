@@ -10,6 +10,8 @@
 #include "dataplane/endpoint/status_tracker.h"
 #include "dataplane/placement/device_pool.h"
 #include "dataplane/worker/endpoint_queues.h"
+#include "dataplane/worker/image_queue.h"
+#include "dataplane/worker/receive_queue.h"
 
 namespace rdmad {
 
@@ -85,7 +87,12 @@ class DeviceResources {
   ProtectionDomain& domain() const { return binding_ != nullptr ? *binding_->domain : *domain_; }
   absl::Status RegisterMemory();
   absl::Status BindRegion();
+  absl::Status AddHelpers(DevicePool& devices);
   absl::Status CreateQueues();
+  std::unique_ptr<ReceiveQueue> MakeReceiveQueue();
+  std::unique_ptr<ImageQueue> MakeImageQueue();
+  ImageIntake MakeIntake();
+  void WatchForUnseenLoss(bool has_counter);
   QueuePairConfig ConfigureQueuePair();
   PortTally Tally(Clock::duration age) const;
   bool LookAtLinks();
@@ -100,6 +107,8 @@ class DeviceResources {
 
   // These are destroyed from the bottom up: the queue pair, then the registration.
   std::unique_ptr<DevicePool::Lease> lease_;
+  // On the other workers that read its sockets.
+  std::vector<std::unique_ptr<DevicePool::Lease>> helpers_;
   // One of these two is set.
   std::shared_ptr<Region::Binding> binding_;
   std::unique_ptr<ProtectionDomain> domain_;
@@ -107,8 +116,10 @@ class DeviceResources {
   // Null but for UDP.
   std::unique_ptr<DatagramFramer> datagrams_;
   std::unique_ptr<Registration> slots_registration_;
+  std::unique_ptr<Receiver> receives_;
+  // That, if the frames are images.
+  ImageQueue* images_ = nullptr;
   std::unique_ptr<QueuePair> queue_pair_;
-  std::unique_ptr<ReceiveQueue> receives_;
   std::unique_ptr<EndpointQueues> queues_;
   SendRegistrations send_registrations_;
   // Each is set if nothing else would show such a loss.

@@ -6,6 +6,7 @@
 #include "base/status.h"
 #include "dataplane/endpoint/survival.h"
 #include "dataplane/settings/frame_format.h"
+#include "dataplane/settings/images.h"
 #include "dataplane/settings/region.h"
 #include "dataplane/settings/slots.h"
 
@@ -27,7 +28,7 @@ PageLayout LayOutPages(const EndpointConfig& config, const EndpointMemory& memor
   PageLayout pages{.region = memory.region->memory(),
                    .bytes = static_cast<uint32_t>(memory.region->config().page_bytes),
                    .count = static_cast<uint32_t>(memory.region->config().page_count),
-                   .has_metadata = format.metadata != nullptr,
+                   .has_metadata = format.metadata.has_value(),
                    .are_held = reliable && !config.slot_count};
   // A UC peer writes on while the worker is held up, and a device leaves the marks to that.
   if (!reliable && format.check_frame_crc &&
@@ -35,6 +36,70 @@ PageLayout LayOutPages(const EndpointConfig& config, const EndpointMemory& memor
     pages.crc_mask = format.metadata->crc_mask;
   }
   return pages;
+}
+
+std::optional<uint64_t> Fitting(const EndpointMemory::Sources& sources, const SlotLayout& layout) {
+  if (sources.own_slots.empty()) return std::nullopt;
+  return std::clamp<uint64_t>(sources.own_slots.size() / layout.stride(), 2,
+                              EndpointConfig::kMaxSlotCount);
+}
+
+absl::StatusOr<SlotLayout> LayOutMessages(const EndpointMemory::Sources& sources,
+                                          const EndpointConfig& config, const Placement& placement,
+                                          const PagePolicy& policy, EndpointMemory& memory) {
+  SlotLayout layout{
+      .slot_bytes = placement.receive_bytes.value_or(SlotBytesOf(config, placement.datagram_bytes)),
+      .for_datagrams = config.captures_udp()};
+  RDMAD_ASSIGN_OR_RETURN(
+      memory.slots,
+      SizeSlots(config, placement.datagram_bytes,
+                memory.region ? memory.region->config().page_count : 0, Fitting(sources, layout)));
+  if (sources.adoption != nullptr) {
+    memory.slots = sources.adoption->slots;
+    layout.slot_bytes = placement.receive_bytes.value_or(memory.slots.bytes);
+  } else if (const LocalPort& port = placement.port; port.bits_per_second != 0 &&
+                                                     sources.own_slots.empty() &&
+                                                     memory.format.page_bits.empty()) {
+    // Pages come one to a receive, and fill no slot. Huge pages are too few to take on a guess.
+    const uint64_t spare =
+        policy.huge_pages == HugePages::kOff ? sources.allocator.SpareBytes() : 0;
+    memory.slots = KeepPace(config, memory.slots, layout.stride(),
+                            {port.bits_per_second, port.most_receives, spare});
+  }
+  layout.slot_count = memory.slots.count;
+  return layout;
+}
+
+uint64_t PacketMemoryBytes(const EndpointConfig& config, const Placement& placement,
+                           const EndpointMemory& memory) {
+  if (!placement.has_image_sockets) {
+    return SlotLayout{memory.packet_buffer_bytes, memory.slots.receive_depth}.total_bytes();
+  }
+  const size_t all = config.destinations.size();
+  return (all - ((all - 1) / config.image->workers + 1)) * kRelayBytes;
+}
+
+absl::StatusOr<SlotLayout> LayOutImages(const EndpointMemory::Sources& sources,
+                                        const EndpointConfig& config, const Placement& placement,
+                                        EndpointMemory& memory) {
+  RDMAD_ASSIGN_OR_RETURN(images::Plan made, PlanOf(config));
+  const images::Plan& plan = *(memory.plan = std::make_unique<images::Plan>(std::move(made)));
+  SlotLayout layout{.slot_bytes = plan.image_bytes,
+                    .for_datagrams = config.captures_udp(),
+                    .image_record_bytes = plan.record.bytes()};
+  memory.packet_buffer_bytes =
+      placement.receive_bytes.value_or(PacketBytesOf(config, placement.datagram_bytes));
+  const PortPace pace{placement.port.bits_per_second, placement.port.most_receives,
+                      sources.allocator.SpareBytes()};
+  RDMAD_ASSIGN_OR_RETURN(memory.slots, SizeImageSlots(config, plan, memory.packet_buffer_bytes,
+                                                      pace, Fitting(sources, layout)));
+  layout.slot_count = memory.slots.count;
+  if (const uint64_t bytes = PacketMemoryBytes(config, placement, memory)) {
+    RDMAD_ASSIGN_OR_RETURN(Quota::Share charge, sources.allocator.Charge(bytes));
+    RDMAD_ASSIGN_OR_RETURN(memory.packet_memory, Mapping::Anonymous(bytes));
+    memory.packet_memory.Carry(std::move(charge));
+  }
+  return layout;
 }
 
 absl::StatusOr<Mapping> AllocateSlots(Allocator& allocator, uint64_t bytes,
@@ -69,29 +134,10 @@ absl::StatusOr<EndpointMemory> EndpointMemory::Create(const Sources& sources,
   }
   RDMAD_ASSIGN_OR_RETURN(memory.format, FormatOf(config.framing, region));
 
-  SlotLayout layout{
-      .slot_bytes = placement.receive_bytes.value_or(SlotBytesOf(config, placement.datagram_bytes)),
-      .for_datagrams = config.captures_udp()};
+  RDMAD_ASSIGN_OR_RETURN(const SlotLayout layout,
+                         config.image ? LayOutImages(sources, config, placement, memory)
+                                      : LayOutMessages(sources, config, placement, policy, memory));
   const std::span<std::byte> own = sources.own_slots;
-  std::optional<uint64_t> fitting;
-  if (!own.empty()) {
-    fitting = std::clamp<uint64_t>(own.size() / layout.stride(), 2, config.kMaxSlotCount);
-  }
-  RDMAD_ASSIGN_OR_RETURN(memory.slots, SizeSlots(config, placement.datagram_bytes,
-                                                 region ? region->page_count : 0, fitting));
-  if (sources.adoption != nullptr) {
-    memory.slots = sources.adoption->slots;
-    layout.slot_bytes = placement.receive_bytes.value_or(memory.slots.bytes);
-  } else if (const LocalPort& port = placement.port;
-             port.bits_per_second != 0 && own.empty() && memory.format.page_bits.empty()) {
-    // Pages come one to a receive, and fill no slot. Huge pages are too few to take on a guess.
-    const uint64_t spare =
-        policy.huge_pages == HugePages::kOff ? sources.allocator.SpareBytes() : 0;
-    memory.slots = KeepPace(config, memory.slots, layout.stride(),
-                            {port.bits_per_second, port.most_receives, spare});
-  }
-  layout.slot_count = memory.slots.count;
-
   PageLayout pages = LayOutPages(config, memory, placement.engine);
   if (sources.adoption != nullptr) {
     RDMAD_RETURN_IF_ERROR(

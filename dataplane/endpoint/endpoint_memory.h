@@ -6,6 +6,7 @@
 #include "dataplane/adoption.h"
 #include "dataplane/endpoint/region.h"
 #include "dataplane/endpoint_settings.h"
+#include "dataplane/images/plan.h"
 #include "dataplane/placement/placement.h"
 #include "dataplane/readers/reader_ledger.h"
 #include "state/kept_ring.h"
@@ -33,6 +34,11 @@ struct EndpointMemory {
 
   SlotSizes slots;
   FrameFormat format;
+  // Null unless the frames are images.
+  std::unique_ptr<const images::Plan> plan;
+  // For those: the size of a receive, and all of these, or on sockets the relays.
+  uint32_t packet_buffer_bytes = 0;
+  Mapping packet_memory;
   // Of the region, or without one of the slots.
   PageReport pages;
   // Either of these two may be null.

@@ -40,6 +40,10 @@ state::LastCounters LastCountersOf(const EndpointMemory& memory) {
   if (log.oldest() == log.end() && log.end() == memory.recalled.sequence)
     return memory.recalled.counters;
   state::LastCounters counters;
+  if (memory.plan != nullptr && log.oldest() < log.end()) {
+    counters[0] =
+        ImageRecord(memory.plan->record, log.view().image_record(log.end() - 1)).frame_number();
+  }
   if (memory.format.counter_modulus == 0 && !log.pages().has_metadata) return counters;
   for (uint64_t sequence = log.oldest(); sequence < log.end(); ++sequence) {
     if (const std::optional<uint64_t> value = CounterOf(log, memory.format, sequence)) {

@@ -107,6 +107,8 @@ class CompletionSource {
     size_t count = 0;
     // Whether anything happened, if only a packet in the middle of a message.
     bool active = false;
+    // Whether more of the same is not worth spinning for.
+    bool is_unhurried = false;
   };
 
   struct Sleep {

@@ -14,6 +14,7 @@
 #include "base/destination.h"
 #include "base/mac_address.h"
 #include "dataplane/endpoint_config.h"
+#include "dataplane/images/assembler.h"
 
 namespace rdmad {
 
@@ -97,6 +98,26 @@ struct RemoteWindow {
   PageObserver* observer = nullptr;
 };
 
+class CompletionSource;
+
+// Holds the longest run of datagrams. The odd size keeps cells off each other's cache sets.
+inline constexpr size_t kCellBytes = (64 << 10) + 192;
+inline constexpr size_t kRelayBytes = 64 * kCellBytes;
+
+// Where sockets put the packets of images.
+struct ImageIntake {
+  images::Assembler* assembler = nullptr;
+  uint32_t payload_offset = 0;
+  // From one destination, so that it does not get far ahead of the others.
+  uint32_t packets_in_a_turn = 0;
+  // On the worker.
+  std::function<void()> after_packets;
+  // The same device's sources on other workers, which read some of the destinations. Each of those
+  // takes kRelayBytes of the memory.
+  std::vector<CompletionSource*> helpers;
+  std::span<std::byte> relay_memory;
+};
+
 struct QueuePairConfig {
   LocalPort port;
   TransportType transport = TransportType::kReliable;
@@ -109,6 +130,7 @@ struct QueuePairConfig {
   // Whether its completions are to carry the time. Only for a device that has a clock.
   bool timed = false;
   std::optional<RemoteWindow> window;
+  std::optional<ImageIntake> intake;
   // An engine reads from here the options that need no working out.
   EndpointConfig asked;
   // Tells why the queue pair entered the error state, where no completion does. Called on

@@ -7,7 +7,7 @@ namespace {
 
 // A drop's cause is its own number, and any other's this plus its kind's.
 constexpr uint8_t kFirstOtherCause = 32;
-static_assert(static_cast<uint8_t>(Drop::kCongestionNotification) < kFirstOtherCause);
+static_assert(static_cast<uint8_t>(Drop::kUnmatchedPacket) < kFirstOtherCause);
 constexpr uint8_t kLossyRestartCause = ring::EventWriter::kMostCauses - 1;
 
 constexpr uint8_t kLinkCause = kLossyRestartCause - 1;

@@ -3,25 +3,17 @@
 #include <algorithm>
 
 namespace rdmad {
-namespace {
-
-uint64_t RouteKey(const UdpAddress& ipv4) { return uint64_t{ipv4.host.ipv4()} << 16 | ipv4.port; }
-
-}  // namespace
 
 DatagramFramer::DatagramFramer(FrameLog& log, uint64_t slot_bytes, const FrameFormat& format,
                                std::span<const Destination> destinations, bool has_headers)
     : log_(log),
       slot_bytes_(slot_bytes),
       counter_(format.payload_counter),
-      has_headers_(has_headers),
       channels_(destinations.size()) {
-  for (size_t i = 0; i < destinations.size(); ++i) {
-    if (counter_) channels_[i].gaps.emplace(format.counter_modulus);
-    routes_.push_back(
-        {RouteKey(destinations[i].address), destinations[i].source, static_cast<uint16_t>(i)});
+  if (has_headers) unwrapper_.emplace(destinations);
+  for (Channel& channel : channels_) {
+    if (counter_) channel.gaps.emplace(format.counter_modulus);
   }
-  std::ranges::sort(routes_, {}, &Route::key);
 }
 
 std::optional<uint32_t> DatagramFramer::Enter(uint64_t sequence, const Completion& completion,
@@ -32,7 +24,7 @@ std::optional<uint32_t> DatagramFramer::Enter(uint64_t sequence, const Completio
       .receive_time_ns = completion.time_ns != 0 ? completion.time_ns : time_ns,
       .length = completion.length,
       .channel = completion.destination};
-  if (!has_headers_) {
+  if (!unwrapper_) {
     log_.source(sequence) = completion.source->AsSource();
   } else if (!Unwrap(sequence, completion.checksums_hold, frame)) {
     return std::nullopt;
@@ -74,51 +66,22 @@ void DatagramFramer::Recall(const std::map<uint32_t, uint64_t>& values) {
   Excuse(log_.announcer().writer().LostJustBefore(log_.end()), std::nullopt);
 }
 
-bool DatagramFramer::DropBroken(uint64_t sequence, Drop drop, Counter& counter) {
-  counter.Add();
-  // The sender's counter will say how many, and a datagram is any number of fragments.
-  const bool is_counted = !counter_ && drop != Drop::kFragment;
-  log_.announcer().Dropped(sequence, drop, is_counted ? 1 : 0,
-                           is_counted ? Certainty::kExact : Certainty::kUncounted);
-  return false;
-}
-
 bool DatagramFramer::Unwrap(uint64_t sequence, bool checksums_hold, Frame& frame) {
-  using Verdict = udp::Datagram::Verdict;
-  if (frame.length > log_.layout().slot_bytes - kEthernetLeadBytes) [[unlikely]] {
-    return DropBroken(sequence, Drop::kMalformed, malformed_);
-  }
-  frame.offset += kEthernetLeadBytes;
-  const udp::Datagram datagram = udp::ParseEthernet(log_.PayloadOf(frame));
-  if (datagram.verdict != Verdict::kWhole) {
-    return datagram.verdict == Verdict::kFragment
-               ? DropBroken(sequence, Drop::kFragment, fragment_)
-               : DropBroken(sequence, Drop::kMalformed, malformed_);
-  }
-  // A device that does not vouch for them may just not have looked.
-  if (!checksums_hold && !udp::ChecksumsHold(datagram)) {
-    return DropBroken(sequence, Drop::kBadChecksum, bad_checksum_);
-  }
-  const Route* const route = FindRoute(datagram);
-  if (route == nullptr) {
-    wrong_destination_.Add();
+  const Unwrapper::Unwrapped datagram = unwrapper_->Unwrap(
+      log_.slots().subspan(frame.offset, log_.layout().slot_bytes), frame.length, checksums_hold);
+  if (datagram.drop == Drop::kWrongDestination) return false;
+  if (datagram.drop) {
+    // The sender's counter will say how many, and a datagram is any number of fragments.
+    const bool is_counted = !counter_ && datagram.drop != Drop::kFragment;
+    log_.announcer().Dropped(sequence, *datagram.drop, is_counted ? 1 : 0,
+                             is_counted ? Certainty::kExact : Certainty::kUncounted);
     return false;
   }
-  frame.offset = datagram.payload().data() - log_.slots().data();
-  frame.length = datagram.payload().size();
-  frame.channel = route->channel;
+  frame.offset = datagram.payload.data() - log_.slots().data();
+  frame.length = datagram.payload.size();
+  frame.channel = datagram.channel;
   log_.source(sequence) = datagram.source.AsSource();
   return true;
-}
-
-const DatagramFramer::Route* DatagramFramer::FindRoute(const udp::Datagram& datagram) const {
-  if (!datagram.destination.host.IsIpv4()) return nullptr;
-  const uint64_t key = RouteKey(datagram.destination);
-  for (auto route = std::ranges::lower_bound(routes_, key, {}, &Route::key);
-       route != routes_.end() && route->key == key; ++route) {
-    if (!route->source || route->source == datagram.source.host) return &*route;
-  }
-  return nullptr;
 }
 
 void DatagramFramer::NoteCounter(uint64_t sequence, std::span<const std::byte> payload,
@@ -141,12 +104,7 @@ void DatagramFramer::Restart() {
 DatagramFramer::Counts DatagramFramer::counts() const {
   Counts counts{.drops = {{Drop::kTooLarge, too_large_.value()}},
                 .longest_too_large = longest_too_large_.value()};
-  if (has_headers_) {
-    counts.drops.insert({{Drop::kMalformed, malformed_.value()},
-                         {Drop::kFragment, fragment_.value()},
-                         {Drop::kBadChecksum, bad_checksum_.value()},
-                         {Drop::kWrongDestination, wrong_destination_.value()}});
-  }
+  if (unwrapper_) counts.drops.merge(unwrapper_->drops());
   if (counter_) counts.counter.emplace();
   for (const Channel& channel : channels_) {
     counts.frames.push_back(channel.frames.value());

@@ -8,11 +8,11 @@
 
 #include "base/destination.h"
 #include "base/drops.h"
-#include "base/udp_headers.h"
 #include "dataplane/engines/work.h"
 #include "dataplane/framing.h"
 #include "dataplane/framing/frame_log.h"
 #include "dataplane/framing/gap_counter.h"
+#include "dataplane/framing/unwrapper.h"
 
 namespace rdmad {
 
@@ -55,38 +55,23 @@ class DatagramFramer {
     bool may_be_excused = false;
   };
 
-  struct Route {
-    uint64_t key = 0;
-    std::optional<Gid> source;
-    uint16_t channel = 0;
-  };
-
   void Excuse(uint64_t frames, std::optional<uint8_t> destination);
   // Narrows `frame` to the payload, and gives it its channel and source.
   bool Unwrap(uint64_t sequence, bool checksums_hold, Frame& frame);
-  // For a packet whose destination is not known.
-  bool DropBroken(uint64_t sequence, Drop drop, Counter& counter);
-  const Route* FindRoute(const udp::Datagram& datagram) const;
   void NoteCounter(uint64_t sequence, std::span<const std::byte> payload, Channel& channel);
 
   FrameLog& log_;
   const uint64_t slot_bytes_;
   const std::optional<PayloadCounter> counter_;
-  const bool has_headers_;
+  std::optional<Unwrapper> unwrapper_;
   // A deque, since a Counter cannot move.
   std::deque<Channel> channels_;
-  // By key.
-  std::vector<Route> routes_;
 
   // Frames that were told as lost, of whichever destinations.
   uint64_t excused_ = 0;
 
   Counter too_large_;
   Counter longest_too_large_;
-  Counter malformed_;
-  Counter fragment_;
-  Counter bad_checksum_;
-  Counter wrong_destination_;
 };
 
 }  // namespace rdmad

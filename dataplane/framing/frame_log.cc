@@ -10,6 +10,7 @@ ring::Shape FrameLog::ShapeOf(const SlotLayout& layout, const PageLayout& pages)
                           .page_bytes = pages.bytes,
                           .has_metadata = pages.has_metadata,
                           .has_sources = layout.for_datagrams,
+                          .image_record_bytes = layout.image_record_bytes,
                           .pages_are_held = pages.are_held,
                           .crc_mask = pages.crc_mask});
 }

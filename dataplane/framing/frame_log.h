@@ -24,6 +24,8 @@ struct SlotLayout {
   uint32_t slot_count = 0;
   // Whether each frame has a source address.
   bool for_datagrams = false;
+  // 0 unless the frames are images.
+  uint32_t image_record_bytes = 0;
 };
 
 // The pages of the endpoint's region, if frames can be those.
@@ -71,6 +73,8 @@ class FrameLog {
   uint64_t end() const { return view_.header->end.load(); }
   // How many frames a lossless reader can hold before the sender waits: the slots, or fewer.
   uint64_t window() const { return view_.header->window.load(std::memory_order_relaxed); }
+  // While the writer is short of slots, so many have images that are not yet frames.
+  uint32_t unfinished() const { return unfinished_.load(std::memory_order_relaxed); }
   // After a release. Returns whether the writer must be told to claim again.
   bool TakeStarved() { return starved_.load() && starved_.exchange(false); }
 
@@ -89,6 +93,7 @@ class FrameLog {
   void set_window(uint64_t frames) {
     view_.header->window.store(frames, std::memory_order_relaxed);
   }
+  void set_unfinished(uint32_t slots) { unfinished_.store(slots, std::memory_order_relaxed); }
   Announcer& announcer() { return announcer_; }
 
   // These two wake the readers in other processes, and return whether to wake those in this one.
@@ -128,6 +133,7 @@ class FrameLog {
   // No frame below this is held, or ever will be: a new reader starts at the end.
   uint64_t released_ = 0;
   std::atomic<bool> starved_ = false;
+  std::atomic<uint32_t> unfinished_ = 0;
 };
 
 }  // namespace rdmad

@@ -14,7 +14,7 @@ Framer::Framer(FrameLog& log, const FrameFormat& format, Engine engine, Transpor
       page_guard_(log, engine, transport) {
   if (format.counter_modulus != 0) {
     gaps_.emplace(format.counter_modulus);
-  } else if (format.metadata != nullptr) {
+  } else if (format.metadata && format.metadata->frame_number.bytes > 0) {
     gaps_.emplace(uint64_t{1} << 8 * format.metadata->frame_number.bytes);
   }
 }
@@ -76,13 +76,13 @@ void Framer::EnterPage(uint64_t sequence, uint32_t page, Frame& frame) {
   frame.length = log_.pages().bytes;
   frame.offset = uint64_t{page} * frame.length;
   const bool is_guarded = page_guard_.Enter(sequence, page);
-  if (const MetadataFormat* const record = format_.metadata) {
+  if (const std::optional<MetadataFormat>& record = format_.metadata) {
     // A peer may be writing the page meanwhile.
     ABSL_ANNOTATE_IGNORE_READS_BEGIN();
     const std::span<const std::byte> bytes = log_.PayloadOf(frame);
     const FrameMetadata& metadata = log_.metadata(sequence) =
         record->Decode(bytes.subspan(record->RecordOffset(format_.frame_bytes)));
-    if (format_.counter_modulus == 0) {
+    if (format_.counter_modulus == 0 && gaps_) {
       log_.announcer().Stepped(sequence, gaps_->Note(metadata.frame_number));
     }
     if (format_.check_frame_crc && frame.integrity != Integrity::kDamaged) {

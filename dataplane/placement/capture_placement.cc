@@ -12,6 +12,7 @@
 #include "dataplane/engines/verbs/port_selection.h"
 #include "dataplane/engines/verbs/raw_port.h"
 #include "dataplane/engines/work.h"
+#include "dataplane/settings/images.h"
 #include "dataplane/settings/slots.h"
 #include "net/routes.h"
 
@@ -164,7 +165,9 @@ absl::StatusOr<Placement> PlaceCapture(const EndpointConfig& config) {
     RDMAD_ASSIGN_OR_RETURN(const uint32_t port_mtu_bytes, LargestMtuOfPort(*arrival.link));
     placement.datagram_bytes = port_mtu_bytes - sizeof(iphdr) - sizeof(udphdr);
     placement.receive_bytes =
-        RawReceiveBytes(SlotBytesOf(config, placement.datagram_bytes), port_mtu_bytes);
+        RawReceiveBytes(config.image ? PacketBytesOf(config, placement.datagram_bytes)
+                                     : SlotBytesOf(config, placement.datagram_bytes),
+                        port_mtu_bytes);
     port.interface = arrival.link->name;
     port.mac = arrival.link->mac;
     port.device = raw.device;
@@ -179,6 +182,7 @@ absl::StatusOr<Placement> PlaceCapture(const EndpointConfig& config) {
             raw.lack))));
   } else {
     RDMAD_RETURN_IF_ERROR(AboutField("destinations", CheckNoneIsRoce(config.destinations)));
+    placement.has_image_sockets = config.image.has_value();
     placement.reason = raw.lack + ", so sockets do the work";
     if (arrival.link) port.interface = arrival.link->name;
     RDMAD_ASSIGN_OR_RETURN(placement.datagram_bytes, LongestDatagram(config.destinations, arrival));

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "dataplane/engines/soft/device.h"
+#include "dataplane/engines/udp/image_device.h"
 #include "dataplane/engines/udp/socket_device.h"
 #include "dataplane/engines/verbs/device.h"
 #include "dataplane/engines/verbs/removal.h"
@@ -19,13 +20,14 @@ constexpr int kRoundsAfterAChange = 20;
 std::string KeyOf(const Placement& placement) {
   const LocalPort& port = placement.port;
   if (placement.engine == Engine::kVerbs) return "device " + port.device;
-  if (placement.captures_udp()) return "sockets";
+  if (placement.captures_udp()) return placement.has_image_sockets ? "image sockets" : "sockets";
   const std::string zone = port.gid.IsLinkLocal() ? "%" + Printable(port.interface) : "";
   return absl::StrFormat("UDP %s%s:%d", port.gid.ToIpString(), zone, port.udp_port);
 }
 
 absl::StatusOr<std::unique_ptr<Device>> OpenDeviceOf(Placement& placement, int buffer_bytes) {
   if (placement.engine == Engine::kVerbs) return verbs::OpenDevice(placement.port.device);
+  if (placement.has_image_sockets) return udp::OpenImageDevice(buffer_bytes);
   if (placement.captures_udp()) return udp::OpenSocketDevice(buffer_bytes);
   return soft::OpenDevice(placement.port, buffer_bytes);
 }

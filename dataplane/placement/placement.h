@@ -18,6 +18,8 @@ struct Placement {
   std::string reason;
   // The one that was asked for, or else the NIC's.
   std::optional<uint32_t> numa_node;
+  // Whether sockets feed an assembler.
+  bool has_image_sockets = false;
   // For UDP: the longest payload that the link carries in one packet.
   uint32_t datagram_bytes = 0;
   // What a slot must hold, if that is more than the largest frame.

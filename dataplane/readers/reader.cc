@@ -81,6 +81,7 @@ absl::StatusOr<Reader::Batch> Reader::Read() {
   batch.metadata = std::move(read.metadata);
   batch.sources.reserve(read.sources.size());
   for (const DatagramSource& source : read.sources) batch.sources.push_back(UdpAddress::Of(source));
+  batch.image_records = std::move(read.image_records);
   batch.events = std::move(read.events);
   batch.end_sequence = read.end_sequence;
   return batch;

@@ -273,7 +273,8 @@ ReaderStats ReaderLedger::StatsOf(const Account& account, uint64_t oldest, uint6
   const uint64_t first_pending = std::max(account.settled, oldest);
   stats.missed += first_pending - account.settled;
   stats.pending = end - first_pending;
-  stats.blocking = account.link.holds && stats.pending >= log_->window() && !end_;
+  stats.blocking =
+      account.link.holds && stats.pending + log_->unfinished() >= log_->window() && !end_;
   return stats;
 }
 

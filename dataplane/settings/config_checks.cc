@@ -8,6 +8,7 @@
 #include "dataplane/engines/timer_codes.h"
 #include "dataplane/memory/huge_pages.h"
 #include "dataplane/settings/frame_format.h"
+#include "dataplane/settings/images.h"
 #include "dataplane/settings/region.h"
 #include "dataplane/settings/slots.h"
 
@@ -63,6 +64,28 @@ absl::Status CheckRegion(const EndpointConfig& config) {
   return FormatOf(framing, region).status();
 }
 
+absl::Status CheckSlots(const EndpointConfig& config) {
+  if (!config.image)
+    return SizeSlots(config, config.captures_udp() ? kLargestJumboBytes : 0, 0).status();
+  RDMAD_ASSIGN_OR_RETURN(const images::Plan plan, PlanOf(config));
+  return SizeImageSlots(config, plan, plan.longest_packet_bytes()).status();
+}
+
+absl::Status CheckArray(const EndpointConfig& config) {
+  if (config.image) return absl::OkStatus();
+  const std::optional<RegionConfig> region = RegionOf(config).value();
+  if (region && region->size_bytes == 0) return absl::OkStatus();
+  const FrameFormat format = FormatOf(config.framing, region).value();
+  const uint64_t room = format.page_bits.empty() ? SlotBytesOf(config, 0)
+                        : format.metadata        ? format.frame_bytes
+                                                 : region->page_bytes;
+  if (config.array.bytes() <= room) return absl::OkStatus();
+  return InvalidField("shape", absl::StrFormat("dtype and shape make %d bytes, and a frame has at "
+                                               "most %d; check them, or give larger %s",
+                                               config.array.bytes(), room,
+                                               format.page_bits.empty() ? "slots" : "pages"));
+}
+
 absl::Status CheckHugePages(const EndpointConfig& config) {
   const uint64_t size = config.huge_page_bytes;
   if (size != 0 && size != kSmallHugePageBytes && size != kLargeHugePageBytes) {
@@ -103,7 +126,6 @@ absl::Status CheckHeaders(const EndpointConfig& config) {
 // The first setting that means nothing without RDMA, or empty.
 std::string_view RdmaOnlySetting(const EndpointConfig& config) {
   const Framing& framing = config.framing;
-  if (!config.profile.empty()) return "profile";
   if (config.region) return "region";
   if (config.udp_port.value_or(0) != 0) return "options.udp_port";
   if (config.mtu_bytes) return "options.mtu_bytes";
@@ -135,7 +157,9 @@ EndpointConfig SpellOut(EndpointConfig config) {
   // There it matters whether slot_count is given. A region's name alone says nothing of its pages.
   const bool may_hold_pages = config.transport == TransportType::kReliable && config.region &&
                               (config.region->page_count > 0 || config.region->size_bytes == 0);
-  if (!config.captures_udp() || config.slot_bytes != 0) {
+  if (config.image) {
+    config.slot_bytes = 0;
+  } else if (!config.captures_udp() || config.slot_bytes != 0) {
     const SlotSizes slots = SizeSlots(config, 0, 0).value();
     config.slot_bytes = slots.bytes;
     if (!may_hold_pages) {
@@ -163,8 +187,7 @@ std::string_view SoftOnlySetting(const EndpointConfig& config) {
 
 absl::Status CheckConfig(const EndpointConfig& config) {
   RDMAD_RETURN_IF_ERROR(CheckPlace(config));
-  RDMAD_RETURN_IF_ERROR(
-      SizeSlots(config, config.captures_udp() ? kLargestJumboBytes : 0, 0).status());
+  RDMAD_RETURN_IF_ERROR(CheckSlots(config));
   RDMAD_RETURN_IF_ERROR(CheckCapture(config));
   RDMAD_RETURN_IF_ERROR(CheckRange("options.send_depth", config.send_depth, 1, config.kMaxDepth));
   RDMAD_RETURN_IF_ERROR(
@@ -173,6 +196,7 @@ absl::Status CheckConfig(const EndpointConfig& config) {
       CheckRange("options.inline_bytes", config.inline_bytes, 0, config.kMaxInlineBytes));
   if (config.mtu_bytes) RDMAD_RETURN_IF_ERROR(CheckMtu("options.mtu_bytes", *config.mtu_bytes));
   RDMAD_RETURN_IF_ERROR(CheckRegion(config));
+  RDMAD_RETURN_IF_ERROR(CheckArray(config));
   RDMAD_RETURN_IF_ERROR(CheckHugePages(config));
   RDMAD_RETURN_IF_ERROR(CheckHeaders(config));
   RDMAD_RETURN_IF_ERROR(CheckRange("options.retry_count", config.retry_count, 0, kMostRetries));

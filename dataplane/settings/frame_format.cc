@@ -30,10 +30,10 @@ absl::Status ResolveCounter(const Framing& framing, FrameFormat& result) {
 absl::Status ResolvePages(const Framing& framing, uint64_t page_count, FrameFormat& result) {
   const BitField bits = framing.page_bits.value_or(page_count > 0 ? BitField(31, 8) : BitField());
   result.page_bits = bits;
-  if (bits.empty() && framing.metadata == nullptr) return absl::OkStatus();
+  if (bits.empty() && !framing.metadata) return absl::OkStatus();
   if (page_count == 0) {
     return InvalidField(
-        framing.metadata != nullptr ? "options.metadata" : "options.page_bits",
+        framing.metadata ? "options.metadata" : "options.page_bits",
         "options.page_bits and options.metadata, which a profile may set, need a region with "
         "pages; give region.page_count, and region.page_bytes or with metadata "
         "options.frame_bytes");
@@ -49,8 +49,8 @@ absl::Status ResolvePages(const Framing& framing, uint64_t page_count, FrameForm
 }
 
 absl::Status ResolveMetadata(const Framing& framing, uint64_t page_bytes, FrameFormat& result) {
-  const MetadataFormat* const format = framing.metadata;
-  if (format == nullptr) {
+  const std::optional<MetadataFormat>& format = framing.metadata;
+  if (!format) {
     if (!framing.frame_bytes && !framing.check_frame_crc && !framing.skip_frame_crc) {
       return absl::OkStatus();
     }
@@ -66,7 +66,8 @@ absl::Status ResolveMetadata(const Framing& framing, uint64_t page_bytes, FrameF
   }
   result.check_frame_crc = !framing.skip_frame_crc;
   if (!format->IsSound()) {
-    return absl::InvalidArgumentError(
+    return InvalidField(
+        "metadata_layout",
         "the metadata format needs an alignment above 0, fields of at most 8 bytes within its "
         "record, and a frame number of at most 4");
   }

@@ -5,21 +5,21 @@
 
 #include "base/crc32.h"
 #include "base/range.h"
+#include "dataplane/framing.h"
 
 namespace rdmad {
 namespace {
 
-uint64_t GetField(std::span<const std::byte> record, MetadataFormat::Field field) {
-  uint64_t value = 0;
-  for (const std::byte byte : record.subspan(field.offset, field.bytes)) {
-    value = value << 8 | static_cast<uint8_t>(byte);
-  }
-  return value;
+uint64_t GetField(std::span<const std::byte> record, MetadataFormat::Field field,
+                  bool little_endian) {
+  return PayloadCounter{field.offset, field.bytes, little_endian}.ValueIn(record);
 }
 
-void PutField(std::span<std::byte> record, MetadataFormat::Field field, uint64_t value) {
+void PutField(std::span<std::byte> record, MetadataFormat::Field field, uint64_t value,
+              bool little_endian) {
   for (uint32_t i = field.bytes; i > 0; --i, value >>= 8) {
-    record[field.offset + i - 1] = static_cast<std::byte>(value);
+    record[field.offset + (little_endian ? field.bytes - i : i - 1)] =
+        static_cast<std::byte>(value);
   }
 }
 
@@ -35,9 +35,11 @@ bool MetadataFormat::IsSound() const {
 }
 
 FrameMetadata MetadataFormat::Decode(std::span<const std::byte> record) const {
-  const auto word = [&](Field field) { return static_cast<uint32_t>(GetField(record, field)); };
-  return {.seconds = GetField(record, seconds),
-          .written_bytes = GetField(record, written_bytes),
+  const auto word = [&](Field field) {
+    return static_cast<uint32_t>(GetField(record, field, little_endian));
+  };
+  return {.seconds = GetField(record, seconds, little_endian),
+          .written_bytes = GetField(record, written_bytes, little_endian),
           .nanoseconds = word(nanoseconds),
           .flags = word(flags),
           .psn = word(psn),
@@ -47,13 +49,13 @@ FrameMetadata MetadataFormat::Decode(std::span<const std::byte> record) const {
 
 void MetadataFormat::Encode(const FrameMetadata& metadata, std::span<std::byte> record) const {
   std::ranges::fill(record, std::byte{0});
-  PutField(record, flags, metadata.flags);
-  PutField(record, psn, metadata.psn);
-  PutField(record, crc, metadata.crc);
-  PutField(record, seconds, metadata.seconds);
-  PutField(record, nanoseconds, metadata.nanoseconds);
-  PutField(record, written_bytes, metadata.written_bytes);
-  PutField(record, frame_number, metadata.frame_number);
+  PutField(record, flags, metadata.flags, little_endian);
+  PutField(record, psn, metadata.psn, little_endian);
+  PutField(record, crc, metadata.crc, little_endian);
+  PutField(record, seconds, metadata.seconds, little_endian);
+  PutField(record, nanoseconds, metadata.nanoseconds, little_endian);
+  PutField(record, written_bytes, metadata.written_bytes, little_endian);
+  PutField(record, frame_number, metadata.frame_number, little_endian);
 }
 
 uint32_t MetadataFormat::CrcOf(std::span<const std::byte> frame) const {

@@ -57,9 +57,11 @@ absl::StatusOr<std::optional<RegionConfig>> RegionOf(const EndpointConfig& endpo
   if (!endpoint.region) return std::nullopt;
   RegionConfig config = *endpoint.region;
   const Framing& framing = endpoint.framing;
-  if (framing.metadata != nullptr && framing.frame_bytes && config.page_bytes == 0) {
+  if (framing.metadata && framing.frame_bytes && config.page_bytes == 0) {
     config.page_bytes = framing.metadata->PageBytes(*framing.frame_bytes);
   }
+  if (config.page_bytes == 0 && config.page_count != 0 && !framing.metadata)
+    config.page_bytes = endpoint.array.bytes();
   RDMAD_RETURN_IF_ERROR(
       CheckRange("region.size_bytes", config.size_bytes, 0, config.kMaxSizeBytes));
   RDMAD_RETURN_IF_ERROR(SizePages(config));

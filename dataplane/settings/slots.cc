@@ -48,8 +48,9 @@ uint32_t DefaultDepth(const EndpointConfig& config, uint64_t slot_count, uint64_
 }  // namespace
 
 uint64_t SlotBytesOf(const EndpointConfig& config, uint64_t datagram_bytes) {
-  return config.slot_bytes != 0 ? config.slot_bytes
-                                : std::max(config.kDefaultSlotBytes, datagram_bytes);
+  if (config.slot_bytes != 0) return config.slot_bytes;
+  return std::max(
+      {config.kDefaultSlotBytes, datagram_bytes, config.region ? 0 : config.array.bytes()});
 }
 
 absl::StatusOr<SlotSizes> SizeSlots(const EndpointConfig& config, uint64_t datagram_bytes,

@@ -11,8 +11,7 @@ constexpr uint32_t kTicksOfAStall = 10;
 }  // namespace
 
 EndpointQueues::EndpointQueues(Worker& worker, QueuePair& queue_pair, const EndpointConfig& config,
-                               ReceiveQueue& receives, OnFailure on_failure,
-                               FindBlocker find_blocker)
+                               Receiver& receives, OnFailure on_failure, FindBlocker find_blocker)
     : worker_(worker),
       queue_pair_(queue_pair),
       config_(config),
@@ -51,6 +50,7 @@ std::future<void> EndpointQueues::BeginDrain(absl::Status cause) {
 }
 
 void EndpointQueues::Stop() {
+  if (tag_) receives_.Finish();
   if (tag_) ReportLosses(true);
   if (tag_) worker_.RemoveSink(*std::exchange(tag_, std::nullopt));
   drained_.reset();
@@ -78,7 +78,8 @@ void EndpointQueues::Handle(std::span<const Completion> completions, int64_t tim
 
 void EndpointQueues::FinishBatch() {
   receives_.Publish();
-  if (receives_.log().announcer().writer().has_unpublished()) ExpectLoss();
+  if (receives_.log().announcer().writer().has_unpublished() || receives_.needs_ticks())
+    ExpectLoss();
   if (halted_.ok()) {
     PostMore();
   } else {
@@ -102,7 +103,12 @@ bool EndpointQueues::Retry(bool is_last) {
 
 void EndpointQueues::Tick() {
   if (receives_.is_short() && halted_.ok()) LookForBlocker();
+  receives_.Tick();
   ReportLosses(false);
+  if (!receives_.needs_ticks()) return;
+  worker_.TickSoon(*tag_);
+  // Closing an image may have given back its slot.
+  if (receives_.is_short()) Retry(false);
 }
 
 void EndpointQueues::ReportLosses(bool is_final) {
@@ -125,7 +131,8 @@ void EndpointQueues::HandleFailure(const Completion& completion) {
   if (IsOversizedMessage(completion)) oversized_messages_.Add();
   const bool is_cause = completion.status != CompletionStatus::kFlushed;
   if (!draining_ && (is_cause || halted_.ok())) {
-    halted_ = on_failure_(ExplainCompletion(completion, config_, receives_.slot_bytes()), is_cause);
+    halted_ =
+        on_failure_(ExplainCompletion(completion, config_, receives_.receive_bytes()), is_cause);
   }
   if (WorkTag::IsSend(completion.id)) {
     sends_.CompleteWithFailure(completion.id);

@@ -4,7 +4,7 @@
 #include <future>
 
 #include "dataplane/endpoint_config.h"
-#include "dataplane/worker/receive_queue.h"
+#include "dataplane/worker/receiver.h"
 #include "dataplane/worker/send_queue.h"
 #include "dataplane/worker/worker.h"
 
@@ -22,13 +22,15 @@ class EndpointQueues final : private CompletionSink {
   using FindBlocker = std::function<bool(absl::FunctionRef<void(std::string_view)>)>;
 
   EndpointQueues(Worker& worker, QueuePair& queue_pair, const EndpointConfig& config,
-                 ReceiveQueue& receives, OnFailure on_failure, FindBlocker find_blocker);
+                 Receiver& receives, OnFailure on_failure, FindBlocker find_blocker);
 
   // Fills the receive queue of a queue pair in INIT.
   absl::Status Start();
   void Send(std::span<const Message> messages, SendDone done);
   // Posts the slots that readers have let go of.
   void Resume();
+  // Also for an engine that has fed the receiver by itself.
+  void FinishBatch() override;
   // See QueuePairConfig::on_loss.
   void ExpectLoss() {
     if (tag_) worker_.TickSoon(*tag_);
@@ -46,7 +48,6 @@ class EndpointQueues final : private CompletionSink {
 
  private:
   void Handle(std::span<const Completion> completions, int64_t time_ns) override;
-  void FinishBatch() override;
   bool Retry(bool is_last) override;
   void Tick() override;
   void ReportLosses(bool is_final);
@@ -59,7 +60,7 @@ class EndpointQueues final : private CompletionSink {
   Worker& worker_;
   QueuePair& queue_pair_;
   const EndpointConfig& config_;
-  ReceiveQueue& receives_;
+  Receiver& receives_;
   SendQueue sends_;
   const OnFailure on_failure_;
   const FindBlocker find_blocker_;

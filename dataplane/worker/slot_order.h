@@ -4,15 +4,21 @@
 #include <numeric>
 #include <vector>
 
+#include "dataplane/framing/frame_log.h"
+
 namespace rdmad {
 
-// Which slot stands at each place of the ring. A datagram that is dropped has used up a receive
-// without becoming a frame, so its slot must change places. For one thread.
+// Which slot stands at each place of the ring. A slot must change places if its datagram is
+// dropped, or if its image is, or was begun out of turn. For one thread.
 class SlotOrder {
  public:
-  explicit SlotOrder(uint32_t count) : slot_at_(count) {
+  // As the frames that are in the log have it.
+  explicit SlotOrder(FrameLog& log) : slot_at_(log.layout().slot_count) {
     std::iota(slot_at_.begin(), slot_at_.end(), 0);
     place_of_ = slot_at_;
+    for (uint64_t sequence = log.oldest(); sequence < log.end(); ++sequence) {
+      Move(log.entry(sequence).offset / log.layout().stride(), sequence % slot_at_.size());
+    }
   }
 
   uint32_t SlotAt(uint32_t place) const { return slot_at_[place]; }

@@ -39,18 +39,26 @@ absl::Status Pin(std::thread& thread, int cpu) {
 
 absl::StatusOr<std::unique_ptr<Worker>> Worker::Start(const Config& config) {
   RDMAD_ASSIGN_OR_RETURN(Doorbell doorbell, Doorbell::Create());
-  std::unique_ptr<Worker> worker(new Worker(config.spin, std::move(doorbell)));
+  std::unique_ptr<Worker> worker(new Worker(config, std::move(doorbell)));
   RDMAD_ASSIGN_OR_RETURN(worker->thread_, StartThread([self = worker.get()] { self->Loop(); }));
   pthread_setname_np(worker->thread_.native_handle(), "rdmad-worker");
   if (config.cpu) {
     RDMAD_RETURN_IF_ERROR(Pin(worker->thread_, *config.cpu));
     worker->numa_node_ = NumaNodeOfCpu(*config.cpu);
   }
+  if (config.priority == 0) return worker;
+  if (const int error = SetPriority(worker->thread_.native_handle(), config.priority)) {
+    return SystemError(
+        error, absl::StrFormat("cannot give a worker real-time priority %d", config.priority),
+        "raise `ulimit -r` or systemd's LimitRTPRIO to that, or leave the priority out");
+  }
   return worker;
 }
 
-Worker::Worker(std::chrono::nanoseconds spin, Doorbell doorbell)
-    : spin_(spin), doorbell_(std::move(doorbell)) {}
+Worker::Worker(const Config& config, Doorbell doorbell)
+    : spin_(config.spin), doorbell_(std::move(doorbell)) {
+  if (config.priority > 0) budget_.emplace(config.priority);
+}
 
 Worker::~Worker() {
   Post([this] { stopping_ = true; });
@@ -128,12 +136,13 @@ void Worker::Loop() {
   };
   IdleYield yield;
   while (!stopping_) {
+    if (budget_) budget_->NoteWork();
     if (take_turn()) continue;
     now = Clock::now();
     if (!idle_since) {
       idle_since = now;
       load_.EndWork(now);
-    } else if (now - *idle_since < spin_) {
+    } else if (has_had_urgent_work_ && now - *idle_since < spin_) {
       yield.Offer(now);
     } else {
       for (CompletionSource* source : sources_) source->Arm();
@@ -143,6 +152,8 @@ void Worker::Loop() {
       is_about_to_sleep_ = false;
       if (is_active) continue;
       Sleep();
+      has_had_urgent_work_ = false;
+      if (budget_) budget_->NoteWoken();
       now = Clock::now();
     }
   }
@@ -154,13 +165,15 @@ bool Worker::Turn() {
     const CompletionSource::Polled polled = source->Poll(batch_);
     if (polled.count > 0) Dispatch(std::span(batch_).first(polled.count));
     active |= polled.active;
+    has_had_urgent_work_ |= polled.active && !polled.is_unhurried;
   }
   // What a callback has just sent goes out in this turn.
-  active |= RunCommands();
-  if (!retrying_.empty()) active |= RunRetries();
+  bool has_run = RunCommands();
+  if (!retrying_.empty()) has_run |= RunRetries();
+  has_had_urgent_work_ |= has_run;
   if (!ticking_.empty()) RunTicks();
   for (CompletionSource* source : sources_) source->Flush();
-  return active;
+  return active || has_run;
 }
 
 bool Worker::RunCommands() {
@@ -228,6 +241,7 @@ void Worker::Dispatch(std::span<const Completion> completions) {
 void Worker::Sleep() {
   descriptors_.assign({{.fd = doorbell_.fd(), .events = POLLIN}});
   Clock::time_point until = ticking_.empty() ? Clock::time_point::max() : tick_at_;
+  if (budget_) until = std::min(until, budget_->wake_by());
   for (const CompletionSource* source : sources_) {
     const CompletionSource::Sleep sleep = source->NextSleep();
     descriptors_.push_back(sleep.descriptor);

@@ -13,6 +13,7 @@
 #include "base/doorbell.h"
 #include "dataplane/engines/engine.h"
 #include "dataplane/worker/load_meter.h"
+#include "dataplane/worker/priority.h"
 #include "dataplane/worker/work_id.h"
 
 namespace rdmad {
@@ -41,6 +42,8 @@ class Worker final : public WorkerContext {
     std::optional<int> cpu;
     // How long to keep polling after the last sign of work.
     std::chrono::nanoseconds spin{};
+    // Real-time, from 1, or 0 for none.
+    int priority = 0;
   };
 
   static constexpr std::chrono::milliseconds kTickInterval{100};
@@ -50,6 +53,7 @@ class Worker final : public WorkerContext {
 
   // Nothing if it is not pinned.
   std::optional<uint32_t> numa_node() const { return numa_node_; }
+  bool has_priority() const { return budget_.has_value(); }
   // Without its spinning and sleeping. For any thread.
   Clock::duration busy_time() const { return load_.Total(Clock::now()); }
 
@@ -82,7 +86,7 @@ class Worker final : public WorkerContext {
     bool ticks = false;
   };
 
-  Worker(std::chrono::nanoseconds spin, Doorbell doorbell);
+  Worker(const Config& config, Doorbell doorbell);
 
   // The instruction budget finds the thread by this name.
   [[gnu::noinline]] void Loop();
@@ -120,6 +124,9 @@ class Worker final : public WorkerContext {
   Clock::time_point tick_at_;
   bool is_about_to_sleep_ = false;
   bool stopping_ = false;
+  // Since it last slept.
+  bool has_had_urgent_work_ = false;
+  std::optional<PriorityBudget> budget_;
 
   std::thread thread_;
 };

@@ -129,6 +129,9 @@ typedef struct rdmad_batch {
   uint64_t missed;
   // Releasing before this releases the whole batch.
   uint64_t end_sequence;
+  // For images: a record of so many bytes for each frame, or null. docs/images.md has its layout.
+  const void* image_records;
+  size_t image_record_bytes;
 } rdmad_batch;
 
 // Attaches to the endpoint. On a failure it returns null, and puts the cause and the cure in

@@ -96,6 +96,9 @@ v1::Endpoint NamedEndpoint::DescribeLocked() const {
         "a larger slot_bytes",
         stats.longest_too_large, proto.slot_bytes()));
   }
+  if (stats.image && !stats.image->last_fault.empty()) {
+    proto.add_notes("a packet did not fit the image's description: " + stats.image->last_fault);
+  }
   AddFramingNotes(stats.framing, proto);
   for (const ReaderStats& reader : stats.readers) *proto.add_readers() = ToProto(reader);
   return proto;

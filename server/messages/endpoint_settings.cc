@@ -6,10 +6,11 @@
 #include "base/host.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "profiles/formats.h"
+#include "profiles/profiles.h"
 #include "rpc/conversions.h"
 #include "server/messages/enums.h"
 #include "server/messages/options.h"
-#include "server/messages/profiles.h"
 #include "server/messages/request_sizes.h"
 
 namespace rdmad {
@@ -65,11 +66,25 @@ absl::StatusOr<RegionConfig> ParseRegion(const v1::Region& region) {
                       .iova = region.has_iova() ? std::optional(region.iova()) : std::nullopt};
 }
 
-}  // namespace
+absl::Status ParseFrames(const v1::CreateEndpointRequest& whole, EndpointConfig& config) {
+  RDMAD_ASSIGN_OR_RETURN(config.array, profiles::ParseArray(whole.dtype(), whole.shape()));
+  if (whole.has_image()) {
+    RDMAD_ASSIGN_OR_RETURN(config.image, profiles::ParseImage(whole.image()));
+  }
+  Framing& framing = config.framing;
+  if (whole.has_metadata_layout())
+    framing.metadata = profiles::ParseMetadata(whole.metadata_layout());
+  RDMAD_RETURN_IF_ERROR(ParseOptions(whole.options(), config));
+  if (framing.metadata && !framing.frame_bytes && config.array.bytes() != 0) {
+    framing.frame_bytes = config.array.bytes();
+  }
+  return absl::OkStatus();
+}
 
-absl::StatusOr<EndpointConfig> ParseConfig(const v1::CreateEndpointRequest& request) {
-  RDMAD_RETURN_IF_ERROR(CheckSizes(request));
-  RDMAD_ASSIGN_OR_RETURN(const v1::CreateEndpointRequest whole, ApplyProfile(request));
+// `whole` has what the profile adds to `request`.
+absl::StatusOr<EndpointConfig> ParseWhole(const v1::CreateEndpointRequest& request,
+                                          const v1::CreateEndpointRequest& whole) {
+  RDMAD_RETURN_IF_ERROR(CheckSizes(whole));
   EndpointConfig config{.profile = whole.profile()};
   RDMAD_RETURN_IF_ERROR(ParseEnum("engine", whole.engine(), kEngines, config.engine));
   RDMAD_RETURN_IF_ERROR(ParseEnum("transport", whole.transport(), kTransports, config.transport));
@@ -107,9 +122,33 @@ absl::StatusOr<EndpointConfig> ParseConfig(const v1::CreateEndpointRequest& requ
   if (whole.has_region()) {
     RDMAD_ASSIGN_OR_RETURN(config.region, ParseRegion(whole.region()));
   }
-  RDMAD_RETURN_IF_ERROR(ParseOptions(whole.options(), config));
+  RDMAD_RETURN_IF_ERROR(ParseFrames(whole, config));
   RDMAD_RETURN_IF_ERROR(CheckConfig(config));
   return config;
+}
+
+}  // namespace
+
+absl::StatusOr<EndpointConfig> ParseConfig(const v1::CreateEndpointRequest& request) {
+  RDMAD_RETURN_IF_ERROR(CheckSizes(request));
+  RDMAD_ASSIGN_OR_RETURN(const profiles::Applied applied, profiles::Apply(request));
+  absl::StatusOr<EndpointConfig> config = ParseWhole(request, applied.request);
+  return config.ok() ? config : applied.Blame(config.status());
+}
+
+std::optional<v1::Layout> DescribeLayout(const EndpointStatus& status) {
+  const EndpointConfig& config = status.config;
+  const ArrayFormat& array = config.array;
+  if (array.dtype.empty() && !config.image) return std::nullopt;
+  v1::Layout layout;
+  layout.set_dtype(array.dtype.empty() ? "uint8" : array.dtype);
+  layout.mutable_shape()->Add(array.shape.begin(), array.shape.end());
+  if (!status.settings.image) return layout;
+  if (array.shape.empty()) layout.add_shape(status.settings.slots.bytes / array.element_bytes);
+  layout.set_packet_count(status.settings.image->record.packet_count);
+  layout.set_header_bytes(status.settings.image->record.header_bytes);
+  for (const ImageFormat::Field& field : config.image->fields) layout.add_header_fields(field.name);
+  return layout;
 }
 
 void DescribeSettings(const EndpointStatus& status, v1::Endpoint& proto) {
@@ -125,6 +164,14 @@ void DescribeSettings(const EndpointStatus& status, v1::Endpoint& proto) {
   proto.set_slot_count(settings.slots.count);
   if (settings.region) *proto.mutable_region() = DescribeRegion(status);
   *proto.mutable_options() = OptionsInForce(config, settings);
+  if (std::optional<v1::Layout> layout = DescribeLayout(status))
+    *proto.mutable_layout() = *std::move(layout);
+  if (config.framing.metadata)
+    *proto.mutable_metadata_layout() = profiles::ToProto(*config.framing.metadata);
+  if (settings.image) {
+    *proto.mutable_image() = profiles::ToProto(*config.image);
+    proto.mutable_image()->set_window(settings.image->window);
+  }
 }
 
 v1::Region DescribeRegion(const EndpointStatus& status) {

@@ -15,4 +15,7 @@ void DescribeSettings(const EndpointStatus& status, v1::Endpoint& proto);
 // Of an endpoint that has one.
 v1::Region DescribeRegion(const EndpointStatus& status);
 
+// Nothing if its frames are plain bytes.
+std::optional<v1::Layout> DescribeLayout(const EndpointStatus& status);
+
 }  // namespace rdmad

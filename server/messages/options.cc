@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "base/text.h"
+#include "profiles/formats.h"
 #include "server/messages/enums.h"
 #include "server/messages/requests.h"
 
@@ -16,7 +17,6 @@ using google::protobuf::Duration;
 using google::protobuf::FieldDescriptor;
 
 constexpr std::array kIsLittleEndian = {false, true};
-constexpr std::array<const MetadataFormat*, 2> kMetadataFormats = {nullptr, &kHoloscanMetadata};
 
 // The data plane's enums have the API's values in the same order, without the unspecified one.
 template <typename T>
@@ -49,9 +49,6 @@ class OptionReader {
   absl::Status Read(BitField& member) const {
     const absl::StatusOr<BitField> bits = BitField::Parse(values_.GetString(options_, field_));
     return bits.ok() ? Take(*bits, member) : InField(path_, bits.status());
-  }
-  absl::Status Read(const MetadataFormat*& member) const {
-    return ParseEnum(path_, options_.metadata(), kMetadataFormats, member);
   }
   template <typename Tag>
   absl::Status Read(Uint24<Tag>& member) const {
@@ -99,9 +96,6 @@ class OptionWriter {
         ->CopyFrom(google::protobuf::util::TimeUtil::NanosecondsToDuration(value.count()));
   }
   void Write(const BitField& value) const { Write(value.ToString()); }
-  void Write(const MetadataFormat* value) const {
-    options_->set_metadata(EnumOf<v1::Options::Metadata>(kMetadataFormats, value));
-  }
   template <typename Tag>
   void Write(Uint24<Tag> value) const {
     Write(value.value());
@@ -139,6 +133,17 @@ absl::Status ParseCounter(const v1::Options& options, Framing& framing) {
                    framing.payload_counter->little_endian);
 }
 
+// `metadata` is set already if the request has a layout.
+absl::Status ParseMetadata(const v1::Options& options, std::optional<MetadataFormat>& metadata) {
+  RDMAD_RETURN_IF_ERROR(
+      CheckEnum("options.metadata", *v1::Options::Metadata_descriptor(), options.metadata()));
+  if (options.metadata() == v1::Options::NONE) metadata.reset();
+  if (options.metadata() == v1::Options::HOLOSCAN) metadata = profiles::HoloscanMetadata();
+  if (options.metadata() != v1::Options::DESCRIBED || metadata) return absl::OkStatus();
+  return InvalidField("options.metadata",
+                      "options.metadata is to be described; give a profile with a metadata_layout");
+}
+
 }  // namespace
 
 absl::Status ParseOptions(const v1::Options& options, EndpointConfig& config) {
@@ -150,12 +155,17 @@ absl::Status ParseOptions(const v1::Options& options, EndpointConfig& config) {
     }
   });
   status.Update(ParseCounter(options, config.framing));
+  status.Update(ParseMetadata(options, config.framing.metadata));
   return status;
 }
 
 v1::Options OptionsAskedFor(const EndpointConfig& config) {
   v1::Options options;
   ForEachOption(config, WritingTo(options));
+  const std::optional<MetadataFormat>& metadata = config.framing.metadata;
+  options.set_metadata(!metadata                                  ? v1::Options::NONE
+                       : metadata == profiles::HoloscanMetadata() ? v1::Options::HOLOSCAN
+                                                                  : v1::Options::DESCRIBED);
   if (const std::optional<PayloadCounter>& counter = config.framing.payload_counter) {
     options.set_counter_bytes(counter->bytes);
     options.set_counter_offset_bytes(counter->offset);

@@ -54,6 +54,11 @@ absl::Status CheckSizes(const google::protobuf::Message& request) {
       const std::string path = prefix + std::string(field->name());
       if (field->is_repeated()) {
         RDMAD_RETURN_IF_ERROR(CheckList(*message, *field, path));
+        for (int i = 0; field->message_type() != nullptr && i < values.FieldSize(*message, field);
+             ++i) {
+          unchecked.emplace_back(&values.GetRepeatedMessage(*message, field, i),
+                                 absl::StrFormat("%s[%d].", path, i));
+        }
       } else if (field->type() == FieldDescriptor::TYPE_STRING) {
         RDMAD_RETURN_IF_ERROR(CheckText(path, values.GetString(*message, field)));
       } else if (field->type() == FieldDescriptor::TYPE_MESSAGE) {

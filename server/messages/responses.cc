@@ -155,6 +155,14 @@ v1::Stats ToProto(const EndpointStats& stats) {
   proto.mutable_destination_frame_counts()->Add(stats.destination_frames.begin(),
                                                 stats.destination_frames.end());
   for (const std::string& name : engine.joined_on) proto.add_joined_interfaces(Printable(name));
+  if (stats.image) {
+    v1::ImageStats& image = *proto.mutable_image();
+    image.set_packet_count(stats.image->packets);
+    image.set_missing_packet_count(stats.image->missing_packets);
+    image.set_ignored_packet_count(stats.image->ignored_packets);
+    image.set_restart_count(stats.image->restarts);
+    image.set_uncopied_packet_count(stats.image->uncopied_packets);
+  }
   const FramingStats& framing = stats.framing;
   proto.set_damaged_count(framing.damaged);
   if (framing.reused_pages) proto.set_reused_page_count(*framing.reused_pages);

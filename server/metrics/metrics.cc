@@ -64,6 +64,13 @@ void AddTraffic(const v1::Stats& stats, const Labels& labels, Families& out) {
     out.Add("missing_frames_total", "Values that the sender's counter skipped.", labels,
             stats.counter_missing_count());
   }
+  if (stats.has_image()) {
+    const char* const help = "The packets of images that are closed.";
+    out.Add("image_packets_total", help, With(labels, "fate", "came"),
+            stats.image().packet_count());
+    out.Add("image_packets_total", help, With(labels, "fate", "missing"),
+            stats.image().missing_packet_count());
+  }
   if (stats.has_retransmitted_packet_count()) {
     out.Add("retransmitted_packets_total", "Packets that were sent again.", labels,
             stats.retransmitted_packet_count());

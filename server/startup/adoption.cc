@@ -11,6 +11,7 @@ bool MayHaveLost(const v1::KeptEndpoint& kept) {
   const v1::Endpoint& last = kept.last();
   if (last.transport() == v1::Endpoint::UDP) return true;
   if (last.transport() == v1::Endpoint::UC) return last.has_remote() || !kept.was_drained();
+  if (last.has_image() && !kept.was_drained()) return true;
   // A device acknowledges a frame before the worker has seen it.
   return last.engine() == v1::Endpoint::VERBS && !kept.was_drained();
 }
@@ -50,7 +51,8 @@ absl::StatusOr<EndpointConfig> ConfigOf(const v1::KeptEndpoint& kept, bool numbe
   v1::CreateEndpointRequest request = kept.request();
   // It may have given only the name of one that has since been deleted.
   if (last.has_region()) *request.mutable_region() = last.region();
-  if (last.transport() == v1::Endpoint::UDP) request.set_slot_bytes(last.slot_bytes());
+  if (last.transport() == v1::Endpoint::UDP && !last.has_image())
+    request.set_slot_bytes(last.slot_bytes());
   RDMAD_ASSIGN_OR_RETURN(EndpointConfig config, ParseConfig(request));
   if (!config.slot_count) config.preset_slot_count = last.slot_count();
   if (kept.can_move()) return config;

@@ -167,7 +167,8 @@ class SettingsCheck {
           At("workers.cpus", ParseCpuList(absl::StrJoin(given_.workers().cpus(), ","))));
     }
     if (given_.workers().has_spin()) dataplane.spin = DurationOf(given_.workers().spin());
-    return absl::OkStatus();
+    return TakeNumber("workers.priority", true, given_.workers().priority(), 0,
+                      Dataplane::kHighestPriority, dataplane.priority);
   }
 
   absl::Status TakeMemory() {

@@ -154,8 +154,7 @@ absl::Status DeclaredEndpoints::Carry(const config::Document& document, Plan& pl
   std::vector<int> later;
   for (const int i : plan.to_create) {
     const std::string& name = document.config.endpoints(i).create().name();
-    const absl::Status made =
-        plan.to_delete.contains(name) ? absl::AlreadyExistsError("") : make(i);
+    absl::Status made = plan.to_delete.contains(name) ? absl::AlreadyExistsError("") : make(i);
     if (made.ok()) continue;
     // It may need the port or the memory of one that is to go.
     if (plan.to_delete.empty() || plan.created.contains(name) || absl::IsInvalidArgument(made))

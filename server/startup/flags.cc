@@ -45,6 +45,8 @@ constexpr DaemonFlag kDaemonFlags[] = {
      "workers.cpus"},
     {"--spin", "DURATION", "How long an idle worker polls before it sleeps (default: 50us)",
      "workers.spin"},
+    {"--priority", "N", "The workers' real-time priority, 1 to 99 (default: none)",
+     "workers.priority"},
     {"--shm-dir", "DIR", "The folder on tmpfs for slots and regions (default: /dev/shm)",
      "shm_dir"},
     {"--socket-buffer", "BYTES",

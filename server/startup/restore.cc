@@ -183,7 +183,7 @@ class Restorer : public std::enable_shared_from_this<Restorer> {
     // First, so that nobody takes it for a leftover once it runs.
     RDMAD_RETURN_IF_ERROR(state::RemoveFile(File(adoption.id, state::kSetAside)));
     RDMAD_ASSIGN_OR_RETURN(const EndpointConfig same, ConfigOf(kept, /*numbers=*/true));
-    const absl::Status as_before = registry_.Adopt(kept, same, adoption).status();
+    absl::Status as_before = registry_.Adopt(kept, same, adoption).status();
     if (!as_before.ok()) {
       // Somebody else may have the port that was picked for it.
       RDMAD_ASSIGN_OR_RETURN(const EndpointConfig other, ConfigOf(kept, /*numbers=*/false));

@@ -63,6 +63,12 @@ class FrameStream final : public StreamSource<v1::FrameBatch> {
       if (!batch.sources.empty()) {
         frame.set_source(batch.sources[response.frames_size() - 1].ToString());
       }
+      if (!batch.image_records.empty()) {
+        const size_t record_bytes = batch.image_records.size() / batch.frames.size();
+        *frame.mutable_image() =
+            ImageInfoOf(feed_->attachment().layout(),
+                        &batch.image_records[(response.frames_size() - 1) * record_bytes]);
+      }
       if (batch.payloads.empty()) continue;
       frame.set_payload_offset_bytes(offset);
       frame.set_payload(batch.payloads.substr(

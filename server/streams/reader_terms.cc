@@ -51,6 +51,8 @@ v1::Attachment DescribeAttachment(const Endpoint& endpoint, const std::string& r
   if (layout.page_count > 0) *attachment.mutable_region() = DescribeRegion(status);
   if (layout.page_crc_mask) attachment.set_page_crc_mask(*layout.page_crc_mask);
   attachment.set_pages_are_held(layout.pages_are_held);
+  if (std::optional<v1::Layout> arrays = DescribeLayout(status))
+    *attachment.mutable_layout() = *std::move(arrays);
   attachment.set_reader(reader);
   attachment.set_reader_is_new(terms.is_new && !reader.starts_with('#'));
   attachment.set_gives_way(terms.is_lossless && !terms.is_waited_for);
@@ -68,9 +70,11 @@ v1::Attachment DescribeAttachment(const Endpoint& endpoint, const std::string& r
 // Waiting uses up part of the slack that keeps a reader from slowing the sender, and less of it
 // where running out means a missed frame, or a page that is written again.
 uint64_t FramesToGather(const Endpoint& endpoint, bool is_waited_for) {
-  const SlotSizes slots = endpoint.status().settings.slots;
+  const EndpointSettings settings = endpoint.status().settings;
+  const SlotSizes& slots = settings.slots;
   const uint64_t page_count = Reader::LayoutOf(*endpoint.readers()).page_count;
-  uint64_t slack = slots.count - slots.receive_depth;
+  uint64_t slack = settings.image ? (slots.count - settings.image->window) / 2
+                                  : slots.count - slots.receive_depth;
   if (page_count > 0) slack = std::min(slack, page_count);
   return std::clamp<uint64_t>(slack / (is_waited_for && page_count == 0 ? 2 : 4), 1,
                               kMostFramesToGather);

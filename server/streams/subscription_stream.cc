@@ -47,6 +47,7 @@ void FillColumns(const Reader::Batch& batch, v1::SubscribeResponse& response) {
   }
   for (const FrameMetadata& metadata : batch.metadata) *response.add_metadata() = ToProto(metadata);
   if (!batch.sources.empty()) FillSources(batch.sources, response);
+  response.set_image_records(batch.image_records.data(), batch.image_records.size());
   for (const Event& event : batch.events) *response.add_events() = ToProto(event);
   response.set_missed_count(batch.missed);
   response.set_end_sequence(batch.end_sequence);

@@ -4,9 +4,11 @@
 // With a port of 127.0.0.1 in place of the receiver, the same sender floods that, and prints the
 // seconds that it took.
 //
-// With "offload", as many datagrams as fit 64 KiB cross the kernel as one.
+// With "offload", as many datagrams as fit 64 KiB cross the kernel as one. With "jungfrau" or
+// "spead" they have that format's headers, and the first has no UDP checksum, as from an FPGA.
 //
-// Usage: bare_udp COUNT BYTES SENDER_CPU RECEIVER_CPU|:PORT [offload]
+// Usage: bare_udp COUNT BYTES SENDER_CPU RECEIVER_CPU|:PORT [offload] [jungfrau|spead] [rate=N]
+#include <endian.h>
 #include <netinet/in.h>
 #include <netinet/udp.h>
 #include <sched.h>
@@ -18,6 +20,9 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
+#include <span>
+#include <string_view>
 #include <thread>
 #include <vector>
 
@@ -65,25 +70,64 @@ int OpenSocket(int buffer_option) {
   return fd;
 }
 
-void Flood(int out, uint64_t count, size_t bytes, size_t cpu) {
-  PinTo(cpu);
-  Batch batch(bytes);
-  for (uint64_t left = count; left > 0;) {
-    const int sent = sendmmsg(out, batch.headers.data(), std::min<uint64_t>(batch.size, left), 0);
-    Require(sent > 0, "sendmmsg");
-    left -= sent;
-  }
-}
-
 double SecondsSince(std::chrono::steady_clock::time_point start) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+// These write the header of a stream's datagram `n`.
+void StampJungfrau(uint64_t n, std::span<char> datagram) {
+  const std::array<uint64_t, 6> words = {
+      htole64(1 + n / 128), htole64(n % 128 << 32), 0, 0, 0, htole64(uint64_t{0x0203} << 48)};
+  std::memcpy(datagram.data(), words.data(), sizeof(words));
+}
+
+void StampSpead(uint64_t n, std::span<char> datagram) {
+  constexpr uint64_t kPacketsInAHeap = 704;
+  const uint64_t bytes = datagram.size() - 48;
+  const auto item = [](uint64_t id, uint64_t value) { return htobe64(id << 48 | value); };
+  const std::array<uint64_t, 6> words = {htobe64(0x5304'0206'0000'0005),
+                                         item(0x8001, 1 + n / kPacketsInAHeap),
+                                         item(0x8002, kPacketsInAHeap * bytes),
+                                         item(0x8003, n % kPacketsInAHeap * bytes),
+                                         item(0x8004, bytes),
+                                         item(0x1000, 0)};
+  std::memcpy(datagram.data(), words.data(), sizeof(words));
+}
+
+struct Stream {
+  uint64_t count = 0;
+  size_t bytes = 0;
+  size_t segments = 1;
+  void (*stamp)(uint64_t, std::span<char>) = nullptr;
+  // Datagrams a second, or 0 for as many as go.
+  double rate = 0;
+};
+
+void Flood(int out, const Stream& stream, size_t cpu) {
+  PinTo(cpu);
+  Batch batch(stream.bytes * stream.segments);
+  const auto start = std::chrono::steady_clock::now();
+  const uint64_t runs = stream.count / stream.segments;
+  for (uint64_t done = 0; done < runs;) {
+    const uint64_t first = done * stream.segments;
+    while (stream.rate > 0 && SecondsSince(start) * stream.rate < static_cast<double>(first)) {
+    }
+    // A paced one is sent evenly, as by a detector.
+    const uint64_t size = std::min<uint64_t>(stream.rate > 0 ? 1 : batch.size, runs - done);
+    for (size_t i = 0; stream.stamp != nullptr && i < size * stream.segments; ++i) {
+      stream.stamp(first + i, std::span(batch.memory).subspan(i * stream.bytes, stream.bytes));
+    }
+    const int sent = sendmmsg(out, batch.headers.data(), size, 0);
+    Require(sent > 0, "sendmmsg");
+    done += sent;
+  }
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 5 && argc != 6) {
-    std::fputs("usage: bare_udp COUNT BYTES SENDER_CPU RECEIVER_CPU|:PORT [offload]\n", stderr);
+  if (argc < 5) {
+    std::fputs("usage: bare_udp COUNT BYTES SENDER_CPU RECEIVER_CPU|:PORT [WORD...]\n", stderr);
     return 2;
   }
   const auto number = [&](int index) { return std::strtoull(argv[index], nullptr, 10); };
@@ -103,21 +147,31 @@ int main(int argc, char** argv) {
   Require(connect(out, generic, size) == 0, "connect");
 
   const int bytes = static_cast<int>(number(2));
-  const size_t segments = argc == 6 ? std::min(kLongestRunBytes / bytes, kMostSegments) : 1;
+  Stream stream{.count = number(1), .bytes = number(2)};
+  for (const std::string_view word : std::span(argv, argc).subspan(5)) {
+    if (word == "offload") stream.segments = std::min(kLongestRunBytes / bytes, kMostSegments);
+    if (word == "jungfrau") stream.stamp = StampJungfrau;
+    if (word == "spead") stream.stamp = StampSpead;
+    if (word.starts_with("rate=")) stream.rate = std::atof(&word[5]);
+  }
+  const size_t segments = stream.segments;
   const int on = 1;
+  Require(stream.stamp != StampJungfrau ||
+              setsockopt(out, SOL_SOCKET, SO_NO_CHECK, &on, sizeof(on)) == 0,
+          "SO_NO_CHECK");
   Require(segments == 1 || (setsockopt(out, IPPROTO_UDP, UDP_SEGMENT, &bytes, sizeof(bytes)) == 0 &&
                             setsockopt(in, IPPROTO_UDP, UDP_GRO, &on, sizeof(on)) == 0),
           "offload");
 
   const auto start = std::chrono::steady_clock::now();
   if (only_sends) {
-    Flood(out, number(1) / segments, bytes * segments, number(3));
+    Flood(out, stream, number(3));
     std::printf("%.6f\n", SecondsSince(start));
     return 0;
   }
   std::atomic<bool> all_sent = false;
   const std::jthread sender([&] {
-    Flood(out, number(1) / segments, bytes * segments, number(3));
+    Flood(out, stream, number(3));
     all_sent = true;
   });
 

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 
 import capture
+import images
 import latency
 import rates
 import rdmad
@@ -28,6 +29,8 @@ PARTS: dict[str, Callable[[], Part]] = {
     "latency": latency.latency,
     "endpoints": rates.endpoints,
     "udp": capture.udp,
+    "images": images.images,
+    "peers": images.peers,
     "memory": rates.memory,
     "sizes": rates.sizes,
     "scale": lambda: scale(SOFT),
@@ -40,11 +43,15 @@ PARTS: dict[str, Callable[[], Part]] = {
     "rxe-restart": lambda: restart(RXE),
 }
 
+#: The peers listen on every address, and leave processes and shared memory behind.
+ISOLATED = ["unshare", "--net", "--ipc", "--pid", "--fork", "--kill-child", "--mount-proc",
+            "sh", "-ec", 'ip link set lo up; mount -t tmpfs shm /dev/shm; exec "$@"', "-"]
+
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART",
-                        help=f"any of {', '.join(PARTS)} (default: all)")
+                        help=f"any of {', '.join(PARTS)} (default: all but peers)")
     parser.add_argument("--runs", type=int, help="how often each row is measured")
     parser.add_argument("--json", action="store_true", help="one line of JSON for each part")
     hosts = parser.add_argument_group("two hosts with RDMA NICs, in place of the parts")
@@ -72,10 +79,12 @@ def main() -> None:
         report("nic", rates.beside_perftest("verbs engine, two hosts", perftest, arguments.frames),
                arguments.runs, arguments.json)
         return
-    for name in arguments.parts or PARTS:
+    for name in arguments.parts or [name for name in PARTS if name != "peers"]:
+        again = [sys.executable, __file__, name, *(w for w in sys.argv[1:] if w not in PARTS)]
         if name.startswith("rxe") and "RDMAD_GUEST" not in os.environ:
-            flags = [word for word in sys.argv[1:] if word not in PARTS]
-            subprocess.run(["tools/vm", "--", sys.executable, __file__, name, *flags], check=True)
+            subprocess.run(["tools/vm", "--", *again], check=True)
+        elif name == "peers" and os.getpid() != 1:
+            subprocess.run([*ISOLATED, *again], check=True)
         else:
             report(name, PARTS[name](), arguments.runs, arguments.json)
 

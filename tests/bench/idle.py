@@ -5,15 +5,10 @@ import sys
 import time
 from pathlib import Path
 
-from processes import await_line, daemon, probe_command, running
+from processes import await_line, cpu_seconds, daemon, probe_command, running
 from table import Part
 
 SECONDS = 5
-
-
-def _cpu_seconds(pid: int) -> float:
-    return sum(int((task / "schedstat").read_text().split()[0])
-               for task in Path(f"/proc/{pid}/task").iterdir()) / 1e9
 
 
 def _measure() -> dict[str, float]:
@@ -28,9 +23,9 @@ def _measure() -> dict[str, float]:
             reader = stack.enter_context(running(*command))
             await_line(reader, "watching")
             pids[name] = reader.pid
-        before = {name: _cpu_seconds(pid) for name, pid in pids.items()}
+        before = {name: cpu_seconds(pid) for name, pid in pids.items()}
         time.sleep(SECONDS)
-        after = {name: _cpu_seconds(pid) for name, pid in pids.items()}
+        after = {name: cpu_seconds(pid) for name, pid in pids.items()}
     return {name: 100 * (after[name] - before[name]) / SECONDS for name in pids}
 
 

@@ -65,6 +65,11 @@ def kib(file: str, *keys: str) -> int:
     return sum(int(sizes[key]) for key in keys)
 
 
+def cpu_seconds(pid: int) -> float:
+    return sum(int((task / "schedstat").read_text().split()[0])
+               for task in Path(f"/proc/{pid}/task").iterdir()) / 1e9
+
+
 class Daemon(NamedTuple):
     pid: int
     client: rdmad.Client

@@ -37,6 +37,7 @@ class SubscriptionTest : public ::testing::Test {
       create.set_slot_count(kSlots);
       create.mutable_options()->set_udp_port(0);
       if (region_) *create.mutable_region() = *region_;
+      if (create.name() == "in") create.set_profile_text(profile_);
       ASSERT_OK(client_->CreateEndpoint(create));
     }
     v1::ConnectEndpointRequest connect;
@@ -71,7 +72,45 @@ class SubscriptionTest : public ::testing::Test {
   std::unique_ptr<Client> client_ = Need(Client::Create(target_));
   uint64_t sent_ = 0;
   std::optional<v1::Region> region_;
+  std::string profile_;
 };
+
+class ImageSubscriptionTest : public SubscriptionTest {
+ protected:
+  ImageSubscriptionTest() {
+    profile_ = R"({dtype: uint16, shape: [2], image: {
+      header_bytes: 2, packet_bytes: 2, fill: 0xff, window: 1, timeout: 120s,
+      fields: [{name: frame, width_bytes: 1}, {name: part, offset_bytes: 1, width_bytes: 1}],
+      frame: {field: frame}, axes: [{field: part, first: 1}]}})";
+  }
+};
+
+TEST_F(ImageSubscriptionTest, AnImageHasItsNumberMaskAndHeader) {
+  const auto shared = Need(client_->Subscribe("in"));
+  const auto streamed = Need(client_->Subscribe("in", {.payloads = Payloads::kInStream}));
+  for (const char* packet : {"\5\2\1\1", "\6\1\2\2", "\6\2\3\3"}) {
+    v1::SendRequest request;
+    request.set_name("out");
+    request.set_payload(packet);
+    ASSERT_OK(client_->Send(request));
+  }
+  for (Subscription* subscription : {shared.get(), streamed.get()}) {
+    const std::vector<FrameHandle> frames = Take(*subscription, 2);
+    const auto pixels = [&](size_t i) {
+      const std::span<const uint16_t> all = frames[i].array<uint16_t>();
+      return std::vector(all.begin(), all.end());
+    };
+    EXPECT_THAT(pixels(0), testing::ElementsAre(0xffff, 0x101));
+    EXPECT_THAT(pixels(1), testing::ElementsAre(0x202, 0x303));
+    const FrameImage& image = *frames[0]->image;
+    EXPECT_EQ(std::tuple(image.frame_number(), image.has_packet(0), image.has_packet(1)),
+              std::tuple(5, false, true));
+    EXPECT_EQ(image.header("part"), 2);
+    EXPECT_EQ(image.header("other"), std::nullopt);
+    EXPECT_EQ(image.layout().dtype(), "uint16");
+    EXPECT_EQ(frames[0]->integrity, v1::Frame::DAMAGED);
+  }
+}
 
 TEST_F(SubscriptionTest, FramesReleaseThemselvesInAnyOrder) {
   const auto subscription = Need(client_->Subscribe("in"));

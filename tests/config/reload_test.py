@@ -90,7 +90,8 @@ def test_a_port_goes_to_its_successor_and_a_late_failure_is_undone(file):
         declare(file, new=udp)
         assert daemon.client.reload().created == ["new"]
         declare(file, new={**udp, "slot_count": 1 << 20})
-        with pytest.raises(rdmad.ResourceExhaustedError, match="new had been deleted, with any frames"):
+        with pytest.raises(rdmad.ResourceExhaustedError,
+                           match="new had been deleted, with any frames"):
             daemon.client.reload()
         assert daemon.get("new").state == Endpoint.RTR
 

@@ -63,5 +63,44 @@ TEST_P(Allocation, NoneOnEitherWorkerPerFrame) {
   EXPECT_EQ(at_last_frame, at_first_frame);
 }
 
+TEST_P(Allocation, NoneForAPacketOrAnImage) {
+  using Source = ImageFormat::Field::Source;
+  constexpr uint32_t kImages = 200;
+  std::atomic<uint64_t> at_first_image = 0;
+  std::atomic<uint64_t> at_last_image = 0;
+  std::atomic<bool> received = false;
+  const auto on_frame = [&](uint64_t sequence, const Frame&, std::span<const std::byte>) {
+    (sequence == 0 ? at_first_image : at_last_image) = allocations_on_this_thread;
+    received = sequence + 1 == kImages;
+  };
+  EndpointConfig config = ReceiverConfig();
+  config.slot_bytes = 0;
+  config.image = {
+      .fields =
+          {{.name = "frame", .source = Source::kImmediate, .bits = Need(BitField::Parse("31:8"))},
+           {.name = "part", .source = Source::kImmediate, .bits = Need(BitField::Parse("7:0"))}},
+      .frame = {.field = "frame"},
+      .axes = {{.field = "part", .count = 3}},
+      .packet_bytes = 16,
+      .window = 2,
+      .timeout = std::chrono::minutes(2)};
+  const auto receiver = Need(far().CreateEndpoint(config, {.frames = {on_frame}}));
+  Party& sender = AddSender();
+  ASSERT_OK(sender->Connect(receiver->status().local));
+  ASSERT_OK(receiver->Connect(sender.address()));
+
+  std::vector<Content> packets;
+  for (uint32_t image = 0; image < kImages; ++image) {
+    // Some have a duplicate, a packet that fits nowhere, and a hole.
+    const bool is_faulty = image % 10 == 5;
+    for (const uint32_t part : is_faulty ? std::vector{0U, 0U, 7U, 2U} : std::vector{2U, 1U, 0U})
+      packets.push_back({.length = 16, .immediate = image << 8 | part});
+  }
+  ASSERT_OK(sender.Send(packets));
+  ASSERT_TRUE(Eventually([&] { return received.load(); }));
+  EXPECT_EQ(at_last_image, at_first_image);
+  EXPECT_EQ(receiver->stats().framing.damaged, kImages / 10);
+}
+
 }  // namespace
 }  // namespace rdmad

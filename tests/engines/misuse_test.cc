@@ -27,7 +27,7 @@ TEST_P(Misuse, SettingsThatCouldNotWorkAreRefused) {
         MetadataFormat{.record_bytes = 8, .frame_number = {0, 8}}}) {
     EndpointConfig config = ReceiverConfig();
     config.region = RegionConfig{.page_bytes = 4096, .page_count = 2};
-    config.framing.metadata = &format;
+    config.framing.metadata = format;
     EXPECT_THAT(far().CreateEndpoint(config), IsRefused("metadata format"));
   }
 }

@@ -25,7 +25,8 @@ def test_iterating_indexing_and_inspect_agree_with_what_was_written(tmp_path):
         for part in range(1, rng.randrange(2, 5)):
             frames, events = [], []
             for _ in range(rng.choice([0, 1, 60])):
-                missed = rng.randrange(1, 4) if expected and not waiting and rng.random() < .1 else 0
+                skips = expected and not waiting and rng.random() < .1
+                missed = rng.randrange(1, 4) if skips else 0
                 gaps += [range(sequence, sequence + missed)] * bool(missed)
                 sequence += missed
                 frames.append((sequence, 0, None, b"x" * rng.randrange(3)))

@@ -215,7 +215,8 @@ def test_parts(tmp_path):
     assert [frame.data.tobytes() for frame in (rdmad.open_recording(f"{path}.3"))] == [b"3"]
     with pytest.warns(rdmad.DamageWarning, match=r"dat\.4' at offset 0: this part is missing"):
         assert [frame.sequence for frame in rdmad.open_recording(path)] == [2, 3, 10]
-    assert "this is part 3, and there are 2 other parts" in run(RDMACTL, "inspect", f"{path}.3").stdout
+    shown = run(RDMACTL, "inspect", f"{path}.3").stdout
+    assert "this is part 3, and there are 2 other parts" in shown
     result = run(RDMACTL, "inspect", str(path))
     assert r'\x1b.dat.4" at offset 0: this part is missing' in result.stdout
     assert "\x1b" not in result.stdout + result.stderr

@@ -115,7 +115,8 @@ def test_a_loss_that_was_told_is_not_told_again(host, how, payloads, tmp_path):
 def test_a_recorder_carries_on_and_marks_the_break(host, tmp_path):
     daemon = host.start()
     daemon.create("cam", readers=["r"])
-    recorder = daemon.start_ctl("record", "cam", str(tmp_path / "run.dat"), "--reader=r", "--count=2")
+    recorder = daemon.start_ctl("record", "cam", str(tmp_path / "run.dat"), "--reader=r",
+                                "--count=2")
     host.send(0)
     eventually(lambda: daemon.reader("cam").delivered_count == 1)
     host.stop()

@@ -62,7 +62,7 @@ def test_the_frame_crc_finds_what_an_ignored_icrc_lets_through(daemon):
     (["--loss=2"], 2, "is no chance"), (["--loss=nan"], 2, "is no chance"),
     (["--profile=holoscan"], 1, "create it with --profile=holoscan"),
     (["--profile=surf", "--size=4097"], 1, "surf sends one packet"),
-    (["--profile=other"], 1, "give surf, holoscan or none"), (["--write"], 1, "--remote-write"),
+    (["--profile=other"], 1, "surf, vdif or a YAML file"), (["--write"], 1, "--remote-write"),
 ])
 def test_what_cannot_be_sent_is_refused_before_the_endpoint_changes(daemon, flags, status, words):
     before = daemon.create("cam", slot_bytes=9000)

@@ -38,7 +38,7 @@ PAGED = {"page_bytes": 4096, "page_count": 4}
     ({"options": {"qpn": 0xFFFFFF}}, "options.qpn"),
     ({"options": {"psn": 1 << 24}}, "options.psn"),
     ({"options": {"rkey": 8}}, "is a region's"),
-    ({"profile": "rogue\x1b"}, "give holoscan or surf"),
+    ({"profile": "rogue\x1b"}, "surf, vdif or a YAML file"),
     ({"profile": "holoscan"}, "page_count"),
     ({"profile": "holoscan", "region": {"size_bytes": 4096}}, "options.frame_bytes"),
     ({"profile": "holoscan", "region": PAGED, "options": {"frame_bytes": 3969}}, "need 4224"),

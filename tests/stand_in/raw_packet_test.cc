@@ -160,6 +160,38 @@ TEST_F(RawPacketTest, HasOneRuleWithFullMasksForEachDestination) {
               ElementsAre(2, 0, 0, 0, 0, 9));
 }
 
+TEST_F(RawPacketTest, DatagramsOfSeveralDestinationsMakeAnImage) {
+  EndpointConfig config = Config();
+  config.slot_bytes = 0;
+  config.image = {.header_bytes = 1,
+                  .fields = {{.name = "frame", .bytes = 1}},
+                  .frame = {.field = "frame"},
+                  .axes = {{.field = "channel", .count = 3}},
+                  .packet_bytes = 2,
+                  .fill = 0xff,
+                  .window = 1,
+                  .timeout = std::chrono::minutes(2)};
+  endpoint = Need(dataplane->CreateEndpoint(config));
+  ASSERT_EQ(endpoint->status().settings.engine, Engine::kVerbs);
+  reader.emplace(endpoint->readers(), Reader::Options{.lossless = true});
+  const std::vector<Destination> to = endpoint->status().settings.destinations;
+  // More of them than there are receives.
+  for (const auto& [channel, frame] : {std::pair(2, 7), {0, 7}, {1, 8}, {0, 8}, {2, 8}}) {
+    const Bytes packet = FrameTo(to[channel].address, 3, frame);
+    ASSERT_TRUE(Eventually([&] { return nic.Deliver(packet, true); }));
+  }
+  ASSERT_TRUE(Eventually([&] { return endpoint->stats().frame_count == 2; }));
+  std::vector<std::pair<Integrity, std::string>> got;
+  const Reader::Batch batch = Need(reader->Read());
+  for (const auto& [sequence, frame] : batch.frames) {
+    const auto payload = reader->PayloadOf(frame);
+    got.emplace_back(frame.integrity,
+                     std::string(reinterpret_cast<const char*>(payload.data()), payload.size()));
+  }
+  EXPECT_THAT(got, ElementsAre(std::pair(Integrity::kDamaged, "\7\7\xff\xff\7\7"),
+                               testing::Pair(testing::Ne(Integrity::kDamaged), std::string(6, 8))));
+}
+
 TEST_F(RawPacketTest, AFrameIsThePayloadWhereTheDevicePutIt) {
   Open();
   Bytes tagged = FrameTo(At("232.1.1.1:7149"), 100, 2);

@@ -59,6 +59,7 @@ def test_the_values_are_those_of_the_api(watched):
 
 def test_promtool_the_manual_and_the_rules_agree_with_the_page(watched):
     sends = link_and_block(watched)
+    watched.client.create_endpoint("jf", profile="jungfrau", destinations=["127.0.0.1:0"])
     page = watched.scrape()
     lint = run("promtool", "check", "metrics", input=page)
     # prometheus-cpp's own are not ours to name.

@@ -21,6 +21,15 @@ if ((${#sources[@]} > 1)); then
   if "${tidy[@]}" "$joined" "$@" >"$report" 2>&1; then
     exit
   fi
+  # Only those that have a finding are tried again, unless a header has one.
+  if ! grep ': error: ' "$report" | grep --quiet --invert-match --fixed-strings "$joined:"; then
+    mapfile -t faulty < <(
+      grep ': error: ' "$report" | cut --delimiter=: --fields=2 |
+        awk 'FILENAME == "-" { lines[$1]; before = NR; next } NR - before in lines { print FILENAME }' \
+          - "${sources[@]}" | uniq
+    )
+    ((${#faulty[@]} == 0)) || sources=("${faulty[@]}")
+  fi
 fi
 
 # One by one, to put findings in their files.

@@ -20,6 +20,7 @@ Command ReloadCommand();
 Command PushCommand();
 Command CatCommand();
 Command PingpongCommand();
+Command ProfilesCommand();
 Command DoctorCommand();
 Command SelftestCommand();
 Command SniffCommand();

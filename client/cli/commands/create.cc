@@ -3,6 +3,7 @@
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/create_from_file.h"
 #include "client/cli/commands/option_flags.h"
+#include "client/cli/commands/profile_flags.h"
 #include "client/cli/output/format.h"
 #include "client/cli/support/flags.h"
 #include "dataplane/endpoint_config.h"
@@ -79,8 +80,13 @@ Command CreateCommand() {
           "--destination", "[SOURCE@]IP[+N]:PORT",
           "With --transport=udp: an address or group, or ports like 7002-7005; may be repeated",
           [=](auto& destination) { request->add_destinations(destination); })),
-      TextFlag("--profile", "surf|holoscan", "A preset of the other flags, which override it",
-               [=](auto& name) { request->set_profile(name); }),
+      ProfileFlag("A preset of the other flags, which override it; `rdmactl profiles` lists some",
+                  request.get()),
+      SetFlag(request.get()),
+      TextFlag("--dtype", "TYPE", "What clients take a frame for an array of, like uint16",
+               [=](auto& name) { request->set_dtype(name); }),
+      {"--shape", "ROWSxCOLUMNS", "That array's lengths, like 512x1024",
+       [=](const std::string& text) { return config::ApplySetting("shape=" + text, *request); }},
       BytesFlag("--slot-bytes", "The largest frame (default: 4KiB, or for UDP what the MTU allows)",
                 {1, EndpointConfig::kMaxSlotBytes}, [=](auto n) { request->set_slot_bytes(n); }),
       NumberFlag("--slot-count", "Default: as many as fit in 4 MiB, or up to 16 MiB for 256",

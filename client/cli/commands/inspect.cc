@@ -32,7 +32,7 @@ struct InspectFlags {
 struct Summary {
   void Add(const recording::RecordedFrame& frame) {
     ++frames;
-    bytes += frame.record.length;
+    bytes += frame.record.frame_length();
     ++channels[frame.record.channel];
     damaged += frame.record.is_damaged();
     unknown += frame.record.integrity == v1::Frame::UNKNOWN;
@@ -79,7 +79,7 @@ void PrintFrame(const recording::RecordedFrame& frame, bool json) {
   if (json) {
     Json line;
     line["offsetBytes"] = record.offset;
-    line["lengthBytes"] = record.length;
+    line["lengthBytes"] = record.frame_length();
     line["channel"] = record.channel;
     line["error"] = frame.header.error;
     line["flags"] = frame.header.flags;
@@ -94,11 +94,13 @@ void PrintFrame(const recording::RecordedFrame& frame, bool json) {
     if (const auto source = record.source()) line["source"] = UdpAddress::Of(*source).ToString();
     if (const auto metadata = record.metadata())
       line["metadata"] = Json::parse(FormatJson(ToProto(*metadata)));
+    if (const auto image = record.image())
+      line["frameNumber"] = std::to_string(image->frame_number);
     std::cout << line.dump() << "\n";
     return;
   }
-  std::cout << absl::StrFormat("offset %d: %d bytes, channel %d", record.offset, record.length,
-                               record.channel);
+  std::cout << absl::StrFormat("offset %d: %d bytes, channel %d", record.offset,
+                               record.frame_length(), record.channel);
   if (frame.indexed) {
     std::cout << absl::StrFormat(", sequence %d, %s, CRC %08x", record.sequence,
                                  FormatTime(record.time_ns), record.checksum);
@@ -109,6 +111,7 @@ void PrintFrame(const recording::RecordedFrame& frame, bool json) {
     std::cout << ", from " << UdpAddress::Of(*source).ToString();
   if (const auto metadata = record.metadata())
     std::cout << ", frame number " << metadata->frame_number;
+  if (const auto image = record.image()) std::cout << ", image " << image->frame_number;
   if (frame.header.flags != 0) std::cout << absl::StrFormat(", flags 0x%04x", frame.header.flags);
   if (frame.header.error != 0) std::cout << absl::StrFormat(", error 0x%02x", frame.header.error);
   if (frame.indexed ? record.integrity != v1::Frame::VERIFIED : record.is_damaged())

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "client/cli/output/format.h"
 #include "config/kept_endpoint.h"
 #include "recording/writer.h"
 #include "ring/payloads.h"
@@ -37,6 +38,8 @@ recording::Entry EntryAt(const ring::Batch& batch, size_t i, std::span<const std
       .payload = payload};
   if (!batch.sources.empty()) entry.record.set_source(batch.sources[i]);
   if (!batch.metadata.empty()) entry.record.set_metadata(batch.metadata[i]);
+  const size_t record_bytes = batch.image_records.size() / batch.rows.size();
+  entry.image_record = std::span(batch.image_records).subspan(i * record_bytes, record_bytes);
   return entry;
 }
 
@@ -82,8 +85,13 @@ absl::Status Leftover::Save(const state::Path& path, LossTally& losses) const {
                              settings->last().transport() == v1::Endpoint::UC);
   RDMAD_ASSIGN_OR_RETURN(
       const auto writer,
-      recording::Writer::Open(
-          {.path = path, .endpoint_name = name, .endpoint_id = id, .sync = true}));
+      recording::Writer::Open({.path = path,
+                               .endpoint_name = name,
+                               .endpoint_id = id,
+                               .layout = settings && settings->last().has_layout()
+                                             ? FormatJson(settings->last().layout())
+                                             : "",
+                               .sync = true}));
   ring::Cursor cursor;
   ring::Reader reader(view, cursor,
                       {.first_sequence = pending.first,

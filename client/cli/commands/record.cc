@@ -12,11 +12,13 @@
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/reading.h"
 #include "client/cli/commands/recorder.h"
+#include "client/cli/output/json.h"
 #include "client/cli/support/flags.h"
 #include "client/cli/support/interrupt.h"
 #include "recording/pcap_writer.h"
 #include "recording/reader.h"
 #include "recording/writer.h"
+#include "rpc/conversions.h"
 
 namespace rdmad::cli {
 namespace {
@@ -51,10 +53,10 @@ void Report(const recording::PartWriter::Cut& cut) {
 }
 
 absl::StatusOr<std::unique_ptr<Sink>> OpenPcap(RecordFlags& flags, const v1::Endpoint& endpoint) {
-  if (endpoint.transport() != v1::Endpoint::UDP) {
+  if (endpoint.transport() != v1::Endpoint::UDP || endpoint.has_image()) {
     return absl::InvalidArgumentError(
-        Quote(endpoint.name()) +
-        " takes RDMA messages, and pcap holds packets; give --format=rogue");
+        Quote(endpoint.name()) + (endpoint.has_image() ? " makes images" : " takes RDMA messages") +
+        ", and pcap holds packets; give --format=rogue");
   }
   if (flags.resume) {
     return UsageError(
@@ -79,6 +81,8 @@ absl::StatusOr<std::unique_ptr<Sink>> OpenRecording(RecordFlags& flags,
   options.endpoint_id = endpoint.id();
   options.reader = flags.subscribe.reader;
   options.longest_frame = std::max(endpoint.slot_bytes(), endpoint.region().page_bytes());
+  if (endpoint.has_image()) options.longest_frame += RecordLayoutOf(endpoint.layout()).bytes();
+  if (endpoint.has_layout()) options.layout = FormatJson(endpoint.layout());
   for (const v1::Reader& reader : endpoint.readers()) {
     if (reader.kind() != v1::Reader::NAMED) continue;
     options.kept_from[reader.name()] = endpoint.stats().frame_count() - reader.pending_count();

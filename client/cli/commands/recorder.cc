@@ -26,6 +26,7 @@ recording::Entry EntryFor(const FrameHandle& frame) {
       .payload = frame.payload()};
   if (frame->source) entry.record.set_source(frame->source->AsSource());
   if (frame->metadata != nullptr) entry.record.set_metadata(MetadataOf(*frame->metadata));
+  if (frame->image != nullptr) entry.image_record = frame->image->record();
   return entry;
 }
 

@@ -38,7 +38,12 @@ absl::Status ReplayIntoEndpoint(const Session& session, const ReplayFlags& flags
   RDMAD_ASSIGN_OR_RETURN(options.page_bits, BitField::Parse(target.options().page_bits()));
   RDMAD_ASSIGN_OR_RETURN(const auto playback, Playback::Open(options));
   const Playback::Survey& survey = playback->survey();
-  if (survey.longest_message > target.slot_bytes()) {
+  if (target.has_image() && survey.has_images) {
+    return absl::InvalidArgumentError(
+        "the recording has whole images, and " + Quote(flags.target) +
+        " takes packets; replay it into an endpoint that has only their dtype and shape");
+  }
+  if (survey.longest_message > target.slot_bytes() && !target.has_image()) {
     return absl::InvalidArgumentError(absl::StrFormat(
         "the recording has a frame of %d bytes, but the slots of %s hold %d; create the endpoint "
         "with a larger --slot-bytes, or if pages were recorded, with writable pages like those",
@@ -57,7 +62,7 @@ absl::StatusOr<DatagramSender> OpenSender(const ReplayFlags& flags) {
         "them out");
   }
   DatagramSender::Route route{.hop_limit = flags.hop_limit};
-  RDMAD_ASSIGN_OR_RETURN(route.to, ResolveSocket(flags.target, /*is_own=*/false));
+  RDMAD_ASSIGN_OR_RETURN(route.to.emplace_back(), ResolveSocket(flags.target, /*is_own=*/false));
   if (peer.from) {
     const absl::StatusOr<Host> from = ResolveOwn(*peer.from);
     if (!from.ok()) return WithContext("--from", from.status());

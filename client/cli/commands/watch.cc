@@ -67,6 +67,8 @@ v1::FrameBatch ToProto(const Subscription::Batch& batch) {
     frame.set_lost_before(handle->lost_before);
     if (handle->source) frame.set_source(handle->source->ToString());
     if (handle->metadata != nullptr) *frame.mutable_metadata() = *handle->metadata;
+    if (const auto& image = handle->image)
+      *frame.mutable_image() = ImageInfoOf(image->layout(), image->record().data());
     frame.set_payload(handle.payload().data(), handle.payload().size());
   }
   return proto;

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <vector>
 
 #include "base/host.h"
 #include "base/socket_address.h"
@@ -14,7 +15,8 @@ namespace rdmad {
 class DatagramSender {
  public:
   struct Route {
-    SocketAddress to;
+    // Of one IP version.
+    std::vector<SocketAddress> to;
     // For a group this chooses the interface too.
     std::optional<Host> from;
     // By default the system's, which keeps multicast on the link.
@@ -23,6 +25,7 @@ class DatagramSender {
 
   static absl::StatusOr<DatagramSender> Open(const Route& route);
 
+  size_t destination_count() const { return to_.size(); }
   uint32_t longest_payload() const;
   // Asks `should_stop` several times a second.
   absl::Status Run(FrameSource& source, const std::function<bool()>& should_stop);
@@ -31,12 +34,13 @@ class DatagramSender {
   uint64_t byte_count() const { return byte_count_; }
 
  private:
-  DatagramSender(UniqueFd fd, const SocketAddress& to) : fd_(std::move(fd)), to_(to) {}
+  DatagramSender(UniqueFd fd, std::vector<SocketAddress> to)
+      : fd_(std::move(fd)), to_(std::move(to)) {}
 
-  absl::Status SendAll(std::span<iovec> payloads, const std::function<bool()>& should_stop);
+  absl::Status SendAll(std::span<mmsghdr> headers, const std::function<bool()>& should_stop);
 
   UniqueFd fd_;
-  SocketAddress to_;
+  std::vector<SocketAddress> to_;
   uint64_t frame_count_ = 0;
   uint64_t byte_count_ = 0;
 };

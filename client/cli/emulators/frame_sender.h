@@ -20,6 +20,8 @@ class FrameSource {
     std::chrono::nanoseconds due{};
     // Makes it a WRITE, to this place in the peer's region.
     std::optional<uint64_t> remote_offset;
+    // For a datagram: which of the sender's.
+    uint8_t destination = 0;
   };
 
   virtual ~FrameSource() = default;

@@ -7,7 +7,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "client/cli/emulators/pattern.h"
-#include "dataplane/metadata_format.h"
+#include "profiles/formats.h"
 
 namespace rdmad::cli {
 namespace {
@@ -17,8 +17,6 @@ constexpr uint32_t kLargestSurfFrameBytes = 4096;
 constexpr uint32_t kHoloscanPacketBytes = 1408;
 // In the immediate, the PSN fills what is above the page.
 constexpr int kHoloscanPsnShift = 12;
-// Nothing slows a UC sender, and a stock socket buffer rides out only a few milliseconds of this.
-constexpr double kDefaultUnreliablePacketRate = 20'000;
 
 struct ImmediateLayout {
   uint32_t Of(uint64_t number, uint8_t channel_number, uint64_t page_number) const {
@@ -109,10 +107,11 @@ class HoloscanSource final : public FrameSource {
  public:
   HoloscanSource(const PatternPlan& plan, const v1::Endpoint& target, BitField page_bits,
                  uint32_t frame_bytes, uint32_t packet_bytes)
-      : count_(plan.count),
+      : format_(profiles::ParseMetadata(target.metadata_layout())),
+        count_(plan.count),
         region_(target.region()),
         page_bits_(page_bits),
-        record_offset_(kFormat.RecordOffset(target.options().frame_bytes())),
+        record_offset_(format_.RecordOffset(target.options().frame_bytes())),
         packet_bytes_(packet_bytes),
         data_packets_((frame_bytes + packet_bytes - 1) / packet_bytes),
         packet_rate_(FrameRate(plan, target, data_packets_ + 1).value_or(0) * (data_packets_ + 1)),
@@ -148,19 +147,18 @@ class HoloscanSource final : public FrameSource {
   void Fill(std::span<std::byte> payload) override { std::ranges::copy(next_, payload.begin()); }
 
  private:
-  static constexpr const MetadataFormat& kFormat = kHoloscanMetadata;
-
   void WriteRecord(uint64_t frame_number, Psn psn) {
     const auto now = std::lldiv(UnixNanos(), std::nano::den);
-    kFormat.Encode({.seconds = static_cast<uint64_t>(now.quot),
+    format_.Encode({.seconds = static_cast<uint64_t>(now.quot),
                     .written_bytes = frame_.size(),
                     .nanoseconds = static_cast<uint32_t>(now.rem),
                     .psn = psn.value(),
-                    .crc = kFormat.CrcOf(frame_),
+                    .crc = format_.CrcOf(frame_),
                     .frame_number = static_cast<uint32_t>(frame_number)},
                    record_);
   }
 
+  const MetadataFormat format_;
   const uint64_t count_;
   const v1::Region region_;
   const BitField page_bits_;
@@ -171,7 +169,7 @@ class HoloscanSource final : public FrameSource {
   Psn first_psn_;
   uint64_t packets_ = 0;
   std::vector<std::byte> frame_;
-  std::array<std::byte, kFormat.record_bytes> record_{};
+  std::vector<std::byte> record_ = std::vector<std::byte>(format_.record_bytes);
   std::span<const std::byte> next_;
 };
 
@@ -226,7 +224,7 @@ absl::StatusOr<PatternStream> SurfPattern(const PatternPlan& plan, const v1::End
 
 absl::StatusOr<PatternStream> HoloscanPattern(const PatternPlan& plan, const v1::Endpoint& target) {
   const v1::Options& options = target.options();
-  if (target.transport() != v1::Endpoint::UC || options.metadata() != v1::Options::HOLOSCAN ||
+  if (target.transport() != v1::Endpoint::UC || !target.has_metadata_layout() ||
       !target.region().remote_write()) {
     return NotCreatedFor(target, "UC and writable pages with metadata", "--profile=holoscan");
   }
@@ -242,7 +240,7 @@ absl::StatusOr<PatternStream> HoloscanPattern(const PatternPlan& plan, const v1:
   const uint32_t packet =
       options.packet_bytes() != 0 ? options.packet_bytes() : kHoloscanPacketBytes;
   return PatternStream{std::make_unique<HoloscanSource>(plan, target, page_bits, bytes, packet),
-                       std::max(packet, kHoloscanMetadata.record_bytes)};
+                       std::max(packet, target.metadata_layout().record_bytes())};
 }
 
 }  // namespace rdmad::cli

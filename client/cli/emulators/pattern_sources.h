@@ -9,12 +9,18 @@
 
 namespace rdmad::cli {
 
+// Nothing slows a UC or UDP sender, and a stock socket buffer rides out only a few milliseconds of
+// this.
+inline constexpr double kDefaultUnreliablePacketRate = 20'000;
+
 // What `rdmactl send` was asked for. What is absent follows from the target.
 struct PatternPlan {
   uint64_t count = 1000;
   std::optional<uint32_t> frame_bytes;
   uint8_t channel = 0;
   std::optional<uint64_t> counter_modulus;
+  // For images.
+  std::optional<uint64_t> first_frame;
   // Frames a second.
   std::optional<double> rate;
 };

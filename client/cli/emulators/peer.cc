@@ -26,7 +26,7 @@ absl::StatusOr<EndpointConfig> OwnConfig(const PeerFlags& flags, const v1::Endpo
   if (target.transport() == v1::Endpoint::UDP) {
     return absl::FailedPreconditionError(absl::StrFormat(
         "%s takes plain UDP, and no RDMA peer; send datagrams to %s, as `rdmactl replay FILE "
-        "IP:PORT` does",
+        "IP:PORT` and `rdmactl send --profile` do",
         Quote(target.name()),
         Printable(target.destinations().empty() ? "it" : target.destinations(0))));
   }
@@ -77,26 +77,6 @@ absl::StatusOr<v1::Endpoint> Introduce(const Client& client, const PeerFlags& fl
   return client.ConnectEndpoint(request);
 }
 
-void PrintSummary(const Session& session, const Endpoint& own, uint64_t frames,
-                  std::chrono::duration<double> elapsed) {
-  const EndpointStats stats = own.stats();
-  if (session.json) {
-    Json summary;
-    summary["engine"] = EngineName(own);
-    summary["frameCount"] = frames;
-    summary["byteCount"] = stats.sent_byte_count;
-    summary["seconds"] = Seconds(elapsed);
-    for (const auto& [fault, count] : stats.engine.impaired) summary[fault + "PacketCount"] = count;
-    std::cout << summary.dump() << std::endl;
-    return;
-  }
-  std::cout << FormatSent(frames, stats.sent_byte_count, elapsed) << std::endl;
-  if (!stats.engine.impaired.empty()) {
-    std::cout << "      packets "
-              << absl::StrJoin(stats.engine.impaired, ", ", absl::PairFormatter(" ")) << std::endl;
-  }
-}
-
 // Nothing acknowledges UC, and a reset would cut off what is still on its way.
 void AwaitArrival(const Client& client, const v1::Endpoint& target,
                   std::optional<uint64_t> frames) {
@@ -130,8 +110,10 @@ absl::Status Transfer(const Session& session, Endpoint& own, FrameSender& sender
   absl::Status sent = sender.Run();
   const std::chrono::duration<double> elapsed = Clock::now() - start;
 
-  const uint64_t frames = own.stats().sent_count / messages_per_frame;
-  PrintSummary(session, own, frames, elapsed);
+  const EndpointStats stats = own.stats();
+  const uint64_t frames = stats.sent_count / messages_per_frame;
+  PrintSent(session,
+            {EngineName(own), frames, stats.sent_byte_count, elapsed, stats.engine.impaired});
   if (target.transport() == v1::Endpoint::UC && sent.ok()) {
     const bool may_repeat = own.status().config.impairments.duplication > 0;
     AwaitArrival(session.client, target, may_repeat ? std::nullopt : std::optional(frames));
@@ -156,6 +138,24 @@ absl::Status Leave(const Client& client, const v1::Endpoint& target, absl::Statu
 
 }  // namespace
 
+void PrintSent(const Session& session, const Sent& sent) {
+  if (session.json) {
+    Json summary;
+    summary["engine"] = sent.engine;
+    summary["frameCount"] = sent.frames;
+    summary["byteCount"] = sent.bytes;
+    summary["seconds"] = Seconds(sent.elapsed);
+    for (const auto& [fault, count] : sent.impaired) summary[fault + "PacketCount"] = count;
+    std::cout << summary.dump() << std::endl;
+    return;
+  }
+  std::cout << FormatSent(sent.frames, sent.bytes, sent.elapsed) << std::endl;
+  if (!sent.impaired.empty()) {
+    std::cout << "      packets " << absl::StrJoin(sent.impaired, ", ", absl::PairFormatter(" "))
+              << std::endl;
+  }
+}
+
 absl::Status SendAsPeer(const Session& session, const PeerFlags& flags, const v1::Endpoint& target,
                         FrameSource& source, uint32_t longest_frame) {
   // Output piped into `head` must not end it before it has freed the endpoint.
@@ -173,30 +173,31 @@ absl::Status SendAsPeer(const Session& session, const PeerFlags& flags, const v1
 }
 
 void PeerFlags::Declare(std::vector<Flag>& flags) {
-  flags.insert(flags.end(),
-               {TextFlag("--from", "IP",
-                         "The local address or interface to send from (default: the endpoint's)",
-                         [this](auto& address) { from = address; }),
-                EngineFlag("Default: verbs if an RDMA device has the address, else soft",
-                           [this](auto named) {
-                             engine = named == v1::Endpoint::VERBS ? Engine::kVerbs : Engine::kSoft;
-                           }),
-                NumberFlag("--cpu", "Pin the sending thread", {0, INT32_MAX},
-                           [this](auto n) { dataplane.cpus = {static_cast<int>(n)}; }),
-                Switch("--replace", "Take over an endpoint that is connected or in ERROR",
-                       [this] { replace = true; }),
-                Switch("--no-offload", "For the soft engine: give the kernel one packet at a time",
-                       [this] { offload = false; }),
-                ChanceFlag("--loss", "Lose packets; this and the next three need the soft engine",
-                           [this](auto chance) { impairments.loss = chance; }),
-                ChanceFlag("--duplicate", "Send packets twice",
-                           [this](auto chance) { impairments.duplication = chance; }),
-                ChanceFlag("--reorder", "Send packets after the next",
-                           [this](auto chance) { impairments.reordering = chance; }),
-                ChanceFlag("--corrupt", "Flip a bit of packets, after their ICRC is made",
-                           [this](auto chance) { impairments.corruption = chance; }),
-                NumberFlag("--seed", "Decides which packets those hit (default: 0)",
-                           {0, UINT64_MAX}, [this](auto n) { impairments.seed = n; })});
+  flags.insert(
+      flags.end(),
+      {TextFlag("--from", "IP",
+                "The local address or interface to send from (default: the endpoint's)",
+                [this](auto& address) { from = address; }),
+       EngineFlag("Default: verbs if an RDMA device has the address, else soft",
+                  [this](auto named) {
+                    engine = named == v1::Endpoint::VERBS ? Engine::kVerbs : Engine::kSoft;
+                  }),
+       NumberFlag("--cpu", "Pin the sending thread", {0, INT32_MAX},
+                  [this](auto n) { dataplane.cpus = {static_cast<int>(n)}; }),
+       Switch("--replace", "Take over an endpoint that is connected or in ERROR",
+              [this] { replace = true; }),
+       Switch("--no-offload", "For the soft engine: give the kernel one packet at a time",
+              [this] { offload = false; }),
+       ChanceFlag("--loss", "Lose packets; this and the next three need the soft engine, or UDP",
+                  [this](auto chance) { impairments.loss = chance; }),
+       ChanceFlag("--duplicate", "Send packets twice",
+                  [this](auto chance) { impairments.duplication = chance; }),
+       ChanceFlag("--reorder", "Send packets after the next",
+                  [this](auto chance) { impairments.reordering = chance; }),
+       ChanceFlag("--corrupt", "Flip a bit of packets, after their ICRC is made",
+                  [this](auto chance) { impairments.corruption = chance; }),
+       NumberFlag("--seed", "Decides which packets those hit (default: 0)", {0, UINT64_MAX},
+                  [this](auto n) { impairments.seed = n; })});
 }
 
 }  // namespace rdmad::cli

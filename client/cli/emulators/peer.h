@@ -2,6 +2,7 @@
 // for the handshake.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -24,6 +25,16 @@ struct PeerFlags {
   // Gives the target QPN 0 and PSN 0 in place of its own, as a UC sender that tells nothing does.
   bool anonymous = false;
 };
+
+struct Sent {
+  const char* engine = "";
+  uint64_t frames = 0;
+  uint64_t bytes = 0;
+  std::chrono::duration<double> elapsed{};
+  // Packets, by kind of fault.
+  std::map<std::string, uint64_t> impaired;
+};
+void PrintSent(const Session& session, const Sent& sent);
 
 // Connects to `target`, sends it all of `source`, prints a summary, and resets it.
 absl::Status SendAsPeer(const Session& session, const PeerFlags& flags, const v1::Endpoint& target,

@@ -30,11 +30,13 @@ class RecordingPlayback final : public Playback {
       damaged_ += frame->record.is_damaged();
     } while (frame->record.is_damaged() && !options().include_damaged);
     const recording::IndexRecord& record = frame->record;
+    if (record.image()) NoteImage();
     unknown_ += record.integrity == static_cast<uint8_t>(Integrity::kUnknown);
-    Planned planned{
-        .length = record.length,
-        .due = Take(frame->payload, frame->indexed ? std::optional(record.time_ns) : std::nullopt),
-        .remote_offset = PageOffsetOf(record)};
+    Planned planned{.length = record.frame_length(),
+                    .due = Take(frame->payload.first(
+                                    std::min<size_t>(frame->payload.size(), record.frame_length())),
+                                frame->indexed ? std::optional(record.time_ns) : std::nullopt),
+                    .remote_offset = PageOffsetOf(record)};
     if (!frame->indexed) {
       planned.immediate = record.channel;
     } else if ((record.flags & record.kHasImmediate) != 0) {

@@ -31,6 +31,7 @@ class Playback : public FrameSource {
   struct Survey {
     uint64_t frames = 0;
     uint32_t longest = 0;
+    bool has_images = false;
     uint32_t longest_message = 0;
   };
 
@@ -44,6 +45,7 @@ class Playback : public FrameSource {
   void Fill(std::span<std::byte> payload) final;
 
  protected:
+  void NoteImage() { survey_.has_images = true; }
   explicit Playback(Options options) : options_(std::move(options)) {}
 
   // Makes `payload` the one to fill with, and returns when it is due.

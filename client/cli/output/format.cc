@@ -132,6 +132,12 @@ std::string FormatFrame(const FrameHandle& frame) {
     absl::StrAppendFormat(&line, ", frame %d of %d bytes", metadata->frame_number(),
                           metadata->written_bytes());
   }
+  if (const auto& image = frame->image) {
+    uint32_t packets = 0;
+    for (uint32_t i = 0; i < image->packet_count(); ++i) packets += image->has_packet(i);
+    absl::StrAppendFormat(&line, "  image %d, %d of %d packets", image->frame_number(), packets,
+                          image->packet_count());
+  }
   if (frame->integrity != v1::Frame::VERIFIED)
     line += "  " + v1::Frame::Integrity_Name(frame->integrity);
   if (frame->overwritten) line += " (overwritten)";

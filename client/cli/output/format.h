@@ -23,6 +23,8 @@ std::string Format(const v1::Endpoint& endpoint);
 std::string Format(const v1::ListEndpointsResponse& list);
 std::string Format(const v1::ListDevicesResponse& list);
 std::string FormatChange(const v1::Endpoint& endpoint);
+// "uint16 [1, 512, 1024]"
+std::string FormatLayout(const v1::Layout& layout);
 std::string FormatFrameHeading();
 // With no end of line.
 std::string FormatEvent(const Event& event);

@@ -121,9 +121,10 @@ void AddDestinations(const v1::Endpoint& endpoint, Rows& rows) {
   for (int i = 0; i < endpoint.destinations_size(); ++i) {
     rows.push_back(
         {absl::StrFormat("channel %d", i),
-         absl::StrFormat("%s%s, %d frames", endpoint.destinations(i),
+         absl::StrFormat("%s%s, %d %s", endpoint.destinations(i),
                          i < joined.size() && !joined[i].empty() ? ", joined on " + joined[i] : "",
-                         i < frames.size() ? frames[i] : 0)});
+                         i < frames.size() ? frames[i] : 0,
+                         endpoint.has_image() ? "packets" : "frames")});
   }
   if (const v1::Options& options = endpoint.options(); options.counter_bytes() != 0) {
     rows.push_back(
@@ -134,6 +135,19 @@ void AddDestinations(const v1::Endpoint& endpoint, Rows& rows) {
   }
 }
 
+void AddImage(const v1::Endpoint& endpoint, Rows& rows) {
+  const v1::Image& image = endpoint.image();
+  rows.push_back(
+      {"image", absl::StrFormat(
+                    "%d packets of %d bytes; %d open at once, for up to %s; incomplete ones are %s",
+                    endpoint.layout().packet_count(), image.packet_bytes(), image.window(),
+                    FormatDuration(std::chrono::nanoseconds(
+                        google::protobuf::util::TimeUtil::DurationToNanoseconds(image.timeout()))),
+                    image.incomplete() == v1::Image::DROP
+                        ? "dropped"
+                        : absl::StrFormat("filled with 0x%02x", image.fill()))});
+}
+
 void AddOneSidedStats(const v1::Stats& stats, Rows& rows) {
   if (stats.read_byte_count() > 0) rows.push_back({"read", FormatBytes(stats.read_byte_count())});
   if (stats.peer_written_byte_count() + stats.peer_read_byte_count() > 0) {
@@ -141,7 +155,7 @@ void AddOneSidedStats(const v1::Stats& stats, Rows& rows) {
         {"peer", absl::StrFormat("wrote %s, read %s", FormatBytes(stats.peer_written_byte_count()),
                                  FormatBytes(stats.peer_read_byte_count()))});
   }
-  if (stats.has_reused_page_count() || stats.damaged_count() > 0) {
+  if (!stats.has_image() && (stats.has_reused_page_count() || stats.damaged_count() > 0)) {
     rows.push_back(
         {"damage", absl::StrFormat("%d frames arrived damaged; %d pages reused while held",
                                    stats.damaged_count(), stats.reused_page_count())});
@@ -157,7 +171,14 @@ void AddStats(const v1::Stats& stats, bool can_send, Rows& rows) {
                                             FormatBytes(stats.sent_byte_count()))});
   }
   AddOneSidedStats(stats, rows);
-  if (stats.has_counter_gap_count()) {
+  if (const v1::ImageStats& image = stats.image(); stats.has_image()) {
+    rows.push_back({"images", absl::StrFormat("%d damaged, %d missing in %d gaps; %d restarts",
+                                              stats.damaged_count(), stats.counter_missing_count(),
+                                              stats.counter_gap_count(), image.restart_count())});
+    rows.push_back({"packets", absl::StrFormat("%d in images, %d missing from those, %d ignored",
+                                               image.packet_count(), image.missing_packet_count(),
+                                               image.ignored_packet_count())});
+  } else if (stats.has_counter_gap_count()) {
     rows.push_back(
         {"counter", absl::StrFormat("%d gaps, with %d frames missing; %d steps back",
                                     stats.counter_gap_count(), stats.counter_missing_count(),
@@ -204,6 +225,12 @@ uint64_t AllDrops(const v1::Stats& stats) {
   uint64_t sum = 0;
   for (const auto& [reason, count] : stats.drops()) sum += count;
   return sum;
+}
+
+std::string FormatLayout(const v1::Layout& layout) {
+  return layout.shape().empty()
+             ? layout.dtype()
+             : absl::StrFormat("%s [%s]", layout.dtype(), absl::StrJoin(layout.shape(), ", "));
 }
 
 std::string FormatDrops(const v1::Stats& stats) {
@@ -260,6 +287,8 @@ std::string Format(const v1::Endpoint& endpoint) {
   for (const std::string& note : endpoint.notes()) rows.push_back({"note", WithFlagNames(note)});
   rows.push_back({"slots", absl::StrFormat("%d of %s", endpoint.slot_count(),
                                            FormatBytes(endpoint.slot_bytes()))});
+  if (endpoint.has_layout()) rows.push_back({"array", FormatLayout(endpoint.layout())});
+  if (endpoint.has_image()) AddImage(endpoint, rows);
   const v1::Options& options = endpoint.options();
   if (endpoint.has_region()) AddRegion(endpoint.region(), options, rows);
   rows.push_back({"memory", FormatMemory(options)});
@@ -274,7 +303,7 @@ std::string Format(const v1::Endpoint& endpoint) {
                                       ? ", so the sender waits for it"
                                       : ", so new frames are dropped";
   for (const v1::Reader& reader : endpoint.readers())
-    AddReader(reader, endpoint.slot_count(), if_blocking, rows);
+    AddReader(reader, endpoint.has_region() ? endpoint.slot_count() : 0, if_blocking, rows);
   return FormatTable(rows);
 }
 

@@ -23,6 +23,7 @@ from .subscription import Subscription
 from .tls import Tls
 from .v1.diagnosis_pb2 import Diagnosis, Finding
 from .v1.endpoint_pb2 import Address, Endpoint
+from .v1.image_pb2 import Image, Layout
 from .v1.link_pb2 import Link
 from .v1.options_pb2 import Options
 from .v1.reader_pb2 import Reader
@@ -33,9 +34,10 @@ __all__ = [
     "DEFAULT_TARGET", "INDEX_DTYPE", "AbortedError", "Address", "AlreadyExistsError", "Batch",
     "BlockedWarning", "Certainty", "Client", "Damage", "DamageError", "DamageWarning",
     "DeadlineExceededError", "Diagnosis", "Endpoint", "Error", "Event", "EventKind",
-    "FailedPreconditionError", "FallbackWarning", "Finding", "ForkError", "Frame", "Integrity",
-    "InvalidArgumentError", "KeptViewsError", "Kind", "Link", "LossError", "LossWarning",
-    "NotFoundError", "Options", "PermissionDeniedError", "Reader", "RecordedFrame", "Recording",
+    "FailedPreconditionError", "FallbackWarning", "Finding", "ForkError", "Frame", "Image",
+    "Integrity", "InvalidArgumentError", "KeptViewsError", "Kind", "Layout", "Link", "LossError",
+    "LossWarning", "NotFoundError",
+    "Options", "PermissionDeniedError", "Reader", "RecordedFrame", "Recording",
     "Region", "ReleasedError", "ResourceExhaustedError", "Sender", "Subscription", "Tls",
     "UnavailableError", "__version__", "aio", "open_recording",
 ]

@@ -7,11 +7,13 @@ from typing import Any, TypeVar
 
 import grpc
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .channel import Channel
 from .columns import Bytes
 from .errors import NO_ANSWER, FailedPreconditionError, PermissionDeniedError, from_grpc
-from .fields import Enum, Size, bytes_of, enum_of, fields_of, many
+from .fields import (Enum, Size, bytes_of, cleared_in, dtype_of, enum_of, fields_of, many,
+                     profile_of)
 from .frames import Batch, Frame
 from .holdings import with_kept_views
 from .losses import OnLoss
@@ -24,6 +26,7 @@ from .v1 import data_pb2
 from .v1.device_pb2 import Device
 from .v1.diagnosis_pb2 import Diagnosis
 from .v1.endpoint_pb2 import Address, Endpoint
+from .v1.image_pb2 import Image, MetadataLayout
 from .v1.options_pb2 import Options
 from .v1.reader_pb2 import Reader
 from .v1.region_pb2 import Region
@@ -166,8 +169,13 @@ class Client:
         return found
 
     def create_endpoint(self, name: str, *, address: str = "", engine: Enum = None,
-                        transport: Enum = None, slot_bytes: Size = 0, slot_count: int = 0,
-                        readers: Iterable[str] = (), profile: str = "",
+                        transport: Enum = None, slot_bytes: Size | None = None,
+                        slot_count: int | None = None, readers: Iterable[str] = (),
+                        profile: str | os.PathLike[str] = "",
+                        parameters: Mapping[str, Size] | None = None,
+                        dtype: DTypeLike = None, shape: int | Iterable[int] = (),
+                        image: Image | Mapping[str, Any] | None = None,
+                        metadata_layout: MetadataLayout | Mapping[str, Any] | None = None,
                         networks: Iterable[str] = (), route_to: str = "",
                         destinations: Iterable[str] = (), allowed_peers: Iterable[str] = (),
                         region: Region | Mapping[str, Any] | None = None,
@@ -175,13 +183,20 @@ class Client:
         """`engine` is "verbs" or "soft". `readers` hold every frame from the first.
 
         In `options`, an enum may be its name in either case, and a duration a number of seconds.
-        Any size may be text, like "8KiB".
+        Any size may be text, like "8KiB". `profile` is a name or a YAML file, and the other
+        arguments override it.
         """
+        given = {"slot_bytes": slot_bytes, "slot_count": slot_count, "region": region,
+                 "options": options, "image": image, "metadata_layout": metadata_layout}
         return self._endpoint_from(self._control.CreateEndpoint, control.CreateEndpointRequest(
             name=name, address=address, engine=enum_of(engine),
-            transport=enum_of(transport), slot_bytes=bytes_of(slot_bytes),
+            transport=enum_of(transport), slot_bytes=bytes_of(slot_bytes or 0),
             slot_count=slot_count, readers=many(readers), networks=many(networks),
-            route_to=route_to, destinations=many(destinations), profile=profile,
+            route_to=route_to, destinations=many(destinations), **profile_of(profile),
+            parameters={key: int(bytes_of(value)) for key, value in (parameters or {}).items()},
+            cleared=cleared_in(given) if profile else (), dtype=dtype_of(dtype),
+            shape=[shape] if isinstance(shape, int) else shape, image=fields_of(Image, image),
+            metadata_layout=fields_of(MetadataLayout, metadata_layout),
             region=fields_of(Region, region), allowed_peers=many(allowed_peers),
             options=fields_of(Options, options)))
 

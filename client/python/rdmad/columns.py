@@ -56,6 +56,8 @@ class Columns(NamedTuple):
     metadata: NDArray[np.object_]
     source_addresses: NDArray[np.void]
     source_ports: NDArray[np.uint32]
+    # Of no length, but for images.
+    image_records: NDArray[np.void]
 
     @classmethod
     def of(cls, response: Any) -> "Columns":
@@ -75,7 +77,9 @@ class Columns(NamedTuple):
                    read(response.receive_times_ns, "<i8"), read(response.integrities, "u1"),
                    optional(response.overwritten, "?"), metadata,
                    optional(response.source_addresses, "V16"),
-                   optional(response.source_ports, "<u4"))
+                   optional(response.source_ports, "<u4"),
+                   optional(response.image_records,
+                            f"V{len(response.image_records) // max(size, 1)}"))
 
     def part(self, start: int, stop: int | None = None) -> "Columns":
         if start == 0 and (stop is None or stop >= len(self.sequences)):

@@ -1,15 +1,20 @@
 """From what is natural to write in Python to what a message's constructor takes."""
 
+import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
 
 #: A value, or its name in either case.
 Enum = int | str | None
 #: Bytes, or text like "8KiB", "8KB" or "1.5 MiB".
 Size = int | str
 
+_LONGEST_PROFILE_BYTES = 64 << 10
 _PREFIXES = "KMGT"
 _UNITS = {"": 1, "B": 1,
           **{f"{prefix}B": 1000**power for power, prefix in enumerate(_PREFIXES, 1)},
@@ -53,6 +58,8 @@ def _converted(descriptor: Any, given: Any) -> Any:
     if descriptor.full_name == "google.protobuf.Duration" and isinstance(given, int | float):
         seconds, nanos = divmod(round(given * 1e9), 10**9)
         return {"seconds": seconds, "nanos": nanos}
+    if isinstance(given, list | tuple):
+        return [_converted(descriptor, each) for each in given]
     if not isinstance(given, Mapping):
         return given
     fields = dict(given)
@@ -64,3 +71,30 @@ def _converted(descriptor: Any, given: Any) -> Any:
         elif field.name in fields and field.name.endswith("_bytes"):
             fields[field.name] = bytes_of(fields[field.name])
     return fields
+
+
+def cleared_in(given: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    """The paths at which it has false, 0 or nothing, which a message cannot tell from absence."""
+    for name, value in given.items():
+        if isinstance(value, Mapping):
+            yield from cleared_in(value, f"{prefix}{name}.")
+        elif isinstance(value, int | float | str | list | tuple) and not value:
+            yield prefix + name
+
+
+def dtype_of(dtype: DTypeLike) -> str:
+    """The daemon explains what is wrong with a name."""
+    if dtype is None or isinstance(dtype, str):
+        return dtype or ""
+    return np.dtype(dtype).str
+
+
+def profile_of(profile: str | os.PathLike[str]) -> dict[str, Any]:
+    """A name stays one, and a file is read."""
+    name = os.fspath(profile)
+    if isinstance(profile, str) and not {"/", "."} & set(name):
+        return {"profile": name}
+    with open(name, "rb") as file:
+        # One more than the daemon takes, so that it says so.
+        return {"profile": name.encode("ascii", "backslashreplace").decode(),
+                "profile_text": file.read(_LONGEST_PROFILE_BYTES + 1) or b"\n"}

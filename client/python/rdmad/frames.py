@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from .arrays import Arrays, Shaped
 from .columns import Bytes, Columns, Integrity, Kind
 from .errors import InvalidArgumentError, ReleasedError
 from .losses import News
 from .memory import Slots
 from .pages import PageWatch
-from .v1.data_pb2 import FrameMetadata
 
 
 def source_of(address: bytes, port: int) -> tuple[str, int] | None:
@@ -98,8 +98,8 @@ class Held:
         return kept
 
 
-class Frame(Held):
-    """One received message.
+class Frame(Held, Shaped):
+    """One received message, page or image.
 
     Since the frame before it, `lost_before` frames were lost, and `events` have happened. Of the
     lost ones, `missed` had arrived, and were skipped by this reader.
@@ -107,15 +107,14 @@ class Frame(Held):
 
     __slots__ = ("sequence", "_offset", "length", "immediate", "channel", "receive_time_ns",
                  "_integrity", "_overwritten", "metadata", "_source_address", "_source_port",
-                 "missed", "lost_before", "events")
-
-    metadata: FrameMetadata | None
+                 "_record", "_arrays", "missed", "lost_before", "events")
 
     def __init__(self, row: tuple[Any, ...], kind: Kind, news: News, content: Content,
-                 on_release: Callable[[Held], None] | None) -> None:
+                 on_release: Callable[[Held], None] | None, arrays: Arrays) -> None:
         (self.sequence, self._offset, self.length, immediate, has_immediate, self.channel,
          self.receive_time_ns, self._integrity, self._overwritten, self.metadata,
-         self._source_address, self._source_port) = row
+         self._source_address, self._source_port, self._record) = row
+        self._arrays = arrays
         self.immediate = immediate if has_immediate else None
         self.missed, self.lost_before, self.events = news
         super().__init__(kind, content, self.sequence, on_release)
@@ -124,6 +123,9 @@ class Frame(Held):
     def data(self) -> Bytes:
         """The caller's own array, or with `copy=False` a read-only view that holds its slot."""
         return self._bytes(self._offset, self.length)
+
+    def _array_bytes(self) -> tuple[Bytes, Kind]:
+        return self.data, self.kind
 
     @property
     def integrity(self) -> Integrity:
@@ -153,10 +155,11 @@ class Batch(Held):
     """
 
     def __init__(self, columns: Columns, kind: Kind, news: News, content: Content,
-                 on_release: Callable[[Held], None] | None) -> None:
+                 on_release: Callable[[Held], None] | None, arrays: Arrays) -> None:
         (self.sequences, _, self.lengths, self.immediates, self.has_immediates, self.channels,
          self.receive_times_ns, _, _, self.metadata, self.source_addresses,
-         self.source_ports) = self._columns = columns
+         self.source_ports, _) = self._columns = columns
+        self._arrays = arrays
         self.missed, self.lost_before, self.events = news
         super().__init__(kind, content, int(self.sequences[0]), on_release)
 
@@ -174,6 +177,27 @@ class Batch(Held):
         """As a frame's."""
         return (self._watch.look() if self._watch else self._columns).overwritten
 
+    @property
+    def frame_numbers(self) -> NDArray[np.uint64]:
+        """These four are for images, and have an entry for each. See Frame."""
+        return self._records()["frame_number"].copy()
+
+    @property
+    def packet_masks(self) -> NDArray[np.bool_]:
+        return self._arrays.masks(self._records())
+
+    @property
+    def headers(self) -> NDArray[Any]:
+        """A structured array, with a column for each named field."""
+        return self._records()["header"].copy()
+
+    @property
+    def raw_headers(self) -> Bytes:
+        return self._arrays.raw_headers(self._records())
+
+    def _records(self) -> NDArray[Any]:
+        return self._arrays.records(self._columns.image_records)
+
     def __len__(self) -> int:
         return len(self.sequences)
 
@@ -184,16 +208,21 @@ class Batch(Held):
     def __iter__(self) -> Iterator[Bytes]:
         return (self[index] for index in range(len(self)))
 
-    def array(self, dtype: DTypeLike = np.uint8) -> NDArray[Any]:
-        """A row for each frame. With `copy=False` it is a view only if they are evenly spaced."""
+    def array(self, dtype: DTypeLike = None) -> NDArray[Any]:
+        """Each frame's `array`, or with a `dtype` a row of that for each.
+
+        With `copy=False` it is a view only if they are evenly spaced.
+        """
         if self.kind is Kind.NOTICE:
-            return np.empty((len(self), 0), dtype)
+            return np.empty((len(self), 0), np.uint8 if dtype is None else dtype)
         if (self.lengths != self.lengths[0]).any():
             raise InvalidArgumentError(
                 f"the frames have {self.lengths.min()} to {self.lengths.max()} bytes, so they "
                 "make no array; iterate over the batch")
         rows = self._columns.strided(self._bytes())
-        return (np.stack(list(self)) if rows is None else rows).view(dtype)
+        if rows is None:
+            rows = np.stack(list(self))
+        return self._arrays.of(rows, self.kind) if dtype is None else rows.view(dtype)
 
     def _copy(self, view: memoryview) -> Bytes:
         self._columns, copies = self._columns.copy_from(view)

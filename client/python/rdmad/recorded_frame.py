@@ -1,10 +1,11 @@
 """A frame of a recording."""
 
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from .arrays import PLAIN, Arrays, Shaped
 from .columns import Bytes, Integrity, Kind
 from .events import Event
 from .frames import source_of
@@ -12,17 +13,18 @@ from .losses import News
 from .recording_part import Part, Record
 from .v1.data_pb2 import FrameMetadata
 
-_HAS_IMMEDIATE, _HAS_METADATA, _HAS_SOURCE = 1, 4, 8
+_HAS_IMMEDIATE, _HAS_METADATA, _HAS_SOURCE, _HAS_IMAGE = 1, 4, 8, 16
 _METADATA = struct.Struct("<QQIIIII")
 _METADATA_FIELDS = ("seconds", "written_bytes", "nanoseconds", "flags", "psn", "crc",
                     "frame_number")
 _SOURCE = struct.Struct("<16sH")
+_IMAGE = struct.Struct("<28xI")
 _INTEGRITIES = {integrity.value: integrity for integrity in Integrity}
 _KINDS = {kind.value: kind for kind in Kind}
 
 
 @dataclass(slots=True, eq=False)
-class RecordedFrame:
+class RecordedFrame(Shaped):
     """`data` is a read-only view of the file. What only an index tells is None without one.
 
     `flags` and `error` are from Rogue's header. A frame with an error is DAMAGED. The rest is as a
@@ -43,6 +45,8 @@ class RecordedFrame:
     kind: Kind | None = None
     source: tuple[str, int] | None = None
     metadata: FrameMetadata | None = None
+    _arrays: Arrays = field(default=PLAIN, repr=False)
+    _record: bytes = field(default=b"", repr=False)
 
     @classmethod
     def of(cls, part: Part, record: Record, news: News) -> "RecordedFrame":
@@ -60,7 +64,16 @@ class RecordedFrame:
         if listed.flags & _HAS_METADATA:
             frame.metadata = FrameMetadata(
                 **dict(zip(_METADATA_FIELDS, _METADATA.unpack_from(listed.detail))))
+        frame._arrays = part.arrays
+        if listed.flags & _HAS_IMAGE:
+            end = max(len(data) - _IMAGE.unpack_from(listed.detail)[0], 0)
+            frame.data, frame._record = data[:end], data[end:].tobytes()
         return frame
+
+    def _array_bytes(self) -> tuple[Bytes, Kind | None]:
+        if self._record:
+            self._arrays.records(self._record)
+        return self.data, self.kind
 
     @property
     def length(self) -> int:

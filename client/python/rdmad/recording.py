@@ -46,7 +46,9 @@ class _Since:
 
     def take(self, record: Record) -> News:
         sequence = record.listed.sequence if record.listed else None
-        missed = 0 if sequence is None or self.expected is None else max(sequence - self.expected, 0)
+        missed = 0
+        if sequence is not None and self.expected is not None:
+            missed = max(sequence - self.expected, 0)
         self.expected = None if sequence is None else sequence + 1
         if not missed and not self.events:
             return NO_NEWS
@@ -201,7 +203,8 @@ class Recording:
             elif isinstance(found, Event):
                 merge(found, since.events)
             else:
-                reached, news = found.listed.number if found.listed else reached + 1, since.take(found)
+                reached = found.listed.number if found.listed else reached + 1
+                news = since.take(found)
                 if reached == number:
                     return part, found, news
                 if reached > number:

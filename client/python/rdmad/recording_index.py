@@ -30,7 +30,7 @@ _FRAME = struct.Struct("<QqQIIIHBB")
 _REST_OF_FRAME = struct.Struct("<40sQB")
 _EVENT = struct.Struct("<QqQQBBH44s")
 _KIND_OFFSET, _TEXT_BYTES = 88, 80
-_IS_EVENT, _IS_TEXT = 128, 129
+_IS_EVENT, _IS_TEXT, _IS_LAYOUT = 128, 129, 130
 _FLAGS_OF_FORMAT_1 = 3
 _ROGUE_HEADER_BYTES = 8
 _PLACES_TO_GUESS_BY = 64
@@ -113,6 +113,15 @@ class Index:
         start = self._start + place * self._size
         entry = self._content[start:start + self._size]
         return entry if is_sealed(entry) else None
+
+    def layout_text(self) -> bytes:
+        """The JSON at its start, as far as that is whole."""
+        text = b""
+        for place in range(self.count if self._version > 1 else 0):
+            if (entry := self._sealed(place)) is None or entry[_KIND_OFFSET] != _IS_LAYOUT:
+                break
+            text += entry[:_TEXT_BYTES]
+        return text.rstrip(b"\0")
 
     def read(self, place: int) -> tuple[Listed | Event | None, int] | None:
         """What starts there, and the place after it. None if that is corrupt.

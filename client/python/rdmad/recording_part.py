@@ -11,11 +11,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from google.protobuf import json_format
+
+from .arrays import PLAIN, Arrays
 from .columns import Integrity
 from .errors import InvalidArgumentError
 from .events import Event
 from .memory import map_file
 from .recording_index import HEADER_BYTES, MAGIC, Index, Listed, is_sealed
+from .v1.image_pb2 import Layout
 
 _PCAP_MAGICS = ("a1b2c3d4", "d4c3b2a1", "a1b23c4d", "4d3cb2a1", "0a0d0d0a")
 _ROGUE = struct.Struct("<IHBB")
@@ -109,6 +113,15 @@ class Part:
             raise InvalidArgumentError(
                 f"{str(path)!r} is a packet capture and no recording; read it with scapy or tshark")
         self.index = Index(_index_of(path), entries)
+
+    @functools.cached_property
+    def arrays(self) -> Arrays:
+        """Plain ones if the layout is corrupt, which a scan tells of."""
+        try:
+            return Arrays(json_format.Parse(self.index.layout_text() or "{}", Layout(),
+                                            ignore_unknown_fields=True))
+        except (json_format.ParseError, TypeError, ValueError):
+            return PLAIN
 
     def check(self, record: Record) -> Damage | None:
         if record.listed is None or record.listed.checksum == zlib.crc32(

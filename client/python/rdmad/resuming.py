@@ -102,7 +102,8 @@ class Resuming:
         """Returns False if the daemon is not back in time."""
         now = time.monotonic()
         # A program that was busy meanwhile has not looked whether the daemon is back.
-        if now >= max(self._give_up_at, self._tried_at + _GRACE_SECONDS) and not self._has_had_grace:
+        if not self._has_had_grace and now >= max(self._give_up_at,
+                                                  self._tried_at + _GRACE_SECONDS):
             self._give_up_at, self._has_had_grace = now + _GRACE_SECONDS, True
         self._tried_at = now
         if now >= self._give_up_at:

@@ -44,7 +44,8 @@ class _Event(ctypes.Structure):
 class _Batch(ctypes.Structure):
     _fields_ = [("frames", c_void_p), ("frame_count", c_size_t), ("metadata", c_void_p),
                 ("sources", c_void_p), ("events", POINTER(_Event)), ("event_count", c_size_t),
-                ("missed", c_uint64), ("end_sequence", c_uint64)]
+                ("missed", c_uint64), ("end_sequence", c_uint64), ("image_records", c_void_p),
+                ("image_record_bytes", c_size_t)]
 
 
 @functools.cache
@@ -86,11 +87,14 @@ def _columns_of(batch: _Batch) -> tuple[Columns, Kind]:
     if batch.sources:
         sources = _table(batch.sources, count, _SOURCE)
         addresses, ports = sources["address"].copy(), sources["port"].astype(np.uint32)
+    records = absent("V0", count)
+    if batch.image_records:
+        records = _table(batch.image_records, count, np.dtype(f"V{batch.image_record_bytes}"))
     return Columns(frames["sequence"].copy(), frames["offset"], frames["length"].copy(),
                    frames["immediate"].copy(), frames["has_immediate"].copy(),
                    frames["channel"].astype(np.uint32), frames["receive_time_ns"].copy(),
                    frames["integrity"].copy(), frames["overwritten"], metadata, addresses,
-                   ports), Kind(int(frames["kind"][0]) if count else Kind.MESSAGE)
+                   ports, records), Kind(int(frames["kind"][0]) if count else Kind.MESSAGE)
 
 
 def _text_of(raw: bytes) -> str:

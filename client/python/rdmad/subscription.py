@@ -11,6 +11,7 @@ import grpc
 import numpy as np
 
 from . import ring
+from .arrays import Arrays
 from .channel import Channel
 from .columns import Bytes, Columns, Kind
 from .errors import (AbortedError, DeadlineExceededError, FailedPreconditionError, FallbackWarning,
@@ -64,7 +65,9 @@ class _Memory:
         """Raises OSError if the daemon's memory cannot be had."""
         if self.is_wanted:
             self.payloads = SharedPayloads(attachment, self._lossless, self._copy)
-        return ring.Ring(stream, attachment.ring_ticket) if attachment.ring_ticket else stream
+        if attachment.ring_ticket:
+            return ring.Ring(stream, attachment.ring_ticket)
+        return stream
 
     def let_go(self) -> None:
         self.payloads = None
@@ -100,6 +103,7 @@ class Subscription:
         if request.reader:
             self._losses.resume_at(self.attachment.first_sequence)
 
+        self._arrays = Arrays(self.attachment.layout)
         self._holdings = Holdings.of(self._source, self.attachment)
         self._close = weakref.finalize(self, self._holdings.close)
         self._on_release = self._holdings.move_past if request.lossless else None
@@ -173,7 +177,8 @@ class Subscription:
             else:
                 row, content = self._take_row()
                 count = count and count - 1
-            frame = Frame(row, self._kind, self._news_before(row[0]), content, self._on_release)
+            frame = Frame(row, self._kind, self._news_before(row[0]), content, self._on_release,
+                          self._arrays)
             self._holdings.current = frame if self._on_release else None
             yield frame
 
@@ -188,7 +193,7 @@ class Subscription:
             count = count and count - used
             if len(columns.sequences):
                 news = self._news_before(int(columns.sequences[-1]))
-                batch = Batch(columns, self._kind, news, content, self._on_release)
+                batch = Batch(columns, self._kind, news, content, self._on_release, self._arrays)
                 self._holdings.current = batch if self._on_release else None
                 yield batch
 

@@ -134,8 +134,7 @@ void Transport::Handle(const Packet& packet, const Inbox::Datagram& datagram,
 void Transport::HandleUnreliable(Packet packet) {
   has_advanced_ = true;
   // Holoscan's emulator 2.5 counts the immediate into the length of the WRITE that ends a frame.
-  if (packet.opcode == Opcode::kWriteOnlyWithImmediate &&
-      config_.asked.framing.metadata != nullptr &&
+  if (packet.opcode == Opcode::kWriteOnlyWithImmediate && config_.asked.framing.metadata &&
       packet.reth.length == packet.payload.size() + sizeof(packet.immediate)) {
     packet.reth.length = packet.payload.size();
   }

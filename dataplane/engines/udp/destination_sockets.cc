@@ -190,8 +190,11 @@ DestinationSockets::Counts DestinationSockets::counts() const {
   return counts_;
 }
 
-void DestinationSockets::KeepCounting() const {
-  if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) CountKernelDrops();
+std::optional<uint64_t> DestinationSockets::KeepCounting() const {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) return std::nullopt;
+  CountKernelDrops();
+  return counts_.kernel_drops;
 }
 
 std::optional<uint64_t> DestinationSockets::TrySetBlocked(bool is_blocked) {

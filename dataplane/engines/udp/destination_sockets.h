@@ -42,8 +42,9 @@ class DestinationSockets {
   // As in EngineCounters.
   std::vector<std::string> joined_on() const;
   Counts counts() const;
-  // The kernel's counts have 32 bits, so they must be read now and then. Never waits.
-  void KeepCounting() const;
+  // The kernel's counts have 32 bits, so they must be read now and then. Returns
+  // `kernel_drops`, or nothing rather than wait.
+  std::optional<uint64_t> KeepCounting() const;
   // Says which of the two counts the drops go to from now on, and returns `blocked_drops`. Rather
   // than wait, it does nothing and returns nothing.
   std::optional<uint64_t> TrySetBlocked(bool is_blocked);

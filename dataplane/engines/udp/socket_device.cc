@@ -1,44 +1,26 @@
 #include "dataplane/engines/udp/socket_device.h"
 
-#include <sys/epoll.h>
-
-#include "base/status.h"
-#include "dataplane/engines/udp/receive_only.h"
 #include "dataplane/engines/udp/socket_poller.h"
-#include "dataplane/engines/unpinned_domain.h"
-#include "net/ip_stack.h"
+#include "dataplane/engines/udp/socket_queue_pair.h"
 
 namespace rdmad::udp {
 namespace {
 
-class SocketQueuePair final : public ReceiveOnlyQueuePair {
+class SocketQueuePair final : public SocketsQueuePair {
  public:
   SocketQueuePair(SocketPoller& poller, WorkerContext& worker, const QueuePairConfig& config,
                   int buffer_bytes)
-      : poller_(poller),
+      : SocketsQueuePair(config.port, buffer_bytes),
+        poller_(poller),
         worker_(worker),
-        sockets_(config.port, buffer_bytes),
-        member_(sockets_, config.receive_depth, config.on_loss) {
+        member_(sockets(), config.receive_depth, config.on_loss) {
     worker_.Run([this] { poller_.Add(member_); });
   }
   ~SocketQueuePair() override {
     worker_.Run([this] { poller_.Remove(member_); });
   }
 
-  LocalPort port() const override { return sockets_.port(); }
-  EngineCounters counters() const override {
-    const DestinationSockets::Counts counts = sockets_.counts();
-    return {.drops = {{Drop::kSocketOverflow, counts.kernel_drops},
-                      {Drop::kReaderBlocking, counts.blocked_drops},
-                      {Drop::kDiscarded, counts.discarded}},
-            .joined_on = sockets_.joined_on(),
-            .failed_reassemblies_before = host_drops_.failed_reassemblies,
-            .reverse_path_drops_before = host_drops_.reverse_path,
-            .nic_losses_before = host_drops_.in_nics};
-  }
-  bool FollowNetwork() override { return sockets_.FollowNetwork(); }
-
-  absl::Status ToInit() override { return sockets_.Open(); }
+  absl::Status ToInit() override { return sockets().Open(); }
 
   absl::Status ToReadyToReceive(const Address& /*remote*/, uint32_t /*mtu_bytes*/) override {
     absl::Status started;
@@ -76,13 +58,11 @@ class SocketQueuePair final : public ReceiveOnlyQueuePair {
  private:
   void Close() {
     worker_.Run([this] { poller_.StopReading(member_); });
-    sockets_.Close();
+    sockets().Close();
   }
 
   SocketPoller& poller_;
   WorkerContext& worker_;
-  const IpDrops host_drops_ = IpDrops::Read();
-  DestinationSockets sockets_;
   SocketPoller::Member member_;
 };
 
@@ -113,26 +93,10 @@ class SocketSource final : public CompletionSource {
   const int buffer_bytes_;
 };
 
-class SocketDevice final : public UnpinnedDevice {
- public:
-  explicit SocketDevice(int buffer_bytes) : buffer_bytes_(buffer_bytes) {}
-
-  bool has_clock() const override { return true; }
-
-  absl::StatusOr<std::unique_ptr<CompletionSource>> CreateSource(WorkerContext& worker) override {
-    UniqueFd epoll(epoll_create1(EPOLL_CLOEXEC));
-    if (!epoll.valid()) return SystemError(errno, "cannot create an epoll instance");
-    return std::make_unique<SocketSource>(std::move(epoll), worker, buffer_bytes_);
-  }
-
- private:
-  const int buffer_bytes_;
-};
-
 }  // namespace
 
 std::unique_ptr<Device> OpenSocketDevice(int buffer_bytes) {
-  return std::make_unique<SocketDevice>(buffer_bytes);
+  return std::make_unique<SocketsDevice<SocketSource>>(buffer_bytes);
 }
 
 }  // namespace rdmad::udp

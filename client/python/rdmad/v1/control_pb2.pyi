@@ -1,6 +1,7 @@
 from rdmad.v1 import device_pb2 as _device_pb2
 from rdmad.v1 import diagnosis_pb2 as _diagnosis_pb2
 from rdmad.v1 import endpoint_pb2 as _endpoint_pb2
+from rdmad.v1 import image_pb2 as _image_pb2
 from rdmad.v1 import options_pb2 as _options_pb2
 from rdmad.v1 import reader_pb2 as _reader_pb2
 from rdmad.v1 import region_pb2 as _region_pb2
@@ -47,36 +48,57 @@ class ConnectEndpointRequest(_message.Message):
     def __init__(self, name: _Optional[str] = ..., remote: _Optional[_Union[_endpoint_pb2.Address, _Mapping]] = ..., peer: _Optional[_Union[ConnectEndpointRequest.Peer, _Mapping]] = ..., listen: _Optional[str] = ..., dial: _Optional[str] = ..., replace: bool = ..., generation: _Optional[int] = ...) -> None: ...
 
 class CreateEndpointRequest(_message.Message):
-    __slots__ = ["address", "allowed_peers", "destinations", "engine", "name", "networks", "options", "profile", "readers", "region", "route_to", "slot_bytes", "slot_count", "transport"]
+    __slots__ = ["address", "allowed_peers", "cleared", "destinations", "dtype", "engine", "image", "metadata_layout", "name", "networks", "options", "parameters", "profile", "profile_text", "readers", "region", "route_to", "shape", "slot_bytes", "slot_count", "transport"]
+    class ParametersEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
     ADDRESS_FIELD_NUMBER: _ClassVar[int]
     ALLOWED_PEERS_FIELD_NUMBER: _ClassVar[int]
+    CLEARED_FIELD_NUMBER: _ClassVar[int]
     DESTINATIONS_FIELD_NUMBER: _ClassVar[int]
+    DTYPE_FIELD_NUMBER: _ClassVar[int]
     ENGINE_FIELD_NUMBER: _ClassVar[int]
+    IMAGE_FIELD_NUMBER: _ClassVar[int]
+    METADATA_LAYOUT_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     NETWORKS_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    PARAMETERS_FIELD_NUMBER: _ClassVar[int]
     PROFILE_FIELD_NUMBER: _ClassVar[int]
+    PROFILE_TEXT_FIELD_NUMBER: _ClassVar[int]
     READERS_FIELD_NUMBER: _ClassVar[int]
     REGION_FIELD_NUMBER: _ClassVar[int]
     ROUTE_TO_FIELD_NUMBER: _ClassVar[int]
+    SHAPE_FIELD_NUMBER: _ClassVar[int]
     SLOT_BYTES_FIELD_NUMBER: _ClassVar[int]
     SLOT_COUNT_FIELD_NUMBER: _ClassVar[int]
     TRANSPORT_FIELD_NUMBER: _ClassVar[int]
     address: str
     allowed_peers: _containers.RepeatedScalarFieldContainer[str]
+    cleared: _containers.RepeatedScalarFieldContainer[str]
     destinations: _containers.RepeatedScalarFieldContainer[str]
+    dtype: str
     engine: _endpoint_pb2.Endpoint.Engine
+    image: _image_pb2.Image
+    metadata_layout: _image_pb2.MetadataLayout
     name: str
     networks: _containers.RepeatedScalarFieldContainer[str]
     options: _options_pb2.Options
+    parameters: _containers.ScalarMap[str, int]
     profile: str
+    profile_text: bytes
     readers: _containers.RepeatedScalarFieldContainer[str]
     region: _region_pb2.Region
     route_to: str
+    shape: _containers.RepeatedScalarFieldContainer[int]
     slot_bytes: int
     slot_count: int
     transport: _endpoint_pb2.Endpoint.Transport
-    def __init__(self, name: _Optional[str] = ..., address: _Optional[str] = ..., engine: _Optional[_Union[_endpoint_pb2.Endpoint.Engine, str]] = ..., transport: _Optional[_Union[_endpoint_pb2.Endpoint.Transport, str]] = ..., slot_bytes: _Optional[int] = ..., slot_count: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., readers: _Optional[_Iterable[str]] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ..., profile: _Optional[str] = ..., networks: _Optional[_Iterable[str]] = ..., route_to: _Optional[str] = ..., destinations: _Optional[_Iterable[str]] = ..., allowed_peers: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., address: _Optional[str] = ..., engine: _Optional[_Union[_endpoint_pb2.Endpoint.Engine, str]] = ..., transport: _Optional[_Union[_endpoint_pb2.Endpoint.Transport, str]] = ..., slot_bytes: _Optional[int] = ..., slot_count: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., readers: _Optional[_Iterable[str]] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ..., profile: _Optional[str] = ..., networks: _Optional[_Iterable[str]] = ..., route_to: _Optional[str] = ..., destinations: _Optional[_Iterable[str]] = ..., allowed_peers: _Optional[_Iterable[str]] = ..., profile_text: _Optional[bytes] = ..., parameters: _Optional[_Mapping[str, int]] = ..., cleared: _Optional[_Iterable[str]] = ..., dtype: _Optional[str] = ..., shape: _Optional[_Iterable[int]] = ..., image: _Optional[_Union[_image_pb2.Image, _Mapping]] = ..., metadata_layout: _Optional[_Union[_image_pb2.MetadataLayout, _Mapping]] = ...) -> None: ...
 
 class DeleteEndpointRequest(_message.Message):
     __slots__ = ["force", "generation", "name"]

@@ -1,5 +1,6 @@
 from google.protobuf import duration_pb2 as _duration_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from rdmad.v1 import image_pb2 as _image_pb2
 from rdmad.v1 import reader_pb2 as _reader_pb2
 from rdmad.v1 import region_pb2 as _region_pb2
 from google.protobuf.internal import containers as _containers
@@ -11,11 +12,12 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Attachment(_message.Message):
-    __slots__ = ["endpoint_id", "first_sequence", "gives_way", "is_kept", "page_crc_mask", "pages_are_held", "reader", "reader_is_new", "region", "ring_ticket", "slot_count", "slots_path", "trailer_offset_bytes"]
+    __slots__ = ["endpoint_id", "first_sequence", "gives_way", "is_kept", "layout", "page_crc_mask", "pages_are_held", "reader", "reader_is_new", "region", "ring_ticket", "slot_count", "slots_path", "trailer_offset_bytes"]
     ENDPOINT_ID_FIELD_NUMBER: _ClassVar[int]
     FIRST_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     GIVES_WAY_FIELD_NUMBER: _ClassVar[int]
     IS_KEPT_FIELD_NUMBER: _ClassVar[int]
+    LAYOUT_FIELD_NUMBER: _ClassVar[int]
     PAGES_ARE_HELD_FIELD_NUMBER: _ClassVar[int]
     PAGE_CRC_MASK_FIELD_NUMBER: _ClassVar[int]
     READER_FIELD_NUMBER: _ClassVar[int]
@@ -29,6 +31,7 @@ class Attachment(_message.Message):
     first_sequence: int
     gives_way: bool
     is_kept: bool
+    layout: _image_pb2.Layout
     page_crc_mask: int
     pages_are_held: bool
     reader: str
@@ -38,16 +41,17 @@ class Attachment(_message.Message):
     slot_count: int
     slots_path: str
     trailer_offset_bytes: int
-    def __init__(self, reader: _Optional[str] = ..., reader_is_new: bool = ..., endpoint_id: _Optional[int] = ..., first_sequence: _Optional[int] = ..., slot_count: _Optional[int] = ..., slots_path: _Optional[str] = ..., trailer_offset_bytes: _Optional[int] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ..., page_crc_mask: _Optional[int] = ..., pages_are_held: bool = ..., ring_ticket: _Optional[str] = ..., gives_way: bool = ..., is_kept: bool = ...) -> None: ...
+    def __init__(self, reader: _Optional[str] = ..., reader_is_new: bool = ..., endpoint_id: _Optional[int] = ..., first_sequence: _Optional[int] = ..., slot_count: _Optional[int] = ..., slots_path: _Optional[str] = ..., trailer_offset_bytes: _Optional[int] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ..., page_crc_mask: _Optional[int] = ..., pages_are_held: bool = ..., ring_ticket: _Optional[str] = ..., gives_way: bool = ..., is_kept: bool = ..., layout: _Optional[_Union[_image_pb2.Layout, _Mapping]] = ...) -> None: ...
 
 class Frame(_message.Message):
-    __slots__ = ["channel", "immediate", "integrity", "kind", "length_bytes", "lost_before", "metadata", "offset_bytes", "overwritten", "payload", "payload_offset_bytes", "receive_time", "sequence", "source"]
+    __slots__ = ["channel", "image", "immediate", "integrity", "kind", "length_bytes", "lost_before", "metadata", "offset_bytes", "overwritten", "payload", "payload_offset_bytes", "receive_time", "sequence", "source"]
     class Integrity(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     CHANNEL_FIELD_NUMBER: _ClassVar[int]
     DAMAGED: Frame.Integrity
+    IMAGE_FIELD_NUMBER: _ClassVar[int]
     IMMEDIATE_FIELD_NUMBER: _ClassVar[int]
     INTEGRITY_FIELD_NUMBER: _ClassVar[int]
     INTEGRITY_UNSPECIFIED: Frame.Integrity
@@ -69,6 +73,7 @@ class Frame(_message.Message):
     UNKNOWN: Frame.Integrity
     VERIFIED: Frame.Integrity
     channel: int
+    image: _image_pb2.ImageInfo
     immediate: int
     integrity: Frame.Integrity
     kind: Frame.Kind
@@ -82,7 +87,7 @@ class Frame(_message.Message):
     receive_time: _timestamp_pb2.Timestamp
     sequence: int
     source: str
-    def __init__(self, sequence: _Optional[int] = ..., immediate: _Optional[int] = ..., channel: _Optional[int] = ..., length_bytes: _Optional[int] = ..., offset_bytes: _Optional[int] = ..., receive_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., integrity: _Optional[_Union[Frame.Integrity, str]] = ..., payload: _Optional[bytes] = ..., payload_offset_bytes: _Optional[int] = ..., kind: _Optional[_Union[Frame.Kind, str]] = ..., overwritten: bool = ..., metadata: _Optional[_Union[FrameMetadata, _Mapping]] = ..., source: _Optional[str] = ..., lost_before: _Optional[int] = ...) -> None: ...
+    def __init__(self, sequence: _Optional[int] = ..., immediate: _Optional[int] = ..., channel: _Optional[int] = ..., length_bytes: _Optional[int] = ..., offset_bytes: _Optional[int] = ..., receive_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., integrity: _Optional[_Union[Frame.Integrity, str]] = ..., payload: _Optional[bytes] = ..., payload_offset_bytes: _Optional[int] = ..., kind: _Optional[_Union[Frame.Kind, str]] = ..., overwritten: bool = ..., metadata: _Optional[_Union[FrameMetadata, _Mapping]] = ..., source: _Optional[str] = ..., lost_before: _Optional[int] = ..., image: _Optional[_Union[_image_pb2.ImageInfo, _Mapping]] = ...) -> None: ...
 
 class FrameBatch(_message.Message):
     __slots__ = ["events", "frames", "missed_count"]
@@ -266,12 +271,13 @@ class SubscribeRequest(_message.Message):
     def __init__(self, name: _Optional[str] = ..., lossless: bool = ..., reader: _Optional[str] = ..., channels: _Optional[_Iterable[int]] = ..., include_payload: bool = ..., generation: _Optional[int] = ..., gather_time: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., ring: bool = ..., gives_way: bool = ..., create_reader: bool = ..., resume: _Optional[_Union[SubscribeRequest.Resume, _Mapping]] = ..., release_before: _Optional[int] = ..., overwritten_count: _Optional[int] = ...) -> None: ...
 
 class SubscribeResponse(_message.Message):
-    __slots__ = ["attachment", "channels", "end_sequence", "events", "has_immediates", "immediates", "integrities", "kind", "last", "lengths_bytes", "metadata", "missed_count", "offsets_bytes", "overwritten", "payloads", "receive_times_ns", "sequences", "source_addresses", "source_ports"]
+    __slots__ = ["attachment", "channels", "end_sequence", "events", "has_immediates", "image_records", "immediates", "integrities", "kind", "last", "lengths_bytes", "metadata", "missed_count", "offsets_bytes", "overwritten", "payloads", "receive_times_ns", "sequences", "source_addresses", "source_ports"]
     ATTACHMENT_FIELD_NUMBER: _ClassVar[int]
     CHANNELS_FIELD_NUMBER: _ClassVar[int]
     END_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     EVENTS_FIELD_NUMBER: _ClassVar[int]
     HAS_IMMEDIATES_FIELD_NUMBER: _ClassVar[int]
+    IMAGE_RECORDS_FIELD_NUMBER: _ClassVar[int]
     IMMEDIATES_FIELD_NUMBER: _ClassVar[int]
     INTEGRITIES_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
@@ -291,6 +297,7 @@ class SubscribeResponse(_message.Message):
     end_sequence: int
     events: _containers.RepeatedCompositeFieldContainer[_reader_pb2.Event]
     has_immediates: _containers.RepeatedScalarFieldContainer[bool]
+    image_records: bytes
     immediates: _containers.RepeatedScalarFieldContainer[int]
     integrities: _containers.RepeatedScalarFieldContainer[Frame.Integrity]
     kind: Frame.Kind
@@ -305,7 +312,7 @@ class SubscribeResponse(_message.Message):
     sequences: _containers.RepeatedScalarFieldContainer[int]
     source_addresses: bytes
     source_ports: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, attachment: _Optional[_Union[Attachment, _Mapping]] = ..., sequences: _Optional[_Iterable[int]] = ..., offsets_bytes: _Optional[_Iterable[int]] = ..., lengths_bytes: _Optional[_Iterable[int]] = ..., immediates: _Optional[_Iterable[int]] = ..., has_immediates: _Optional[_Iterable[bool]] = ..., channels: _Optional[_Iterable[int]] = ..., receive_times_ns: _Optional[_Iterable[int]] = ..., integrities: _Optional[_Iterable[_Union[Frame.Integrity, str]]] = ..., payloads: _Optional[bytes] = ..., missed_count: _Optional[int] = ..., end_sequence: _Optional[int] = ..., last: bool = ..., kind: _Optional[_Union[Frame.Kind, str]] = ..., overwritten: _Optional[_Iterable[bool]] = ..., metadata: _Optional[_Iterable[_Union[FrameMetadata, _Mapping]]] = ..., source_addresses: _Optional[bytes] = ..., source_ports: _Optional[_Iterable[int]] = ..., events: _Optional[_Iterable[_Union[_reader_pb2.Event, _Mapping]]] = ...) -> None: ...
+    def __init__(self, attachment: _Optional[_Union[Attachment, _Mapping]] = ..., sequences: _Optional[_Iterable[int]] = ..., offsets_bytes: _Optional[_Iterable[int]] = ..., lengths_bytes: _Optional[_Iterable[int]] = ..., immediates: _Optional[_Iterable[int]] = ..., has_immediates: _Optional[_Iterable[bool]] = ..., channels: _Optional[_Iterable[int]] = ..., receive_times_ns: _Optional[_Iterable[int]] = ..., integrities: _Optional[_Iterable[_Union[Frame.Integrity, str]]] = ..., payloads: _Optional[bytes] = ..., missed_count: _Optional[int] = ..., end_sequence: _Optional[int] = ..., last: bool = ..., kind: _Optional[_Union[Frame.Kind, str]] = ..., overwritten: _Optional[_Iterable[bool]] = ..., metadata: _Optional[_Iterable[_Union[FrameMetadata, _Mapping]]] = ..., source_addresses: _Optional[bytes] = ..., source_ports: _Optional[_Iterable[int]] = ..., events: _Optional[_Iterable[_Union[_reader_pb2.Event, _Mapping]]] = ..., image_records: _Optional[bytes] = ...) -> None: ...
 
 class WatchFramesRequest(_message.Message):
     __slots__ = ["channels", "generation", "include_payload", "name"]

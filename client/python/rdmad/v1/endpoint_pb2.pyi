@@ -1,3 +1,4 @@
+from rdmad.v1 import image_pb2 as _image_pb2
 from rdmad.v1 import link_pb2 as _link_pb2
 from rdmad.v1 import options_pb2 as _options_pb2
 from rdmad.v1 import reader_pb2 as _reader_pb2
@@ -37,7 +38,7 @@ class Address(_message.Message):
     def __init__(self, qpn: _Optional[int] = ..., psn: _Optional[int] = ..., gid: _Optional[str] = ..., lid: _Optional[int] = ..., mtu_bytes: _Optional[int] = ..., text: _Optional[str] = ..., max_message_bytes: _Optional[int] = ..., udp_port: _Optional[int] = ..., rkey: _Optional[int] = ..., iova: _Optional[int] = ..., region_bytes: _Optional[int] = ...) -> None: ...
 
 class Endpoint(_message.Message):
-    __slots__ = ["allowed_peers", "clock", "destinations", "engine", "engine_reason", "error", "first_sequence", "generation", "id", "interface", "link", "local", "max_send_bytes", "name", "notes", "options", "path_mtu_bytes", "profile", "readers", "region", "remote", "slot_bytes", "slot_count", "state", "stats", "transport"]
+    __slots__ = ["allowed_peers", "clock", "destinations", "engine", "engine_reason", "error", "first_sequence", "generation", "id", "image", "interface", "layout", "link", "local", "max_send_bytes", "metadata_layout", "name", "notes", "options", "path_mtu_bytes", "profile", "readers", "region", "remote", "slot_bytes", "slot_count", "state", "stats", "transport"]
     class Clock(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     class Engine(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
@@ -61,12 +62,15 @@ class Endpoint(_message.Message):
     GENERATION_FIELD_NUMBER: _ClassVar[int]
     HOST: Endpoint.Clock
     ID_FIELD_NUMBER: _ClassVar[int]
+    IMAGE_FIELD_NUMBER: _ClassVar[int]
     INIT: Endpoint.State
     INTERFACE_FIELD_NUMBER: _ClassVar[int]
     KERNEL: Endpoint.Clock
+    LAYOUT_FIELD_NUMBER: _ClassVar[int]
     LINK_FIELD_NUMBER: _ClassVar[int]
     LOCAL_FIELD_NUMBER: _ClassVar[int]
     MAX_SEND_BYTES_FIELD_NUMBER: _ClassVar[int]
+    METADATA_LAYOUT_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     NOTES_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
@@ -101,10 +105,13 @@ class Endpoint(_message.Message):
     first_sequence: int
     generation: int
     id: int
+    image: _image_pb2.Image
     interface: str
+    layout: _image_pb2.Layout
     link: _link_pb2.Link
     local: Address
     max_send_bytes: int
+    metadata_layout: _image_pb2.MetadataLayout
     name: str
     notes: _containers.RepeatedScalarFieldContainer[str]
     options: _options_pb2.Options
@@ -118,10 +125,10 @@ class Endpoint(_message.Message):
     state: Endpoint.State
     stats: Stats
     transport: Endpoint.Transport
-    def __init__(self, name: _Optional[str] = ..., state: _Optional[_Union[Endpoint.State, str]] = ..., engine: _Optional[_Union[Endpoint.Engine, str]] = ..., engine_reason: _Optional[str] = ..., transport: _Optional[_Union[Endpoint.Transport, str]] = ..., generation: _Optional[int] = ..., local: _Optional[_Union[Address, _Mapping]] = ..., remote: _Optional[_Union[Address, _Mapping]] = ..., path_mtu_bytes: _Optional[int] = ..., error: _Optional[str] = ..., notes: _Optional[_Iterable[str]] = ..., slot_bytes: _Optional[int] = ..., slot_count: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., stats: _Optional[_Union[Stats, _Mapping]] = ..., readers: _Optional[_Iterable[_Union[_reader_pb2.Reader, _Mapping]]] = ..., id: _Optional[int] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ..., profile: _Optional[str] = ..., clock: _Optional[_Union[Endpoint.Clock, str]] = ..., link: _Optional[_Union[_link_pb2.Link, _Mapping]] = ..., max_send_bytes: _Optional[int] = ..., first_sequence: _Optional[int] = ..., destinations: _Optional[_Iterable[str]] = ..., allowed_peers: _Optional[_Iterable[str]] = ..., interface: _Optional[str] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., state: _Optional[_Union[Endpoint.State, str]] = ..., engine: _Optional[_Union[Endpoint.Engine, str]] = ..., engine_reason: _Optional[str] = ..., transport: _Optional[_Union[Endpoint.Transport, str]] = ..., generation: _Optional[int] = ..., local: _Optional[_Union[Address, _Mapping]] = ..., remote: _Optional[_Union[Address, _Mapping]] = ..., path_mtu_bytes: _Optional[int] = ..., error: _Optional[str] = ..., notes: _Optional[_Iterable[str]] = ..., slot_bytes: _Optional[int] = ..., slot_count: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., stats: _Optional[_Union[Stats, _Mapping]] = ..., readers: _Optional[_Iterable[_Union[_reader_pb2.Reader, _Mapping]]] = ..., id: _Optional[int] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ..., profile: _Optional[str] = ..., clock: _Optional[_Union[Endpoint.Clock, str]] = ..., link: _Optional[_Union[_link_pb2.Link, _Mapping]] = ..., max_send_bytes: _Optional[int] = ..., first_sequence: _Optional[int] = ..., destinations: _Optional[_Iterable[str]] = ..., allowed_peers: _Optional[_Iterable[str]] = ..., interface: _Optional[str] = ..., layout: _Optional[_Union[_image_pb2.Layout, _Mapping]] = ..., image: _Optional[_Union[_image_pb2.Image, _Mapping]] = ..., metadata_layout: _Optional[_Union[_image_pb2.MetadataLayout, _Mapping]] = ...) -> None: ...
 
 class Stats(_message.Message):
-    __slots__ = ["byte_count", "counter_backward_count", "counter_gap_count", "counter_missing_count", "damaged_count", "destination_frame_counts", "drops", "expected_psn", "frame_count", "joined_interfaces", "offloaded_packet_count", "peer_read_byte_count", "peer_written_byte_count", "read_byte_count", "retransmitted_packet_count", "reused_page_count", "rnr_nak_received_count", "rnr_nak_sent_count", "seen_psn", "sent_byte_count", "sent_count", "unread_count"]
+    __slots__ = ["byte_count", "counter_backward_count", "counter_gap_count", "counter_missing_count", "damaged_count", "destination_frame_counts", "drops", "expected_psn", "frame_count", "image", "joined_interfaces", "offloaded_packet_count", "peer_read_byte_count", "peer_written_byte_count", "read_byte_count", "retransmitted_packet_count", "reused_page_count", "rnr_nak_received_count", "rnr_nak_sent_count", "seen_psn", "sent_byte_count", "sent_count", "unread_count"]
     class DropsEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -138,6 +145,7 @@ class Stats(_message.Message):
     DROPS_FIELD_NUMBER: _ClassVar[int]
     EXPECTED_PSN_FIELD_NUMBER: _ClassVar[int]
     FRAME_COUNT_FIELD_NUMBER: _ClassVar[int]
+    IMAGE_FIELD_NUMBER: _ClassVar[int]
     JOINED_INTERFACES_FIELD_NUMBER: _ClassVar[int]
     OFFLOADED_PACKET_COUNT_FIELD_NUMBER: _ClassVar[int]
     PEER_READ_BYTE_COUNT_FIELD_NUMBER: _ClassVar[int]
@@ -160,6 +168,7 @@ class Stats(_message.Message):
     drops: _containers.ScalarMap[str, int]
     expected_psn: int
     frame_count: int
+    image: _image_pb2.ImageStats
     joined_interfaces: _containers.RepeatedScalarFieldContainer[str]
     offloaded_packet_count: int
     peer_read_byte_count: int
@@ -173,4 +182,4 @@ class Stats(_message.Message):
     sent_byte_count: int
     sent_count: int
     unread_count: int
-    def __init__(self, frame_count: _Optional[int] = ..., byte_count: _Optional[int] = ..., drops: _Optional[_Mapping[str, int]] = ..., unread_count: _Optional[int] = ..., sent_count: _Optional[int] = ..., sent_byte_count: _Optional[int] = ..., retransmitted_packet_count: _Optional[int] = ..., rnr_nak_sent_count: _Optional[int] = ..., rnr_nak_received_count: _Optional[int] = ..., read_byte_count: _Optional[int] = ..., peer_written_byte_count: _Optional[int] = ..., peer_read_byte_count: _Optional[int] = ..., damaged_count: _Optional[int] = ..., reused_page_count: _Optional[int] = ..., counter_gap_count: _Optional[int] = ..., counter_missing_count: _Optional[int] = ..., counter_backward_count: _Optional[int] = ..., expected_psn: _Optional[int] = ..., seen_psn: _Optional[int] = ..., destination_frame_counts: _Optional[_Iterable[int]] = ..., offloaded_packet_count: _Optional[int] = ..., joined_interfaces: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, frame_count: _Optional[int] = ..., byte_count: _Optional[int] = ..., drops: _Optional[_Mapping[str, int]] = ..., unread_count: _Optional[int] = ..., sent_count: _Optional[int] = ..., sent_byte_count: _Optional[int] = ..., retransmitted_packet_count: _Optional[int] = ..., rnr_nak_sent_count: _Optional[int] = ..., rnr_nak_received_count: _Optional[int] = ..., read_byte_count: _Optional[int] = ..., peer_written_byte_count: _Optional[int] = ..., peer_read_byte_count: _Optional[int] = ..., damaged_count: _Optional[int] = ..., reused_page_count: _Optional[int] = ..., counter_gap_count: _Optional[int] = ..., counter_missing_count: _Optional[int] = ..., counter_backward_count: _Optional[int] = ..., expected_psn: _Optional[int] = ..., seen_psn: _Optional[int] = ..., destination_frame_counts: _Optional[_Iterable[int]] = ..., offloaded_packet_count: _Optional[int] = ..., joined_interfaces: _Optional[_Iterable[str]] = ..., image: _Optional[_Union[_image_pb2.ImageStats, _Mapping]] = ...) -> None: ...

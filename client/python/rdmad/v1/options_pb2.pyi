@@ -28,6 +28,7 @@ class Options(_message.Message):
     COUNTER_BYTE_ORDER_FIELD_NUMBER: _ClassVar[int]
     COUNTER_MODULUS_FIELD_NUMBER: _ClassVar[int]
     COUNTER_OFFSET_BYTES_FIELD_NUMBER: _ClassVar[int]
+    DESCRIBED: Options.Metadata
     DEVICE_CLOCK_FIELD_NUMBER: _ClassVar[int]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     FRAME_BYTES_FIELD_NUMBER: _ClassVar[int]
