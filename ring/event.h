@@ -44,6 +44,12 @@ inline bool IsLoss(const Event& event) {
          (event.kind == EventKind::kDaemonRestarted && event.certainty != Certainty::kExact);
 }
 
+// Whether a frame may be waited for. A restart with a reason is one that has stopped the frames.
+inline bool IsRoutine(const Event& event) {
+  return event.kind == EventKind::kConnected ||
+         (event.kind == EventKind::kSenderRestarted && event.reason.empty());
+}
+
 // How far a named reader has come, so that a later attachment gives it nothing twice.
 struct Progress {
   // After each batch.

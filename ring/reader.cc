@@ -146,9 +146,7 @@ void Reader::AddEvents(Batch& batch, bool flush) {
     const auto following = std::ranges::lower_bound(batch.rows, event.sequence, {}, &Row::sequence);
     event.sequence = following != batch.rows.end() ? following->sequence : batch.end_sequence;
     // That a failure is over matters as much as the failure did.
-    is_alarm |= event.kind == EventKind::kReset ? has_told_failure_
-                                                : event.kind != EventKind::kConnected &&
-                                                      event.kind != EventKind::kSenderRestarted;
+    is_alarm |= event.kind == EventKind::kReset ? has_told_failure_ : !IsRoutine(event);
     MergeEvent(std::move(event), events);
   }
   untold_.clear();

@@ -29,7 +29,8 @@ TEST_P(Lifecycle, ConnectingAgainChangesNothing) {
   Party& sender = AddSender();
   Party& receiver = AddReceiver();
   ASSERT_OK(Connect(sender, receiver));
-  ASSERT_OK(receiver->Connect(sender.address(), /*replace=*/true));
+  // Intel's cannot tell that nothing has come yet.
+  ASSERT_OK(receiver->Connect(sender.address(), /*replace=*/VendorUnderTest() != "intel"));
   ASSERT_OK(sender.Send(kHello));
   ASSERT_OK(receiver->Connect(sender.address()));
   ASSERT_OK(sender.Send(kHello));

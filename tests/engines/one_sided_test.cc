@@ -35,7 +35,8 @@ void CheckEachLength(Party& near, Party& far, Operation operation) {
   uint64_t remote = kRegionBytes;
   for (const uint32_t length : {0U, 1U, 3U, kRegionMtu - 1, kRegionMtu, kRegionMtu + 1,
                                 2 * kRegionMtu, 5 * kRegionMtu + 2}) {
-    for (const bool notify : {false, write}) {
+    // On Intel's, nothing tells an empty WRITE from an empty SEND.
+    for (const bool notify : {false, write && (length > 0 || VendorUnderTest() != "intel")}) {
       remote -= length;
       ASSERT_OK(near.Move(operation, local, remote, length,
                           notify ? std::optional(length + 7) : std::nullopt));
@@ -64,7 +65,7 @@ TEST_P(OneSidedTransfer, WritesAndReadsEachLengthAtEachIova) {
     EXPECT_EQ(far.address().iova, iova);
     CheckEachLength(near, far, kWrite);
     CheckEachLength(near, far, kRead);
-    EXPECT_EQ(far.AwaitWrites(1)[0].integrity, Integrity::kVerified);
+    EXPECT_EQ(far.AwaitWrites(1).back().integrity, Integrity::kVerified);
   }
 }
 
@@ -109,7 +110,8 @@ TEST_P(OneSided, UcSendsAndWritesButDoesNotRead) {
 TEST_P(OneSided, AllOfItWorksOverIpv6) {
   if (!GetParam().sender.ipv6) GTEST_SKIP() << "the host's rxe device has no known IPv6 address";
   for (const TransportType transport : {TransportType::kReliable, TransportType::kUnreliable}) {
-    if (transport == TransportType::kUnreliable && VendorUnderTest() == "intel") continue;
+    const bool lacks_uc = VendorUnderTest() == "intel" || VendorUnderTest() == "broadcom";
+    if (transport == TransportType::kUnreliable && lacks_uc) continue;
     const Side* side = &GetParam().sender;
     const auto [near, far] = ConnectedPair([&](auto& config) {
       GiveRegion(config);

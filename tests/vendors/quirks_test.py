@@ -40,14 +40,15 @@ def test_intel_has_no_lid_and_room_for_headers():
 
 def test_intels_writes_never_pass_for_messages():
     with through("intel") as daemon:
-        daemon.pair(slot_count=2, region={"page_bytes": 64, "page_count": 4, "remote_write": True})
+        daemon.pair(slot_count=2, region={"page_bytes": 64, "page_count": 8, "remote_write": True})
         stream = daemon.watch_frames("in", include_payload=True)
         for number in range(8):
             data = bytes([number]) * 64
             if number % 3 == 0:
                 daemon.send("out", payload=data, immediate=0)
             else:
-                daemon.client.write("out", data, immediate=0)
+                daemon.client.write("out", data, remote_offset=number * 64,
+                                    immediate=number << 8)
             (frame,) = take_frames(stream, 1)[0]
             assert (frame.kind, frame.integrity, frame.payload) == (
                 rdmad.Kind.PAGE if number % 3 else rdmad.Kind.MESSAGE, rdmad.Integrity.VERIFIED,

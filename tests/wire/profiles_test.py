@@ -28,7 +28,9 @@ def test_surf_gives_channels_counts_and_gaps_and_reconnects(connect):
                    options={"counter_modulus": 1000})
     before = peer.endpoint
     assert (before.state, before.engine) == (before.INIT, before.Engine.Value(ENGINE.upper()))
-    assert (before.local.mtu_bytes, before.slot_bytes, before.slot_count) == (4096, 9000, 256)
+    assert (before.local.mtu_bytes, before.slot_bytes) == (4096, 9000)
+    # A device has enough for a millisecond of its link, and as many for readers.
+    assert before.slot_count == max(256, 2 * before.options.receive_depth)
     sent = [(counter, counter % 3, random.Random(counter).randbytes(4096))
             for counter in (997, 998, 999, 0, 3)]
     for number, (counter, channel, payload) in enumerate(sent):
