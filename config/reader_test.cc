@@ -47,6 +47,7 @@ TEST(ConfigReader, GivesTheSameForFilesAsPeopleSaveThem) {
   for (const char c : std::string(kClean)) files.back() += {c, '\0'};
   for (const auto& [from, to] :
        std::vector<std::pair<const char*, const char*>>{{"\n", "\r\n"},
+                                                        {"\n", "\r"},
                                                         {"\n", "  # note\n\n"},
                                                         {"66", "0x42"},
                                                         {"66", "'66'"},

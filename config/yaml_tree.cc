@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "base/text.h"
 
 namespace rdmad::config {
@@ -86,11 +87,14 @@ absl::StatusOr<YAML::Node> ParseYaml(const std::string& text, size_t most_depth,
   const auto opens_node = [](char c) { return c == ',' || c == '[' || c == '{'; };
   if (static_cast<size_t>(std::ranges::count_if(text, opens_node)) > most_nodes) return too_many(1);
   try {
-    std::istringstream stream(text);
+    // YAML lets a lone CR end a line, and yaml-cpp does not.
+    const bool has_feeds = text.find('\n') != std::string::npos;
+    const std::string lines = has_feeds ? text : absl::StrReplaceAll(text, {{"\r", "\n"}});
+    std::istringstream stream(lines);
     YAML::Parser parser(stream);
     for (ShapeCheck check(most_depth, most_nodes); parser.HandleNextDocument(check);) {
     }
-    return YAML::Load(text);
+    return YAML::Load(lines);
   } catch (const TooManyNodes& error) {
     return too_many(error.mark.line + 1);
   } catch (const YAML::Exception& error) {

@@ -79,7 +79,8 @@ std::vector<Run> RunsIn(std::span<const uint8_t> input, const Plan& plan) {
     const auto header = input.subspan(4, std::min<size_t>(input[3], input.size() - 4));
     Run& run = runs.back();
     run.bytes.insert(run.bytes.end(), header.begin(), header.end());
-    run.bytes.resize(++run.count * length, run.count);
+    ++run.count;
+    run.bytes.resize(run.count * length, run.count);
     input = input.subspan(4 + header.size());
   }
   return runs;

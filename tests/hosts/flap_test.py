@@ -1,7 +1,7 @@
 """A link or an address that goes and comes ends no connection that can survive it."""
 
 import pytest
-from rdmad.v1 import data_pb2
+from rdmad import EventKind
 
 from tests.support.harness import (ENGINE, Code, Endpoint, assert_carries, eventually, refused,
                                    take_frames)
@@ -72,7 +72,7 @@ def test_a_sender_that_restarts_with_its_old_numbers_is_noticed(daemon, hosts):
     sends = [far.start_send("out") for _ in range(5)]
     daemon.await_finding("in", "repeated_packets", "restarted")
     if ENGINE == "verbs":
-        assert await_event(stream, "port_duplicates").kind == data_pb2.Event.SENDER_RESTARTED
+        assert await_event(stream, "port_duplicates").kind == EventKind.SENDER_RESTARTED
     for send in sends:
         send.cancel()
 

@@ -31,7 +31,7 @@ def test_names_stand_for_addresses(daemon, lab):
     assert daemon.create("e", "198.18.1.9").interface == "wire1"
 
 
-def test_a_daemon_needs_no_port_and_a_size_may_be_text(isolation):
+def test_a_daemon_needs_no_port_and_a_size_may_be_text(isolation, tmp_path, monkeypatch):
     with Daemon(listen=None), rdmad.Client("localhost") as client:
         made = client.create_endpoint("a", slot_bytes="8KB", region={"size_bytes": "1.5 MiB"},
                                       options={"mtu_bytes": "1kib"})
@@ -41,6 +41,9 @@ def test_a_daemon_needs_no_port_and_a_size_may_be_text(isolation):
             with pytest.raises(ValueError, match="8KiB.* or 8KB" if text == "8k" else "not a size"):
                 client.create_endpoint("b", slot_bytes=text)
             assert run(RDMACTL, "create", "b", f"--slot-bytes={text}").returncode == 2
+        # Debian's c-ares keeps its copy of this name.
+        (tmp_path / "leaks").write_text("leak:libcares.so\n")
+        monkeypatch.setenv("LSAN_OPTIONS", f"suppressions={tmp_path}/leaks")
         assert run(RDMACTL, "--server=localhost", "get", "a").returncode == 0
 
 

@@ -12,7 +12,7 @@
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/reading.h"
 #include "client/cli/commands/recorder.h"
-#include "client/cli/output/json.h"
+#include "client/cli/output/format.h"
 #include "client/cli/support/flags.h"
 #include "client/cli/support/interrupt.h"
 #include "recording/pcap_writer.h"
