@@ -146,8 +146,10 @@ def test_a_recorder_says_what_it_is_not_going_to_get(daemon, tmp_path):
         daemon.client.write("out", b"x", remote_offset=0)
         assert "only a WRITE with an immediate makes a frame" in recorder.stderr.readline()
         daemon.reset("cam")
-        daemon.start_send("out", payload=b"x")
+        # A call that nobody keeps is cancelled.
+        send = daemon.start_send("out", payload=b"x")
         assert "packets arrive, but no frame does: they are dropped as not_connected" in (
             recorder.stderr.readline())
+        send.cancel()
     recorder.send_signal(signal.SIGINT)
     finish(recorder)
