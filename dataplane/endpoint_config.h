@@ -68,6 +68,10 @@ struct EndpointConfig {
   // By default a quarter of the slots or those receives, and on RC at most half the pages. The
   // other slots hold frames for readers.
   std::optional<uint32_t> receive_depth;
+  // More slots on top of the default, for frames of so many bytes or of so long at that rate.
+  uint64_t history_bytes = 0;
+  std::optional<std::chrono::nanoseconds> history_time;
+  uint32_t frame_rate = 0;
   // One less than a power of two, which is what rxe rounds up to after adding one.
   uint32_t send_depth = 127;
   // One more range or byte would double the size of Soft-RoCE's send queue.
@@ -127,6 +131,9 @@ void ForEachOption(Config& config, Visit visit) {
   visit("udp_port", config.udp_port);
   visit("worker", config.worker);
   visit("receive_depth", config.receive_depth);
+  visit("history_bytes", config.history_bytes);
+  visit("history_time", config.history_time);
+  visit("frame_rate", config.frame_rate);
   visit("send_depth", config.send_depth);
   visit("gather_ranges", config.gather_ranges);
   visit("inline_bytes", config.inline_bytes);
@@ -161,6 +168,9 @@ void ForEachOption(Config& config, Visit visit) {
 
 // All that can be checked without a device.
 absl::Status CheckConfig(const EndpointConfig& config);
+
+// How many slots of that size it asks for on top of the default.
+uint64_t HistorySlots(const EndpointConfig& config, uint64_t slot_bytes);
 
 // Whether two that have passed that check differ only in spelling out defaults.
 bool AskForTheSame(const EndpointConfig& one, const EndpointConfig& other);

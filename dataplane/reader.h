@@ -15,10 +15,20 @@ namespace rdmad {
 
 class ReaderLedger;
 
-// One attachment to a frame log. A new reader starts at the end of the log, and a named one that
-// exists at its first unreleased frame. Thread-safe, and no method waits for frames.
+// One attachment to a frame log. A new reader starts at the end of the log or at its `start`, and a
+// named one that exists at its first unreleased frame. Thread-safe, and no method waits for frames.
 class Reader {
  public:
+  // A place among the frames that have come. terms() says if it is gone.
+  struct Start {
+    enum class By { kOldest, kSequence, kTimeNs, kLastBytes, kLastCount };
+
+    By by = By::kOldest;
+    uint64_t value = 0;
+    // A lossless reader that goes back through all the slots leaves none for the frames to come.
+    uint64_t most_frames = UINT64_MAX;
+  };
+
   struct Options {
     // Makes it lossless and named, and throws out whoever is attached under this name.
     std::string name;
@@ -40,6 +50,7 @@ class Reader {
     // process may not have heard of.
     uint64_t released_before = 0;
     Progress progress;
+    std::optional<Start> start;
   };
 
   // Its `sequence` and `frame`.
@@ -80,6 +91,8 @@ class Reader {
   };
 
   static Layout LayoutOf(const ReaderLedger& ledger);
+  // The last so many, or as many as are kept.
+  static std::vector<Event> LatestEvents(const ReaderLedger& ledger, uint64_t count);
 
   Reader(std::shared_ptr<ReaderLedger> ledger, Options options);
   Reader(const Reader&) = delete;

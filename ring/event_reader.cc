@@ -52,6 +52,15 @@ std::optional<uint64_t> EventReader::LostEarlier(const View& view, uint64_t sequ
   return lost;
 }
 
+std::vector<Event> EventReader::Latest(const View& view, uint64_t count) {
+  std::vector<Event> events;
+  const uint64_t end = view.header->event_end.load();
+  for (uint64_t number = end - std::min(end, count); number < end; ++number) {
+    if (std::optional<Event> event = Load(view, number)) events.push_back(*std::move(event));
+  }
+  return events;
+}
+
 EventReader::EventReader(const View& view, const Progress& start, bool is_new,
                          uint64_t lost_earlier)
     : view_(view),
@@ -63,7 +72,7 @@ EventReader::EventReader(const View& view, const Progress& start, bool is_new,
   if (is_new) ReadEntries(sequence + 1, sequence, past);
   if (start.told_time_ns != 0) SkipTold(start);
   if (failure == 0) return;
-  failure_ = Load(failure - 1);
+  failure_ = Load(view, failure - 1);
   // Otherwise it is yet to be read.
   const bool is_past = std::ranges::count(past, EventKind::kFailed, &Event::kind) > 0 ||
                        (failure_ && failure_->time_ns <= start.told_time_ns);
@@ -77,7 +86,7 @@ void EventReader::SkipTold(const Progress& start) {
   uint64_t left = start.told_lost_count;
   for (const bool has_grown : {false, true}) {
     for (uint64_t number = next_; number < view_.header->event_end.load(); ++number) {
-      const std::optional<Event> event = Load(number);
+      const std::optional<Event> event = Load(view_, number);
       if (!event || event->sequence != start.next_sequence) break;
       if ((event->time_ns > start.told_time_ns) != has_grown) continue;
       Told& told = told_[number % told_.size()];
@@ -100,7 +109,7 @@ void EventReader::ReadEntries(uint64_t before, uint64_t end, std::vector<Event>&
     const uint64_t sequence = entry.sequence.load();
     const bool is_told = entry.repeat_count.load() == told.repeat_count;
     if (sequence >= before && StillThere(view_, number)) break;
-    std::optional<Event> event = is_told ? std::nullopt : Load(number);
+    std::optional<Event> event = is_told ? std::nullopt : Load(view_, number);
     if (!StillThere(view_, number)) {
       if (std::optional<Event> gone = CatchUp()) events.push_back(*std::move(gone));
       number = next_;
@@ -147,8 +156,8 @@ std::optional<Event> EventReader::CatchUp() {
   }
 }
 
-std::optional<Event> EventReader::Load(uint64_t number) const {
-  const EventEntry& entry = view_.event(number);
+std::optional<Event> EventReader::Load(const View& view, uint64_t number) {
+  const EventEntry& entry = view.event(number);
   // The writer stores the repeats last, so more of them always show that there is more to tell.
   const uint64_t repeat_count = entry.repeat_count.load();
   Event event{.kind = entry.kind.load(),
@@ -157,8 +166,8 @@ std::optional<Event> EventReader::Load(uint64_t number) const {
               .lost_count = entry.lost_count.load(),
               .certainty = entry.certainty.load(),
               .repeat_count = repeat_count};
-  ReadText(view_, entry.text.load(), event);
-  return StillThere(view_, number) ? std::optional(std::move(event)) : std::nullopt;
+  ReadText(view, entry.text.load(), event);
+  return StillThere(view, number) ? std::optional(std::move(event)) : std::nullopt;
 }
 
 }  // namespace rdmad::ring

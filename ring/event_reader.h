@@ -13,6 +13,8 @@ class EventReader {
  public:
   // The frames that were lost in events with a lower sequence number, if the ring still shows that.
   static std::optional<uint64_t> LostEarlier(const View& view, uint64_t sequence);
+  // The last so many, or as many as are kept.
+  static std::vector<Event> Latest(const View& view, uint64_t count);
 
   // It starts with the events that `start` has not had, but a new reader only with those that are
   // yet to come. `lost_earlier` is for when those are gone. A failure that lasts is always told.
@@ -37,7 +39,7 @@ class EventReader {
   // Goes on to the oldest entries that there are, and says what was lost in those that are gone.
   std::optional<Event> CatchUp();
   // Nothing if the entry is gone.
-  std::optional<Event> Load(uint64_t number) const;
+  static std::optional<Event> Load(const View& view, uint64_t number);
 
   const View view_;
   // The first entry that may have more to tell, and what has been told of it and those after it.

@@ -3,27 +3,15 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <thread>
 
 #include "ring/futex.h"
 
 namespace rdmad::ring {
 
-class Links::Visit {
- public:
-  explicit Visit(Links& links) : visits_(links.visits_), number_(++visits_) {}
-  Visit(const Visit&) = delete;
-  ~Visit() { visits_.store(number_ + 1, std::memory_order_release); }
-
- private:
-  std::atomic<uint64_t>& visits_;
-  const uint64_t number_;
-};
-
 uint64_t Links::HeldFrom() {
   uint64_t least = kNever;
   if (first_.load() == nullptr) return least;
-  const Visit visit(*this);
+  const Visits::Visit visit(visits_);
   for (Link* link = first_.load(); link != nullptr; link = link->next.load()) {
     if (link->holds.load()) least = std::min(least, Follow(*link));
   }
@@ -31,7 +19,7 @@ uint64_t Links::HeldFrom() {
 }
 
 bool Links::WakeEach(uint64_t end) {
-  const Visit visit(*this);
+  const Visits::Visit visit(visits_);
   bool is_left = false;
   for (const Link* link = first_.load(); link != nullptr; link = link->next.load()) {
     is_left |= Wake(*link, end);
@@ -73,21 +61,13 @@ void Links::Remove(Link& link) {
   std::atomic<Link*>* place = &first_;
   while (place->load() != &link) place = &place->load()->next;
   place->store(link.next.load());
-  AwaitWriter();
+  visits_.Await();
 }
 
 void Links::Unplug(Link& link) {
   link.cursor.store(nullptr);
-  AwaitWriter();
+  visits_.Await();
   link.socket.store(-1);
-}
-
-void Links::AwaitWriter() const {
-  const uint64_t visit = visits_.load();
-  // It sleeps, since the writer may need this core.
-  while (visit % 2 == 1 && visits_.load() == visit) {
-    std::this_thread::sleep_for(std::chrono::microseconds(20));
-  }
 }
 
 }  // namespace rdmad::ring

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "ring/layout.h"
+#include "ring/visits.h"
 
 namespace rdmad::ring {
 
@@ -45,15 +46,12 @@ class Links {
   static bool Wake(const Link& link, uint64_t end);
 
  private:
-  class Visit;
-
   bool WakeEach(uint64_t end);
-  void AwaitWriter() const;
 
   const Header& header_;
   std::atomic<Link*> first_ = nullptr;
-  // Odd while the writer goes through the links.
-  std::atomic<uint64_t> visits_ = 0;
+  // The writer's, as it goes through the links.
+  Visits visits_;
 };
 
 }  // namespace rdmad::ring

@@ -2,6 +2,7 @@
 
 #include <bitset>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -51,6 +52,10 @@ struct Terms {
   bool is_lossless = false;
   bool is_waited_for = false;
   std::bitset<Frame::kChannelCount> channels;
+  // If it has asked to start in the past: the ring's end at that moment, and whether frames that it
+  // has asked for were gone.
+  std::optional<uint64_t> end_at_start;
+  bool start_is_gone = false;
 };
 
 // The read side of the ring, for the daemon's streams and for other processes alike. It never

@@ -202,8 +202,10 @@ absl::StatusOr<v1::Reader> Client::DeleteReader(const v1::DeleteReaderRequest& r
 }
 
 absl::StatusOr<v1::Endpoint> Client::PeekAtEndpoint(const std::string& name,
-                                                    std::chrono::nanoseconds timeout) const {
+                                                    std::chrono::nanoseconds timeout,
+                                                    uint32_t event_count) const {
   v1::GetEndpointRequest request;
+  request.set_event_count(event_count);
   request.set_name(name);
   return connection_->Call(&ControlStub::GetEndpoint, request, timeout);
 }

@@ -53,9 +53,10 @@ class Client {
   absl::StatusOr<v1::Endpoint> ConnectEndpoint(const v1::ConnectEndpointRequest& request) const;
   // A generation of 0 means any.
   absl::StatusOr<v1::Endpoint> GetEndpoint(const std::string& name, uint64_t generation = 0) const;
-  // The same for a caller that has other things to do.
+  // The same for a caller that has other things to do, with so many of its latest events.
   absl::StatusOr<v1::Endpoint> PeekAtEndpoint(const std::string& name,
-                                              std::chrono::nanoseconds timeout) const;
+                                              std::chrono::nanoseconds timeout,
+                                              uint32_t event_count = 0) const;
   absl::StatusOr<v1::Endpoint> ResetEndpoint(const std::string& name,
                                              uint64_t generation = 0) const;
   absl::StatusOr<v1::Endpoint> StopEndpoint(const std::string& name, uint64_t generation = 0) const;

@@ -64,6 +64,7 @@ absl::StatusOr<std::unique_ptr<Subscription>> Subscription::Open(const Daemon& d
   request.set_ring(!request.include_payload());
   request.set_create_reader(options.create_reader);
   request.set_generation(options.generation);
+  if (options.start) *request.mutable_start() = *options.start;
   if (options.gather_time) {
     *request.mutable_gather_time() =
         google::protobuf::util::TimeUtil::NanosecondsToDuration(options.gather_time->count());
@@ -78,9 +79,14 @@ absl::StatusOr<std::unique_ptr<Subscription>> Subscription::Open(const Daemon& d
   self->keep_overwritten_ = options.keep_overwritten && !options.lossy;
   const bool has_payloads = options.payloads != Payloads::kNone;
   RDMAD_RETURN_IF_ERROR(self->Attach(daemon, request, has_payloads));
+  const v1::Attachment first = self->attachment_;
+  const bool is_new = first.reader_is_new();
+  if (options.start && !first.has_end_sequence()) {
+    if (is_new) daemon.abandon();
+    return absl::UnimplementedError("this rdmad cannot start a reader in the past; update it");
+  }
   if (self->held_ != nullptr) return self;
 
-  const bool is_new = self->attachment_.reader_is_new();
   if (options.payloads == Payloads::kSharedMemory) {
     // Or a reader that nobody knows of would stop the sender.
     if (is_new) daemon.abandon();
@@ -89,8 +95,12 @@ absl::StatusOr<std::unique_ptr<Subscription>> Subscription::Open(const Daemon& d
   if (!has_payloads) self->fallback_reason_ = absl::OkStatus();
   request.set_ring(false);
   request.set_include_payload(has_payloads);
+  // A named reader has its place by now.
+  const bool has_started = options.start && !options.reader.empty();
+  if (has_started) request.mutable_start()->set_oldest(true);
   RDMAD_RETURN_IF_ERROR(self->Attach(daemon, request, has_payloads));
   self->attachment_.set_reader_is_new(is_new);
+  if (has_started) self->attachment_.set_start_is_gone(first.start_is_gone());
   return self;
 }
 

@@ -50,6 +50,9 @@ struct SubscribeOptions {
     Progress progress;
   };
   std::optional<Resume> resume;
+  // For a new reader that is to begin with frames that have come. The attachment says if some of
+  // those are gone.
+  std::optional<v1::SubscribeRequest::Start> start;
 };
 
 // The frames of one endpoint, from Client::Subscribe. One thread at a time reads. The reader stays

@@ -47,7 +47,15 @@ uint64_t FrameLog::Look() {
   return held;
 }
 
+// A claim either sees the flag, or is waited for.
+void FrameLog::NoteEarlierHold() {
+  has_earlier_hold_.store(true);
+  claims_.Await();
+}
+
 uint64_t FrameLog::Claim(uint64_t wanted) {
+  const ring::Visits::Visit claim(claims_);
+  if (has_earlier_hold_.load() && has_earlier_hold_.exchange(false)) released_ = 0;
   const uint64_t room = window();
   if (wanted > room) {
     uint64_t held = HeldFrom(wanted - room);

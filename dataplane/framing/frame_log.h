@@ -77,6 +77,9 @@ class FrameLog {
   uint32_t unfinished() const { return unfinished_.load(std::memory_order_relaxed); }
   // After a release. Returns whether the writer must be told to claim again.
   bool TakeStarved() { return starved_.load() && starved_.exchange(false); }
+  // After a link has come to hold frames from before the end. When it returns, those of them that
+  // are not below oldest() stay.
+  void NoteEarlierHold();
 
   // The rest is for the writer.
 
@@ -130,8 +133,10 @@ class FrameLog {
                                  Crc32OfWhole};
   ring::Links links_{*view_.header};
   Announcer announcer_{view_};
-  // No frame below this is held, or ever will be: a new reader starts at the end.
+  // No frame below this is held, unless the flag is set.
   uint64_t released_ = 0;
+  std::atomic<bool> has_earlier_hold_ = false;
+  ring::Visits claims_;
   std::atomic<bool> starved_ = false;
   std::atomic<uint32_t> unfinished_ = 0;
 };

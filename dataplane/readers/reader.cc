@@ -49,6 +49,10 @@ Reader::Layout Reader::LayoutOf(const ReaderLedger& ledger) {
           .page_crc_mask = log.pages().crc_mask};
 }
 
+std::vector<Event> Reader::LatestEvents(const ReaderLedger& ledger, uint64_t count) {
+  return ring::EventReader::Latest(ledger.log().view(), count);
+}
+
 std::span<const std::byte> Reader::PayloadOf(const Frame& frame) const {
   return cursor_->ledger->log().PayloadOf(frame);
 }

@@ -106,8 +106,11 @@ void ReaderLedger::Attach(ReaderAttachment& attachment, const Reader::Options& o
                       Quote(options.name))));
   }
   const ReaderKind unnamed = options.lossless ? ReaderKind::kLossless : ReaderKind::kLossy;
-  Account& account =
-      known != nullptr ? *known : Open(is_named ? ReaderKind::kNamed : unnamed, options.name);
+  const bool looks_back = options.start && known == nullptr;
+  FoundStart start = looks_back ? FindStart(*log_, *options.start) : FoundStart();
+  Account& account = known != nullptr ? *known
+                                      : Open(is_named ? ReaderKind::kNamed : unnamed, options.name,
+                                             looks_back ? &start : nullptr);
   if (known != nullptr) Resume(account, options.released_before);
   account.attachment = &attachment;
   account.gives_way = options.gives_way && account.stats.kind == ReaderKind::kLossless;
@@ -122,7 +125,9 @@ void ReaderLedger::Attach(ReaderAttachment& attachment, const Reader::Options& o
                       .is_new = known == nullptr,
                       .is_lossless = account.lossless(),
                       .is_waited_for = account.lossless() && !account.gives_way,
-                      .channels = options.channels};
+                      .channels = options.channels,
+                      .end_at_start = options.start ? std::optional(log_->end()) : std::nullopt,
+                      .start_is_gone = start.is_gone};
   attachment.cursor->released = account.settled;
   account.link.is_shared = attachment.is_shared;
   account.link.cursor = attachment.cursor;
@@ -170,13 +175,18 @@ ReaderLedger::Account* ReaderLedger::Find(const std::string& name) {
   return found == accounts_.end() ? nullptr : &*found;
 }
 
-ReaderLedger::Account& ReaderLedger::Open(ReaderKind kind, const std::string& name) {
+ReaderLedger::Account& ReaderLedger::Open(ReaderKind kind, const std::string& name,
+                                          FoundStart* start) {
   Account& account = accounts_.emplace_back();
   // The worker may be running, so the hold comes first and the reader starts at a later end.
-  account.link.released = log_->end();
+  account.link.released = start != nullptr ? start->sequence : log_->end();
   account.link.holds = kind != ReaderKind::kLossy;
   log_->links().Add(account.link);
-  account.link.released = account.settled = log_->end();
+  if (start != nullptr) {
+    if (account.link.holds) log_->NoteEarlierHold();
+    start->KeepFrom(log_->oldest());
+  }
+  account.link.released = account.settled = start != nullptr ? start->sequence : log_->end();
   account.stats = {.name = name.empty() ? absl::StrFormat("#%d", ++unnamed_count_) : name,
                    .kind = kind,
                    .start_sequence = account.settled};

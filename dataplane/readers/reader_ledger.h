@@ -13,6 +13,7 @@
 #include "dataplane/framing/frame_log.h"
 #include "dataplane/reader.h"
 #include "dataplane/reader_stats.h"
+#include "dataplane/readers/look_back.h"
 #include "dataplane/readers/seen_frames.h"
 #include "state/cursor_file.h"
 
@@ -129,7 +130,8 @@ class ReaderLedger {
 
   // All of these need mutex_.
   Account* Find(const std::string& name);
-  Account& Open(ReaderKind kind, const std::string& name);
+  // It brings any `start` up to date.
+  Account& Open(ReaderKind kind, const std::string& name, FoundStart* start = nullptr);
   void Remove(Account& account);
   void Evict(Account& account, absl::Status why);
   void Unplug(Account& account);

@@ -1,6 +1,7 @@
 #include "dataplane/reader.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "dataplane/readers/reader_ledger.h"
 #include "tests/matchers/matchers.h"
@@ -54,6 +55,25 @@ class ReaderTest : public ::testing::Test {
       ReaderLedger::Hooks{.resume_receiving = [this] { ++resumes_; }});
   uint64_t next_ = 0;
 };
+
+TEST_F(ReaderTest, OneThatStartsInThePastHoldsItsFramesThoughTheWriterRunsOn) {
+  std::atomic<bool> is_done = false;
+  std::thread writer([&] {
+    while (!is_done) Write(1);
+  });
+  for (int round = 0; round < 300 && !HasFailure();) {
+    Reader reader(ledger_, {.lossless = true, .start = Reader::Start()});
+    const Reader::Batch batch = Need(reader.Read());
+    std::this_thread::yield();
+    for (const auto& [sequence, frame] : batch.frames) {
+      EXPECT_EQ(frame.immediate, static_cast<uint32_t>(sequence));
+      EXPECT_EQ(reader.PayloadOf(frame).back(), static_cast<std::byte>(sequence));
+    }
+    round += batch.frames.empty() ? 0 : 1;
+  }
+  is_done = true;
+  writer.join();
+}
 
 TEST_F(ReaderTest, AnyLimitOnABatchStillGivesFrames) {
   Write(1);

@@ -94,6 +94,7 @@ absl::StatusOr<SlotSizes> SizeImageSlots(const EndpointConfig& config, const ima
                                         "give more slots",
                                         slots.count, plan.format.window.value_or(1), needed));
   }
+  if (!fitting) RDMAD_RETURN_IF_ERROR(AddHistory(config, slots));
   const EndpointConfig packets{.slot_bytes = buffer_bytes};
   SlotSizes buffers{.bytes = buffer_bytes,
                     .receive_depth = static_cast<uint32_t>(std::clamp<uint64_t>(

@@ -1,6 +1,7 @@
 #include "dataplane/settings/slots.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/str_format.h"
 #include "base/status.h"
@@ -53,6 +54,42 @@ uint64_t SlotBytesOf(const EndpointConfig& config, uint64_t datagram_bytes) {
       {config.kDefaultSlotBytes, datagram_bytes, config.region ? 0 : config.array.bytes()});
 }
 
+uint64_t HistorySlots(const EndpointConfig& config, uint64_t slot_bytes) {
+  if (slot_bytes == 0) return 0;
+  const std::chrono::duration<double> time = config.history_time.value_or(std::chrono::seconds());
+  const double for_time = std::clamp(std::ceil(time.count() * config.frame_rate), 0.0, 1e18);
+  return std::max(config.history_bytes / slot_bytes + (config.history_bytes % slot_bytes != 0),
+                  static_cast<uint64_t>(for_time));
+}
+
+absl::Status AddHistory(const EndpointConfig& config, SlotSizes& slots) {
+  if (config.history_time.has_value() != (config.frame_rate != 0) ||
+      (config.history_time && config.history_time->count() <= 0)) {
+    return InvalidField("options.history_time",
+                        "the memory for a history is taken at the create, so give both an "
+                        "options.history_time and an options.frame_rate above 0, or "
+                        "options.history_bytes");
+  }
+  const uint64_t history = HistorySlots(config, slots.bytes);
+  if (history == 0) return absl::OkStatus();
+  const char* const field = config.history_time ? "options.history_time" : "options.history_bytes";
+  if (config.slot_count) {
+    return InvalidField(field,
+                        absl::StrFormat("%s and slot_count each size the slots; give one", field));
+  }
+  if (config.region && (config.region->page_count > 0 || config.region->page_bytes > 0)) {
+    return InvalidField(field, absl::StrFormat("pages are kept until they are written again, so %s "
+                                               "is of no use; give more pages",
+                                               field));
+  }
+  if (history > config.kMaxSlotCount - slots.count) {
+    return InvalidField(field, absl::StrFormat("%s takes %d slots, and there can be %d; give less",
+                                               field, history, config.kMaxSlotCount - slots.count));
+  }
+  slots.count += history;
+  return absl::OkStatus();
+}
+
 absl::StatusOr<SlotSizes> SizeSlots(const EndpointConfig& config, uint64_t datagram_bytes,
                                     uint64_t page_count, std::optional<uint64_t> fitting) {
   SlotSizes slots{.bytes = SlotBytesOf(config, datagram_bytes)};
@@ -70,6 +107,7 @@ absl::StatusOr<SlotSizes> SizeSlots(const EndpointConfig& config, uint64_t datag
                         "hold a frame for readers; lower the first or raise the second",
                         slots.receive_depth, slots.count));
   }
+  if (!fitting) RDMAD_RETURN_IF_ERROR(AddHistory(config, slots));
   const std::optional<PayloadCounter>& counter = config.framing.payload_counter;
   if (!config.captures_udp() || !counter ||
       uint64_t{counter->offset} + counter->bytes <= slots.bytes) {
@@ -87,13 +125,15 @@ SlotSizes KeepPace(const EndpointConfig& config, SlotSizes slots, uint64_t strid
                    const PortPace& pace) {
   if (config.slot_count || config.receive_depth) return slots;
   const uint64_t frames = pace.bits_per_second / 8 / 1000 / (slots.bytes + kWireOverheadBytes);
+  const uint64_t history = HistorySlots(config, slots.bytes);
+  const uint64_t spare = pace.most_bytes - std::min(pace.most_bytes, history * stride);
   // As many again hold frames for readers.
   const uint64_t affordable =
-      std::max(slots.count, std::min(pace.most_bytes, kLargestPacedSlabBytes) / stride) / 2;
+      std::max(slots.count - history, std::min(spare, kLargestPacedSlabBytes) / stride) / 2;
   const auto depth = static_cast<uint32_t>(
       std::min({frames, affordable, uint64_t{pace.most_receives}, kLargestPacedDepth}));
   slots.receive_depth = std::max(slots.receive_depth, depth);
-  slots.count = std::max(slots.count, uint64_t{2} * depth);
+  slots.count = std::max(slots.count, uint64_t{2} * depth + history);
   return slots;
 }
 

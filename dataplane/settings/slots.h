@@ -16,6 +16,9 @@ uint64_t SlotBytesOf(const EndpointConfig& config, uint64_t datagram_bytes);
 absl::StatusOr<SlotSizes> SizeSlots(const EndpointConfig& config, uint64_t datagram_bytes,
                                     uint64_t page_count, std::optional<uint64_t> fitting = {});
 
+// Adds those for the history.
+absl::Status AddHistory(const EndpointConfig& config, SlotSizes& slots);
+
 // What a device's port asks for, and what the host allows.
 struct PortPace {
   uint64_t bits_per_second = 0;

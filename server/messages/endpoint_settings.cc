@@ -151,6 +151,15 @@ std::optional<v1::Layout> DescribeLayout(const EndpointStatus& status) {
   return layout;
 }
 
+uint64_t HistoryCountOf(const EndpointStatus& status) {
+  const EndpointSettings& settings = status.settings;
+  const SlotSizes& slots = settings.slots;
+  const uint64_t idle =
+      slots.count - (settings.image ? settings.image->window : slots.receive_depth);
+  const uint64_t asked = std::min(HistorySlots(status.config, slots.bytes), idle);
+  return std::max<uint64_t>(asked + (idle - asked) * 2 / 3, 1);
+}
+
 void DescribeSettings(const EndpointStatus& status, v1::Endpoint& proto) {
   const EndpointConfig& config = status.config;
   const EndpointSettings& settings = status.settings;
@@ -162,6 +171,7 @@ void DescribeSettings(const EndpointStatus& status, v1::Endpoint& proto) {
   proto.set_interface(Printable(settings.interface));
   proto.set_slot_bytes(settings.slots.bytes);
   proto.set_slot_count(settings.slots.count);
+  proto.set_history_count(HistoryCountOf(status));
   if (settings.region) *proto.mutable_region() = DescribeRegion(status);
   *proto.mutable_options() = OptionsInForce(config, settings);
   if (std::optional<v1::Layout> layout = DescribeLayout(status))

@@ -13,6 +13,7 @@ absl::StatusOr<EndpointConfig> ParseConfig(const v1::CreateEndpointRequest& requ
 // Sets the fields of `proto` that a request has too, to the values in force.
 void DescribeSettings(const EndpointStatus& status, v1::Endpoint& proto);
 // Of an endpoint that has one.
+uint64_t HistoryCountOf(const EndpointStatus& status);
 v1::Region DescribeRegion(const EndpointStatus& status);
 
 // Nothing if its frames are plain bytes.

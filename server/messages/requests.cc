@@ -1,6 +1,7 @@
 #include "server/messages/requests.h"
 
 #include "absl/strings/str_format.h"
+#include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -69,6 +70,30 @@ absl::StatusOr<Transfer> WithRanges(Transfer transfer, const Request& request) {
   return transfer;
 }
 
+absl::StatusOr<Reader::Start> ParseStart(const v1::SubscribeRequest::Start& start) {
+  using By = Reader::Start::By;
+  // The client's clock may be a little ahead.
+  constexpr absl::Duration kSkew = absl::Seconds(1);
+  if (start.oldest()) return Reader::Start{By::kOldest};
+  if (start.has_sequence()) return Reader::Start{By::kSequence, start.sequence()};
+  if (start.has_last_bytes()) return Reader::Start{By::kLastBytes, start.last_bytes()};
+  if (start.has_last_count()) return Reader::Start{By::kLastCount, start.last_count()};
+  if (!start.has_time() && !start.has_last_time()) {
+    return absl::InvalidArgumentError("start is empty; give one of its fields, or leave it out");
+  }
+  const absl::Time now = absl::Now();
+  const absl::Time time = start.has_time() ? absl::FromUnixSeconds(start.time().seconds()) +
+                                                 absl::Nanoseconds(start.time().nanos())
+                                           : now - absl::FromChrono(DurationOf(start.last_time()));
+  if (time > now + (start.has_time() ? kSkew : absl::ZeroDuration())) {
+    return absl::InvalidArgumentError(
+        "start is " + absl::FormatDuration(time - now) +
+        " in the future by the daemon's clock; give a time that has passed, and check its zone");
+  }
+  return Reader::Start{By::kTimeNs,
+                       static_cast<uint64_t>(absl::ToUnixNanos(std::max(time, absl::UnixEpoch())))};
+}
+
 }  // namespace
 
 std::chrono::nanoseconds DurationOf(const google::protobuf::Duration& duration) {
@@ -134,6 +159,9 @@ absl::StatusOr<Reader::Options> ParseReaderOptions(const v1::SubscribeRequest& r
   const v1::SubscribeRequest::Resume& resume = request.resume();
   options.released_before = resume.release_before();
   options.progress = {resume.next_sequence(), resume.told_time_ns(), resume.told_lost_count()};
+  if (request.has_start() && !request.has_resume()) {
+    RDMAD_ASSIGN_OR_RETURN(options.start, ParseStart(request.start()));
+  }
   if (request.ring() && request.include_payload()) {
     return absl::InvalidArgumentError(
         "a ring has its payloads beside it; leave out include_payload");

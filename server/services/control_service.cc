@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "dataplane/engines/verbs/discovery.h"
+#include "dataplane/reader.h"
 #include "diagnosis/host.h"
 #include "rdmad/v1/control.grpc.pb.h"
 #include "rpc/conversions.h"
@@ -93,7 +94,7 @@ class ControlService final : public v1::Control::CallbackService {
   grpc::ServerUnaryReactor* GetEndpoint(Context* context, const v1::GetEndpointRequest* request,
                                         v1::Endpoint* response) override {
     return AnswerOn(ToLook(context), pools_.queries, context, response,
-                    [=, this] { return Describe(request->name(), GenerationOf(*request)); });
+                    [=, this] { return Get(*request); });
   }
 
   grpc::ServerUnaryReactor* ListEndpoints(Context* context, const v1::ListEndpointsRequest* request,
@@ -184,6 +185,21 @@ class ControlService final : public v1::Control::CallbackService {
       return *std::move(waiting);
     RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(name));
     return endpoint->Describe(generation);
+  }
+
+  EndpointResult Get(const v1::GetEndpointRequest& request) const {
+    constexpr uint32_t kMostEvents = 100;
+    RDMAD_RETURN_IF_ERROR(CheckRange("event_count", request.event_count(), 0, kMostEvents));
+    RDMAD_ASSIGN_OR_RETURN(v1::Endpoint proto, Describe(request.name(), GenerationOf(request)));
+    if (request.event_count() == 0 || proto.state() == v1::Endpoint::WAITING) return proto;
+    RDMAD_ASSIGN_OR_RETURN(const auto endpoint, registry_.Find(request.name()));
+    RDMAD_RETURN_IF_ERROR(endpoint->With(GenerationOf(request), [&](Endpoint& self) {
+      for (const Event& event : Reader::LatestEvents(*self.readers(), request.event_count())) {
+        *proto.add_events() = ToProto(event);
+      }
+      return absl::OkStatus();
+    }));
+    return proto;
   }
 
   v1::ListEndpointsResponse ListPage(const v1::ListEndpointsRequest& request) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_format.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "server/endpoints/reader_names.h"
@@ -25,6 +26,23 @@ absl::Status CheckCanResume(const Endpoint& endpoint, uint64_t id, const std::st
                                        " to go on with; attach again, without resume");
 }
 
+absl::Status CheckCanStart(const Endpoint& endpoint, const Reader::Options& options) {
+  using By = Reader::Start::By;
+  const EndpointStats stats = endpoint.stats();
+  if (options.start->by == By::kSequence && options.start->value > stats.frame_count) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("frame %d has not come, and the next is %d; start at that or before it",
+                        options.start->value, stats.frame_count));
+  }
+  if (options.start->by == By::kOldest ||
+      std::ranges::count(stats.readers, options.name, &ReaderStats::name) == 0) {
+    return absl::OkStatus();
+  }
+  return absl::FailedPreconditionError("reader " + Quote(options.name) +
+                                       " exists, and goes on where it is; to start elsewhere, "
+                                       "leave the name out, or give a new one");
+}
+
 }  // namespace
 
 absl::Status AdmitReader(
@@ -38,6 +56,10 @@ absl::Status AdmitReader(
       RDMAD_RETURN_IF_ERROR(CheckCanResume(self, *request.resumes_id, options.name));
     } else if (!options.name.empty() && !request.creates_reader) {
       RDMAD_RETURN_IF_ERROR(CheckNoSlip(options.name, self.stats().readers));
+    }
+    if (options.start) {
+      RDMAD_RETURN_IF_ERROR(CheckCanStart(self, options));
+      options.start->most_frames = HistoryCountOf(self.status());
     }
     return attach(self, options);
   });
@@ -59,6 +81,8 @@ v1::Attachment DescribeAttachment(const Endpoint& endpoint, const std::string& r
   attachment.set_endpoint_id(status.id);
   attachment.set_is_kept(status.is_kept && !reader.starts_with('#'));
   attachment.set_first_sequence(terms.first_sequence);
+  if (terms.end_at_start) attachment.set_end_sequence(*terms.end_at_start);
+  attachment.set_start_is_gone(terms.start_is_gone);
   attachment.set_slot_count(layout.slot_count);
   if (!status.slots_path.empty()) {
     attachment.set_slots_path(status.slots_path);

@@ -129,12 +129,14 @@ class DiagnoseRequest(_message.Message):
     def __init__(self, name: _Optional[str] = ...) -> None: ...
 
 class GetEndpointRequest(_message.Message):
-    __slots__ = ["generation", "name"]
+    __slots__ = ["event_count", "generation", "name"]
+    EVENT_COUNT_FIELD_NUMBER: _ClassVar[int]
     GENERATION_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    event_count: int
     generation: int
     name: str
-    def __init__(self, name: _Optional[str] = ..., generation: _Optional[int] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., generation: _Optional[int] = ..., event_count: _Optional[int] = ...) -> None: ...
 
 class GetVersionRequest(_message.Message):
     __slots__ = []

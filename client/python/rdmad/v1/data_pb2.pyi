@@ -12,8 +12,9 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Attachment(_message.Message):
-    __slots__ = ["endpoint_id", "first_sequence", "gives_way", "is_kept", "layout", "page_crc_mask", "pages_are_held", "reader", "reader_is_new", "region", "ring_ticket", "slot_count", "slots_path", "trailer_offset_bytes"]
+    __slots__ = ["end_sequence", "endpoint_id", "first_sequence", "gives_way", "is_kept", "layout", "page_crc_mask", "pages_are_held", "reader", "reader_is_new", "region", "ring_ticket", "slot_count", "slots_path", "start_is_gone", "trailer_offset_bytes"]
     ENDPOINT_ID_FIELD_NUMBER: _ClassVar[int]
+    END_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     FIRST_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     GIVES_WAY_FIELD_NUMBER: _ClassVar[int]
     IS_KEPT_FIELD_NUMBER: _ClassVar[int]
@@ -26,7 +27,9 @@ class Attachment(_message.Message):
     RING_TICKET_FIELD_NUMBER: _ClassVar[int]
     SLOTS_PATH_FIELD_NUMBER: _ClassVar[int]
     SLOT_COUNT_FIELD_NUMBER: _ClassVar[int]
+    START_IS_GONE_FIELD_NUMBER: _ClassVar[int]
     TRAILER_OFFSET_BYTES_FIELD_NUMBER: _ClassVar[int]
+    end_sequence: int
     endpoint_id: int
     first_sequence: int
     gives_way: bool
@@ -40,8 +43,9 @@ class Attachment(_message.Message):
     ring_ticket: str
     slot_count: int
     slots_path: str
+    start_is_gone: bool
     trailer_offset_bytes: int
-    def __init__(self, reader: _Optional[str] = ..., reader_is_new: bool = ..., endpoint_id: _Optional[int] = ..., first_sequence: _Optional[int] = ..., slot_count: _Optional[int] = ..., slots_path: _Optional[str] = ..., trailer_offset_bytes: _Optional[int] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ..., page_crc_mask: _Optional[int] = ..., pages_are_held: bool = ..., ring_ticket: _Optional[str] = ..., gives_way: bool = ..., is_kept: bool = ..., layout: _Optional[_Union[_image_pb2.Layout, _Mapping]] = ...) -> None: ...
+    def __init__(self, reader: _Optional[str] = ..., reader_is_new: bool = ..., endpoint_id: _Optional[int] = ..., first_sequence: _Optional[int] = ..., slot_count: _Optional[int] = ..., slots_path: _Optional[str] = ..., trailer_offset_bytes: _Optional[int] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ..., page_crc_mask: _Optional[int] = ..., pages_are_held: bool = ..., ring_ticket: _Optional[str] = ..., gives_way: bool = ..., is_kept: bool = ..., layout: _Optional[_Union[_image_pb2.Layout, _Mapping]] = ..., end_sequence: _Optional[int] = ..., start_is_gone: bool = ...) -> None: ...
 
 class Frame(_message.Message):
     __slots__ = ["channel", "image", "immediate", "integrity", "kind", "length_bytes", "lost_before", "metadata", "offset_bytes", "overwritten", "payload", "payload_offset_bytes", "receive_time", "sequence", "source"]
@@ -228,7 +232,7 @@ class SniffResponse(_message.Message):
     def __init__(self, packets: _Optional[_Iterable[_Union[SniffResponse.Packet, _Mapping]]] = ..., missed_count: _Optional[int] = ...) -> None: ...
 
 class SubscribeRequest(_message.Message):
-    __slots__ = ["channels", "create_reader", "gather_time", "generation", "gives_way", "include_payload", "lossless", "name", "overwritten_count", "reader", "release_before", "resume", "ring"]
+    __slots__ = ["channels", "create_reader", "gather_time", "generation", "gives_way", "include_payload", "lossless", "name", "overwritten_count", "reader", "release_before", "resume", "ring", "start"]
     class Resume(_message.Message):
         __slots__ = ["endpoint_id", "next_sequence", "release_before", "told_lost_count", "told_time_ns"]
         ENDPOINT_ID_FIELD_NUMBER: _ClassVar[int]
@@ -242,6 +246,21 @@ class SubscribeRequest(_message.Message):
         told_lost_count: int
         told_time_ns: int
         def __init__(self, endpoint_id: _Optional[int] = ..., release_before: _Optional[int] = ..., next_sequence: _Optional[int] = ..., told_time_ns: _Optional[int] = ..., told_lost_count: _Optional[int] = ...) -> None: ...
+    class Start(_message.Message):
+        __slots__ = ["last_bytes", "last_count", "last_time", "oldest", "sequence", "time"]
+        LAST_BYTES_FIELD_NUMBER: _ClassVar[int]
+        LAST_COUNT_FIELD_NUMBER: _ClassVar[int]
+        LAST_TIME_FIELD_NUMBER: _ClassVar[int]
+        OLDEST_FIELD_NUMBER: _ClassVar[int]
+        SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+        TIME_FIELD_NUMBER: _ClassVar[int]
+        last_bytes: int
+        last_count: int
+        last_time: _duration_pb2.Duration
+        oldest: bool
+        sequence: int
+        time: _timestamp_pb2.Timestamp
+        def __init__(self, oldest: bool = ..., sequence: _Optional[int] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., last_time: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., last_bytes: _Optional[int] = ..., last_count: _Optional[int] = ...) -> None: ...
     CHANNELS_FIELD_NUMBER: _ClassVar[int]
     CREATE_READER_FIELD_NUMBER: _ClassVar[int]
     GATHER_TIME_FIELD_NUMBER: _ClassVar[int]
@@ -255,6 +274,7 @@ class SubscribeRequest(_message.Message):
     RELEASE_BEFORE_FIELD_NUMBER: _ClassVar[int]
     RESUME_FIELD_NUMBER: _ClassVar[int]
     RING_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
     channels: _containers.RepeatedScalarFieldContainer[int]
     create_reader: bool
     gather_time: _duration_pb2.Duration
@@ -268,7 +288,8 @@ class SubscribeRequest(_message.Message):
     release_before: int
     resume: SubscribeRequest.Resume
     ring: bool
-    def __init__(self, name: _Optional[str] = ..., lossless: bool = ..., reader: _Optional[str] = ..., channels: _Optional[_Iterable[int]] = ..., include_payload: bool = ..., generation: _Optional[int] = ..., gather_time: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., ring: bool = ..., gives_way: bool = ..., create_reader: bool = ..., resume: _Optional[_Union[SubscribeRequest.Resume, _Mapping]] = ..., release_before: _Optional[int] = ..., overwritten_count: _Optional[int] = ...) -> None: ...
+    start: SubscribeRequest.Start
+    def __init__(self, name: _Optional[str] = ..., lossless: bool = ..., reader: _Optional[str] = ..., channels: _Optional[_Iterable[int]] = ..., include_payload: bool = ..., generation: _Optional[int] = ..., gather_time: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., ring: bool = ..., gives_way: bool = ..., create_reader: bool = ..., resume: _Optional[_Union[SubscribeRequest.Resume, _Mapping]] = ..., start: _Optional[_Union[SubscribeRequest.Start, _Mapping]] = ..., release_before: _Optional[int] = ..., overwritten_count: _Optional[int] = ...) -> None: ...
 
 class SubscribeResponse(_message.Message):
     __slots__ = ["attachment", "channels", "end_sequence", "events", "has_immediates", "image_records", "immediates", "integrities", "kind", "last", "lengths_bytes", "metadata", "missed_count", "offsets_bytes", "overwritten", "payloads", "receive_times_ns", "sequences", "source_addresses", "source_ports"]

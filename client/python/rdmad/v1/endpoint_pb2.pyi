@@ -38,7 +38,7 @@ class Address(_message.Message):
     def __init__(self, qpn: _Optional[int] = ..., psn: _Optional[int] = ..., gid: _Optional[str] = ..., lid: _Optional[int] = ..., mtu_bytes: _Optional[int] = ..., text: _Optional[str] = ..., max_message_bytes: _Optional[int] = ..., udp_port: _Optional[int] = ..., rkey: _Optional[int] = ..., iova: _Optional[int] = ..., region_bytes: _Optional[int] = ...) -> None: ...
 
 class Endpoint(_message.Message):
-    __slots__ = ["allowed_peers", "clock", "destinations", "engine", "engine_reason", "error", "first_sequence", "generation", "id", "image", "interface", "layout", "link", "local", "max_send_bytes", "metadata_layout", "name", "notes", "options", "path_mtu_bytes", "profile", "readers", "region", "remote", "slot_bytes", "slot_count", "state", "stats", "transport"]
+    __slots__ = ["allowed_peers", "clock", "destinations", "engine", "engine_reason", "error", "events", "first_sequence", "generation", "history_count", "id", "image", "interface", "layout", "link", "local", "max_send_bytes", "metadata_layout", "name", "notes", "options", "path_mtu_bytes", "profile", "readers", "region", "remote", "slot_bytes", "slot_count", "state", "stats", "transport"]
     class Clock(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     class Engine(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
@@ -58,8 +58,10 @@ class Endpoint(_message.Message):
     ENGINE_UNSPECIFIED: Endpoint.Engine
     ERROR: Endpoint.State
     ERROR_FIELD_NUMBER: _ClassVar[int]
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
     FIRST_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     GENERATION_FIELD_NUMBER: _ClassVar[int]
+    HISTORY_COUNT_FIELD_NUMBER: _ClassVar[int]
     HOST: Endpoint.Clock
     ID_FIELD_NUMBER: _ClassVar[int]
     IMAGE_FIELD_NUMBER: _ClassVar[int]
@@ -102,8 +104,10 @@ class Endpoint(_message.Message):
     engine: Endpoint.Engine
     engine_reason: str
     error: str
+    events: _containers.RepeatedCompositeFieldContainer[_reader_pb2.Event]
     first_sequence: int
     generation: int
+    history_count: int
     id: int
     image: _image_pb2.Image
     interface: str
@@ -125,7 +129,7 @@ class Endpoint(_message.Message):
     state: Endpoint.State
     stats: Stats
     transport: Endpoint.Transport
-    def __init__(self, name: _Optional[str] = ..., state: _Optional[_Union[Endpoint.State, str]] = ..., engine: _Optional[_Union[Endpoint.Engine, str]] = ..., engine_reason: _Optional[str] = ..., transport: _Optional[_Union[Endpoint.Transport, str]] = ..., generation: _Optional[int] = ..., local: _Optional[_Union[Address, _Mapping]] = ..., remote: _Optional[_Union[Address, _Mapping]] = ..., path_mtu_bytes: _Optional[int] = ..., error: _Optional[str] = ..., notes: _Optional[_Iterable[str]] = ..., slot_bytes: _Optional[int] = ..., slot_count: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., stats: _Optional[_Union[Stats, _Mapping]] = ..., readers: _Optional[_Iterable[_Union[_reader_pb2.Reader, _Mapping]]] = ..., id: _Optional[int] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ..., profile: _Optional[str] = ..., clock: _Optional[_Union[Endpoint.Clock, str]] = ..., link: _Optional[_Union[_link_pb2.Link, _Mapping]] = ..., max_send_bytes: _Optional[int] = ..., first_sequence: _Optional[int] = ..., destinations: _Optional[_Iterable[str]] = ..., allowed_peers: _Optional[_Iterable[str]] = ..., interface: _Optional[str] = ..., layout: _Optional[_Union[_image_pb2.Layout, _Mapping]] = ..., image: _Optional[_Union[_image_pb2.Image, _Mapping]] = ..., metadata_layout: _Optional[_Union[_image_pb2.MetadataLayout, _Mapping]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., state: _Optional[_Union[Endpoint.State, str]] = ..., engine: _Optional[_Union[Endpoint.Engine, str]] = ..., engine_reason: _Optional[str] = ..., transport: _Optional[_Union[Endpoint.Transport, str]] = ..., generation: _Optional[int] = ..., local: _Optional[_Union[Address, _Mapping]] = ..., remote: _Optional[_Union[Address, _Mapping]] = ..., path_mtu_bytes: _Optional[int] = ..., error: _Optional[str] = ..., notes: _Optional[_Iterable[str]] = ..., slot_bytes: _Optional[int] = ..., slot_count: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., stats: _Optional[_Union[Stats, _Mapping]] = ..., readers: _Optional[_Iterable[_Union[_reader_pb2.Reader, _Mapping]]] = ..., id: _Optional[int] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ..., profile: _Optional[str] = ..., clock: _Optional[_Union[Endpoint.Clock, str]] = ..., link: _Optional[_Union[_link_pb2.Link, _Mapping]] = ..., max_send_bytes: _Optional[int] = ..., first_sequence: _Optional[int] = ..., destinations: _Optional[_Iterable[str]] = ..., allowed_peers: _Optional[_Iterable[str]] = ..., interface: _Optional[str] = ..., layout: _Optional[_Union[_image_pb2.Layout, _Mapping]] = ..., image: _Optional[_Union[_image_pb2.Image, _Mapping]] = ..., metadata_layout: _Optional[_Union[_image_pb2.MetadataLayout, _Mapping]] = ..., history_count: _Optional[int] = ..., events: _Optional[_Iterable[_Union[_reader_pb2.Event, _Mapping]]] = ...) -> None: ...
 
 class Stats(_message.Message):
     __slots__ = ["byte_count", "counter_backward_count", "counter_gap_count", "counter_missing_count", "damaged_count", "destination_frame_counts", "drops", "expected_psn", "frame_count", "image", "joined_interfaces", "offloaded_packet_count", "peer_read_byte_count", "peer_written_byte_count", "read_byte_count", "retransmitted_packet_count", "reused_page_count", "rnr_nak_received_count", "rnr_nak_sent_count", "seen_psn", "sent_byte_count", "sent_count", "unread_count"]

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Mapping as _Mapping, Optional as _Opti
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Options(_message.Message):
-    __slots__ = ["ack_timeout", "channel_bits", "check_frame_crc", "counter_bits", "counter_byte_order", "counter_bytes", "counter_modulus", "counter_offset_bytes", "device", "device_clock", "frame_bytes", "gather_ranges", "gid_index", "hop_limit", "huge_page_bytes", "huge_pages", "icrc", "inline_bytes", "metadata", "mtu_bytes", "numa_node", "on_demand_paging", "packet_bytes", "page_bits", "partition_key", "port", "psn", "qpn", "receive_depth", "retry_count", "rkey", "rnr_retry_count", "rnr_timer", "segmentation_offload", "send_depth", "service_level", "skip_frame_crc", "traffic_class", "udp_port", "worker"]
+    __slots__ = ["ack_timeout", "channel_bits", "check_frame_crc", "counter_bits", "counter_byte_order", "counter_bytes", "counter_modulus", "counter_offset_bytes", "device", "device_clock", "frame_bytes", "frame_rate", "gather_ranges", "gid_index", "history_bytes", "history_time", "hop_limit", "huge_page_bytes", "huge_pages", "icrc", "inline_bytes", "metadata", "mtu_bytes", "numa_node", "on_demand_paging", "packet_bytes", "page_bits", "partition_key", "port", "psn", "qpn", "receive_depth", "retry_count", "rkey", "rnr_retry_count", "rnr_timer", "segmentation_offload", "send_depth", "service_level", "skip_frame_crc", "traffic_class", "udp_port", "worker"]
     class ByteOrder(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     class HugePages(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
@@ -32,8 +32,11 @@ class Options(_message.Message):
     DEVICE_CLOCK_FIELD_NUMBER: _ClassVar[int]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     FRAME_BYTES_FIELD_NUMBER: _ClassVar[int]
+    FRAME_RATE_FIELD_NUMBER: _ClassVar[int]
     GATHER_RANGES_FIELD_NUMBER: _ClassVar[int]
     GID_INDEX_FIELD_NUMBER: _ClassVar[int]
+    HISTORY_BYTES_FIELD_NUMBER: _ClassVar[int]
+    HISTORY_TIME_FIELD_NUMBER: _ClassVar[int]
     HOLOSCAN: Options.Metadata
     HOP_LIMIT_FIELD_NUMBER: _ClassVar[int]
     HUGE_PAGES_FIELD_NUMBER: _ClassVar[int]
@@ -82,8 +85,11 @@ class Options(_message.Message):
     device: str
     device_clock: bool
     frame_bytes: int
+    frame_rate: int
     gather_ranges: int
     gid_index: int
+    history_bytes: int
+    history_time: _duration_pb2.Duration
     hop_limit: int
     huge_page_bytes: int
     huge_pages: Options.HugePages
@@ -111,4 +117,4 @@ class Options(_message.Message):
     traffic_class: int
     udp_port: int
     worker: int
-    def __init__(self, device: _Optional[str] = ..., port: _Optional[int] = ..., gid_index: _Optional[int] = ..., udp_port: _Optional[int] = ..., mtu_bytes: _Optional[int] = ..., receive_depth: _Optional[int] = ..., send_depth: _Optional[int] = ..., worker: _Optional[int] = ..., rnr_timer: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., ack_timeout: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., retry_count: _Optional[int] = ..., rnr_retry_count: _Optional[int] = ..., psn: _Optional[int] = ..., packet_bytes: _Optional[int] = ..., traffic_class: _Optional[int] = ..., service_level: _Optional[int] = ..., hop_limit: _Optional[int] = ..., partition_key: _Optional[int] = ..., huge_pages: _Optional[_Union[Options.HugePages, str]] = ..., huge_page_bytes: _Optional[int] = ..., numa_node: _Optional[int] = ..., on_demand_paging: bool = ..., channel_bits: _Optional[str] = ..., counter_bits: _Optional[str] = ..., counter_modulus: _Optional[int] = ..., page_bits: _Optional[str] = ..., metadata: _Optional[_Union[Options.Metadata, str]] = ..., frame_bytes: _Optional[int] = ..., check_frame_crc: bool = ..., skip_frame_crc: bool = ..., device_clock: bool = ..., gather_ranges: _Optional[int] = ..., inline_bytes: _Optional[int] = ..., counter_bytes: _Optional[int] = ..., counter_offset_bytes: _Optional[int] = ..., counter_byte_order: _Optional[_Union[Options.ByteOrder, str]] = ..., qpn: _Optional[int] = ..., rkey: _Optional[int] = ..., icrc: _Optional[_Union[Options.Icrc, str]] = ..., segmentation_offload: bool = ...) -> None: ...
+    def __init__(self, device: _Optional[str] = ..., port: _Optional[int] = ..., gid_index: _Optional[int] = ..., udp_port: _Optional[int] = ..., mtu_bytes: _Optional[int] = ..., receive_depth: _Optional[int] = ..., history_bytes: _Optional[int] = ..., history_time: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., frame_rate: _Optional[int] = ..., send_depth: _Optional[int] = ..., worker: _Optional[int] = ..., rnr_timer: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., ack_timeout: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., retry_count: _Optional[int] = ..., rnr_retry_count: _Optional[int] = ..., psn: _Optional[int] = ..., packet_bytes: _Optional[int] = ..., traffic_class: _Optional[int] = ..., service_level: _Optional[int] = ..., hop_limit: _Optional[int] = ..., partition_key: _Optional[int] = ..., huge_pages: _Optional[_Union[Options.HugePages, str]] = ..., huge_page_bytes: _Optional[int] = ..., numa_node: _Optional[int] = ..., on_demand_paging: bool = ..., channel_bits: _Optional[str] = ..., counter_bits: _Optional[str] = ..., counter_modulus: _Optional[int] = ..., page_bits: _Optional[str] = ..., metadata: _Optional[_Union[Options.Metadata, str]] = ..., frame_bytes: _Optional[int] = ..., check_frame_crc: bool = ..., skip_frame_crc: bool = ..., device_clock: bool = ..., gather_ranges: _Optional[int] = ..., inline_bytes: _Optional[int] = ..., counter_bytes: _Optional[int] = ..., counter_offset_bytes: _Optional[int] = ..., counter_byte_order: _Optional[_Union[Options.ByteOrder, str]] = ..., qpn: _Optional[int] = ..., rkey: _Optional[int] = ..., icrc: _Optional[_Union[Options.Icrc, str]] = ..., segmentation_offload: bool = ...) -> None: ...
