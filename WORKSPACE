@@ -21,6 +21,7 @@ system_libraries(
             "absl_strings",
             "absl_time",
         ],
+        "blosc": ["blosc"],
         "cli11": ["CLI11"],
         "crypto": ["libcrypto"],
         "grpc": [
@@ -29,6 +30,7 @@ system_libraries(
         ],
         "grpc_reflection": ["grpc++"],
         "gtest": ["gmock_main"],
+        "hdf5": ["hdf5"],
         "ibverbs": ["libibverbs"],
         "isal": ["libisal"],
         "json": ["nlohmann_json"],

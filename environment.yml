@@ -7,9 +7,11 @@ dependencies:
   - binutils
   - cxx-compiler
   - pkg-config
+  - blosc
   - cli11
   - gmock
   - gtest
+  - hdf5
   - isa-l
   - libabseil
   - libgrpc
@@ -29,5 +31,7 @@ dependencies:
   - python
   - pip
   - grpcio
+  - h5py
+  - hdf5plugin
   - numpy
   - protobuf

@@ -42,9 +42,19 @@ absl::Status Apply(const CLI::App& parser, const std::vector<Flag>& flags) {
 }
 
 int Run(const Command& command, const Globals& globals) {
-  const auto client = Client::Create(globals.server, globals.tls, globals.timeout);
-  if (!client.ok()) return Fail(kUsageError, std::string(client.status().message()));
-  const absl::Status status = command.run({.client = **client, .json = globals.json});
+  if (globals.servers.size() > 1 && !command.is_monitor) {
+    return Fail(kUsageError, "only top and view take several daemons; give one --server");
+  }
+  const std::chrono::nanoseconds timeout = globals.timeout.value_or(
+      command.is_monitor ? std::chrono::seconds(10) : Client::kDefaultTimeout);
+  std::vector<Server> servers;
+  for (const std::string& target :
+       globals.servers.empty() ? std::vector{DefaultServer()} : globals.servers) {
+    auto client = Client::Create(target, globals.tls, timeout);
+    if (!client.ok()) return Fail(kUsageError, std::string(client.status().message()));
+    servers.push_back({target, *std::move(client)});
+  }
+  const absl::Status status = command.run({*servers.front().client, globals.json, servers});
   if (!std::cout.flush()) return Fail(kFailure, "cannot write to standard output");
   if (status.ok()) return 0;
   const std::string message(status.message());

@@ -24,12 +24,15 @@ class Findings {
 
   struct Damage {
     std::string ToString() const {
-      return QuotePath(path) + " at offset " + std::to_string(offset) + ": " + what;
+      return QuotePath(path) + (is_row ? " at row " : " at offset ") + std::to_string(offset) +
+             ": " + what;
     }
 
     Path path;
     uint64_t offset = 0;
     std::string what;
+    // Whether that counts the frames of an HDF5 file, and not bytes.
+    bool is_row = false;
   };
 
   // Gets each event, in its place among the frames.
@@ -41,8 +44,8 @@ class Findings {
     if (on_event_) on_event_(event);
   }
 
-  void AddDamage(const Path& path, uint64_t offset, std::string what) {
-    if (damage_count_++ < kMostKept) damage_.push_back({path, offset, std::move(what)});
+  void AddDamage(const Path& path, uint64_t offset, std::string what, bool is_row = false) {
+    if (damage_count_++ < kMostKept) damage_.push_back({path, offset, std::move(what), is_row});
   }
 
   // Takes each index record in turn. Without one, the next cannot be told to follow a gap.

@@ -1,83 +1,103 @@
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <vector>
+#include <deque>
+#include <optional>
+#include <span>
 
+#include "recording/contents.h"
 #include "recording/sink.h"
 
 namespace rdmad::recording {
 
-// Appends to one data file and its index, and keeps other recorders out. The payloads go first and
-// the records after, so a frame is in the recording exactly when its record is whole.
+// Appends to one part of a recording, and keeps other recorders out.
 class PartWriter {
  public:
-  // One Append takes at most this many frames, and this many bytes unless it is a single frame.
-  // That bounds the torn tail that a crash can leave.
-  static constexpr size_t kMostFrames = 512;
-  static constexpr uint64_t kMostBytes = 8 << 20;
+  // What one Append takes at most, unless it is a single frame.
+  struct Limits {
+    size_t frames = SIZE_MAX;
+    uint64_t bytes = UINT64_MAX;
+  };
 
-  static absl::StatusOr<std::unique_ptr<PartWriter>> Create(const Path& path, IndexHeader header,
-                                                            std::string_view layout, bool sync);
-  // Changes nothing. Null if a crash left the part without a header, and so without frames.
-  static absl::StatusOr<std::unique_ptr<PartWriter>> Reopen(const Path& path, bool sync);
   struct Cut {
     uint64_t bytes = 0;
     // Where they are now, if they have frames that will not come again.
     std::optional<Path> saved_as;
-    // Frames that the index listed, the data lacked, and that will not come again.
+    // Frames that were listed, that the data lacked, and that will not come again.
     uint64_t lost_frames = 0;
   };
+
+  virtual ~PartWriter() = default;
+
   // A reopened part takes these in turn, and only the last changes it. The first refuses more
   // damage than a crash can leave.
-  absl::Status FindEnd(uint64_t longest_frame);
+  virtual absl::Status FindEnd(uint64_t longest_frame) = 0;
   absl::StatusOr<bool> HasAllFrom(uint64_t sequence) const;
-  // `kept_from` is the first frame that the daemon can give again. An index of format 1 becomes one
-  // of the present format.
-  absl::StatusOr<Cut> CutTornTail(uint64_t kept_from);
+  // `kept_from` is the first frame that the daemon can give again.
+  virtual absl::StatusOr<Cut> CutTornTail(uint64_t kept_from) = 0;
 
-  // Appends all or nothing. `confirm` can still refuse once the payloads have been read.
-  absl::Status Append(std::span<const Entry> entries, std::span<const Event> events,
-                      const std::function<absl::Status()>& confirm);
+  // Begins to append all or nothing. `confirm` can still refuse once the payloads have been read.
+  void Append(std::span<const Entry> entries, std::span<const Event> events,
+              const Sink::Confirm& confirm);
+  // Until only so many of those are not done. A failure takes back all that are not.
+  absl::Status Await(size_t most_left = 0);
+  // After Await. A second call does nothing.
+  virtual absl::Status Close() = 0;
 
+  // What later parts must have too, if the format keeps that.
+  virtual const Contents* contents() const { return nullptr; }
+  // See Sink.
+  virtual uint64_t array_bytes() const { return 0; }
+  virtual Limits limits() const { return {}; }
+  // What counts towards the size of a part.
+  virtual uint64_t BytesFor(const Entry& entry) const = 0;
+  virtual const Path& path() const = 0;
   const IndexHeader& header() const { return header_; }
-  const Path& path() const { return data_.path(); }
-  uint64_t data_bytes() const { return data_bytes_; }
+  uint64_t data_bytes() const { return end_.data_bytes; }
+  uint64_t own_frames() const { return end_.frames; }
   // These two include the earlier parts.
-  uint64_t frame_count() const { return header_.earlier_frames + own_frames_; }
-  uint64_t end_sequence() const { return end_sequence_; }
-  const Progress& progress() const { return progress_; }
+  uint64_t frame_count() const { return header_.earlier_frames + end_.frames; }
+  uint64_t end_sequence() const { return end_.sequence; }
+  uint64_t written_sequence() const { return (before_.empty() ? end_ : before_.front()).sequence; }
+  const Progress& progress() const { return end_.progress; }
   // As the next part's header has them.
   std::array<std::byte, 16> last_events() const;
 
+ protected:
+  struct End {
+    // Of a part that has nothing yet.
+    static End Of(const IndexHeader& header);
+
+    uint64_t data_bytes = 0;
+    uint64_t frames = 0;
+    uint64_t sequence = 0;
+    Progress progress;
+    // In Rogue's index.
+    uint64_t entries = 0;
+  };
+
+  PartWriter(const IndexHeader& header, Disk& disk)
+      : disk_(disk), header_(header), end_(End::Of(header)) {}
+
+  IndexHeader& mutable_header() { return header_; }
+  Disk& disk() const { return disk_; }
+  End& end() { return end_; }
+  const End& end() const { return end_; }
+
  private:
-  PartWriter(File data, File index, const IndexHeader& header, bool sync);
+  // Spools the payloads, and returns what then makes them part of the file. `end_sequence` is as it
+  // will be then.
+  virtual Spool::Step Prepare(std::span<const Entry> entries, std::span<const Event> events,
+                              uint64_t end_sequence) = 0;
+  // After a failure, when the counts are again those of the file.
+  virtual void Undo(const absl::Status& failure) = 0;
+  // Of its frame with that number. Nothing if that is corrupt.
+  virtual absl::StatusOr<std::optional<uint64_t>> SequenceOf(uint64_t number) const = 0;
 
-  IndexLayout layout() const { return {header_.version}; }
-  absl::Status Write(std::span<const Entry> entries, std::span<const Event> events,
-                     const std::function<absl::Status()>& confirm);
-  absl::StatusOr<bool> IsWhole(const IndexRecord& record, uint64_t data_size) const;
-  // Copies it to a file of its own if it starts with a whole frame.
-  absl::StatusOr<std::optional<Path>> SaveTail(uint64_t bytes) const;
-  absl::Status KeepLastEvents(uint64_t listed);
-  absl::Status UpgradeIndex();
-  // Takes both files back to what is counted below.
-  absl::Status CutBack();
-
-  const File data_;
-  File index_;
+  Disk& disk_;
   IndexHeader header_;
-  const bool sync_;
-  uint64_t data_bytes_ = 0;
-  uint64_t entry_count_ = 0;
-  uint64_t own_frames_ = 0;
-  uint64_t end_sequence_;
-  Progress progress_;
-  Cut tail_;
-
-  std::vector<RogueHeader> headers_;
-  std::vector<IndexRecord> records_;
-  std::vector<iovec> pieces_;
+  End end_;
+  // As it was before each Append that is not done.
+  std::deque<End> before_;
 };
 
 }  // namespace rdmad::recording

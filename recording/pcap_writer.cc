@@ -14,7 +14,7 @@ namespace {
 // tcpdump's, and more than any datagram.
 constexpr int kSnapshotBytes = 262144;
 constexpr size_t kMostBytesPerWrite = 256 << 10;
-constexpr int64_t kNanosPerSecond = 1'000'000'000;
+constexpr int64_t kNanosInSecond = 1'000'000'000;
 
 ssize_t AppendToVector(void* vector, const char* data, size_t size) {
   auto& bytes = *static_cast<std::vector<std::byte>*>(vector);
@@ -25,11 +25,11 @@ ssize_t AppendToVector(void* vector, const char* data, size_t size) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<PcapWriter>> PcapWriter::Open(Options options) {
+absl::StatusOr<std::unique_ptr<PcapWriter>> PcapWriter::Open(Options options, Disk& disk) {
   if (!options.path.has_filename()) {
     return absl::InvalidArgumentError(QuotePath(options.path) + " names no file; give one");
   }
-  std::unique_ptr<PcapWriter> writer(new PcapWriter(std::move(options)));
+  std::unique_ptr<PcapWriter> writer(new PcapWriter(std::move(options), disk));
   RDMAD_RETURN_IF_ERROR(writer->StartEncoder());
   RDMAD_RETURN_IF_ERROR(writer->ClearTheWay());
   RDMAD_RETURN_IF_ERROR(writer->StartPart(writer->options_.rotate_bytes ? 1 : 0));
@@ -72,11 +72,7 @@ absl::Status PcapWriter::ClearTheWay() const {
           QuotePath(path) + " exists, and is no pcap file; move it away, or name another file");
     }
   }
-  for (const Path& path : existing) {
-    if (unlink(path.c_str()) == 0) continue;
-    const int error = errno;
-    return SystemError(error, "cannot remove " + QuotePath(path), "name another file");
-  }
+  for (const Path& path : existing) RDMAD_RETURN_IF_ERROR(RemoveFile(path));
   return absl::OkStatus();
 }
 
@@ -85,12 +81,12 @@ absl::Status PcapWriter::StartPart(uint32_t number) {
                          File::Open(PartPath(options_.path, number), File::Mode::kCreate));
   absl::Status started = file.Lock();
   if (started.ok()) started = file.Write(0, std::span(file_header_));
-  if (started.ok() && options_.sync) started = file.SyncFolder();
   if (!started.ok()) {
     unlink(file.path().c_str());
     return started;
   }
-  file_ = std::move(file);
+  file_ = std::make_shared<File>(std::move(file));
+  disk().syncer->Add({nullptr, 0, [made = file_] { return made->SyncFolder(); }});
   part_ = number;
   file_bytes_ = file_header_.size();
   return absl::OkStatus();
@@ -98,6 +94,7 @@ absl::Status PcapWriter::StartPart(uint32_t number) {
 
 absl::Status PcapWriter::Append(std::span<const Entry> entries, std::span<const Event> /*events*/,
                                 const Confirm& confirm) {
+  RDMAD_RETURN_IF_ERROR(disk().syncer->status());
   while (!entries.empty()) {
     RDMAD_ASSIGN_OR_RETURN(const size_t count, EncodeFitting(entries));
     if (count == 0) {
@@ -109,6 +106,7 @@ absl::Status PcapWriter::Append(std::span<const Entry> entries, std::span<const 
     frame_count_ += count;
     end_sequence_ = entries[count - 1].record.sequence + 1;
     entries = entries.subspan(count);
+    disk().syncer->Add({file_.get(), end_sequence_, [file = file_] { return file->Sync(); }});
   }
   return absl::OkStatus();
 }
@@ -140,10 +138,9 @@ absl::Status PcapWriter::Encode(const Entry& entry) {
                   entry.payload, packet_);
   const auto length = static_cast<bpf_u_int32>(packet_.size());
   // At this precision, the field for microseconds has nanoseconds.
-  const pcap_pkthdr header{
-      .ts = {record.time_ns / kNanosPerSecond, record.time_ns % kNanosPerSecond},
-      .caplen = length,
-      .len = length};
+  const pcap_pkthdr header{.ts = {record.time_ns / kNanosInSecond, record.time_ns % kNanosInSecond},
+                           .caplen = length,
+                           .len = length};
   pcap_dump(reinterpret_cast<u_char*>(dumper_.get()), &header,
             reinterpret_cast<const u_char*>(packet_.data()));
   return absl::OkStatus();
@@ -151,7 +148,6 @@ absl::Status PcapWriter::Encode(const Entry& entry) {
 
 absl::Status PcapWriter::WriteEncoded() {
   absl::Status written = file_->Write(file_bytes_, std::span(encoded_));
-  if (written.ok() && options_.sync) written = file_->Sync();
   if (written.ok()) {
     file_bytes_ += encoded_.size();
   } else {

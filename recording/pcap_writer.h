@@ -20,21 +20,21 @@ class PcapWriter final : public Sink {
     bool overwrite = false;
     // As for a Writer.
     std::optional<uint64_t> rotate_bytes;
-    bool sync = false;
   };
 
   // A refusal changes no file.
-  static absl::StatusOr<std::unique_ptr<PcapWriter>> Open(Options options);
+  static absl::StatusOr<std::unique_ptr<PcapWriter>> Open(Options options, Disk& disk);
 
   absl::Status Append(std::span<const Entry> entries, std::span<const Event> events,
                       const Confirm& confirm) override;
+  absl::Status Close() override { return absl::OkStatus(); }
 
   const Path& current_path() const override { return file_->path(); }
   uint64_t frame_count() const override { return frame_count_; }
   uint64_t end_sequence() const override { return end_sequence_; }
 
  private:
-  explicit PcapWriter(Options options) : options_(std::move(options)) {}
+  PcapWriter(Options options, Disk& disk) : Sink(disk), options_(std::move(options)) {}
 
   absl::Status StartEncoder();
   absl::Status ClearTheWay() const;
@@ -52,7 +52,7 @@ class PcapWriter final : public Sink {
   std::vector<std::byte> file_header_;
   std::vector<std::byte> packet_;
 
-  std::optional<File> file_;
+  std::shared_ptr<const File> file_;
   uint32_t part_ = 0;
   uint64_t file_bytes_ = 0;
   uint64_t frame_count_ = 0;

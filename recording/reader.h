@@ -4,32 +4,40 @@
 #include <optional>
 #include <set>
 
-#include "recording/part_reader.h"
+#include "recording/part_format.h"
 
 namespace rdmad::recording {
 
 // Reads a recording, or a plain Rogue file, from its first part to its last.
 class Reader {
  public:
-  // If there is no file `path`, reads `path`.1 and so on. See PartReader for the rest.
-  static absl::StatusOr<std::unique_ptr<Reader>> Open(const Path& path, bool read_payloads,
+  // If there is no file `path`, or that only joins them, reads its parts. See PartReader for the
+  // rest.
+  static absl::StatusOr<std::unique_ptr<Reader>> Open(const PartFormat& format, const Path& path,
+                                                      bool read_payloads,
                                                       Findings::OnEvent on_event = nullptr);
 
   absl::StatusOr<std::optional<RecordedFrame>> Next();
 
+  const PartFormat& format() const { return format_; }
   // All of these tell of what has been read so far.
   const Findings& findings() const { return findings_; }
-  // Of the first index that has one.
+  // Of the first part that has one.
   const std::optional<IndexHeader>& header() const { return header_; }
   size_t part_count() const { return part_count_; }
-  bool being_recorded() const { return part_->being_recorded(); }
+  const PartReader& part() const { return *part_; }
 
  private:
-  Reader(Path path, bool read_payloads, Findings::OnEvent on_event)
-      : path_(std::move(path)), read_payloads_(read_payloads), findings_(std::move(on_event)) {}
+  Reader(const PartFormat& format, Path path, bool read_payloads, Findings::OnEvent on_event)
+      : format_(format),
+        path_(std::move(path)),
+        read_payloads_(read_payloads),
+        findings_(std::move(on_event)) {}
+  absl::Status FindParts();
   absl::Status OpenNextPart();
 
-  const Path path_;
+  const PartFormat& format_;
+  Path path_;
   const bool read_payloads_;
   std::set<uint32_t> parts_left_;
   uint32_t number_ = 0;

@@ -7,103 +7,141 @@
 namespace rdmad::recording {
 namespace {
 
-absl::Status Remove(const Path& data) {
-  // The index first: an empty data file without one is what a crash leaves anyway.
-  for (const Path& path : {IndexPath(data), data}) {
-    if (unlink(path.c_str()) != 0 && errno != ENOENT) {
-      return SystemError(errno, "cannot remove " + QuotePath(path), "name another file");
-    }
-  }
-  return absl::OkStatus();
-}
-
 absl::Status InTheWay(const Path& path, std::string_view cure) {
   return absl::AlreadyExistsError(absl::StrFormat("%s exists; %s", QuotePath(path), cure));
 }
 
-// The user has named FILE, and FILE.2024 may be something else.
-bool IsPartOf(const Path& recording, uint32_t number) {
-  const absl::StatusOr<File> index =
-      File::Open(IndexPath(PartPath(recording, number)), File::Mode::kRead);
-  const auto header = index.ok() ? ReadIndexHeader(*index).value_or(std::nullopt) : std::nullopt;
-  return header && header->part == number;
-}
-
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Writer>> Writer::Open(Options options) {
+absl::StatusOr<std::unique_ptr<Writer>> Writer::Open(const PartFormat& format, Options options,
+                                                     Disk& disk) {
   if (!options.path.has_filename()) {
     return absl::InvalidArgumentError(QuotePath(options.path) + " names no file; give one");
   }
-  std::unique_ptr<Writer> writer(new Writer(std::move(options)));
+  std::unique_ptr<Writer> writer(new Writer(format, std::move(options), disk));
   const Options& own = writer->options_;
-  if (own.if_exists == IfExists::kResume) RDMAD_RETURN_IF_ERROR(writer->Resume());
+  if (own.if_exists == IfExists::kResume) {
+    RDMAD_RETURN_IF_ERROR(writer->CheckIsRotatedAlike());
+    RDMAD_RETURN_IF_ERROR(writer->Resume(/*checks=*/true));
+  }
   if (writer->part_ != nullptr) return writer;
   if (own.if_exists == IfExists::kOverwrite) RDMAD_RETURN_IF_ERROR(writer->RemoveExisting());
 
   if (const std::set<uint32_t> existing = writer->ExistingParts(); !existing.empty()) {
-    const Path path = PartPath(own.path, *existing.begin());
+    const Path path = writer->PathOf(*existing.begin());
     RDMAD_RETURN_IF_ERROR(File::Open(path, File::Mode::kRead).status());
     return InTheWay(path, "go on with --resume, replace it with --overwrite, or name another file");
   }
+  if (Exists(own.path)) {
+    return InTheWay(own.path,
+                    "its parts are gone, so replace it with --overwrite, or name another file");
+  }
   const uint32_t first = own.rotate_bytes ? 1 : 0;
-  if (const Path index = IndexPath(PartPath(own.path, first)); Exists(index)) {
+  if (const Path index = format.CompanionOf(writer->PathOf(first));
+      format.keeps_companions() && Exists(index)) {
     return InTheWay(index, "its data file is gone, so remove it, or name another file");
   }
   RDMAD_RETURN_IF_ERROR(writer->StartPart(first));
   return writer;
 }
 
+absl::StatusOr<PartWriter::Cut> Writer::Mend(const PartFormat& format, const Path& path,
+                                             Disk& disk) {
+  Writer writer(format, {.path = path}, disk);
+  const std::set<uint32_t> parts = writer.ExistingParts();
+  if (parts.empty())
+    return absl::NotFoundError("there is no " + QuotePath(path) + "; check the path");
+  if (!parts.contains(0)) writer.options_.rotate_bytes = UINT64_MAX;
+  RDMAD_RETURN_IF_ERROR(writer.Resume(/*checks=*/false));
+  if (writer.part_ != nullptr) RDMAD_RETURN_IF_ERROR(writer.Close());
+  RDMAD_RETURN_IF_ERROR(writer.Sync());
+  return writer.cut_;
+}
+
+bool Writer::IsOwnPart(uint32_t number) const {
+  const std::optional<IndexHeader> header = format_.HeaderOf(PathOf(number));
+  return header && header->part == number;
+}
+
 std::set<uint32_t> Writer::ExistingParts() const {
-  std::set<uint32_t> parts = FindParts(options_.path);
+  std::set<uint32_t> parts = format_.PartsOf(options_.path);
   // Both kinds count, since readers take FILE and would not see the parts behind it.
   if (!options_.rotate_bytes) {
-    std::erase_if(parts, [this](uint32_t number) { return !IsPartOf(options_.path, number); });
+    std::erase_if(parts, [this](uint32_t number) { return !IsOwnPart(number); });
   }
-  if (Exists(options_.path)) parts.insert(0);
+  if (Exists(options_.path) && !format_.JoinedIn(options_.path)) parts.insert(0);
   return parts;
 }
 
-absl::Status Writer::RemoveExisting() const {
-  const std::set<uint32_t> parts = ExistingParts();
-  for (const uint32_t number : parts) {
-    const Path path = PartPath(options_.path, number);
-    RDMAD_ASSIGN_OR_RETURN(const File data, File::Open(path, File::Mode::kUpdate));
-    RDMAD_RETURN_IF_ERROR(data.Lock());
-    if (number > 0 && !IsPartOf(options_.path, number)) {
-      return InTheWay(path, "it is no part of a recording, so move it away, or name another file");
-    }
+absl::Status Writer::RemovePart(uint32_t number) const {
+  // The index first: an empty data file without one is what a crash leaves anyway. Any format's
+  // file may take the place of one of Rogue's.
+  const Path path = PathOf(number);
+  for (const Path& each : {IndexPath(path), format_.CompanionOf(path), path}) {
+    RDMAD_RETURN_IF_ERROR(RemoveFile(each));
   }
-  for (const uint32_t number : parts)
-    RDMAD_RETURN_IF_ERROR(Remove(PartPath(options_.path, number)));
-  return Remove(PartPath(options_.path, options_.rotate_bytes ? 1 : 0));
+  return absl::OkStatus();
 }
 
-absl::Status Writer::Resume() {
+absl::Status Writer::RemoveExisting() const {
   std::set<uint32_t> parts = ExistingParts();
+  for (const uint32_t number : parts) {
+    RDMAD_RETURN_IF_ERROR(format_.CheckNotInUse(PathOf(number)));
+    if (number > 0 && !IsOwnPart(number)) {
+      return InTheWay(PathOf(number),
+                      "it is no part of a recording, so move it away, or name another file");
+    }
+  }
+  if (Exists(options_.path)) parts.insert(0);
+  parts.insert(options_.rotate_bytes ? 1 : 0);
+  for (const uint32_t number : parts) RDMAD_RETURN_IF_ERROR(RemovePart(number));
+  return absl::OkStatus();
+}
+
+absl::Status Writer::CheckIsRotatedAlike() const {
+  const std::set<uint32_t> parts = ExistingParts();
   if (options_.rotate_bytes && parts.contains(0)) {
     return InTheWay(options_.path, "it was not rotated, so resume it without --rotate");
   }
   if (!options_.rotate_bytes && !parts.empty() && *parts.rbegin() > 0) {
-    return InTheWay(PartPath(options_.path, *parts.rbegin()),
-                    "resume a rotated recording with --rotate");
+    return InTheWay(PathOf(*parts.rbegin()), "resume a rotated recording with --rotate");
   }
-  for (; !parts.empty(); parts.erase(*parts.rbegin())) {
+  return absl::OkStatus();
+}
+
+absl::Status Writer::Resume(bool checks) {
+  for (std::set<uint32_t> parts = ExistingParts(); !parts.empty(); parts.erase(*parts.rbegin())) {
     const uint32_t number = *parts.rbegin();
-    const Path path = PartPath(options_.path, number);
-    RDMAD_ASSIGN_OR_RETURN(auto part, PartWriter::Reopen(path, options_.sync));
+    RDMAD_ASSIGN_OR_RETURN(auto part, format_.Reopen(PathOf(number), disk()));
     if (part == nullptr) {
-      RDMAD_RETURN_IF_ERROR(Remove(path));
+      RDMAD_RETURN_IF_ERROR(RemovePart(number));
       continue;
     }
-    RDMAD_RETURN_IF_ERROR(CheckBelongs(*part, number));
-    RDMAD_RETURN_IF_ERROR(part->FindEnd(options_.longest_frame));
-    RDMAD_RETURN_IF_ERROR(CheckReader(*part));
+    if (checks) RDMAD_RETURN_IF_ERROR(CheckBelongs(*part, number));
+    RDMAD_RETURN_IF_ERROR(part->FindEnd(options_.contents.longest_frame));
+    if (checks) RDMAD_RETURN_IF_ERROR(CheckReader(*part));
+    // It would go on showing only the frames so far.
+    if (number > 0 && format_.JoinedIn(options_.path)) {
+      RDMAD_RETURN_IF_ERROR(RemoveFile(options_.path));
+    }
     RDMAD_ASSIGN_OR_RETURN(cut_, part->CutTornTail(KeptFrom()));
+    if (const Contents* const own = part->contents()) options_.contents = *own;
     part_ = std::move(part);
+    parts.erase(number);
+    for (const uint32_t earlier : parts) RDMAD_RETURN_IF_ERROR(FinishEarlier(earlier));
     break;
   }
   return absl::OkStatus();
+}
+
+absl::Status Writer::FinishEarlier(uint32_t number) {
+  if (!format_.IsUnfinished(PathOf(number))) return absl::OkStatus();
+  RDMAD_ASSIGN_OR_RETURN(const auto part, format_.Reopen(PathOf(number), disk()));
+  if (part == nullptr) return RemovePart(number);
+  RDMAD_RETURN_IF_ERROR(part->FindEnd(options_.contents.longest_frame));
+  RDMAD_ASSIGN_OR_RETURN(const PartWriter::Cut cut, part->CutTornTail(UINT64_MAX));
+  cut_.lost_frames += cut.lost_frames;
+  return part->Close();
 }
 
 absl::Status Writer::CheckBelongs(const PartWriter& part, uint32_t number) const {
@@ -121,7 +159,7 @@ absl::Status Writer::CheckBelongs(const PartWriter& part, uint32_t number) const
         what, header.endpoint_id, options_.endpoint_id));
   }
   // The next part exists only if a recorder has moved on to it since the folder was listed.
-  if (header.part != number || (number > 0 && Exists(PartPath(options_.path, number + 1)))) {
+  if (header.part != number || (number > 0 && Exists(PathOf(number + 1)))) {
     return absl::FailedPreconditionError(
         absl::StrFormat("%s: it is not the end of this recording; give the name and --rotate that "
                         "it was recorded with, once no other recorder is at work",

@@ -16,14 +16,18 @@ std::string DefaultServer() {
 std::vector<Flag> GlobalFlags(Globals& globals) {
   return {
       {"--server", "HOST:PORT|unix:PATH",
-       "The daemon (default: RDMAD_SERVER, or else " + std::string(kDefaultTarget) + ")",
+       "The daemon (default: RDMAD_SERVER, or else " + std::string(kDefaultTarget) +
+           "); `top` and `view` take several",
        [&](const std::string& target) {
-         globals.server = target;
+         if (std::ranges::count(globals.servers, target) == 0) globals.servers.push_back(target);
          return absl::OkStatus();
-       }},
+       },
+       /*required=*/false, /*repeatable=*/true},
       Switch("--json", "Print JSON, one line per message", [&] { globals.json = true; }),
-      DurationFlag("--timeout", "For each answer that waits on no peer (default: 120s)",
-                   [&](auto timeout) { globals.timeout = timeout; }),
+      DurationFlag(
+          "--timeout",
+          "For each answer that waits on no peer (default: 120s; for `top` and `view`, 10s)",
+          [&](auto timeout) { globals.timeout = timeout; }),
       PathFlag("--tls-ca", "Use TLS, and trust this authority",
                [&](auto& path) { globals.tls.ca = path; }),
       PathFlag("--tls-cert", "Use TLS, and show this certificate",
@@ -35,11 +39,12 @@ std::vector<Flag> GlobalFlags(Globals& globals) {
 std::vector<Command> AllCommands() {
   std::vector<Command> commands = EndpointCommands();
   std::ranges::move(RegionCommands(), std::back_inserter(commands));
-  commands.insert(commands.end(), {WatchCommand(), SendCommand(), RecordCommand(), InspectCommand(),
-                                   ReplayCommand(), LeftoversCommand(), ReloadCommand(),
-                                   PushCommand(), CatCommand(), PingpongCommand(),
-                                   ProfilesCommand(), DoctorCommand(), SelftestCommand(),
-                                   SniffCommand(), TopCommand(), DemoCommand(), VersionCommand()});
+  commands.insert(commands.end(),
+                  {WatchCommand(),    SendCommand(),    RecordCommand(),   InspectCommand(),
+                   ReplayCommand(),   ConvertCommand(), MendCommand(),     LeftoversCommand(),
+                   ReloadCommand(),   PushCommand(),    CatCommand(),      PingpongCommand(),
+                   ProfilesCommand(), DoctorCommand(),  SelftestCommand(), SniffCommand(),
+                   TopCommand(),      ViewCommand(),    DemoCommand(),     VersionCommand()});
   return commands;
 }
 

@@ -13,10 +13,10 @@ namespace rdmad::cli {
 std::string DefaultServer();
 
 struct Globals {
-  std::string server = DefaultServer();
+  std::vector<std::string> servers;
   bool json = false;
   TlsFiles tls;
-  std::chrono::nanoseconds timeout = Client::kDefaultTimeout;
+  std::optional<std::chrono::nanoseconds> timeout;
 };
 
 std::vector<Flag> GlobalFlags(Globals& globals);

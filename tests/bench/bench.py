@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 
 import capture
+import disk
 import images
 import latency
 import rates
@@ -31,6 +32,9 @@ PARTS: dict[str, Callable[[], Part]] = {
     "udp": capture.udp,
     "images": images.images,
     "peers": images.peers,
+    "disk": disk.disk,
+    "tmpfs": disk.tmpfs,
+    "disk-memory": disk.flatness,
     "memory": rates.memory,
     "sizes": rates.sizes,
     "scale": lambda: scale(SOFT),

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from baselines import bare_udp, plain_grpc, plain_writes, ucx_over_tcp
+from baselines import bare_udp, plain_grpc, ucx_over_tcp
 from perftest import Perftest
 from processes import FRAME_BYTES, daemon, probe
 from table import Measure, Part, Ratio, figure
@@ -51,10 +51,10 @@ def readers(link: Link) -> Part:
     return Part(f"{where}: frames of 4 KiB a second", 21 if link == SOFT else 7, [
         *(figure(name, partial(_through, link, frames, how)) for name, how in rows.items()),
         figure("recording to tmpfs", partial(_through, link, written, Transfer.record)),
-        figure("1 MiB writes to tmpfs", partial(plain_writes, written)), lossy,
+        lossy,
     ], [Ratio("Python's batches", ["C++ reader"], 0.9),
         Ratio("Python's batches with copies", ["C++ reader with a memcpy"], 0.8),
-        Ratio("recording to tmpfs", ["no reader", "1 MiB writes to tmpfs"], 0.7)])
+        Ratio("recording to tmpfs", ["no reader"])])
 
 
 def beside_perftest(where: str, perftest: Perftest, small_frames: int) -> Part:

@@ -7,7 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from baselines import iceoryx, ucx_over_shared_memory
 from processes import (SENDER_CPU, Daemon, await_line, daemon, pinned, probe, probe_command,
@@ -20,19 +20,22 @@ _ALLOCATORS = r"(?:malloc|calloc|realloc|aligned_alloc|posix_memalign|memalign)"
 
 
 @contextlib.contextmanager
-def _reading(frames: int, reader: Callable[[Daemon], Sequence[object]], *flags: str,
-             launcher: Sequence[str] = ()) -> Iterator["subprocess.Popen[str]"]:
-    """Frames begin to flow as it gives the reader, which must read and release them all."""
+def reading(frames: int, reader: Callable[[Daemon], Sequence[object]], *flags: str,
+            launcher: Sequence[str] = (), side: Sequence[str] = tuple(pinned(SENDER_CPU)),
+            ready: str = "watching", **fields: Any) -> Iterator["subprocess.Popen[str]"]:
+    """Frames begin to flow as it gives the reader, which must read and release them all.
+
+    The device needs no CPU, so by default the reader has the sender's.
+    """
     with tempfile.TemporaryDirectory() as sysfs:
         Path(sysfs, "class/infiniband/synthetic0").mkdir(parents=True)
         device = ["env", f"SYSFS_PATH={sysfs}", f"SYNTHETIC_FRAMES={frames}",
                   f"LD_PRELOAD={program('tests/bench/synthetic_nic.so')}"]
         with daemon(*flags, launcher=[*device, *launcher]) as rdmad:
             rdmad.client.create_endpoint("bench", address="127.0.0.1", engine="verbs",
-                                         readers=["r"])
-            # The device needs no CPU, so the reader has the sender's.
-            with running(*pinned(SENDER_CPU), *reader(rdmad)) as process:
-                await_line(process, "watching")
+                                         readers=["r"], **fields)
+            with running(*side, *reader(rdmad)) as process:
+                await_line(process, ready)
                 rdmad.client.connect_endpoint("bench",
                                               remote={"qpn": 2, "psn": 0, "gid": "127.0.0.2"})
                 yield process
@@ -48,7 +51,7 @@ def drain(frames: int, *flags: str, launcher: Sequence[str] = (), in_c: bool = F
         return rdmad.rdmactl("--json", "watch", "bench", "--reader=r", "--payload", "--quiet",
                              f"--count={frames}", side=["env"])
 
-    with _reading(frames, reader, *flags, launcher=launcher) as process:
+    with reading(frames, reader, *flags, launcher=launcher) as process:
         start = time.monotonic()
         await_line(process, "{")
         return frames / (time.monotonic() - start)
@@ -60,8 +63,8 @@ def delay(frames: int, pause_us: int, polls: bool) -> list[float]:
         return probe_command("time-ring", server=rdmad.client.target, count=frames,
                              polls=int(polls))
 
-    with _reading(frames, reader, "--spin=10ms",
-                  launcher=[f"SYNTHETIC_PAUSE_US={pause_us}"]) as process:
+    with reading(frames, reader, "--spin=10ms",
+                 launcher=[f"SYNTHETIC_PAUSE_US={pause_us}"]) as process:
         return list(map(float, await_line(process, "").split()))
 
 

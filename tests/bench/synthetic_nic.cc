@@ -1,7 +1,8 @@
 // For LD_PRELOAD: an RDMA device with no wire, on which every receive of a connected queue pair
 // completes at once, until SYNTHETIC_FRAMES have. What is left to measure is rdmad's own work.
-// With SYNTHETIC_PAUSE_US they come singly, that far apart.
-// It has one queue pair and one completion queue, and writes no payload.
+// With SYNTHETIC_PAUSE_US they come singly, that far apart. They have SYNTHETIC_BYTES, or 4096.
+// It has one queue pair and one completion queue, and writes no payload: the slots keep the bytes
+// of the file SYNTHETIC_FILL, if there is one.
 #include <arpa/inet.h>
 #include <infiniband/verbs.h>
 #include <sys/eventfd.h>
@@ -12,6 +13,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
+#include <fstream>
 
 namespace {
 
@@ -28,6 +30,7 @@ std::array<uint64_t, kMostReceives> receives;
 uint64_t posted = 0;
 uint64_t completed = 0;
 const uint64_t kFrameLimit = std::strtoull(std::getenv("SYNTHETIC_FRAMES"), nullptr, 10);
+const char* const kBytes = std::getenv("SYNTHETIC_BYTES");
 const char* const kPause = std::getenv("SYNTHETIC_PAUSE_US");
 
 bool IsDue() {
@@ -71,6 +74,9 @@ int Poll(ibv_cq* /*queue*/, int room, ibv_wc* out) {
     out->byte_len = kFrameBytes;
     out->imm_data = htonl(number << 8);
     out->wc_flags = IBV_WC_WITH_IMM;
+  }
+  for (uint64_t number = first; kBytes != nullptr && number < completed; ++number) {
+    (--out)->byte_len = std::strtoul(kBytes, nullptr, 10);
   }
   return static_cast<int>(completed - first);
 }
@@ -126,7 +132,12 @@ int ibv_get_pkey_index(ibv_context*, uint8_t, __be16) { return 0; }
 
 ibv_pd* ibv_alloc_pd(ibv_context* context) { return new ibv_pd{.context = context}; }
 int ibv_dealloc_pd(ibv_pd* domain) { return Free(domain); }
-ibv_mr* ibv_reg_mr_iova2(ibv_pd*, void*, size_t, uint64_t, unsigned) { return new ibv_mr{}; }
+ibv_mr* ibv_reg_mr_iova2(ibv_pd*, void* memory, size_t bytes, uint64_t, unsigned) {
+  if (const char* const fill = std::getenv("SYNTHETIC_FILL")) {
+    std::ifstream(fill).read(static_cast<char*>(memory), static_cast<std::streamsize>(bytes));
+  }
+  return new ibv_mr{};
+}
 int ibv_dereg_mr(ibv_mr* region) { return Free(region); }
 
 ibv_comp_channel* ibv_create_comp_channel(ibv_context* context) {

@@ -5,13 +5,13 @@ import pathlib
 import re
 import subprocess
 
-from tests.support.harness import PATIENCE, RDMACTL, RDMAD, start
+from tests.support.harness import PATIENCE, RDMACTL, RDMAD, fetch, start
 
 DONE = "the command is done"
 
 
 def without_what_varies(text):
-    return re.sub(r"(QPN|PSN) \d+| in [\d.]+ s(: .*)?", "", text)
+    return re.sub(r"(QPN|PSN) \d+| in [\d.]+ s(: .*)?|http://\S+", "", text)
 
 
 def assert_shows(shown, real):
@@ -46,10 +46,14 @@ def test_the_tutorial(isolation, tmp_path):
     # At its limit, timeout ends the daemon too.
     shell = start("timeout", str(PATIENCE), "bash", stdin=subprocess.PIPE, stderr=subprocess.STDOUT,
                   cwd=tmp_path, env={**os.environ, "PATH": path})
+    url = None
     try:
         for command, shown in steps:
-            assert_shows(shown, type_in(shell, command, shown))
-        assert type_in(shell, "wait $!; echo $?", "") == "0\n"
+            if command.startswith("rdmactl delete jf"):
+                assert '"frameNumber":"60"' in fetch(url + "frame?host=0&name=jf")
+            assert_shows(shown, real := type_in(shell, command, shown))
+            url = real.split()[-1] if real.startswith("the view") else url
+        assert type_in(shell, "wait %rdmad; echo $?", "") == "0\n"
     finally:
         shell.terminate()
         shell.wait()

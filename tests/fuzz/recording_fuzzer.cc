@@ -22,7 +22,7 @@ struct Files {
 };
 
 void ReadAll(const Path& path, bool read_payloads, size_t data_bytes) {
-  const auto reader = Reader::Open(path, read_payloads);
+  const auto reader = Reader::Open(RogueFormat(), path, read_payloads);
   RequirePrintable(reader.status());
   if (!reader.ok()) return;
   // Each frame has a header of 8 bytes, and no byte is given twice.

@@ -8,16 +8,13 @@ import subprocess
 import pytest
 import rdmad
 
-from tests.support.harness import RDMACTL, Daemon, finish, run, start
+from tests.recording.taking import contents
+from tests.support.harness import RDMACTL, Daemon, eventually, finish, run, start
 from tests.support.rogue import entry_offset, index_of, pattern_file, write_recording
 
 
 def record(daemon, path, *flags, name="cam"):
     return daemon.ctl("--json", "record", name, str(path), "--reader=r", *flags)
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
 @pytest.fixture
@@ -186,3 +183,20 @@ def test_a_terminal_gets_a_progress_line_and_a_duration_ends_it(daemon, tmp_path
     os.close(screen), os.close(terminal)
     result = record(daemon, tmp_path / "b", "--duration=300ms")
     assert json.loads(result.stdout)["seconds"] >= 0.3 and "\r" not in result.stderr
+
+
+@pytest.mark.parametrize("name", ["run.dat", "run.h5"])
+def test_frames_reach_the_disk_unasked_and_leave_the_page_cache(daemon, tmp_path, name):
+    if run("stat", "--file-system", "--format=%T", tmp_path).stdout == "tmpfs\n":
+        pytest.skip("the tests' folder is on no disk")
+    daemon.create("cam", readers=["r"], slot_bytes=200_001)
+    recorder = daemon.start_ctl("record", "cam", str(tmp_path / name), "--reader=r")
+    for frames, size in ((50, 200_001), (300, 1001)):
+        finish(daemon.start_pattern("cam", frames, size, "--rate=1000"))
+        eventually(lambda: daemon.reader("cam").pending_count == 0)
+        # The kernel drops only what is on the disk, and by itself would not for long.
+        eventually(lambda: int(run("fincore", "--bytes", "--noheadings", "--output=RES",
+                                   tmp_path / name).stdout) < 100_000)
+    recorder.terminate()
+    finish(recorder)
+    assert daemon.ctl_json("inspect", str(tmp_path / name))["checkedCount"] == 350

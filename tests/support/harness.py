@@ -102,7 +102,7 @@ def finish(process, status=0):
 def fetch(url):
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with opener.open(url, timeout=PATIENCE) as page:
-        return page.read().decode()
+        return page.read().decode(errors="replace")
 
 
 def open_channel(target, tls=None, options=()):

@@ -1,10 +1,11 @@
 """`rdmactl top` in a real terminal, which is tmux."""
 
+import json
 import re
 
 import pytest
 
-from tests.support.harness import PATIENCE, RDMACTL, eventually, run
+from tests.support.harness import PATIENCE, RDMACTL, Daemon, eventually, run
 
 
 class Terminal:
@@ -57,3 +58,18 @@ def test_into_a_pipe_it_prints_plain_tables(daemon):
     daemon.create("cam")
     out = daemon.ctl("top", "--count=2", "--interval=10ms").stdout
     assert out.count("cam ") == 2 and "\x1b" not in out
+
+
+def test_several_servers_share_a_table_and_one_that_is_gone_hides_nothing(daemon, short_dir):
+    daemon.create("cam")
+    with Daemon() as other:
+        other.create("cam")
+        flags = [f"--server={other.target}", f"--server=unix:{short_dir}/none", "--count=1",
+                 "--interval=10ms"]
+        lines = daemon.ctl("top", *flags).stdout.splitlines()
+        assert [line.split()[0] for line in lines[1:]] == [
+            f"{daemon.target}/cam", f"{other.target}/cam", f"unix:{short_dir}/none:"]
+        found = map(json.loads, daemon.ctl("--json", "top", *flags).stdout.splitlines())
+        assert [("error" in each, each["server"]) for each in found] == [
+            (False, daemon.target), (False, other.target), (True, f"unix:{short_dir}/none")]
+        assert daemon.ctl("list", flags[0]).returncode == 2

@@ -15,6 +15,8 @@ Command SendCommand();
 Command RecordCommand();
 Command InspectCommand();
 Command ReplayCommand();
+Command ConvertCommand();
+Command MendCommand();
 Command LeftoversCommand();
 Command ReloadCommand();
 Command PushCommand();
@@ -25,6 +27,7 @@ Command DoctorCommand();
 Command SelftestCommand();
 Command SniffCommand();
 Command TopCommand();
+Command ViewCommand();
 Command DemoCommand();
 Command VersionCommand();
 

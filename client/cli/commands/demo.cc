@@ -1,4 +1,5 @@
 // `rdmactl demo`: a daemon, a sender in another process, and this process as the reader.
+#include <csignal>
 #include <filesystem>
 #include <future>
 #include <iostream>
@@ -17,6 +18,8 @@
 #include "client/cli/support/child_process.h"
 #include "client/cli/support/command.h"
 #include "client/cli/support/flags.h"
+#include "client/cli/support/interrupt.h"
+#include "client/cli/view/view_server.h"
 #include "profiles/formats.h"
 #include "profiles/profiles.h"
 
@@ -32,6 +35,7 @@ constexpr uint8_t kChannel = 1;
 // Slow enough for a stock socket buffer.
 constexpr uint32_t kPacketRate = 2000;
 constexpr size_t kFramesShown = 3;
+constexpr uint64_t kViewSeconds = 600;
 
 struct DemoFlags {
   bool has_images() const { return !preset.profile().empty(); }
@@ -42,6 +46,7 @@ struct DemoFlags {
   v1::CreateEndpointRequest preset;
   std::optional<uint64_t> slot_count;
   bool lossy = false;
+  bool view = false;
   std::optional<std::string> daemon;
 };
 
@@ -182,7 +187,32 @@ absl::StatusOr<Reading> Exchange(const std::string& target, const DemoFlags& fla
   return reading.get();
 }
 
-absl::Status Run(const Session& session, const DemoFlags& flags) {
+// Until Ctrl-C, or the last image.
+absl::Status ShowView(const Session& session, const std::string& target, const DemoFlags& flags,
+                      std::ostream& out) {
+  std::array<Server, 1> servers = {{{target}}};
+  RDMAD_ASSIGN_OR_RETURN(servers[0].client, Client::Create(target));
+  RDMAD_ASSIGN_OR_RETURN(const v1::Endpoint endpoint, CreateForImages(*servers[0].client, flags));
+  const uint32_t packets = endpoint.layout().packet_count();
+  const uint64_t rate = std::clamp(kPacketRate / packets, 1U, 10U);
+  const uint64_t count = flags.given_count.value_or(rate * kViewSeconds);
+  RDMAD_ASSIGN_OR_RETURN(
+      const auto sender,
+      ChildProcess::Start({OwnPath(), "--server=" + target, "send", kName, "--diffraction",
+                           absl::StrFormat("--count=%d", count), absl::StrFormat("--rate=%d", rate),
+                           absl::StrFormat("--loss=%.9f", 0.1 / packets)}));
+  const Interrupt interrupt([pid = sender->pid()] { kill(pid, SIGTERM); });
+  RDMAD_ASSIGN_OR_RETURN(const auto view, ViewServer::Start(servers, 0));
+  out << absl::StrFormat(
+      "sender (pid %d) sends images for %d s, and loses a packet of one in ten\n", sender->pid(),
+      count / rate);
+  view->Announce(session.json);
+  const absl::Status sent = sender->Wait();
+  return interrupt.happened() ? absl::OkStatus() : sent;
+}
+
+absl::Status Run(const Session& session, DemoFlags& flags) {
+  if (flags.view && !flags.has_images()) flags.preset.set_profile("jungfrau");
   std::ostream nowhere(nullptr);
   std::ostream& out = session.json ? nowhere : std::cout;
   RDMAD_ASSIGN_OR_RETURN(
@@ -191,6 +221,7 @@ absl::Status Run(const Session& session, const DemoFlags& flags) {
   const absl::StatusOr<std::string> target = daemon->AwaitLine("rdmad is listening on ");
   if (!target.ok()) return WithContext("cannot start the daemon (see --rdmad)", target.status());
   out << absl::StrFormat("rdmad (pid %d) serves gRPC on %s\n", daemon->pid(), Printable(*target));
+  if (flags.view) return ShowView(session, *target, flags, out);
 
   RDMAD_ASSIGN_OR_RETURN(const Reading reading, Exchange(*target, flags, out));
   RDMAD_RETURN_IF_ERROR(daemon->Stop());
@@ -234,6 +265,8 @@ Command DemoCommand() {
                      {.least = 2}, [=](auto n) { flags->slot_count = n; }),
           ProfileFlag("Show a simulated detector's images, like jungfrau's", &flags->preset),
           SetFlag(&flags->preset),
+          Switch("--view", "Show a simulated detector in the live view, for 10 minutes",
+                 [=] { flags->view = true; }),
           Switch("--lossy", "Read without slowing the sender, which may miss frames",
                  [=] { flags->lossy = true; }),
           PathFlag("--rdmad", "The daemon (default: beside rdmactl, or on PATH)",

@@ -1,3 +1,5 @@
+#include <google/protobuf/util/json_util.h>
+
 #include <algorithm>
 #include <iostream>
 #include <map>
@@ -13,6 +15,7 @@
 #include "client/cli/output/format.h"
 #include "client/cli/output/json.h"
 #include "client/cli/support/flags.h"
+#include "recording/hdf5/hdf5_format.h"
 #include "recording/reader.h"
 #include "rpc/conversions.h"
 
@@ -73,12 +76,17 @@ std::string KindName(const IndexRecord& record) {
   return v1::Frame::Kind_Name(static_cast<v1::Frame::Kind>(record.tail.kind));
 }
 
-void PrintFrame(const recording::RecordedFrame& frame, bool json) {
+bool IsHdf5(const recording::Reader& reader) {
+  return &reader.format() == &recording::Hdf5Format();
+}
+
+// In HDF5 a frame's place is its row.
+void PrintFrame(const recording::RecordedFrame& frame, bool json, bool has_rows) {
   const IndexRecord& record = frame.record;
   const bool has_immediate = (record.flags & record.kHasImmediate) != 0;
   if (json) {
     Json line;
-    line["offsetBytes"] = record.offset;
+    line[has_rows ? "row" : "offsetBytes"] = record.offset;
     line["lengthBytes"] = record.frame_length();
     line["channel"] = record.channel;
     line["error"] = frame.header.error;
@@ -99,8 +107,8 @@ void PrintFrame(const recording::RecordedFrame& frame, bool json) {
     std::cout << line.dump() << "\n";
     return;
   }
-  std::cout << absl::StrFormat("offset %d: %d bytes, channel %d", record.offset,
-                               record.frame_length(), record.channel);
+  std::cout << absl::StrFormat("%s %d: %d bytes, channel %d", has_rows ? "row" : "offset",
+                               record.offset, record.frame_length(), record.channel);
   if (frame.indexed) {
     std::cout << absl::StrFormat(", sequence %d, %s, CRC %08x", record.sequence,
                                  FormatTime(record.time_ns), record.checksum);
@@ -121,14 +129,15 @@ void PrintFrame(const recording::RecordedFrame& frame, bool json) {
 
 std::string SummaryJson(const Summary& summary, const recording::Reader& reader) {
   const Findings& findings = reader.findings();
-  Json json;
+  Json json = {{"format", IsHdf5(reader) ? "hdf5" : "rogue"}};
   if (const auto& header = reader.header()) {
     json["version"] = header->version;
     json["endpoint"] = Printable(recording::EndpointNameOf(*header));
     json["endpointId"] = std::to_string(header->endpoint_id);
   }
   json["partCount"] = reader.part_count();
-  json["beingRecorded"] = reader.being_recorded();
+  json["beingRecorded"] = reader.part().being_recorded();
+  json["needsMending"] = reader.part().needs_mending();
   json["frameCount"] = summary.frames;
   json["byteCount"] = summary.bytes;
   json["checkedCount"] = summary.checked;
@@ -146,7 +155,7 @@ std::string SummaryJson(const Summary& summary, const recording::Reader& reader)
   Json damage = Json::array();
   for (const Findings::Damage& place : findings.damage()) {
     damage.push_back({{"path", Printable(place.path.native())},
-                      {"offsetBytes", place.offset},
+                      {place.is_row ? "row" : "offsetBytes", place.offset},
                       {"what", Printable(place.what)}});
   }
   json["gaps"] = gaps;
@@ -193,11 +202,25 @@ void AddLosses(const LossTally& losses, Rows& rows) {
   if (losses.event_count() > kFindingsShown) rows.push_back({"", "and more, which --frames shows"});
 }
 
+void AddContents(const recording::Contents& contents, Rows& rows) {
+  if (v1::Layout layout;
+      google::protobuf::util::JsonStringToMessage(contents.layout, &layout).ok()) {
+    rows.push_back(
+        {"array", FormatLayout(layout) + (contents.is_compressed ? ", compressed" : "")});
+  }
+  const char* label = "metadata";
+  for (const recording::Metadatum& each : contents.metadata) {
+    rows.push_back({std::exchange(label, ""), each.key + "=" + each.value});
+  }
+}
+
 std::string ToText(const Summary& summary, const recording::Reader& reader) {
   Rows rows;
   if (const auto& header = reader.header()) {
     rows.push_back(
-        {"format", absl::StrFormat("Rogue, with an index of version %d", header->version)});
+        {"format", absl::StrFormat("%s version %d",
+                                   IsHdf5(reader) ? "NeXus in HDF5," : "Rogue, with an index of",
+                                   header->version)});
     rows.push_back({"endpoint", absl::StrFormat("%s, id %d", recording::EndpointNameOf(*header),
                                                 header->endpoint_id)});
   } else {
@@ -210,7 +233,13 @@ std::string ToText(const Summary& summary, const recording::Reader& reader) {
          absl::StrFormat("this is part %d, and there are %d other parts; name %s for all",
                          reader.header()->part, summary.other_parts.size(), summary.whole_name)});
   }
-  if (reader.being_recorded()) rows.push_back({"note", "it is still being recorded"});
+  if (reader.part().being_recorded()) rows.push_back({"note", "it is still being recorded"});
+  if (reader.part().needs_mending()) {
+    rows.push_back({"note",
+                    "its recorder has died, so h5py refuses it; go on with --resume, or finish it "
+                    "with `rdmactl mend`"});
+  }
+  AddContents(reader.part().contents(), rows);
   rows.push_back({"frames", absl::StrFormat("%d, %s", summary.frames, FormatBytes(summary.bytes))});
   if (summary.frames > 0) {
     rows.push_back({"channels", absl::StrJoin(summary.channels, ", ", absl::PairFormatter(": "))});
@@ -228,13 +257,15 @@ std::string ToText(const Summary& summary, const recording::Reader& reader) {
                                                  summary.damaged)});
   }
   for (const auto& [error, count] : summary.errors) {
+    if (IsHdf5(reader)) break;
     rows.push_back({"", absl::StrFormat("%d have Rogue's error 0x%02x", count, error)});
   }
   if (summary.unknown > 0) {
     rows.push_back({summary.damaged > 0 ? "" : "integrity",
                     absl::StrFormat("%d frames were UNKNOWN when recorded", summary.unknown)});
   }
-  if (reader.header() && reader.header()->version == 1 && summary.losses.event_count() == 0) {
+  if (!IsHdf5(reader) && reader.header() && reader.header()->version == 1 &&
+      summary.losses.event_count() == 0) {
     rows.push_back({"lost", "unknown, since format 1 holds no events"});
   } else if (reader.header() || summary.losses.event_count() > 0) {
     AddLosses(summary.losses, rows);
@@ -245,13 +276,13 @@ std::string ToText(const Summary& summary, const recording::Reader& reader) {
 
 void FindOtherParts(const recording::Path& path, const recording::Reader& reader,
                     Summary& summary) {
-  const recording::Path whole = recording::Path(path).replace_extension();
+  const recording::Path whole = reader.format().RecordingOf(path);
   if (!reader.header() || reader.header()->part == 0 ||
-      recording::PartPath(whole, reader.header()->part) != path) {
+      reader.format().PathOf(whole, reader.header()->part) != path) {
     return;
   }
   summary.whole_name = recording::QuotePath(whole);
-  for (const uint32_t part : recording::FindParts(whole)) {
+  for (const uint32_t part : reader.format().PartsOf(whole)) {
     if (part != reader.header()->part) summary.other_parts.push_back(part);
   }
 }
@@ -273,13 +304,14 @@ absl::Status Run(const Session& session, const InspectFlags& flags) {
     if (flags.list_frames && !session.json) std::cout << "-- " << FormatEvent(event) << "\n";
   };
   RDMAD_ASSIGN_OR_RETURN(const auto reader,
-                         recording::Reader::Open(flags.path, /*read_payloads=*/true, on_event));
+                         recording::Reader::Open(recording::FormatOfExisting(flags.path),
+                                                 flags.path, /*read_payloads=*/true, on_event));
   FindOtherParts(flags.path, *reader, summary);
   while (std::cout) {
     RDMAD_ASSIGN_OR_RETURN(const auto frame, reader->Next());
     if (!frame) break;
     summary.Add(*frame);
-    if (flags.list_frames) PrintFrame(*frame, session.json);
+    if (flags.list_frames) PrintFrame(*frame, session.json, IsHdf5(*reader));
   }
   summary.losses.AddMissing(reader->findings().missing_frames());
   summary.losses.AddDamaged(summary.damaged);

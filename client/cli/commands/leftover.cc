@@ -83,15 +83,12 @@ absl::Status Leftover::Save(const state::Path& path, LossTally& losses) const {
   const bool doubts_pages = !settings || !settings->last().region().name().empty() ||
                             (settings->last().engine() == v1::Endpoint::VERBS &&
                              settings->last().transport() == v1::Endpoint::UC);
-  RDMAD_ASSIGN_OR_RETURN(
-      const auto writer,
-      recording::Writer::Open({.path = path,
-                               .endpoint_name = name,
-                               .endpoint_id = id,
-                               .layout = settings && settings->last().has_layout()
-                                             ? FormatJson(settings->last().layout())
-                                             : "",
-                               .sync = true}));
+  RDMAD_ASSIGN_OR_RETURN(recording::Disk disk, recording::Disk::Start());
+  recording::Writer::Options options{.path = path, .endpoint_name = name, .endpoint_id = id};
+  if (settings && settings->last().has_layout())
+    options.contents.layout = FormatJson(settings->last().layout());
+  RDMAD_ASSIGN_OR_RETURN(const auto writer,
+                         recording::Writer::Open(recording::RogueFormat(), options, disk));
   ring::Cursor cursor;
   ring::Reader reader(view, cursor,
                       {.first_sequence = pending.first,
@@ -125,7 +122,7 @@ absl::Status Leftover::Save(const state::Path& path, LossTally& losses) const {
                                    : absl::OkStatus();
     }));
   } while (!batch.rows.empty());
-  return absl::OkStatus();
+  return writer->Sync();
 }
 
 }  // namespace rdmad::cli

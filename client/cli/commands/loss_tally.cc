@@ -35,6 +35,12 @@ std::vector<std::string> LossTally::Causes() const {
                         "lost and the pages reused",
                         damaged_));
   }
+  if (short_ > 0) {
+    lines.push_back(absl::StrFormat(
+        "%d frames were too short for the dtype and shape, so they are padded with zeros and "
+        "marked DAMAGED",
+        short_));
+  }
   return lines;
 }
 

@@ -5,6 +5,7 @@
 
 #include "absl/status/status.h"
 #include "client/cli/output/json.h"
+#include "recording/sink.h"
 #include "ring/event.h"
 
 namespace rdmad::cli {
@@ -18,9 +19,14 @@ class LossTally {
   // Frames that the endpoint received, and the recorder did not.
   void AddMissing(uint64_t frames) { missing_ += frames; }
   void AddDamaged(uint64_t frames) { damaged_ += frames; }
+  // One that a sink with arrays of so many bytes has taken.
+  void AddWritten(const recording::Entry& entry, uint64_t array_bytes) {
+    damaged_ += entry.record.is_damaged();
+    short_ += !entry.record.is_damaged() && entry.IsShorterThan(array_bytes);
+  }
 
   uint64_t missing_count() const { return missing_; }
-  uint64_t damaged_count() const { return damaged_; }
+  uint64_t damaged_count() const { return damaged_ + short_; }
   // With the missing ones.
   uint64_t lost_count() const { return lost_ + missing_; }
   const std::vector<Event>& events() const { return events_; }
@@ -37,6 +43,7 @@ class LossTally {
   uint64_t lost_ = 0;
   uint64_t missing_ = 0;
   uint64_t damaged_ = 0;
+  uint64_t short_ = 0;
   std::vector<Event> events_;
   uint64_t event_count_ = 0;
   // One for each kind and reason.

@@ -71,8 +71,9 @@ absl::Status Run(const Session& session, const SendFlags& flags) {
   RDMAD_ASSIGN_OR_RETURN(const v1::Endpoint target, FindTarget(session, flags));
   RDMAD_ASSIGN_OR_RETURN(const v1::CreateEndpointRequest sender, DescribeSender(flags, target));
   if (sender.has_image()) return SendImages(session, sender, flags.plan, flags.peer, target);
-  if (flags.plan.first_frame)
-    return absl::InvalidArgumentError("--first-frame is for images; leave it out");
+  if (flags.plan.first_frame || flags.plan.diffraction)
+    return absl::InvalidArgumentError(
+        "--first-frame and --diffraction are for images; leave them out");
   PeerFlags peer = flags.peer;
   peer.anonymous = sender.has_metadata_layout();
   const auto make = peer.anonymous                                     ? HoloscanPattern
@@ -111,6 +112,8 @@ Command SendCommand() {
       SetFlag(&flags->preset),
       NumberFlag("--first-frame", "The number of the first image (default: 1)", kAny64,
                  [=](auto n) { plan->first_frame = n; }),
+      Switch("--diffraction", "Images of rings and spots, in place of the ramp",
+             [=] { plan->diffraction = true; }),
       Switch("--write", "WRITE with an immediate, round the endpoint's region or its pages",
              [=] { flags->write = true; }),
       NumberFlag("--counter-modulus",

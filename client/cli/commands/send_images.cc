@@ -84,7 +84,9 @@ absl::Status SendImages(const Session& session, const v1::CreateEndpointRequest&
                          profiles::ParseArray(described.dtype(), described.shape()));
   RDMAD_ASSIGN_OR_RETURN(const ImageFormat format, profiles::ParseImage(described.image()));
   RDMAD_ASSIGN_OR_RETURN(images::Plan cut, images::Plan::Of(format, array));
-  ImageSource::Run run{.count = plan.count, .first_frame = plan.first_frame.value_or(1)};
+  ImageSource::Run run{.count = plan.count,
+                       .first_frame = plan.first_frame.value_or(1),
+                       .diffraction = plan.diffraction};
   if (plan.rate) {
     run.packet_rate = *plan.rate * cut.expected_count;
   } else if (target.transport() != v1::Endpoint::RC) {

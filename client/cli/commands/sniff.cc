@@ -51,7 +51,8 @@ absl::Status RunSniff(const Session& session, const SniffFlags& flags) {
   const auto stream = session.client.Sniff(flags.name);
   const Interrupt interrupt([&] { stream->Cancel(); });
   RDMAD_RETURN_IF_ERROR(stream->Read().status());
-  RDMAD_ASSIGN_OR_RETURN(const auto file, recording::PcapWriter::Open(flags.file));
+  RDMAD_ASSIGN_OR_RETURN(recording::Disk disk, recording::Disk::Start());
+  RDMAD_ASSIGN_OR_RETURN(const auto file, recording::PcapWriter::Open(flags.file, disk));
   std::cerr << "sniffing " << flags.name << std::endl;
   uint64_t missed = 0;
   const absl::Status copied = CopyPackets(*stream, *file, flags.count, missed);

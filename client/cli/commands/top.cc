@@ -4,11 +4,15 @@
 #include <unistd.h>
 
 #include <clocale>
+#include <future>
 #include <memory>
 
+#include "absl/strings/str_format.h"
 #include "base/doorbell.h"
+#include "base/text.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/output/format.h"
+#include "client/cli/output/json.h"
 #include "client/cli/output/top_table.h"
 #include "client/cli/support/flags.h"
 #include "client/cli/support/interrupt.h"
@@ -79,6 +83,45 @@ bool WaitForNextTable(int keys, const Doorbell& stop, Clock::time_point until) {
   return true;
 }
 
+struct Listing {
+  // With several servers, each name starts with its server's.
+  v1::ListEndpointsResponse list;
+  std::vector<std::string> troubles;
+  std::string json;
+};
+
+// One server that fails does not hide the others.
+absl::StatusOr<Listing> ListAll(const Session& session) {
+  if (session.servers.size() == 1) {
+    RDMAD_ASSIGN_OR_RETURN(const v1::ListEndpointsResponse list, session.client.ListEndpoints());
+    return Listing{.list = list, .json = session.json ? FormatJson(list) : ""};
+  }
+  std::vector<std::future<absl::StatusOr<v1::ListEndpointsResponse>>> answers;
+  for (const Server& server : session.servers) {
+    answers.push_back(std::async(&Client::ListEndpoints, server.client.get()));
+  }
+  Listing all;
+  for (size_t i = 0; i < answers.size(); ++i) {
+    const std::string target = Printable(session.servers[i].target);
+    const absl::StatusOr<v1::ListEndpointsResponse> list = answers[i].get();
+    const std::string error = Printable(std::string(list.status().message()));
+    if (session.json) {
+      Json line = list.ok() ? Json::parse(FormatJson(*list)) : Json{{"error", error}};
+      line["server"] = target;
+      all.json += line.dump() + "\n";
+    }
+    if (!list.ok()) {
+      all.troubles.push_back(absl::StrFormat("%s: %s", target, error));
+      continue;
+    }
+    for (const v1::Endpoint& endpoint : list->endpoints()) {
+      v1::Endpoint& row = *all.list.add_endpoints() = endpoint;
+      row.set_name(target + "/" + endpoint.name());
+    }
+  }
+  return all;
+}
+
 absl::Status RunTop(const Session& session, const TopFlags& flags) {
   if (flags.interval < std::chrono::milliseconds(10) || flags.interval > std::chrono::hours(1)) {
     return UsageError("give an --interval from 10ms to 1h");
@@ -90,15 +133,15 @@ absl::Status RunTop(const Session& session, const TopFlags& flags) {
   std::optional<FullScreen> terminal;
   // The first listing gives no rates yet, so it is shown only where the next replaces it.
   for (uint64_t round = 0; std::cout; ++round) {
-    RDMAD_ASSIGN_OR_RETURN(const v1::ListEndpointsResponse list, session.client.ListEndpoints());
+    RDMAD_ASSIGN_OR_RETURN(const Listing listing, ListAll(session));
     const Clock::time_point now = Clock::now();
-    table.Update(list, now);
+    table.Update(listing.list, now, listing.troubles);
     if (round == 0 && !session.json && flags.count == UINT64_MAX && isatty(STDOUT_FILENO) != 0)
       terminal.emplace();
     if (terminal) {
       FullScreen::Show(table, screen);
     } else if (round > 0 && session.json) {
-      std::cout << FormatJson(list);
+      std::cout << listing.json;
     } else if (round > 0) {
       if (round > 1) std::cout << "\n";
       for (const std::string& line : table.Lines(screen)) std::cout << line << "\n";
@@ -120,7 +163,8 @@ Command TopCommand() {
           {DurationFlag("--interval", "Default: 1s", [=](auto time) { flags->interval = time; }),
            NumberFlag("--count", "Print so many tables, one below the other", kPositive,
                       [=](auto n) { flags->count = n; })},
-          [=](const Session& session) { return RunTop(session, *flags); }};
+          [=](const Session& session) { return RunTop(session, *flags); },
+          /*is_monitor=*/true};
 }
 
 }  // namespace rdmad::cli

@@ -35,6 +35,7 @@ ImageSource::ImageSource(images::Plan plan, ArrayFormat array, const Run& run)
       run_(run),
       number_(plan_.NumberOf(run.first_frame)),
       image_(plan_.image_bytes) {
+  if (run.diffraction) diffraction_.emplace(array_, image_.size());
   // Modules send side by side.
   const images::Plan::Axis& outer = plan_.axes.front();
   const uint32_t sides =
@@ -55,7 +56,9 @@ absl::StatusOr<std::optional<FrameSource::Planned>> ImageSource::Next() {
   if (sent_ / order_.size() == run_.count) return std::nullopt;
   if (sent_ % order_.size() == 0) {
     if (sent_ > 0) number_ = plan_.Wrap(number_ + 1);
-    FillImagePattern(array_, plan_.FrameNumberOf(number_), image_);
+    const uint64_t frame_number = plan_.FrameNumberOf(number_);
+    diffraction_ ? diffraction_->Fill(frame_number, image_)
+                 : FillImagePattern(array_, frame_number, image_);
   }
   const uint32_t index = order_[sent_ % order_.size()];
   Planned planned{.due = DueAt(sent_++, run_.packet_rate)};

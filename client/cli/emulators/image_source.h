@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "client/cli/emulators/diffraction.h"
 #include "client/cli/emulators/frame_sender.h"
 #include "dataplane/images/plan.h"
 
@@ -15,6 +16,7 @@ class ImageSource final : public FrameSource {
     uint64_t first_frame = 1;
     // Packets a second.
     std::optional<double> packet_rate;
+    bool diffraction = false;
   };
 
   ImageSource(images::Plan plan, ArrayFormat array, const Run& run);
@@ -38,6 +40,7 @@ class ImageSource final : public FrameSource {
   uint64_t sent_ = 0;
   uint64_t number_;
   std::vector<std::byte> image_;
+  std::optional<Diffraction> diffraction_;
   // These three are of the packet at hand. The first is by field.
   std::vector<std::optional<uint64_t>> values_;
   std::vector<std::byte> header_;

@@ -21,6 +21,7 @@ struct PatternPlan {
   std::optional<uint64_t> counter_modulus;
   // For images.
   std::optional<uint64_t> first_frame;
+  bool diffraction = false;
   // Frames a second.
   std::optional<double> rate;
 };

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_format.h"
 #include "base/status.h"
+#include "recording/hdf5/hdf5_format.h"
 #include "recording/index.h"
 #include "recording/pcap_reader.h"
 #include "recording/reader.h"
@@ -122,7 +123,9 @@ absl::StatusOr<std::unique_ptr<Playback>> OpenPass(const Playback::Options& opti
         "%s is in %d pcap files; name one of them, or join them first with `mergecap -a`",
         recording::QuotePath(options.path), parts.size()));
   }
-  RDMAD_ASSIGN_OR_RETURN(auto reader, recording::Reader::Open(options.path, read_payloads));
+  RDMAD_ASSIGN_OR_RETURN(
+      auto reader, recording::Reader::Open(recording::FormatOfExisting(options.path), options.path,
+                                           read_payloads));
   if (!options.filter.empty()) {
     return absl::InvalidArgumentError("--filter is for a pcap or pcapng file; leave it out");
   }

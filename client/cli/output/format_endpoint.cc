@@ -287,6 +287,9 @@ std::string Format(const v1::Endpoint& endpoint) {
   for (const std::string& note : endpoint.notes()) rows.push_back({"note", WithFlagNames(note)});
   rows.push_back({"slots", absl::StrFormat("%d of %s", endpoint.slot_count(),
                                            FormatBytes(endpoint.slot_bytes()))});
+  if (endpoint.options().history_bytes() != 0 || endpoint.options().has_history_time()) {
+    rows.push_back({"history", absl::StrFormat("%d frames", endpoint.history_count())});
+  }
   if (endpoint.has_layout()) rows.push_back({"array", FormatLayout(endpoint.layout())});
   if (endpoint.has_image()) AddImage(endpoint, rows);
   const v1::Options& options = endpoint.options();

@@ -48,23 +48,18 @@ std::string TroubleOf(const v1::Endpoint& endpoint) {
 
 }  // namespace
 
-void TopTable::Update(const v1::ListEndpointsResponse& list, Clock::time_point now) {
-  const double seconds = std::chrono::duration<double>(now - std::exchange(updated_, now)).count();
-  std::map<uint64_t, Row> before = std::exchange(rows_, {});
+void TopTable::Update(const v1::ListEndpointsResponse& list, Clock::time_point now,
+                      std::vector<std::string> troubles) {
+  const Clock::duration elapsed = now - std::exchange(updated_, now);
+  troubles_ = std::move(troubles);
+  auto before = std::exchange(rows_, {});
   for (const v1::Endpoint& endpoint : list.endpoints()) {
-    Row& row = rows_[endpoint.id()];
-    if (const auto known = before.find(endpoint.id()); known != before.end()) {
-      const auto rate = [&](auto count_of) {
-        const uint64_t then = std::invoke(count_of, known->second.endpoint.stats());
-        return static_cast<double>(std::max(std::invoke(count_of, endpoint.stats()), then) - then) /
-               seconds;
-      };
-      row = {.frames_in = rate(&v1::Stats::frame_count),
-             .bits_in = 8 * rate(&v1::Stats::byte_count),
-             .bits_out = 8 * rate(&v1::Stats::sent_byte_count),
-             .drops = rate(AllDrops),
+    const std::pair key(endpoint.id(), endpoint.name());
+    Row& row = rows_[key];
+    if (const auto known = before.find(key); known != before.end()) {
+      row = {.rates = Rates::Between(known->second.endpoint, endpoint, elapsed),
              .history = std::move(known->second.history)};
-      row.history.push_back(row.frames_in + rate(&v1::Stats::sent_count));
+      row.history.push_back(row.rates.frames_in + row.rates.frames_out);
       if (row.history.size() > kHistoryLength) row.history.pop_front();
     }
     row.endpoint = endpoint;
@@ -72,16 +67,18 @@ void TopTable::Update(const v1::ListEndpointsResponse& list, Clock::time_point n
 }
 
 std::vector<std::string> TopTable::Lines(const Screen& screen) const {
-  if (rows_.empty()) return {std::string("no endpoints").substr(0, screen.columns)};
+  if (rows_.empty() && troubles_.empty())
+    return {std::string("no endpoints").substr(0, screen.columns)};
   std::vector<const Row*> order;
   Rows troubles;
+  for (const std::string& trouble : troubles_) troubles.push_back({trouble});
   for (const auto& [id, row] : rows_) {
     order.push_back(&row);
     if (std::string trouble = TroubleOf(row.endpoint); !trouble.empty())
       troubles.push_back({std::move(trouble)});
   }
   std::stable_sort(order.begin(), order.end(), [](const Row* one, const Row* other) {
-    return one->bits_in + one->bits_out > other->bits_in + other->bits_out;
+    return one->rates.bits_in + one->rates.bits_out > other->rates.bits_in + other->rates.bits_out;
   });
   troubles.resize(std::min(troubles.size(), screen.rows / 4));
   if (const size_t room = std::max<size_t>(screen.rows - troubles.size(), 2) - 1;
@@ -94,8 +91,8 @@ std::vector<std::string> TopTable::Lines(const Screen& screen) const {
   for (const Row* row : order) {
     const v1::Endpoint& endpoint = row->endpoint;
     cells.push_back(
-        {endpoint.name(), v1::Endpoint::State_Name(endpoint.state()), Scaled(row->frames_in),
-         Scaled(row->bits_in), Scaled(row->bits_out), Scaled(row->drops),
+        {endpoint.name(), v1::Endpoint::State_Name(endpoint.state()), Scaled(row->rates.frames_in),
+         Scaled(row->rates.bits_in), Scaled(row->rates.bits_out), Scaled(row->rates.drops),
          absl::StrFormat("%d%%", 100 * FreeSlots(endpoint) / std::max(endpoint.slot_count(), 1U)),
          ""});
   }

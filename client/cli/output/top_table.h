@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "client/cli/output/rates.h"
 #include "rdmad/v1/control.pb.h"
 
 namespace rdmad::cli {
@@ -19,23 +20,22 @@ class TopTable {
     bool has_utf8 = false;
   };
 
-  void Update(const v1::ListEndpointsResponse& list, Clock::time_point now);
+  void Update(const v1::ListEndpointsResponse& list, Clock::time_point now,
+              std::vector<std::string> troubles = {});
   // They fit the screen.
   std::vector<std::string> Lines(const Screen& screen) const;
 
  private:
   struct Row {
     v1::Endpoint endpoint;
-    double frames_in = 0;
-    double bits_in = 0;
-    double bits_out = 0;
-    double drops = 0;
+    Rates rates;
     // Of frames in and out, the latest last.
     std::deque<double> history;
   };
 
-  // By ID, since a name may pass to another endpoint.
-  std::map<uint64_t, Row> rows_;
+  // By ID too, since a name may pass to another endpoint.
+  std::map<std::pair<uint64_t, std::string>, Row> rows_;
+  std::vector<std::string> troubles_;
   Clock::time_point updated_;
 };
 

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,10 +15,17 @@
 
 namespace rdmad::cli {
 
+struct Server {
+  std::string target;
+  std::unique_ptr<Client> client;
+};
+
 // What the global flags say.
 struct Session {
   const Client& client;
   bool json = false;
+  // The first is that client's.
+  std::span<const Server> servers;
 };
 
 struct Flag {
@@ -36,6 +45,8 @@ struct Command {
   std::string help;
   std::vector<Flag> flags;
   std::function<absl::Status(const Session&)> run;
+  // It takes several servers, and does not wait long for one.
+  bool is_monitor = false;
 };
 
 // For flags that cannot go together, whatever the daemon has. rdmactl then exits with 2.

@@ -15,7 +15,8 @@ from .errors import (AbortedError, AlreadyExistsError, BlockedWarning, DamageErr
 from .events import Certainty, Event, EventKind
 from .frames import Batch, Frame
 from .recorded_frame import RecordedFrame
-from .recording import Recording, open_recording
+from .recording import Recording
+from .recording_formats import open_recording
 from .recording_index import INDEX_DTYPE
 from .recording_part import Damage
 from .sender import Sender

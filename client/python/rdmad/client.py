@@ -19,6 +19,7 @@ from .holdings import with_kept_views
 from .losses import OnLoss
 from .memory import map_region, why_not_mapped
 from .sender import Sender, ranges_of
+from .start import Start, start_of
 from .subscription import Manner, Payloads, Subscription, whole_count
 from .tls import Tls
 from .v1 import control_pb2 as control
@@ -90,7 +91,8 @@ class Client:
                channels: Iterable[int] = (), payloads: Payloads = "best", copy: bool = True,
                timeout: float | None = None, gather_time: float | None = None,
                generation: int = 0, on_loss: OnLoss = "warn",
-               create_reader: bool = False, restart_timeout: float = 60) -> Iterator[Frame]:
+               create_reader: bool = False, restart_timeout: float = 60,
+               start: Start = None) -> Iterator[Frame]:
         """Attaches at once, and gives frames until `count`, or until the endpoint is stopped.
 
         Each frame is released when the loop moves on. One that the loop is left at, by `break` or
@@ -101,28 +103,30 @@ class Client:
                                       payloads=payloads, copy=copy, timeout=timeout,
                                       gather_time=gather_time, generation=generation,
                                       on_loss=on_loss, create_reader=create_reader,
-                                      restart_timeout=restart_timeout)
+                                      restart_timeout=restart_timeout, start=start)
         return _closing(subscription, subscription.frames(count))
 
     def batches(self, name: str, *, count: int | None = None, reader: str = "", lossy: bool = False,
                 channels: Iterable[int] = (), payloads: Payloads = "best", copy: bool = True,
                 timeout: float | None = None, gather_time: float = 0.05,
                 generation: int = 0, on_loss: OnLoss = "warn",
-                create_reader: bool = False, restart_timeout: float = 60) -> Iterator[Batch]:
+                create_reader: bool = False, restart_timeout: float = 60,
+                start: Start = None) -> Iterator[Batch]:
         """The same for high rates: many frames at a time, as columns. `count` is in frames."""
         count = whole_count(count)
         subscription = self.subscribe(name, reader=reader, lossy=lossy, channels=channels,
                                       payloads=payloads, copy=copy, timeout=timeout,
                                       gather_time=gather_time, generation=generation,
                                       on_loss=on_loss, create_reader=create_reader,
-                                      restart_timeout=restart_timeout)
+                                      restart_timeout=restart_timeout, start=start)
         return _closing(subscription, subscription.batches(count))
 
     def subscribe(self, name: str, *, reader: str = "", lossy: bool = False,
                   channels: Iterable[int] = (), payloads: Payloads = "best", copy: bool = True,
                   timeout: float | None = None, gather_time: float | None = None,
                   generation: int = 0, on_loss: OnLoss = "warn",
-                  create_reader: bool = False, restart_timeout: float = 60) -> Subscription:
+                  create_reader: bool = False, restart_timeout: float = 60,
+                  start: Start = None) -> Subscription:
         """Attaches a reader, which slows the sender rather than miss a frame.
 
         reader: a named reader, which keeps its frames when this process dies.
@@ -135,10 +139,12 @@ class Client:
         on_loss: for lost frames and failures, "warn" with LossWarning, "raise" or "ignore".
         create_reader: make `reader` even if its name is nearly that of one with frames waiting.
         restart_timeout: seconds that a named reader waits for a daemon that has gone to come back.
+        start: for a new reader, "oldest", a sequence number, a datetime, or a timedelta for so long
+            ago. If frames from there on are gone, that is a loss.
         """
         request = data_pb2.SubscribeRequest(name=name, lossless=not lossy, reader=reader,
                                             channels=channels, generation=generation,
-                                            create_reader=create_reader)
+                                            create_reader=create_reader, start=start_of(start))
         channel = self._channel
         if gather_time is not None:
             request.gather_time.FromNanoseconds(round(gather_time * 1e9))
@@ -215,9 +221,9 @@ class Client:
             name=name, remote=fields_of(Address, remote), peer=called if peer else None,
             listen=listen, dial=dial, replace=replace, generation=generation))
 
-    def get_endpoint(self, name: str, *, generation: int = 0) -> Endpoint:
+    def get_endpoint(self, name: str, *, generation: int = 0, event_count: int = 0) -> Endpoint:
         return self._endpoint_from(self._control.GetEndpoint, control.GetEndpointRequest(
-            name=name, generation=generation))
+            name=name, generation=generation, event_count=event_count))
 
     def list_endpoints(self) -> list[Endpoint]:
         endpoints: list[Endpoint] = []

@@ -58,6 +58,8 @@ def _converted(descriptor: Any, given: Any) -> Any:
     if descriptor.full_name == "google.protobuf.Duration" and isinstance(given, int | float):
         seconds, nanos = divmod(round(given * 1e9), 10**9)
         return {"seconds": seconds, "nanos": nanos}
+    if descriptor.full_name == "google.protobuf.Duration" and isinstance(given, str):
+        raise ValueError(f"{given!r} is text; give a duration as a number of seconds")
     if isinstance(given, list | tuple):
         return [_converted(descriptor, each) for each in given]
     if not isinstance(given, Mapping):

@@ -128,7 +128,7 @@ class Losses:
                 if self._on_loss == "raise":
                     _add(event, self._pile_for(event))
                 elif self._is_due(event.text):
-                    self._alarm(event.text)
+                    self.alarm(event.text)
             elif event.kind is EventKind.BLOCKED and sequence is None:
                 self._obstacle = self._obstacle or event
                 if self._on_loss != "ignore" and self._is_due(event.text):
@@ -140,7 +140,7 @@ class Losses:
         if self._untold and (may_raise if self._on_loss == "raise" else self._is_due("")):
             untold, self._untold = self._untold, {}
             self._warning_count += 1
-            self._alarm("; and ".join(map(str, untold.values())))
+            self.alarm("; and ".join(map(str, untold.values())))
 
     def take(self) -> News:
         """For the frames that the loop has reached."""
@@ -168,7 +168,7 @@ class Losses:
             _add(loss, self._pile_for(loss))
             _add(loss, self._all)
 
-    def _alarm(self, message: str) -> None:
+    def alarm(self, message: str) -> None:
         if self._on_loss == "raise":
             raise LossError(f"{self._name!r}: {message}")
         if self._on_loss == "warn":

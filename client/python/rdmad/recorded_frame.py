@@ -25,7 +25,7 @@ _KINDS = {kind.value: kind for kind in Kind}
 
 @dataclass(slots=True, eq=False)
 class RecordedFrame(Shaped):
-    """`data` is a read-only view of the file. What only an index tells is None without one.
+    """In Rogue's format `data` is a read-only view, and what only an index tells may be None.
 
     `flags` and `error` are from Rogue's header. A frame with an error is DAMAGED. The rest is as a
     live frame's; `missed` counts those in a gap of the recording.
@@ -47,6 +47,7 @@ class RecordedFrame(Shaped):
     metadata: FrameMetadata | None = None
     _arrays: Arrays = field(default=PLAIN, repr=False)
     _record: bytes = field(default=b"", repr=False)
+    _number: int | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, part: Part, record: Record, news: News) -> "RecordedFrame":
@@ -74,6 +75,12 @@ class RecordedFrame(Shaped):
         if self._record:
             self._arrays.records(self._record)
         return self.data, self.kind
+
+    @property
+    def frame_number(self) -> int | None:
+        """In HDF5, a counter's value is one too."""
+        own: int | None = super(RecordedFrame, self).frame_number
+        return self._number if own is None else own
 
     @property
     def length(self) -> int:

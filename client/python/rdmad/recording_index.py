@@ -40,7 +40,7 @@ def is_sealed(content: memoryview) -> bool:
     return zlib.crc32(content[:-4]) == int.from_bytes(content[-4:], "little")
 
 
-def _printable(words: bytes) -> str:
+def printable(words: bytes) -> str:
     return re.sub(b"[^ -~]", lambda found: b"\\x%02x" % found[0][0], words).decode()
 
 
@@ -148,7 +148,7 @@ class Index:
             if (more := self._sealed(end)) is None or more[_KIND_OFFSET] != _IS_TEXT:
                 break
             words, end = words + more[:_TEXT_BYTES], end + 1
-        reason, _, text = map(_printable, words[:size].partition(b"\0"))
+        reason, _, text = map(printable, words[:size].partition(b"\0"))
         try:
             return Event(EventKind(kind), sequence, time_ns, lost, Certainty(certainty), repeats,
                          reason, text), end

@@ -34,9 +34,11 @@ class Damage(NamedTuple):
     path: Path
     offset: int
     what: str
+    #: In HDF5 that is a "row".
+    unit: str = "offset"
 
     def __str__(self) -> str:
-        return f"{str(self.path)!r} at offset {self.offset}: {self.what}"
+        return f"{str(self.path)!r} at {self.unit} {self.offset}: {self.what}"
 
 
 class Record(NamedTuple):

@@ -115,6 +115,8 @@ class Subscription:
         self._copies: Bytes | None = None
         self._size = self._taken = 0
         self._saw_last = self._has_ended = False
+        if request.HasField("start"):
+            self._check_start()
 
     @property
     def shares_memory(self) -> bool:
@@ -231,7 +233,7 @@ class Subscription:
             stream.close()
             self._memory.let_go()
             self._memory.is_wanted, why = False, why_not_mapped(error)
-        is_new = self.attachment.reader_is_new
+        is_new, is_gone = self.attachment.reader_is_new, self.attachment.start_is_gone
         if payloads == "shared":
             if is_new:
                 self._delete_reader()
@@ -239,9 +241,28 @@ class Subscription:
         if payloads == "best":
             warn(f"payloads come inside the stream, which is slower: {why}", FallbackWarning)
         request.include_payload, request.ring = payloads == "best", False
+        # A named reader has its place by now.
+        if has_started := bool(request.reader) and request.HasField("start"):
+            request.start.oldest = True
         stream = self._open_stream()
         self.attachment.reader_is_new = is_new
+        self.attachment.start_is_gone |= has_started and is_gone
         return stream
+
+    def _check_start(self) -> None:
+        try:
+            if not self.attachment.HasField("end_sequence"):
+                raise FailedPreconditionError(
+                    "this rdmad cannot start a reader in the past; update it")
+            if self.attachment.start_is_gone:
+                self._losses.alarm(
+                    f"the frames before {self.attachment.first_sequence} are no longer kept; start "
+                    "later, or create the endpoint with options.history_bytes")
+        except Exception:
+            self._close()
+            if self.attachment.reader_is_new:
+                self._delete_reader()
+            raise
 
     def _open_stream(self) -> Stream:
         stream = Stream(self._channel, self._request)

@@ -1,4 +1,4 @@
-#include "recording/part_reader.h"
+#include "recording/rogue_reader.h"
 
 #include <algorithm>
 
@@ -7,13 +7,13 @@
 
 namespace rdmad::recording {
 
-absl::StatusOr<std::unique_ptr<PartReader>> PartReader::Open(const Path& path, bool read_payloads,
-                                                             Findings& findings) {
+absl::StatusOr<std::unique_ptr<RogueReader>> RogueReader::Open(const Path& path, bool read_payloads,
+                                                               Findings& findings) {
   RDMAD_ASSIGN_OR_RETURN(File data, File::Open(path, File::Mode::kRead));
   if (const auto header = ReadIndexHeader(data); header.ok() && *header) {
     return absl::InvalidArgumentError(QuotePath(path) + " is an index; leave out the .idx");
   }
-  std::unique_ptr<PartReader> reader(new PartReader(std::move(data), read_payloads, findings));
+  std::unique_ptr<RogueReader> reader(new RogueReader(std::move(data), read_payloads, findings));
   reader->being_recorded_ = reader->data_.LockedByAnother();
   if (Exists(IndexPath(path))) RDMAD_RETURN_IF_ERROR(reader->OpenIndex());
   // After the index, which a recorder writes second: all that it lists is then within this size.
@@ -21,7 +21,7 @@ absl::StatusOr<std::unique_ptr<PartReader>> PartReader::Open(const Path& path, b
   return reader;
 }
 
-absl::Status PartReader::OpenIndex() {
+absl::Status RogueReader::OpenIndex() {
   RDMAD_ASSIGN_OR_RETURN(File index, File::Open(IndexPath(data_.path()), File::Mode::kRead));
   RDMAD_ASSIGN_OR_RETURN(header_, ReadIndexHeader(index));
   RDMAD_ASSIGN_OR_RETURN(index_size_, index.Size());
@@ -33,10 +33,20 @@ absl::Status PartReader::OpenIndex() {
   layout_ = header_ ? IndexLayout{header_->version} : GuessLayout(index);
   record_count_ = layout_.EntriesIn(index_size_);
   index_ = std::move(index);
+  return ReadLayoutText();
+}
+
+absl::Status RogueReader::ReadLayoutText() {
+  for (uint64_t place = 0; place < record_count_; ++place) {
+    RDMAD_ASSIGN_OR_RETURN(const auto record, ReadIndexRecord(*index_, layout_, place));
+    if (!record || record->tail.kind != EntryTail::kLayoutText) break;
+    const auto text = std::bit_cast<TextRecord>(*record);
+    layout_text_.append(text.words.begin(), std::ranges::find(text.words, '\0'));
+  }
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::optional<RecordedFrame>> PartReader::Next() {
+absl::StatusOr<std::optional<RecordedFrame>> RogueReader::Next() {
   while (next_record_ < record_count_) {
     if (Result frame = NextListed(); !frame.ok() || *frame) return frame;
   }
@@ -45,7 +55,7 @@ absl::StatusOr<std::optional<RecordedFrame>> PartReader::Next() {
   return offset_ < data_size_ ? ReadPlain(data_size_) : std::nullopt;
 }
 
-PartReader::Result PartReader::NextListed() {
+RogueReader::Result RogueReader::NextListed() {
   const uint64_t number = next_record_++;
   RDMAD_ASSIGN_OR_RETURN(const auto record, ReadRecord(number));
   if (record && record->is_frame()) return ReadIndexed(*record);
@@ -59,14 +69,14 @@ PartReader::Result PartReader::NextListed() {
   return offset_ < good_start_ ? ReadPlain(good_start_) : std::nullopt;
 }
 
-absl::StatusOr<std::optional<IndexRecord>> PartReader::ReadRecord(uint64_t number) const {
+absl::StatusOr<std::optional<IndexRecord>> RogueReader::ReadRecord(uint64_t number) const {
   RDMAD_ASSIGN_OR_RETURN(auto record, ReadIndexRecord(*index_, layout_, number));
   if (record && record->is_frame() && record->offset - sizeof(RogueHeader) < used_bytes_)
     record.reset();
   return record;
 }
 
-absl::Status PartReader::TakeEvent(const IndexRecord& first, uint64_t place) {
+absl::Status RogueReader::TakeEvent(const IndexRecord& first, uint64_t place) {
   // The layout, or the rest of one whose start is corrupt.
   if (first.tail.kind != EntryTail::kEvent) return absl::OkStatus();
   RDMAD_ASSIGN_OR_RETURN(const RecordedEvent found,
@@ -76,7 +86,7 @@ absl::Status PartReader::TakeEvent(const IndexRecord& first, uint64_t place) {
   return absl::OkStatus();
 }
 
-absl::Status PartReader::FindNextGoodRecord() {
+absl::Status RogueReader::FindNextGoodRecord() {
   good_start_ = data_size_;
   for (good_record_ = next_record_; good_record_ < record_count_; ++good_record_) {
     RDMAD_ASSIGN_OR_RETURN(const auto record, ReadRecord(good_record_));
@@ -87,7 +97,7 @@ absl::Status PartReader::FindNextGoodRecord() {
   return absl::OkStatus();
 }
 
-void PartReader::EndIndex() {
+void RogueReader::EndIndex() {
   const uint64_t end = layout_.OffsetOf(record_count_);
   if (offset_ < data_size_) {
     findings_.AddDamage(data_.path(), offset_,
@@ -99,7 +109,7 @@ void PartReader::EndIndex() {
   index_.reset();
 }
 
-PartReader::Result PartReader::ReadIndexed(const IndexRecord& record) {
+RogueReader::Result RogueReader::ReadIndexed(const IndexRecord& record) {
   findings_.Follow(record.sequence);
   const uint64_t start = record.offset - sizeof(RogueHeader);
   if (record.end_offset() > data_size_) {
@@ -114,6 +124,8 @@ PartReader::Result PartReader::ReadIndexed(const IndexRecord& record) {
   }
   used_bytes_ = offset_ = record.end_offset();
   RecordedFrame frame{.indexed = true, .record = record, .header = RogueHeader::For(record)};
+  if (const auto image = record.image()) frame.frame_number = image->frame_number;
+  if (const auto metadata = record.metadata()) frame.frame_number = metadata->frame_number;
   if (!read_payloads_) return frame;
 
   RogueHeader header;
@@ -132,7 +144,7 @@ PartReader::Result PartReader::ReadIndexed(const IndexRecord& record) {
   return frame;
 }
 
-PartReader::Result PartReader::ReadPlain(uint64_t limit) {
+RogueReader::Result RogueReader::ReadPlain(uint64_t limit) {
   findings_.Follow(std::nullopt);
   const uint64_t start = std::exchange(offset_, data_size_);
   RogueHeader header;
@@ -159,7 +171,7 @@ PartReader::Result PartReader::ReadPlain(uint64_t limit) {
   return frame;
 }
 
-absl::Status PartReader::ReadPayload(RecordedFrame& frame) {
+absl::Status RogueReader::ReadPayload(RecordedFrame& frame) {
   payload_.resize(frame.record.length);
   frame.payload = payload_;
   return data_.Read(frame.record.offset, payload_);
