@@ -1,12 +1,15 @@
 """What rdmad is measured beside, but for perftest. Rates are in frames a second."""
 
 import atexit
+import contextlib
 import functools
+import mmap
 import os
 import re
 import shutil
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from processes import (FRAME_BYTES, RECEIVER_CPU, SENDER_CPU, TIMEOUT_SECONDS, await_line,
@@ -78,13 +81,20 @@ def iceoryx(frames: int, pause_us: int) -> list[float]:
 
 
 def plain_writes(frames: int) -> float:
-    warm_tmpfs(frames)
-    return _write(frames)
+    with warm_memory(frames):
+        return _write(frames)
 
 
-def warm_tmpfs(frames: int) -> None:
-    """In a virtual machine, memory that has lain free costs the host a fault for each page."""
-    _write(frames)
+@contextlib.contextmanager
+def warm_memory(frames: int) -> Iterator[None]:
+    """A virtual machine gives large free blocks back to its host, where each page then costs a
+    fault. So this touches enough memory, and frees all of it but one page in each MiB."""
+    step = 1 << 20
+    with mmap.mmap(-1, frames * FRAME_BYTES * 5 // 4 // step * step,
+                   mmap.MAP_SHARED | mmap.MAP_POPULATE) as memory:
+        for start in range(0, len(memory), step):
+            memory.madvise(mmap.MADV_REMOVE, start, step - mmap.PAGESIZE)
+        yield
 
 
 def _write(frames: int) -> float:

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from baselines import TMPFS, plain_writes, warm_tmpfs
+from baselines import TMPFS, plain_writes, warm_memory
 from processes import FRAME_BYTES, Daemon, await_line, output_of
 from synthetic import reading
 from table import Part, Ratio, figure
@@ -54,8 +54,8 @@ def _h5py_loop(name: str, *how: str) -> dict[str, float]:
         return [sys.executable, Path(__file__).with_name("h5py_loop.py"), rdmad.client.target,
                 folder / "run.h5", IMAGES, *how]
 
-    warm_tmpfs(IMAGES * IMAGE_BYTES // FRAME_BYTES)
-    with _writing_images(IMAGES, loop) as (process, _):
+    with warm_memory(IMAGES * IMAGE_BYTES // FRAME_BYTES), _writing_images(IMAGES, loop) as (
+            process, _):
         start = time.monotonic()
         await_line(process, "cached")
         cached = time.monotonic()
@@ -93,8 +93,7 @@ def disk() -> Part:
 
 
 def _record_small(name: str) -> float:
-    with tempfile.TemporaryDirectory(dir=TMPFS) as folder:
-        warm_tmpfs(SMALL_FRAMES + SMALL_FRAMES // 10)
+    with tempfile.TemporaryDirectory(dir=TMPFS) as folder, warm_memory(SMALL_FRAMES):
         with reading(SMALL_FRAMES, lambda rdmad: _recorder(name, SMALL_FRAMES)(rdmad, Path(folder)),
                      side=(), ready="recording") as process:
             start = time.monotonic()

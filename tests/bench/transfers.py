@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from baselines import TMPFS, warm_tmpfs
+from baselines import TMPFS, warm_memory
 from processes import (CPUS, FRAME_BYTES, RECEIVER_CPU, RECEIVING_SIDE, SENDER_CPU, Daemon,
                        await_line, daemon, kib, output_of, pinned, probe_command, running)
 
@@ -61,10 +61,10 @@ class Transfer:
         if self.link == SOFT and len(CPUS) == 2:
             # It has more to do than sender and worker together, so those two share a CPU.
             side, self.sender_cpu = pinned(SENDER_CPU), RECEIVER_CPU
-        with tempfile.TemporaryDirectory(dir=TMPFS) as folder:
+        with tempfile.TemporaryDirectory(dir=TMPFS) as folder, warm_memory(self.frames):
             return self._read("recording", self.daemon.rdmactl(
                 "--json", "record", "bench", f"{folder}/run.dat", "--reader=r",
-                f"--count={self.frames}", side=side), warm_up=lambda: warm_tmpfs(self.frames))
+                f"--count={self.frames}", side=side))
 
     def daemon_peak_kib(self) -> int:
         return kib(f"/proc/{self.daemon.pid}/status", "VmHWM")
@@ -78,11 +78,10 @@ class Transfer:
         return self.daemon.rdmactl("--json", "watch", "bench", f"--count={self.frames}", "--quiet")
 
     def _read(self, ready: str, command: list[object], *send_flags: str,
-              may_miss: bool = False, warm_up: Callable[[], None] = lambda: None) -> float:
+              may_miss: bool = False) -> float:
         """Times from the sender's first frame until the reader is done with the last."""
         with running("/usr/bin/time", "--format=peak %M", *command) as reader:
             await_line(reader, ready)
-            warm_up()
             with running(*self._send(), *send_flags) as sender:
                 await_line(sender, "to ")
                 start = time.monotonic()
