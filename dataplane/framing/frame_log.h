@@ -109,7 +109,9 @@ class FrameLog {
 
   // The first frame that a reader holds or will hold, or kNever. It looks at the readers' cursors
   // only if it does not know that to be `enough` or more, and may then give less than the truth.
-  uint64_t HeldFrom(uint64_t enough) { return released_ >= enough ? released_ : Look(); }
+  uint64_t HeldFrom(uint64_t enough) {
+    return released_ >= enough && !has_earlier_hold_.load() ? released_ : Look();
+  }
   // Once it has published all that it has: takes slots for the frames below `wanted`, retiring what
   // was in them, and returns how far it got. If held frames stop it short, TakeStarved says so.
   uint64_t Claim(uint64_t wanted);

@@ -56,6 +56,13 @@ class ReaderTest : public ::testing::Test {
   uint64_t next_ = 0;
 };
 
+TEST_F(ReaderTest, OneThatStartsInThePastHoldsItsPagesBeforeTheNextClaim) {
+  Write(4);
+  ASSERT_GE(ledger_->log().HeldFrom(4), 4);
+  const Reader reader(ledger_, {.lossless = true, .start = Reader::Start()});
+  EXPECT_EQ(ledger_->log().HeldFrom(4), 0);
+}
+
 TEST_F(ReaderTest, OneThatStartsInThePastHoldsItsFramesThoughTheWriterRunsOn) {
   std::atomic<bool> is_done = false;
   std::thread writer([&] {

@@ -1,5 +1,6 @@
 // How an Hdf5Writer goes on with a part that an earlier recorder has left.
 #include <algorithm>
+#include <numeric>
 
 #include "absl/strings/str_format.h"
 #include "base/status.h"
@@ -8,8 +9,23 @@
 namespace rdmad::recording::hdf5 {
 namespace {
 
-// More than a new part has before its superblock is written.
-constexpr uint64_t kLargestUnbornBytes = 32 << 20;
+constexpr size_t kLengthColumn = 2;
+
+bool BeginsWithZeros(const File& file) {
+  uint64_t start = 0;
+  return file.Read(0, std::as_writable_bytes(std::span(&start, 1))).ok() && start == 0;
+}
+
+uint64_t SumOf(const Series& lengths, uint64_t count) {
+  uint64_t sum = 0;
+  std::vector<uint32_t> block;
+  for (uint64_t row = 0; row < count; row += block.size()) {
+    block.resize(std::min<uint64_t>(count - row, 1 << 16));
+    lengths.Read(row, std::as_writable_bytes(std::span(block)));
+    sum = std::accumulate(block.begin(), block.end(), sum);
+  }
+  return sum;
+}
 
 absl::Status CannotResume(const Path& path, std::string_view why) {
   return absl::FailedPreconditionError(
@@ -30,15 +46,18 @@ absl::StatusOr<std::unique_ptr<Hdf5Writer>> Hdf5Writer::Reopen(const Path& path,
   const auto& checkpoint = journal->last_checkpoint();
   RDMAD_ASSIGN_OR_RETURN(const uint64_t size, file.Size());
   if (!HasSignature(file)) {
-    const bool has_no_frames = journal->was_left() && (!commit || commit->frames == 0) &&
-                               (!checkpoint || checkpoint->frames == 0);
-    if (size == 0 || (has_no_frames && size <= kLargestUnbornBytes)) return nullptr;
+    // Before its first sync, frames may have reached the disk, but nothing that leads to them.
+    if (size == 0 || (journal->was_left() && !checkpoint && BeginsWithZeros(file))) return nullptr;
     if (!checkpoint) return CannotResume(path, "it is no HDF5 file; name another file");
   }
 
-  // After a kill the first of these holds, and after a power cut the second.
-  const Patches none;
-  std::vector<const Patches*> ways = {IsMarkedOpen(file) && commit ? &commit->patches : &none};
+  // After a kill the first of these holds, and after a power cut at least the second.
+  Patches latest;
+  if (IsMarkedOpen(file) && commit) {
+    if (checkpoint) latest = checkpoint->patches;
+    latest.Append(commit->patches);
+  }
+  std::vector<const Patches*> ways = {&latest};
   if (checkpoint) ways.push_back(&checkpoint->patches);
   std::optional<uint64_t> durable_frames;
   if (checkpoint) durable_frames = checkpoint->frames;
@@ -85,8 +104,10 @@ absl::Status Hdf5Writer::TakeEnd(std::unique_ptr<Found> found) {
   const Datasets& datasets = found_->reader->datasets();
   if (const uint64_t count = datasets.frame_count(); count > 0) {
     const uint64_t sequence = datasets.NumberAt(0, count - 1) + 1;
-    const uint64_t bytes = datasets.arrays ? count * datasets.schema.array_bytes() : 0;
-    end() = {bytes + (datasets.stream ? datasets.stream->rows() : 0), count, sequence, {sequence}};
+    // A compressed stream has padding, which does not count.
+    const uint64_t bytes = datasets.stream ? SumOf(datasets.columns[kLengthColumn], count)
+                                           : count * datasets.schema.array_bytes();
+    end() = {bytes, count, sequence, {sequence}};
   }
   for (const Event& event : found_->last_events) end().progress.Note({&event, 1}, event.sequence);
   return TakeFailure("read", path());
@@ -112,6 +133,8 @@ absl::StatusOr<PartWriter::Cut> Hdf5Writer::CutTornTail(uint64_t kept_from) {
   journal_->NoteWritten({}, patches, own_frames());
   RDMAD_RETURN_IF_ERROR(OpenDatasets());
   RDMAD_RETURN_IF_ERROR(store_->CutUnallocated());
+  // The journal has none since Begin.
+  RDMAD_RETURN_IF_ERROR(journal_->Checkpoint(*file_));
   SyncLater(end_sequence());
   return cut;
 }

@@ -11,7 +11,6 @@ namespace {
 // Checkpoints take the first two in turn, and each commit the last.
 constexpr uint64_t kCommitSlot = 2;
 constexpr uint64_t kSlotBytes = 1 << 20;
-constexpr uint64_t kMostBlockBytes = kSlotBytes / 2;
 constexpr uint64_t kBlockOverheadBytes = 16;
 
 struct SlotHead {
@@ -78,8 +77,8 @@ absl::StatusOr<std::optional<Journal::Record>> Journal::ReadSlot(uint64_t slot) 
   return Record{head.number, head.frames, head.durable_frames, Patches(std::move(bytes))};
 }
 
-absl::Status Journal::WriteSlot(uint64_t slot, const Record& record, const Patches& patches) const {
-  const std::span<const std::byte> bytes = patches.bytes();
+absl::Status Journal::WriteSlot(uint64_t slot, const Record& record) const {
+  const std::span<const std::byte> bytes = record.patches.bytes();
   SlotHead head{.number = record.number,
                 .frames = record.frames,
                 .durable_frames = record.durable_frames,
@@ -99,9 +98,13 @@ absl::Status Journal::Begin(uint64_t frames) {
 
 absl::Status Journal::Commit(const Patches& in_place, uint64_t frames) {
   std::unique_lock lock(mutex_);
-  const Record record{number_ + 1, frames, durable_frames_};
+  Record record{number_ + 1, frames, durable_frames_};
+  // After a power cut the part may be ahead of this record, and must go back to it in every block.
+  for (const auto place : OldestFirst(durable_tick_))
+    record.patches.Add(place->first, place->second.bytes);
   lock.unlock();
-  return WriteSlot(kCommitSlot, record, in_place);
+  record.patches.Append(in_place);
+  return WriteSlot(kCommitSlot, record);
 }
 
 void Journal::NoteWritten(const Patches& fresh, const Patches& in_place, uint64_t frames) {
@@ -119,15 +122,18 @@ void Journal::NoteWritten(const Patches& fresh, const Patches& in_place, uint64_
   }
   if (block_bytes_ <= kMostBlockBytes) return;
   for (const auto place : OldestFirst()) {
-    if (block_bytes_ <= kMostBlockBytes * 3 / 4) break;
+    if (block_bytes_ <= kMostBlockBytes * 3 / 4 || place->second.tick > durable_tick_) break;
     block_bytes_ -= place->second.bytes.size() + kBlockOverheadBytes;
     blocks_.erase(place);
   }
 }
 
-std::vector<std::map<uint64_t, Journal::Block>::iterator> Journal::OldestFirst() {
+std::vector<std::map<uint64_t, Journal::Block>::iterator> Journal::OldestFirst(
+    uint64_t after_tick) {
   std::vector<std::map<uint64_t, Block>::iterator> places;
-  for (auto place = blocks_.begin(); place != blocks_.end(); ++place) places.push_back(place);
+  for (auto place = blocks_.begin(); place != blocks_.end(); ++place) {
+    if (place->second.tick > after_tick) places.push_back(place);
+  }
   std::sort(places.begin(), places.end(),
             [](auto one, auto other) { return one->second.tick < other->second.tick; });
   return places;
@@ -139,12 +145,14 @@ absl::Status Journal::SyncPart(const File& part) {
 }
 
 absl::Status Journal::Checkpoint(const File& part) {
+  const std::lock_guard syncing(sync_mutex_);
   std::unique_lock lock(mutex_);
   Record record{number_, frames_, frames_};
+  const uint64_t tick = tick_;
   for (const auto place : OldestFirst()) record.patches.Add(place->first, place->second.bytes);
   lock.unlock();
   RDMAD_RETURN_IF_ERROR(SyncPart(part));
-  absl::Status written = WriteSlot(next_slot_, record, record.patches);
+  absl::Status written = WriteSlot(next_slot_, record);
   // The next commit finds that too, and ends the recording in good order.
   if (absl::IsResourceExhausted(written)) return absl::OkStatus();
   RDMAD_RETURN_IF_ERROR(written);
@@ -152,10 +160,12 @@ absl::Status Journal::Checkpoint(const File& part) {
   next_slot_ = 1 - next_slot_;
   lock.lock();
   durable_frames_ = record.frames;
+  durable_tick_ = tick;
   return absl::OkStatus();
 }
 
 absl::Status Journal::Retire(const File& part) {
+  const std::lock_guard syncing(sync_mutex_);
   RDMAD_RETURN_IF_ERROR(SyncPart(part));
   return file_.IsLinked() ? RemoveFile(file_.path()) : absl::OkStatus();
 }

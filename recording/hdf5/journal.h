@@ -11,8 +11,8 @@
 namespace rdmad::recording::hdf5 {
 
 // HDF5 changes its own structures in place, and one that is torn hides frames that were safe long
-// ago. So while a part is open, the file beside it has what is being changed, for after a kill, and
-// what was there at the last sync, for after a power cut. Its lock keeps other recorders out.
+// ago. So while a part is open, the file beside it has a checkpoint, of what was there at the last
+// sync, and a commit, of all that has changed since. Its lock keeps other recorders out.
 class Journal {
  public:
   struct Record {
@@ -41,13 +41,19 @@ class Journal {
   absl::Status Commit(const Patches& in_place, uint64_t frames);
   // After that. `fresh` is what was written past the part's earlier end.
   void NoteWritten(const Patches& fresh, const Patches& in_place, uint64_t frames);
+  // For blocks that have been in the part since before it knew of them.
+  void NoteUnchanged(const Patches& blocks) { NoteWritten(blocks, {}, frames_); }
   bool Knows(uint64_t offset) const { return blocks_.contains(offset); }
+  // Whether it can forget nothing more without a checkpoint.
+  bool is_full() const { return block_bytes_ > kMostBlockBytes; }
 
-  // These two are for the syncer's thread, and sync the `part` first.
+  // These two are for any thread, and sync the `part` first.
   absl::Status Checkpoint(const File& part);
   absl::Status Retire(const File& part);
 
  private:
+  static constexpr uint64_t kMostBlockBytes = 512 << 10;
+
   struct Block {
     uint64_t tick = 0;
     std::vector<std::byte> bytes;
@@ -55,15 +61,16 @@ class Journal {
 
   explicit Journal(File file) : file_(std::move(file)) {}
   absl::StatusOr<std::optional<Record>> ReadSlot(uint64_t slot) const;
-  absl::Status WriteSlot(uint64_t slot, const Record& head, const Patches& patches) const;
-  std::vector<std::map<uint64_t, Block>::iterator> OldestFirst();
+  absl::Status WriteSlot(uint64_t slot, const Record& record) const;
+  std::vector<std::map<uint64_t, Block>::iterator> OldestFirst(uint64_t after_tick = 0);
   absl::Status SyncPart(const File& part);
 
   const File file_;
   bool was_left_ = false;
   std::optional<Record> commit_;
   std::optional<Record> checkpoint_;
-  // The syncer's.
+  // Guards the next two, and comes before mutex_.
+  std::mutex sync_mutex_;
   uint64_t next_slot_ = 0;
   bool has_durable_name_ = false;
 
@@ -75,6 +82,8 @@ class Journal {
   std::map<uint64_t, Block> blocks_;
   uint64_t block_bytes_ = 0;
   uint64_t tick_ = 0;
+  // The blocks up to this are in a checkpoint that is on the disk.
+  uint64_t durable_tick_ = 0;
 };
 
 }  // namespace rdmad::recording::hdf5

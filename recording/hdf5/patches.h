@@ -21,6 +21,9 @@ class Patches {
       bytes_.insert(bytes_.end(), part.begin(), part.end());
     }
   }
+  void Append(const Patches& later) {
+    bytes_.insert(bytes_.end(), later.bytes_.begin(), later.bytes_.end());
+  }
   void Clear() { bytes_.clear(); }
   std::span<const std::byte> bytes() const { return bytes_; }
 

@@ -107,6 +107,24 @@ Spool::Step Store::Seal(Journal* journal, uint64_t frames) {
   };
 }
 
+// A checkpoint can put back only the blocks that it has.
+absl::Status Store::MakeUndoable(const Patches& in_place, Journal& journal) const {
+  Patches unknown;
+  absl::Status status;
+  in_place.ForEach([&](uint64_t offset, std::span<const std::byte> bytes) {
+    if (journal.Knows(offset)) return;
+    std::vector<std::byte> old(bytes.size());
+    status.Update(file_->Read(offset, old));
+    if (std::ranges::count(old, std::byte{0}) < std::ssize(old)) return unknown.Add(offset, old);
+    // It is the first write to a block that was allocated earlier.
+    status.Update(file_->Reserve(offset, bytes.size()));
+  });
+  RDMAD_RETURN_IF_ERROR(status);
+  if (unknown.bytes().empty() && !journal.is_full()) return absl::OkStatus();
+  journal.NoteUnchanged(unknown);
+  return journal.Checkpoint(*file_);
+}
+
 absl::Status Store::Apply(const Change& change, uint64_t file_bytes, Journal* journal,
                           uint64_t frames) {
   RDMAD_RETURN_IF_ERROR(Apply(change.rows));
@@ -114,16 +132,11 @@ absl::Status Store::Apply(const Change& change, uint64_t file_bytes, Journal* jo
   if (end_of_file() < file_bytes) RDMAD_RETURN_IF_ERROR(file_->Truncate(file_bytes));
   // The superblock leads, since it says how far the others may point.
   Patches changes = change.superblock;
-  absl::Status reserved;
-  change.in_place.ForEach([&](uint64_t offset, std::span<const std::byte> bytes) {
-    // It may be the first of a block that was allocated earlier.
-    if (journal != nullptr && !journal->Knows(offset)) {
-      reserved.Update(file_->Reserve(offset, bytes.size()));
-    }
-    changes.Add(offset, bytes);
-  });
-  RDMAD_RETURN_IF_ERROR(reserved);
-  if (journal != nullptr) RDMAD_RETURN_IF_ERROR(journal->Commit(changes, frames));
+  changes.Append(change.in_place);
+  if (journal != nullptr) {
+    RDMAD_RETURN_IF_ERROR(MakeUndoable(change.in_place, *journal));
+    RDMAD_RETURN_IF_ERROR(journal->Commit(changes, frames));
+  }
   is_torn_ = true;
   RDMAD_RETURN_IF_ERROR(Apply(changes));
   is_torn_ = false;

@@ -62,6 +62,7 @@ class Store {
     Patches in_place;
   };
 
+  absl::Status MakeUndoable(const Patches& in_place, Journal& journal) const;
   absl::Status Apply(const Change& change, uint64_t file_bytes, Journal* journal, uint64_t frames);
 
   const std::shared_ptr<const File> file_;

@@ -138,6 +138,87 @@ def test_after_a_power_cut_it_goes_back_to_the_last_sync(daemon, killed, journal
     assert payloads_in(killed) == patterns([*range(10), 15], 1000)
 
 
+def test_a_part_that_is_ahead_of_its_journal_goes_back_in_every_block(daemon, tmp_path):
+    """The part is synced before the journal, and the power may fail between the two."""
+    connect(daemon, shape=[1000], options={"counter_bits": "31:8"})
+    path = tmp_path / "run.h5"
+    recorder = start_recorder(daemon, path)
+    for numbers in (range(10), range(10, 12), range(13, 1000)):
+        journal = journal_of(path).read_bytes()
+        send(daemon, patterns(numbers, 1000), numbers)
+        eventually(lambda: daemon.reader("cam").pending_count == 0)
+        eventually(lambda: len(numbers) != 10 or 10 in (slot_of(path, 0)[0], slot_of(path, 1)[0]))
+    recorder.kill()
+    recorder.wait()
+    journal_of(path).write_bytes(journal)
+    daemon.ctl("mend", str(path))
+    assert payloads_in(path) == patterns(range(12), 1000)
+    assert daemon.ctl_json("inspect", str(path))["checkedCount"] == 12
+    send(daemon, patterns(range(1001, 2000), 1000), range(1001, 2000))
+    record(daemon, path, "--resume", "--count=1011", status=3)
+    assert payloads_in(path) == patterns([*range(12), *range(1001, 2000)], 1000)
+
+
+def test_a_resumed_part_has_a_checkpoint_of_a_block_before_it_changes(daemon, tmp_path):
+    connect(daemon, shape=[1000], options={"counter_bits": "31:8"})
+    path = tmp_path / "run.h5"
+    send(daemon, patterns([0], 1000))
+    record(daemon, path, "--count=1")
+    before = path.read_bytes()
+    recorder = start_recorder(daemon, path, "--resume")
+    send(daemon, patterns([2], 1000), [2])
+    eventually(lambda: daemon.reader("cam").pending_count == 0)
+    recorder.kill()
+    recorder.wait()
+    changed = {(offset, size) for offset, size in slot_of(path, 2)[1]
+               if any(before[offset:offset + size])}
+    assert len(changed) > 3 and changed <= {*slot_of(path, 0)[1], *slot_of(path, 1)[1]}
+
+
+def test_a_large_part_that_the_power_cut_before_its_first_sync_is_begun_again(daemon, tmp_path):
+    connect(daemon, shape=[100])
+    send(daemon, patterns(range(2), 100))
+    record(daemon, tmp_path / "run.h5", "--rotate=200", "--count=2")
+    (tmp_path / "run.h5").unlink()
+    unborn = tmp_path / "run_000002.h5"
+    unborn.write_bytes(bytes(4096) + b"frames")
+    os.truncate(unborn, 100 << 20)
+    journal_of(unborn).touch()
+    send(daemon, patterns([2], 100))
+    record(daemon, tmp_path / "run.h5", "--rotate=200", "--resume", "--count=3")
+    assert payloads_in(tmp_path / "run.h5") == patterns(range(3), 100)
+
+
+def test_after_a_reboot_a_torn_run_is_mended_and_the_next_follows(daemon, killed):
+    scribble(killed, slot_of(killed, 2)[1])
+    journal_of(killed).rename(journal_of(first := killed.rename(killed.with_name("1.h5"))))
+    daemon.delete_all()
+    connect(daemon, shape=[1000])
+    send(daemon, patterns([15], 1000))
+    record(daemon, killed.with_name("{n}.h5"), "--resume", "--count=1", "--runs=1")
+    assert payloads_in(first) + payloads_in(first.with_name("2.h5")) == patterns(range(16), 1000)
+
+
+def test_the_padding_of_compressed_batches_brings_no_rotation(daemon, tmp_path):
+    connect(daemon)
+    for total in range(1, 5):
+        send(daemon, [b"small"])
+        record(daemon, tmp_path / "run.h5", "--compress", "--rotate=1KiB", "--resume",
+               f"--count={total}")
+    assert sorted(contents(tmp_path)) == ["run.h5", "run_000001.h5"]
+
+
+def test_python_keeps_the_frames_that_the_parts_had_when_it_opened_them(daemon, tmp_path):
+    connect(daemon, shape=[100])
+    start_recorder(daemon, tmp_path / "run.h5", "--rotate=1000")
+    send(daemon, patterns(range(12), 100))
+    eventually(lambda: daemon.reader("cam").pending_count == 0)
+    opened = rdmad.open_recording(tmp_path / "run.h5")
+    send(daemon, patterns(range(3), 100))
+    eventually(lambda: daemon.reader("cam").pending_count == 0)
+    assert len(opened) == len(list(opened)) == len(opened.index) == 12
+
+
 def test_more_damage_than_a_crash_leaves_changes_nothing(daemon, killed):
     for number in (9, 14):
         scribble(killed, [(killed.read_bytes().index(patterns([number], 1000)[0]), 1000)])

@@ -111,6 +111,37 @@ def test_after_a_reboot_the_same_command_mends_the_last_run_and_goes_on(daemon, 
     assert len(list(tmp_path.iterdir())) == 3
 
 
+def test_a_resume_takes_a_new_run_if_the_last_is_whole(daemon, tmp_path):
+    connect(daemon, **COUNTED)
+    for _ in range(2):
+        send_numbers(daemon, [1, 2])
+        record(daemon, tmp_path / "{n}.h5", "--resume", "--until-restart", "--until-idle=200ms",
+               "--runs=1")
+    assert runs_in(tmp_path) == [([1, 2], 0)] * 2
+
+
+def test_a_resume_finds_the_run_that_overwriting_had_come_to(daemon, tmp_path):
+    connect(daemon)
+    flags = (tmp_path / "{n}.h5", "--count=2")
+    send_numbers(daemon, range(8))
+    record(daemon, *flags, "--runs=4")
+    recorder = start_recorder(daemon, *flags, "--overwrite")
+    send_numbers(daemon, [8, 9, 10])
+    eventually(lambda: daemon.reader("cam").pending_count == 0)
+    recorder.kill()
+    recorder.wait()
+    send_numbers(daemon, [11, 12, 13])
+    record(daemon, *flags, "--resume", "--runs=2")
+    assert [run for run, _ in runs_in(tmp_path)] == [[8, 9], [10, 11], [4, 5], [6, 7], [12, 13]]
+
+
+def test_a_dump_to_a_pattern_ends_though_the_frames_have_numbers(daemon, tmp_path):
+    connect(daemon, **COUNTED)
+    send_numbers(daemon, [1, 2, 3])
+    assert daemon.ctl("record", "cam", str(tmp_path / "{n}.h5"), "--last=24B").returncode == 0
+    assert runs_in(tmp_path) == [([1, 2, 3], 0)]
+
+
 def test_what_cannot_work_is_refused_at_once(daemon, tmp_path):
     connect(daemon)
     for name, flags, status, words in (

@@ -91,7 +91,8 @@ absl::Status PlanRuns(RecordFlags& flags, bool has_pattern, const v1::Endpoint& 
     if (!rules.any() && !numbering.exists() && !flags.subscribe.start) {
       return UsageError("nothing says where a run ends; give --until-idle or --count");
     }
-    rules.until_restart |= !rules.any() && numbering.exists();
+    const bool is_one_dump = flags.subscribe.start && !flags.follow;
+    rules.until_restart |= !rules.any() && numbering.exists() && !is_one_dump;
   }
   if ((rules.span || rules.until_restart) && (!numbering.exists() || numbering.has_several())) {
     return absl::FailedPreconditionError(

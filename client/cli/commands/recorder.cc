@@ -186,7 +186,8 @@ void Recorder::ReleaseWritten() {
 }
 
 absl::Status Recorder::EndRun() {
-  ++ended_runs_;
+  // A run that an earlier recorder has written whole is not one of this one's.
+  if (run_.frames > 0 || files_.sink()->frame_count() == 0) ++ended_runs_;
   absl::Status closed = files_.CloseRun();
   if (files_.has_pattern()) {
     PrintTally(run_, recording::QuotePath(files_.path()) + ": ", "",

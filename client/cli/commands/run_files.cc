@@ -94,8 +94,9 @@ absl::Status RunFiles::OpenFirstRun() {
       return SystemError(error, "cannot write to " + recording::QuotePath(pattern_->folder()),
                          "check the path and its permissions");
     }
-    if (!options_.flags.overwrite) number_ = pattern_->FindHighest(*part_format_);
-    if (!options_.resume || number_ == 0) return absl::OkStatus();
+    if (!options_.flags.overwrite) highest_ = pattern_->FindHighest(*part_format_);
+    if (!options_.resume || highest_ == 0) return absl::OkStatus();
+    number_ = FindLatestRun();
     RDMAD_RETURN_IF_ERROR(MendEarlierRuns());
     path_ = pattern_->PathOf(number_);
   }
@@ -104,25 +105,58 @@ absl::Status RunFiles::OpenFirstRun() {
   return OpenSink(options_.flags.overwrite ? IfExists::kOverwrite : IfExists::kRefuse);
 }
 
+std::optional<uint64_t> RunFiles::FirstSequenceOf(uint64_t number) const {
+  const auto reader =
+      recording::Reader::Open(*part_format_, pattern_->PathOf(number), /*read_payloads=*/false);
+  if (!reader.ok() || !(*reader)->header() || (*reader)->header()->endpoint_id != endpoint_.id()) {
+    return std::nullopt;
+  }
+  const auto frame = (*reader)->Next().value_or(std::nullopt);
+  return frame ? frame->record.sequence : UINT64_MAX;
+}
+
+// It is the highest, unless a recorder with --overwrite has begun again at 1 and not come so far.
+uint64_t RunFiles::FindLatestRun() const {
+  std::optional<uint64_t> first = FirstSequenceOf(1);
+  if (first <= FirstSequenceOf(highest_) || IsUnfinished(highest_)) return highest_;
+  uint64_t number = 1;
+  for (; number < highest_; ++number) {
+    const std::optional<uint64_t> next = FirstSequenceOf(number + 1);
+    if (next <= std::exchange(first, next)) break;
+  }
+  return number;
+}
+
 absl::Status RunFiles::MendEarlierRuns() {
   // Runs are synced in their order, so the first that is finished ends the search.
   for (uint64_t number = number_ - 1; number > 0; --number) {
-    const recording::Path path = pattern_->PathOf(number);
-    const std::set<uint32_t> parts = part_format_->PartsOf(path);
-    if (!part_format_->IsUnfinished(
-            part_format_->PathOf(path, parts.empty() ? 0 : *parts.rbegin()))) {
-      break;
-    }
-    RDMAD_ASSIGN_OR_RETURN(const auto cut, recording::Writer::Mend(*part_format_, path, disk_));
-    ReportCut(cut);
+    if (!IsUnfinished(number)) break;
+    RDMAD_RETURN_IF_ERROR(Mend(pattern_->PathOf(number)));
   }
+  return absl::OkStatus();
+}
+
+bool RunFiles::IsUnfinished(uint64_t number) const {
+  const recording::Path path = pattern_->PathOf(number);
+  const std::set<uint32_t> parts = part_format_->PartsOf(path);
+  return part_format_->IsUnfinished(
+      part_format_->PathOf(path, parts.empty() ? 0 : *parts.rbegin()));
+}
+
+absl::Status RunFiles::Mend(const recording::Path& path) {
+  RDMAD_ASSIGN_OR_RETURN(const auto cut, recording::Writer::Mend(*part_format_, path, disk_));
+  ReportCut(cut);
   return absl::OkStatus();
 }
 
 absl::Status RunFiles::Resume() {
   const bool exists = recording::Exists(path_) || !part_format_->PartsOf(path_).empty();
   if (pattern_) {
-    const auto reader = recording::Reader::Open(*part_format_, path_, /*read_payloads=*/false);
+    auto reader = recording::Reader::Open(*part_format_, path_, /*read_payloads=*/false);
+    // Without its journal, it may not even say whose it is. A failure here shows again below.
+    if (!(reader.ok() && (*reader)->header()) && IsUnfinished(number_) && Mend(path_).ok()) {
+      reader = recording::Reader::Open(*part_format_, path_, /*read_payloads=*/false);
+    }
     const auto header = reader.ok() ? (*reader)->header() : std::nullopt;
     // After a reboot, the next run simply follows.
     if (header && header->endpoint_id != endpoint_.id()) {
@@ -131,9 +165,7 @@ absl::Status RunFiles::Resume() {
               : recording::Exists(path_) || format_ != Format::kHdf5) {
         return absl::OkStatus();
       }
-      RDMAD_ASSIGN_OR_RETURN(const auto cut, recording::Writer::Mend(*part_format_, path_, disk_));
-      ReportCut(cut);
-      return absl::OkStatus();
+      return Mend(path_);
     }
     // Its recorder may have died before that run had a frame.
     if (!header || !(*reader)->Next().value_or(std::nullopt)) {
@@ -173,7 +205,7 @@ absl::StatusOr<std::vector<Event>> RunFiles::Replay(const recording::Path& path)
 }
 
 absl::Status RunFiles::OpenNext() {
-  path_ = pattern_.value().PathOf(++number_);
+  path_ = pattern_.value().PathOf(number_ = ++highest_);
   // A slip in that file must not cost a run.
   if (auto metadata = options_.flags.metadata.Read(); metadata.ok()) {
     writer_.contents.metadata = *std::move(metadata);

@@ -61,6 +61,11 @@ class RunFiles {
   absl::Status Describe();
   absl::Status OpenFirstRun();
   absl::Status MendEarlierRuns();
+  absl::Status Mend(const recording::Path& path);
+  bool IsUnfinished(uint64_t number) const;
+  // Nothing unless that run is of this endpoint.
+  std::optional<uint64_t> FirstSequenceOf(uint64_t number) const;
+  uint64_t FindLatestRun() const;
   absl::Status Resume();
   absl::Status OpenSink(IfExists if_exists);
   absl::Status OpenPcap();
@@ -77,7 +82,9 @@ class RunFiles {
   const recording::PartFormat* part_format_ = &recording::RogueFormat();
   recording::Writer::Options writer_;
 
+  // The present run's, and the one that the next will follow.
   uint64_t number_ = 0;
+  uint64_t highest_ = 0;
   recording::Path path_;
   std::unique_ptr<recording::Sink> sink_;
   uint64_t last_frame_count_ = 0;

@@ -55,6 +55,7 @@ class Hdf5Part:
             data, rest = dataset("data/data"), dataset("rdmad/rest")
             self._rows, self._stream = (data, rest) if self._layout.shape else (None, data)
             self._events = dataset("rdmad/events")
+            self.event_count = 0 if self._events is None else len(self._events)
         except (FileNotFoundError, PermissionError, Error):
             raise
         except _FAILURES as error:
@@ -97,7 +98,7 @@ class Hdf5Part:
     def events(self) -> list[Event | None]:
         """None for one that is corrupt."""
         try:
-            rows = self._events[:]
+            rows = self._events[:self.event_count]
         except _FAILURES:
             return [None]
         return [Event(EventKind(row["kind"]), *row.tolist()[:3], Certainty(row["certainty"]),

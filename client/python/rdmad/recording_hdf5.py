@@ -1,6 +1,7 @@
 """Reading a recording in HDF5, with h5py."""
 
 import bisect
+import contextlib
 import functools
 import itertools
 import os
@@ -48,6 +49,7 @@ class Hdf5Recording(Recording):
     def __init__(self, path: Path, strict: bool, on_loss: OnLoss) -> None:
         super().__init__(path, strict, on_loss)
         self._part: Hdf5Part | None = None
+        self._counts: dict[Path, tuple[int, int]] = {}
         self._paths = {0: path}
         # The parts that there should be.
         self._numbers = range(1)
@@ -60,6 +62,10 @@ class Hdf5Recording(Recording):
             known = [*parts, *(joins or ())]
             self._paths, self._numbers = parts, range(min(known), max(known) + 1)
         self._whole = path
+        # A recorder may go on with it, and it may be opened again.
+        with contextlib.suppress(DamageError):
+            last = self._open(list(self._paths.values())[-1])
+            self._counts[last.path] = last.frame_count, last.event_count
         first = self._open(next(iter(self._paths.values())))
         self.endpoint = first.description["endpoint"]
         self.endpoint_id = first.description["endpoint_id"]
@@ -77,6 +83,8 @@ class Hdf5Recording(Recording):
         """There may be more parts than a process can have open."""
         if self._part is None or self._part.path != path:
             self._part = Hdf5Part(path)
+            if path in self._counts:
+                self._part.frame_count, self._part.event_count = self._counts[path]
         return self._part
 
     def _parts(self) -> Iterator[Hdf5Part | Damage]:
