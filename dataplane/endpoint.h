@@ -55,7 +55,7 @@ class Endpoint {
   // What a Reader is made from.
   virtual const std::shared_ptr<ReaderLedger>& readers() const = 0;
   // Makes a named reader that holds every frame from now on, unless it exists.
-  virtual void DeclareReader(const std::string& name) = 0;
+  virtual void DeclareReader(const std::string& name, bool is_group) = 0;
   // Returns its final counts. Without `force`, refuses to discard its pending frames.
   virtual absl::StatusOr<ReaderStats> DeleteReader(const std::string& name, bool force) = 0;
 

@@ -79,6 +79,7 @@ struct EndpointConfig {
   uint32_t inline_bytes = 48;
   // Named readers that hold every frame from the first, until somebody attaches and releases it.
   std::set<std::string> readers;
+  std::set<std::string> groups;
 
   std::optional<RegionConfig> region;
   Framing framing;

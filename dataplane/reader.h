@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bitset>
+#include <chrono>
 #include <memory>
 #include <optional>
 #include <span>
@@ -29,6 +30,14 @@ class Reader {
     uint64_t most_frames = UINT64_MAX;
   };
 
+  struct Membership {
+    uint32_t most_held = 64;
+    std::chrono::nanoseconds hold_timeout = std::chrono::seconds(30);
+  };
+
+  // What a member may say. One that ends without kLeaving has died, and its frames are blamed.
+  enum class Word { kLeaving, kAlive };
+
   struct Options {
     // Makes it lossless and named, and throws out whoever is attached under this name.
     std::string name;
@@ -51,6 +60,8 @@ class Reader {
     uint64_t released_before = 0;
     Progress progress;
     std::optional<Start> start;
+    // Makes `name` that of a group, and this one of its members.
+    std::optional<Membership> membership;
   };
 
   // Its `sequence` and `frame`.
@@ -76,6 +87,8 @@ class Reader {
     std::vector<Event> events;
     // Where the next batch starts.
     uint64_t end_sequence = 0;
+    // Whether the frames were dealt to a member of the group before.
+    bool is_repeat = false;
   };
 
   // What another process needs, to read the frames from shared memory.
@@ -94,12 +107,18 @@ class Reader {
   // The last so many, or as many as are kept.
   static std::vector<Event> LatestEvents(const ReaderLedger& ledger, uint64_t count);
 
+  // status() says if it was refused.
   Reader(std::shared_ptr<ReaderLedger> ledger, Options options);
   Reader(const Reader&) = delete;
   // Releases all that it holds, unless it is named.
   ~Reader();
 
   const std::string& name() const;
+  // Empty unless it is a member.
+  const std::string& member_name() const;
+  // OK, or why it is not attached. A group notices members that hang only when this is called.
+  absl::Status status() const;
+  void Hear(Word word);
   const ring::Terms& terms() const;
   bool lossless() const { return terms().is_lossless; }
   uint64_t first_sequence() const { return terms().first_sequence; }
@@ -118,8 +137,8 @@ class Reader {
   // The batch may be empty even if there is more to read. Fails once the reader is thrown out.
   absl::StatusOr<Batch> Read();
 
-  // Lets go of every frame below `sequence`. Saying so twice is harmless. A number past the frames
-  // that Read has given releases nothing, and is counted.
+  // Lets go of every frame below `sequence`, or a member's first so many. Saying so twice is
+  // harmless. A number past the frames that Read has given releases nothing, and is counted.
   void ReleaseBefore(uint64_t sequence);
   bool holds_frames() const;
 

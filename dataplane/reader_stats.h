@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <vector>
 
 namespace rdmad {
 
@@ -12,6 +14,18 @@ enum class ReaderKind {
   kLossless,
   // Lossless, and keeps its frames while nobody is attached to it.
   kNamed,
+};
+
+struct MemberStats {
+  std::string name;
+  std::string client;
+  uint64_t delivered = 0;
+  uint64_t held = 0;
+};
+
+struct GroupStats {
+  std::vector<MemberStats> members;
+  uint64_t repeated = 0;
 };
 
 // The frames since `start_sequence` are delivered + filtered + missed + pending, always.
@@ -32,6 +46,8 @@ struct ReaderStats {
   uint64_t ignored_releases = 0;
   // Whether it holds every slot, or the page that is next, so that nothing more can arrive.
   bool blocking = false;
+  // For a named one whose frames are dealt among members.
+  std::optional<GroupStats> group;
 };
 
 }  // namespace rdmad

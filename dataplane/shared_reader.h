@@ -17,6 +17,9 @@ class SharedReader {
   ~SharedReader();
 
   const std::string& name() const;
+  // These two are as Reader's.
+  const std::string& member_name() const;
+  void Hear(Reader::Word word);
   const ring::Terms& terms() const;
 
   // Once: the memory of its cursor, whose size nobody can change. From now on `socket` is where it

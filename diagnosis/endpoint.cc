@@ -58,8 +58,10 @@ void CheckReaders(const Watch& watch, Report& report) {
                                reader.pending == watch.now.status.settings.slots.count
                                    ? absl::StrFormat("all %d slots", reader.pending)
                                    : "the page that the sender needs next",
-                               reader.attached ? "is attached from " + Printable(reader.client)
-                                               : "nothing is attached to it"));
+                               reader.group && reader.attached
+                                   ? absl::StrFormat("has %d members", reader.group->members.size())
+                               : reader.attached ? "is attached from " + Printable(reader.client)
+                                                 : "nothing is attached to it"));
   }
 }
 

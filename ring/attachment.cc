@@ -13,13 +13,15 @@ constexpr std::chrono::hours kLongestWait{24 * 365};
 
 Gathering::Time Now() { return std::chrono::steady_clock::now(); }
 
-Terms TermsOf(const Welcome& welcome) {
+Terms TermsOf(const Connection& connection) {
+  const Welcome& welcome = connection.welcome();
   Terms terms{.first_sequence = welcome.first_sequence,
               .lost_earlier = welcome.lost_earlier,
               .progress = welcome.progress,
               .is_new = (welcome.flags & Welcome::kIsNew) != 0,
               .is_lossless = (welcome.flags & Welcome::kIsLossless) != 0,
-              .is_waited_for = (welcome.flags & Welcome::kIsWaitedFor) != 0};
+              .is_waited_for = (welcome.flags & Welcome::kIsWaitedFor) != 0,
+              .place = connection.place()};
   for (size_t i = 0; i < terms.channels.size(); ++i) {
     terms.channels[i] = (welcome.channels[i / 64] >> i % 64 & 1) != 0;
   }
@@ -37,7 +39,7 @@ std::unique_ptr<Attachment> Attachment::Open(std::string_view ticket, PageTable:
 
 Attachment::Attachment(std::unique_ptr<Connection> connection, PageTable::Crc crc)
     : connection_(std::move(connection)),
-      reader_(connection_->view(), connection_->cursor(), TermsOf(connection_->welcome()),
+      reader_(connection_->view(), connection_->cursor(), TermsOf(*connection_),
               connection_->welcome().reader.data()),
       payloads_(connection_->view(), connection_->slots(), connection_->pages(), crc),
       checked_(reader_, payloads_),
@@ -79,7 +81,7 @@ void Attachment::ReadOnce(Batch& batch, const Wish& wish, bool flush) {
     checked_.Read(batch, wish.most_frames, flush);
   }
   // Frames that it has filtered or missed are released for the caller.
-  if (reader_.next() - before != batch.rows.size()) WakeWriterIfItAsks();
+  if (terms().place || reader_.next() - before != batch.rows.size()) WakeWriterIfItAsks();
 }
 
 Attachment::Outcome Attachment::OutcomeOf(const Batch& batch) const {
@@ -136,7 +138,8 @@ void Attachment::NoteMissed(uint64_t count) {
 
 void Attachment::WakeWriterIfItAsks() {
   const uint64_t request = reader_.view().header->release_request.load();
-  if (terms().is_lossless && request != release_request_.load(std::memory_order_relaxed)) {
+  if (reader_.TakeWord() ||
+      (terms().is_lossless && request != release_request_.load(std::memory_order_relaxed))) {
     release_request_.store(request, std::memory_order_relaxed);
     connection_->WakeWriter();
   }

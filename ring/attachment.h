@@ -43,8 +43,13 @@ class Attachment {
   // For a poll loop: a descriptor that becomes readable when there is news, or -1 if there is now.
   int PrepareToWait();
 
+  // See Reader.
   void ReleaseBefore(uint64_t sequence);
   void NoteMissed(uint64_t count);
+  void KeepAlive() {
+    if (!is_inherited()) reader_.KeepAlive();
+  }
+  bool has_hung() const { return !is_inherited() && reader_.has_hung(); }
   // Makes every read, now and later, give kInterrupted.
   void Interrupt();
   // The same, and tells the daemon that the reader has gone.

@@ -52,6 +52,11 @@ std::string Explain(Attachment::Outcome outcome, Lease* lease) {
   return lease != nullptr ? lease->WhyOver() : "the daemon has ended the reader";
 }
 
+void Release(rdmad_reader& reader, uint64_t before) {
+  reader.attachments.Release(
+      before, [](Attachment& attachment, uint64_t own) { attachment.ReleaseBefore(own); });
+}
+
 // While it has no daemon.
 int Rejoin(rdmad_reader& reader, std::chrono::nanoseconds timeout) {
   using Outcome = Attachment::Outcome;
@@ -64,7 +69,7 @@ int Rejoin(rdmad_reader& reader, std::chrono::nanoseconds timeout) {
     } else if (auto next = reader.lease->Rejoin(
                    reader.attachments.point(),
                    std::min<std::chrono::nanoseconds>(left, kLookAtInterrupt), reader.error)) {
-      rdmad_reader_release(&reader, reader.attachments.Resume(std::move(next)));
+      Release(reader, reader.attachments.Resume(std::move(next)));
       if (reader.is_interrupted) reader.attachments.current()->Interrupt();
       break;
     } else if (left = timeout - (std::chrono::steady_clock::now() - start); left.count() <= 0) {
@@ -87,7 +92,8 @@ using rdmad::ring::Attachment;
 rdmad_reader* rdmad_ring_open(const char* ticket, char* error, size_t error_bytes) {
   rdmad::ring::Refusal refusal;
   if (std::unique_ptr<Attachment> attachment = Attachment::Open(ticket, nullptr, refusal)) {
-    return new rdmad_reader{.attachments = {std::move(attachment), {}, false}, .in_place = true};
+    return new rdmad_reader{.attachments = {std::move(attachment), {}, false, false},
+                            .in_place = true};
   }
   if (refusal.error != 0) refusal.what += std::string(": ") + std::strerror(refusal.error);
   std::snprintf(error, error_bytes, "%s", refusal.what.c_str());
@@ -96,6 +102,12 @@ rdmad_reader* rdmad_ring_open(const char* ticket, char* error, size_t error_byte
 
 void rdmad_ring_note_missed(rdmad_reader* reader, uint64_t count) {
   reader->attachments.current()->NoteMissed(count);
+}
+
+void rdmad_ring_keep_alive(rdmad_reader* reader) { reader->attachments.current()->KeepAlive(); }
+
+int rdmad_ring_has_hung(const rdmad_reader* reader) {
+  return reader->attachments.current()->has_hung();
 }
 
 void rdmad_ring_hang_up(rdmad_reader* reader) { reader->attachments.current()->HangUp(); }
@@ -111,6 +123,7 @@ void rdmad_reader_close(rdmad_reader* reader) {
 int rdmad_reader_read(rdmad_reader* reader, rdmad_batch* batch, size_t most_frames,
                       int64_t timeout_ns) {
   *batch = {};
+  if (reader->attachments.HasHungInEarlierSeat()) reader->error = rdmad::ring::kHungInEarlierSeat;
   if (!reader->error.empty()) return RDMAD_ERROR;
   if (reader->attachments.current() == nullptr) {
     return rdmad::ring::Rejoin(*reader, std::chrono::nanoseconds(std::max<int64_t>(timeout_ns, 0)));
@@ -131,27 +144,32 @@ int rdmad_reader_read(rdmad_reader* reader, rdmad_batch* batch, size_t most_fram
     return RDMAD_OK;
   }
   reader->attachments.Note(read);
-  batch->end_sequence = read.end_sequence;
+  // A member's empty batch must release nothing, whatever other members have taken.
+  batch->end_sequence = reader->turns != nullptr && read.rows.empty() ? 0 : read.end_sequence;
+  if (reader->turns != nullptr && !read.rows.empty()) {
+    reader->turns->Note(read.rows.front().sequence, read.end_sequence);
+  }
   if (read.empty()) return read.is_last ? RDMAD_END : RDMAD_OK;
   rdmad::ring::DescribeEvents(*reader);
   rdmad::ring::DescribeFrames(*reader);
-  *batch = {
-      .frames = reader->frames.data(),
-      .frame_count = read.rows.size(),
-      .metadata = rdmad::ring::ColumnOf<rdmad_metadata>(read.metadata),
-      .sources = rdmad::ring::ColumnOf<rdmad_source>(read.sources),
-      .events = reader->events.data(),
-      .event_count = reader->events.size(),
-      .missed = read.missed,
-      .end_sequence = read.end_sequence,
-      .image_records = rdmad::ring::ColumnOf<std::byte>(read.image_records),
-      .image_record_bytes = read.image_records.size() / std::max<size_t>(read.rows.size(), 1)};
+  *batch = {.frames = reader->frames.data(),
+            .frame_count = read.rows.size(),
+            .metadata = rdmad::ring::ColumnOf<rdmad_metadata>(read.metadata),
+            .sources = rdmad::ring::ColumnOf<rdmad_source>(read.sources),
+            .events = reader->events.data(),
+            .event_count = reader->events.size(),
+            .missed = read.missed,
+            .end_sequence = batch->end_sequence,
+            .image_records = rdmad::ring::ColumnOf<std::byte>(read.image_records),
+            .image_record_bytes = read.image_records.size() / std::max<size_t>(read.rows.size(), 1),
+            .repeated = read.is_repeat};
   return RDMAD_OK;
 }
 
 void rdmad_reader_release(rdmad_reader* reader, uint64_t before_sequence) {
-  reader->attachments.With(
-      before_sequence, [=](Attachment& attachment) { attachment.ReleaseBefore(before_sequence); });
+  rdmad::ring::Release(*reader, reader->turns != nullptr
+                                    ? reader->turns->ReleaseBefore(before_sequence)
+                                    : before_sequence);
 }
 
 int rdmad_reader_check(const rdmad_reader* reader, size_t index) {
@@ -170,7 +188,7 @@ int rdmad_reader_prepare_to_wait(rdmad_reader* reader) {
 
 void rdmad_reader_interrupt(rdmad_reader* reader) {
   reader->is_interrupted = true;
-  reader->attachments.With(0, [](Attachment& attachment) { attachment.Interrupt(); });
+  reader->attachments.With([](Attachment& attachment) { attachment.Interrupt(); });
 }
 
 const char* rdmad_reader_error(const rdmad_reader* reader) { return reader->error.c_str(); }

@@ -11,6 +11,7 @@
 #include "include/rdmad/reader.h"
 #include "ring/attachment.h"
 #include "ring/succession.h"
+#include "ring/turns.h"
 
 namespace rdmad::ring {
 
@@ -37,6 +38,8 @@ struct rdmad_reader {  // NOLINT(readability-identifier-naming)
   // died.
   std::unique_ptr<rdmad::ring::Lease> lease;
   bool in_place = false;
+  // Null but for a member that releases by sequence number. With rdmad_ring_open, it is by count.
+  const std::unique_ptr<rdmad::ring::Turns> turns;
   const pid_t process = getpid();
   std::atomic<bool> is_interrupted = false;
 
@@ -53,6 +56,8 @@ struct rdmad_reader {  // NOLINT(readability-identifier-naming)
 extern "C" {
 RDMAD_EXPORT rdmad_reader* rdmad_ring_open(const char* ticket, char* error, size_t error_bytes);
 RDMAD_EXPORT void rdmad_ring_note_missed(rdmad_reader* reader, uint64_t count);
+RDMAD_EXPORT void rdmad_ring_keep_alive(rdmad_reader* reader);
+RDMAD_EXPORT int rdmad_ring_has_hung(const rdmad_reader* reader);
 // As rdmad_reader_close, but the reader can still be called.
 RDMAD_EXPORT void rdmad_ring_hang_up(rdmad_reader* reader);
 }

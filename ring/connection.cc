@@ -137,10 +137,22 @@ bool Connection::MapFiles(Refusal& refusal) {
     return Refuse(refusal, 0, "cannot map " + path + ": it is not this endpoint's file");
   }
   view_ = *view;
+  if (place()) {
+    if (cursor_.size() < DealTable::BytesFor(view_.shape()) ||
+        welcome_.seat >= DealTable::kSeatCount) {
+      return Refuse(refusal, 0, "cannot map the group's table: it is cut short");
+    }
+    cursor_offset_ = DealTable::SeatOffset(view_.shape(), welcome_.seat);
+  }
   if (view_.shape().page_count == 0) return true;
   region_ = MapToRead(welcome_.region_path.data());
   return !region_.empty() ||
          Refuse(refusal, errno, std::string("cannot map ") + welcome_.region_path.data());
+}
+
+std::optional<Member::Place> Connection::place() const {
+  if (welcome_.most_held == 0) return std::nullopt;
+  return Member::Place{cursor_.data(), welcome_.seat, welcome_.most_held};
 }
 
 bool Connection::Drain() const {

@@ -2,11 +2,13 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "ring/handover.h"
+#include "ring/member.h"
 
 namespace rdmad::ring {
 
@@ -28,7 +30,8 @@ class Connection {
 
   const Welcome& welcome() const { return welcome_; }
   const View& view() const { return view_; }
-  Cursor& cursor() const { return *reinterpret_cast<Cursor*>(cursor_.data()); }
+  Cursor& cursor() const { return *reinterpret_cast<Cursor*>(&cursor_[cursor_offset_]); }
+  std::optional<Member::Place> place() const;
   std::span<const std::byte> slots() const { return slots_.first(welcome_.trailer_offset); }
   std::span<const std::byte> pages() const { return region_; }
 
@@ -51,7 +54,9 @@ class Connection {
 
   std::atomic<int> socket_ = -1;
   Welcome welcome_;
+  // Or a member's table, whose mapping keeps its seat locked.
   std::span<std::byte> cursor_;
+  size_t cursor_offset_ = 0;
   std::span<std::byte> slots_;
   std::span<std::byte> region_;
   View view_;

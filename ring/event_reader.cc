@@ -133,6 +133,14 @@ void EventReader::ReadEntries(uint64_t before, uint64_t end, std::vector<Event>&
   });
 }
 
+uint64_t EventReader::NextAfter(uint64_t sequence) const {
+  const uint64_t end = view_.header->event_end.load();
+  for (uint64_t number = next_; number < end && StillThere(view_, number); ++number) {
+    if (const uint64_t next = view_.event(number).sequence.load(); next > sequence) return next;
+  }
+  return kNever;
+}
+
 std::optional<Event> EventReader::CatchUp() {
   told_ = {};
   const uint64_t capacity = view_.shape().event_capacity;

@@ -25,8 +25,12 @@ class EventReader {
   void Read(uint64_t before, uint64_t end, std::vector<Event>& events) {
     if (has_unread()) ReadEntries(before, end, events);
   }
+  // The sequence number of the first unread event past `sequence`, or kNever.
+  uint64_t NextAfter(uint64_t sequence) const;
   // Whether a later Read may give more, even if the writer adds nothing.
   bool has_unread() const { return next_ != view_.header->event_end.load() || failure_; }
+  // The frames of all events up to where it has read, from the endpoint's first.
+  uint64_t lost_told() const { return lost_told_; }
 
  private:
   struct Told {

@@ -42,6 +42,9 @@ struct Welcome {
   // While frames flow, it waits for so many, but no longer than this.
   uint64_t frames_to_gather = 1;
   uint64_t gather_ns = 0;
+  // Unless this is 0 it is a member, and the descriptor is that of its group's table.
+  uint32_t most_held = 0;
+  uint32_t seat = 0;
   // A bit for each, from the lowest of the first.
   std::array<uint64_t, Frame::kChannelCount / 64> channels{};
   // These end in a zero byte. The last is empty unless frames can be pages.

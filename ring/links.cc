@@ -7,6 +7,37 @@
 #include "ring/futex.h"
 
 namespace rdmad::ring {
+namespace {
+
+bool WaitsFor(const Cursor& cursor, uint64_t end) {
+  return cursor.waiting.load() != Cursor::kAwake && cursor.wake_at.load() <= end;
+}
+
+}  // namespace
+
+// In the order in which a frame goes from one to the next.
+uint64_t GroupLink::HeldFrom() const {
+  uint64_t least = table.top();
+  for (uint32_t i = 0, count = seat_count.load(); i < count; ++i) {
+    if (seats[i].holds.load()) least = std::min(least, table.seat(i).held_from.load());
+  }
+  return std::min(least, repeats_from.load());
+}
+
+bool GroupLink::Wake(uint64_t end) {
+  bool is_left = false;
+  uint64_t woken = 0;
+  uint32_t seat = last_woken.load(std::memory_order_relaxed);
+  for (uint32_t count = seat_count.load(), left = count; left > 0; --left) {
+    if (++seat >= count) seat = 0;
+    const Cursor* const cursor = seats[seat].cursor.load();
+    if (cursor == nullptr || !WaitsFor(*cursor, end)) continue;
+    if (table.top() + woken++ >= end) break;
+    is_left |= Links::Wake(seats[seat], end);
+    last_woken.store(seat, std::memory_order_relaxed);
+  }
+  return is_left;
+}
 
 uint64_t Links::HeldFrom() {
   uint64_t least = kNever;
@@ -29,10 +60,11 @@ bool Links::WakeEach(uint64_t end) {
 
 bool Links::Wake(const Link& link, uint64_t end) {
   Cursor* const cursor = link.cursor.load();
-  if (cursor == nullptr || cursor->waiting.load() == Cursor::kAwake ||
-      cursor->wake_at.load() > end) {
-    return false;
+  if (cursor == nullptr) {
+    GroupLink* const group = link.group.load();
+    return group != nullptr && group->Wake(end);
   }
+  if (!WaitsFor(*cursor, end)) return false;
   const uint32_t waiting = cursor->waiting.exchange(Cursor::kAwake);
   if (!link.is_shared.load()) return true;
   if (waiting == Cursor::kOnFutex) FutexWake(cursor->waiting);
@@ -44,8 +76,9 @@ bool Links::Wake(const Link& link, uint64_t end) {
 uint64_t Links::Follow(Link& link) const {
   uint64_t known = link.released.load();
   const Cursor* const cursor = link.cursor.load();
-  if (cursor == nullptr) return known;
-  uint64_t claimed = cursor->released.load();
+  const GroupLink* const group = cursor == nullptr ? link.group.load() : nullptr;
+  if (cursor == nullptr && group == nullptr) return known;
+  uint64_t claimed = cursor != nullptr ? cursor->released.load() : group->HeldFrom();
   claimed = std::min(claimed, header_.end.load());
   while (known < claimed && !link.released.compare_exchange_weak(known, claimed)) {
   }

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 
+#include "ring/deal_table.h"
 #include "ring/layout.h"
 #include "ring/visits.h"
 
 namespace rdmad::ring {
+
+struct GroupLink;
 
 // What the writer knows of one reader.
 struct Link {
@@ -19,6 +23,25 @@ struct Link {
   std::atomic<bool> is_shared = false;
   std::atomic<int> socket = -1;
   std::atomic<Link*> next = nullptr;
+  // For a group that has had a member, in place of a cursor.
+  std::atomic<GroupLink*> group = nullptr;
+};
+
+// What the writer knows of a group.
+struct GroupLink {
+  // The first frame that it has not released.
+  uint64_t HeldFrom() const;
+  // As Links::Wake, but no more members than there are frames to take.
+  bool Wake(uint64_t end);
+
+  const DealTable table;
+  // Of these only `holds`, and what it takes to wake them.
+  std::array<Link, DealTable::kSeatCount> seats{};
+  std::atomic<uint32_t> seat_count = 0;
+  // The first frame among the table's repeats.
+  std::atomic<uint64_t> repeats_from = kNever;
+  // They are woken in turn.
+  std::atomic<uint32_t> last_woken = 0;
 };
 
 // The readers of one ring. The writer never waits for whoever changes them.
@@ -40,6 +63,8 @@ class Links {
   // When these two return, the writer has stopped using the link, or its cursor and socket.
   void Remove(Link& link);
   void Unplug(Link& link);
+  // When it returns, the writer has seen all that was changed before.
+  void Await() const { visits_.Await(); }
   // Brings `link.released` up to date, and returns it.
   uint64_t Follow(Link& link) const;
   // As Wake, for one.

@@ -45,4 +45,35 @@ class Polling {
   unsigned skips_left_ = 0;
 };
 
+// Decides how many frames a member takes at a time: about what it gets through in 10 ms.
+class LeaseSize {
+ public:
+  // When it wants more.
+  size_t Next() {
+    if (taken_ == 0) return size_;
+    const Clock::duration spent = Clock::now() - taken_at_;
+    // What even the quickest lease has cost, like the way to another host, is no reason to shrink.
+    overhead_ = std::min(overhead_, spent);
+    const Clock::duration allowed = kAim + overhead_;
+    size_ = spent <= allowed ? std::max(size_, 2 * taken_)
+                             : std::max<size_t>(taken_ * allowed / spent, 1);
+    taken_ = 0;
+    return size_;
+  }
+
+  void Note(size_t taken) {
+    taken_ = taken;
+    taken_at_ = Clock::now();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::chrono::milliseconds kAim{10};
+
+  size_t size_ = 1;
+  size_t taken_ = 0;
+  Clock::time_point taken_at_;
+  Clock::duration overhead_ = 10 * kAim;
+};
+
 }  // namespace rdmad::ring

@@ -26,11 +26,13 @@ Reader::Reader(const View& view, Cursor& cursor, const Terms& terms, std::string
       terms_(terms),
       takes_all_(terms.channels.all()),
       name_(std::move(name)),
+      member_(terms.place ? std::make_unique<Member>(view, *terms.place) : nullptr),
       news_seen_(view.header->news.load()),
       events_(view, terms.start(), terms.is_new, terms.lost_earlier),
       next_(terms.start().next_sequence),
       released_(terms.first_sequence) {
   if (events_.has_unread()) news_seen_ = kNever;
+  if (member_ != nullptr && terms.is_new) member_->SkipLosses(events_.lost_told());
 }
 
 void Reader::Peek(Batch& batch, size_t most_frames) {
@@ -44,6 +46,7 @@ void Reader::Peek(Batch& batch, size_t most_frames) {
     most_frames = std::min<size_t>(
         most_frames, kMostRecordBytes / (view_.image_record_bytes + kRecordOverheadBytes));
   most_frames = std::max<uint64_t>(1, std::min<uint64_t>(most_frames, room));
+  if (member_ != nullptr) return PeekAtDeal(batch, most_frames);
   uint64_t begin = next();
   if (!terms_.is_waited_for) begin = std::max(begin, view_.trailer->oldest.load());
   while (true) {
@@ -58,6 +61,19 @@ void Reader::Peek(Batch& batch, size_t most_frames) {
     begin = oldest + (header.end.load() - oldest) / 2;
   }
   batch.missed = begin - next();
+}
+
+void Reader::PeekAtDeal(Batch& batch, size_t most_frames) {
+  has_ended_ = member_->IsOver();
+  Member::Deal deal = member_->Next(has_ended_ ? 0 : most_frames);
+  end_seen_ = view_.header->end.load();
+  // Events come only before a batch's first frame, which no program can stop short of.
+  const uint64_t end =
+      std::min({deal.end, deal.first + most_frames, events_.NextAfter(deal.first)});
+  batch.end_sequence = Fill(batch, deal.first, end);
+  batch.missed = 0;
+  batch.is_repeat = deal.is_repeat;
+  dealt_loss_ = std::move(deal.loss);
 }
 
 uint64_t Reader::Fill(Batch& batch, uint64_t begin, uint64_t end) const {
@@ -104,9 +120,13 @@ void Reader::Take(Batch& batch, size_t begin, size_t end, bool flush) {
     Keep(batch.image_records, begin * view_.image_record_bytes, end * view_.image_record_bytes);
   }
   batch.missed += begin;
-  if (batch.end_sequence > next()) Advance(first, batch.end_sequence, batch.missed, end);
+  if (member_ == nullptr && batch.end_sequence > next()) {
+    Advance(first, batch.end_sequence, batch.missed, end);
+  }
   const bool has_all = has_ended_ && batch.end_sequence == end_seen_;
   AddEvents(batch, flush || has_all);
+  if (member_ != nullptr) member_->Give(end);
+  if (dealt_loss_) batch.events.push_back(*std::exchange(dealt_loss_, std::nullopt));
   has_told_last_ = batch.is_last = has_all && batch.rows.empty();
 }
 
@@ -135,6 +155,7 @@ void Reader::AddEvents(Batch& batch, bool flush) {
   const size_t known = untold_.size();
   const uint64_t before = batch.rows.empty() ? batch.end_sequence + 1 : batch.end_sequence;
   events_.Read(before, end_seen_, untold_);
+  if (member_ != nullptr) member_->Sift(untold_, known, events_.lost_told());
   // Those before the next frame are left for the next batch, so there is still news.
   if (!batch.rows.empty() && events_.has_unread()) news_seen_ = kNever;
   if (untold_.empty() || (untold_.size() == known && batch.rows.empty() && !flush)) return;
@@ -164,14 +185,17 @@ void Reader::AddEvents(Batch& batch, bool flush) {
 }
 
 bool Reader::PrepareToWait(uint64_t frames, Cursor::Waiting how) {
-  cursor_.wake_at.store(next() + frames, std::memory_order_relaxed);
+  const uint64_t wake_at = member_ == nullptr ? next() + frames : member_->has_room() ? 0 : kNever;
+  cursor_.wake_at.store(wake_at, std::memory_order_relaxed);
   cursor_.waiting.store(how);
-  if (!HasNews(frames)) return true;
+  const bool has_got_room = wake_at == kNever && member_ != nullptr && member_->has_room();
+  if (!has_got_room && !HasNews(frames)) return true;
   cursor_.waiting.store(Cursor::kAwake, std::memory_order_relaxed);
   return false;
 }
 
 bool Reader::ReleaseBefore(uint64_t sequence) {
+  if (member_ != nullptr) return member_->ReleaseFirst(sequence);
   const std::lock_guard lock(mutex_);
   if (sequence > next()) return false;
   if (sequence > released_.load()) Settle(sequence);
@@ -198,6 +222,7 @@ void Reader::Settle(uint64_t sequence) {
 }
 
 void Reader::NoteMissed(uint64_t count) {
+  if (member_ != nullptr) return member_->NoteMissed(count);
   const std::lock_guard lock(mutex_);
   const uint64_t given = next() - terms_.first_sequence - filtered_;
   missed_ = std::min(missed_ + std::min(count, given), given);

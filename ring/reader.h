@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bitset>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -8,6 +9,7 @@
 
 #include "ring/event_reader.h"
 #include "ring/layout.h"
+#include "ring/member.h"
 
 namespace rdmad::ring {
 
@@ -34,6 +36,8 @@ struct Batch {
   uint64_t end_sequence = 0;
   // Whether nothing will follow.
   bool is_last = false;
+  // Whether the frames were dealt to a member of the group before.
+  bool is_repeat = false;
 };
 
 // What the daemon has granted a reader.
@@ -56,6 +60,8 @@ struct Terms {
   // has asked for were gone.
   std::optional<uint64_t> end_at_start;
   bool start_is_gone = false;
+  // For a member of a group. Its frames come in any order, so its releases are by their count.
+  std::optional<Member::Place> place;
 };
 
 // The read side of the ring, for the daemon's streams and for other processes alike. It never
@@ -84,27 +90,39 @@ class Reader {
   // Whether so many frames are there to read, or there is other news.
   bool HasNews(uint64_t frames) const {
     const Header& header = *view_.header;
-    return header.end.load() - next() >= frames || header.news.load() != news_seen_ ||
-           (header.ended.load() != 0 && !has_told_last_) || is_dismissed();
+    if (header.news.load() != news_seen_ || is_dismissed()) return true;
+    if (member_ != nullptr) return member_->HasFrames() || (!has_told_last_ && member_->IsOver());
+    return header.end.load() - next() >= frames || (header.ended.load() != 0 && !has_told_last_);
   }
   // Whether it has given every frame and event that there is now.
   bool is_at_end() const {
+    if (member_ != nullptr) return has_told_last_;
     return view_.header->end.load() == next() && view_.header->news.load() == news_seen_ &&
            untold_.empty();
   }
   // Unless there is, asks the writer to wake it when there is, and returns true.
   bool PrepareToWait(uint64_t frames, Cursor::Waiting how);
 
-  // Lets go of every frame below `sequence`. Returns false if it has not given those.
+  // Lets go of every frame below `sequence`, or a member's first so many. Returns false if it has
+  // not given those.
   bool ReleaseBefore(uint64_t sequence);
   // `count` more of the frames that it has given were gone when the caller looked.
   void NoteMissed(uint64_t count);
-  bool holds_frames() const { return released_.load() < next(); }
+  bool holds_frames() const {
+    return member_ != nullptr ? member_->holds_frames() : released_.load() < next();
+  }
+  // See Member for these three.
+  void KeepAlive() {
+    if (member_ != nullptr) member_->KeepAlive();
+  }
+  bool has_hung() const { return member_ != nullptr && member_->has_hung(); }
+  bool TakeWord() { return member_ != nullptr && member_->TakeWord(); }
   uint64_t next() const { return next_.load(std::memory_order_acquire); }
 
  private:
   // Returns where it has stopped.
   uint64_t Fill(Batch& batch, uint64_t begin, uint64_t end) const;
+  void PeekAtDeal(Batch& batch, size_t most_frames);
   void Advance(uint64_t first, uint64_t end, uint64_t missed, uint64_t wanted);
   void AddEvents(Batch& batch, bool flush);
   // Needs mutex_.
@@ -116,6 +134,7 @@ class Reader {
   const bool takes_all_;
   const std::string name_;
   const uint32_t adoptions_ = view_.header->adoptions.load();
+  const std::unique_ptr<Member> member_;
 
   // The reading thread's: what Peek saw, and the events that are not yet told.
   uint64_t news_seen_;
@@ -124,6 +143,7 @@ class Reader {
   bool has_told_last_ = false;
   EventReader events_;
   std::vector<Event> untold_;
+  std::optional<Event> dealt_loss_;
   // Whether the last that it told of was a failure.
   bool has_told_failure_ = false;
 

@@ -11,15 +11,16 @@ namespace {
 // The file is a Preamble, a u64 for `has_unnamed`, and these. Each one's Identity is sealed.
 struct CursorEntry {
   struct Identity {
-    std::array<char, 64> name{};
+    std::array<char, 63> name{};
+    uint8_t is_group = 0;
     uint64_t start_sequence = 0;
   };
 
   static CursorEntry Of(const KeptReader& reader) {
     CursorEntry entry{
-        {.start_sequence = reader.start_sequence},
+        {.is_group = reader.is_group, .start_sequence = reader.start_sequence},
         {reader.released, ~reader.released, reader.filtered, reader.missed, reader.lost_earlier}};
-    reader.name.copy(entry.identity.name.data(), entry.identity.name.size() - 1);
+    reader.name.copy(entry.identity.name.data(), entry.identity.name.size());
     return entry;
   }
 
@@ -57,7 +58,8 @@ absl::StatusOr<Cursors> CursorFile::Read(const Path& path) {
                              std::min(numbers.released, ~numbers.released_inverted),
                              numbers.filtered,
                              numbers.missed,
-                             numbers.lost_earlier});
+                             numbers.lost_earlier,
+                             identity.is_group != 0});
   }
   if (preamble.seal != Preamble::For(sealed).seal) return Corrupt(path, "it fails its checksum");
   return cursors;

@@ -17,6 +17,7 @@ struct KeptReader {
   uint64_t missed = 0;
   // See EventReader.
   uint64_t lost_earlier = 0;
+  bool is_group = false;
 };
 
 struct Cursors {

@@ -33,6 +33,10 @@ Path FileOf(const Path& folder, uint64_t id, std::string_view ending) {
   return folder / absl::StrFormat("%d%s", id, ending);
 }
 
+Path TableOf(const Path& cursors, std::string_view group) {
+  return Path(cursors).replace_extension(absl::StrFormat(".%s%s", group, kGroup));
+}
+
 bool Exists(const Path& path) {
   struct stat info {};
   return lstat(path.c_str(), &info) == 0;
@@ -92,6 +96,12 @@ absl::Status RemoveFile(const Path& path) {
 }
 
 absl::Status RemoveEndpoint(const Path& folder, uint64_t id) {
+  // Without its table a group only repeats frames, so these may go first.
+  for (const Path& file : ListFolder(folder)) {
+    if (file.extension() == kGroup && file.native().starts_with(FileOf(folder, id, ".").native())) {
+      RDMAD_RETURN_IF_ERROR(RemoveFile(file));
+    }
+  }
   for (const std::string_view ending : {kSettings, kCursors, kSlots, kParked, kSetAside}) {
     RDMAD_RETURN_IF_ERROR(RemoveFile(FileOf(folder, id, ending)));
   }

@@ -27,6 +27,8 @@ inline constexpr std::string_view kSettings = ".endpoint";
 inline constexpr std::string_view kCursors = ".readers";
 inline constexpr std::string_view kSlots = ".slots";
 inline constexpr std::string_view kRegion = ".region";
+// A group's table has the group's name between the id and this.
+inline constexpr std::string_view kGroup = ".group";
 // In place of the slots, after a clean stop with nothing pending.
 inline constexpr std::string_view kParked = ".parked";
 // Why a daemon has not brought it back.
@@ -35,6 +37,8 @@ inline constexpr std::string_view kSetAside = ".aside";
 inline constexpr std::string_view kUnfinished = ".new";
 
 Path FileOf(const Path& folder, uint64_t id, std::string_view ending);
+// Beside the file of `cursors`.
+Path TableOf(const Path& cursors, std::string_view group);
 // Whether anything has that name, if only a broken link.
 bool Exists(const Path& path);
 

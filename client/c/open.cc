@@ -8,6 +8,7 @@
 #include "base/status.h"
 #include "base/unique_fd.h"
 #include "client/cpp/client.h"
+#include "client/cpp/subscribe_request.h"
 #include "ring/c_reader.h"
 #include "rpc/channel.h"
 
@@ -58,6 +59,10 @@ v1::SubscribeRequest RequestOf(const char* endpoint, const rdmad_reader_options&
   request.set_create_reader(options.create_reader != 0);
   request.set_lossless(options.lossy == 0);
   request.set_ring(true);
+  if (!TextOf(options.group).empty()) {
+    SetMembership(options.group, options.most_held,
+                  std::chrono::nanoseconds(options.hold_timeout_ns), request);
+  }
   request.mutable_channels()->Add(options.channels, options.channels + options.channel_count);
   *request.mutable_gather_time() =
       google::protobuf::util::TimeUtil::NanosecondsToDuration(options.gather_ns);
@@ -66,9 +71,8 @@ v1::SubscribeRequest RequestOf(const char* endpoint, const rdmad_reader_options&
 
 absl::StatusOr<rdmad_reader*> Open(const char* endpoint, const rdmad_reader_options& options) {
   const v1::SubscribeRequest request = RequestOf(endpoint, options);
-  if (!request.lossless() && !request.reader().empty()) {
-    return absl::InvalidArgumentError("a named reader is lossless; leave out the name, or lossy");
-  }
+  RDMAD_RETURN_IF_ERROR(CheckNamedIsLossless(request));
+  const bool is_member = !request.group().empty();
   std::string server = TextOf(options.server);
   if (server.empty()) server = TextOf(std::getenv("RDMAD_SERVER"));
   RDMAD_ASSIGN_OR_RETURN(
@@ -79,6 +83,7 @@ absl::StatusOr<rdmad_reader*> Open(const char* endpoint, const rdmad_reader_opti
   RDMAD_ASSIGN_OR_RETURN(const auto first, call->Read(SubscribeCall::Deadline::clock::now() +
                                                       Client::kDefaultTimeout));
   if (!first) return absl::DeadlineExceededError("no answer from rdmad; check that it runs");
+  RDMAD_RETURN_IF_ERROR(CheckKnowsGroups(request, first->attachment()));
   auto ring = OpenRing(first->attachment());
   if (ring.ok()) {
     Rejoiner rejoiner(client->SubscribeOpener(), request, first->attachment(),
@@ -86,15 +91,19 @@ absl::StatusOr<rdmad_reader*> Open(const char* endpoint, const rdmad_reader_opti
                           ? kDefaultRestartTimeout
                           : std::chrono::nanoseconds(options.restart_timeout_ns));
     return new rdmad_reader{
-        .attachments = {*std::move(ring), {first->attachment().first_sequence()}, rejoiner.is_on()},
+        .attachments = {*std::move(ring),
+                        {first->attachment().first_sequence()},
+                        rejoiner.is_on(),
+                        is_member},
         .lease = std::make_unique<GrpcLease>(std::move(call), std::move(rejoiner)),
-        .in_place = options.in_place != 0};
+        .in_place = options.in_place != 0,
+        .turns = is_member ? std::make_unique<ring::Turns>() : nullptr};
   }
   // Or a reader that nobody knows of would stop the sender.
   if (first->attachment().reader_is_new()) {
     v1::DeleteReaderRequest abandon;
     abandon.set_name(request.name());
-    abandon.set_reader(request.reader());
+    abandon.set_reader(first->attachment().reader());
     abandon.set_force(true);
     client->DeleteReader(abandon).IgnoreError();
   }

@@ -22,7 +22,7 @@ class BatchSource {
   };
 
   static std::unique_ptr<BatchSource> OfStream(std::unique_ptr<SubscribeCall> call,
-                                               bool has_payloads);
+                                               bool has_payloads, bool is_member);
   static std::unique_ptr<BatchSource> OfRing(std::unique_ptr<SubscribeCall> call,
                                              std::unique_ptr<ring::Attachment> ring,
                                              bool has_payloads);
@@ -43,6 +43,9 @@ class BatchSource {
   virtual absl::StatusOr<bool> Read(Arrival& arrival, std::chrono::nanoseconds timeout) = 0;
   // As SubscribeCall's.
   virtual void Release(uint64_t before, uint64_t overwritten_count) = 0;
+  virtual void NoteFailure() = 0;
+  // For a member of the ring.
+  virtual bool has_hung() const { return false; }
   virtual absl::Status Close() = 0;
 };
 

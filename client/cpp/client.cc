@@ -273,7 +273,7 @@ absl::StatusOr<std::unique_ptr<Subscription>> Client::Subscribe(
   const auto abandon = [&] {
     v1::DeleteReaderRequest request;
     request.set_name(name);
-    request.set_reader(options.reader);
+    request.set_reader(options.group.empty() ? options.reader : options.group);
     request.set_force(true);
     DeleteReader(request).IgnoreError();
   };

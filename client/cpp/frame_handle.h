@@ -32,6 +32,8 @@ struct FrameInfo {
   v1::Frame::Integrity integrity = v1::Frame::INTEGRITY_UNSPECIFIED;
   v1::Frame::Kind kind = v1::Frame::MESSAGE;
   bool overwritten = false;
+  // Whether a member of the group has had it before, and has not released it.
+  bool repeated = false;
   // For UDP.
   std::optional<UdpAddress> source;
   // Null unless it has some.
@@ -68,7 +70,7 @@ class FrameHandle {
   }
 
   // Whether all that has been read from payload() was this frame's. For a message it can be false
-  // only after the reader has been closed, deleted, or taken over by another client. For a page it
+  // only after the reader has been closed, deleted or taken over, or has hung. For a page it
   // is false if the peer may have written that again before it was copied, or with
   // `pages_in_place` since. Once false it stays so, and after Release it is as it was then.
   bool intact() const;

@@ -19,7 +19,10 @@ class GrpcSubscribeCall final : public SubscribeCall {
   using Explain = std::function<absl::Status(const grpc::Status&)>;
 
   GrpcSubscribeCall(v1::Data::Stub& stub, const v1::SubscribeRequest& first, Explain explain)
-      : lossless_(first.lossless()), explain_(std::move(explain)), unsent_(first) {
+      : lossless_(first.lossless()),
+        is_member_(!first.group().empty()),
+        explain_(std::move(explain)),
+        unsent_(first) {
     // With no call waiting, gRPC looks at a new connection only every 5 s.
     awaits_daemon_ = first.has_resume();
     context_.set_wait_for_ready(awaits_daemon_);
@@ -48,18 +51,29 @@ class GrpcSubscribeCall final : public SubscribeCall {
   }
 
   void SendRelease(uint64_t release_before, uint64_t overwritten_count) override {
-    std::unique_lock lock(mutex_);
-    if (closing_ || writes_over_) return;
-    if (!unsent_) unsent_.emplace();
-    unsent_->set_release_before(std::max(unsent_->release_before(), release_before));
-    unsent_->set_overwritten_count(unsent_->overwritten_count() + overwritten_count);
-    StartWrite();
-    // Nobody else may come by to see the write before this one end.
-    Await(lock, In(kPatience), [this] { return !unsent_ || writes_over_; });
+    Send([&](v1::SubscribeRequest& request) {
+      if (is_member_) {
+        request.set_release_count(std::max(request.release_count(), release_before));
+      } else {
+        request.set_release_before(std::max(request.release_before(), release_before));
+      }
+      request.set_overwritten_count(request.overwritten_count() + overwritten_count);
+    });
+  }
+
+  void AskForFrames() override {
+    Send([](v1::SubscribeRequest& request) { request.set_deal(true); });
+  }
+
+  void NoteFailure() override {
+    const std::lock_guard lock(mutex_);
+    has_failed_ = true;
   }
 
   absl::Status Close() override {
     std::unique_lock lock(mutex_);
+    if (is_member_ && !has_failed_ && !closing_)
+      (unsent_ ? *unsent_ : unsent_.emplace()).set_leave(true);
     closing_ = true;
     has_response_ = false;
     StartRead();
@@ -76,6 +90,16 @@ class GrpcSubscribeCall final : public SubscribeCall {
   // For a daemon that has stopped answering.
   static constexpr std::chrono::seconds kPatience{10};
   static Deadline In(std::chrono::seconds time) { return Deadline::clock::now() + time; }
+
+  template <typename Fill>
+  void Send(Fill fill) {
+    std::unique_lock lock(mutex_);
+    if (closing_ || writes_over_) return;
+    fill(unsent_ ? *unsent_ : unsent_.emplace());
+    StartWrite();
+    // Nobody else may come by to see the write before this one end.
+    Await(lock, In(kPatience), [this] { return !unsent_ || writes_over_; });
+  }
 
   template <typename Condition>
   bool Await(std::unique_lock<std::mutex>& lock, Deadline deadline, Condition done) {
@@ -132,6 +156,7 @@ class GrpcSubscribeCall final : public SubscribeCall {
   }
 
   const bool lossless_;
+  const bool is_member_;
   const Explain explain_;
   grpc::CompletionQueue queue_;
   bool awaits_daemon_ = false;
@@ -153,6 +178,7 @@ class GrpcSubscribeCall final : public SubscribeCall {
   bool has_response_ = false;
   bool writes_over_ = false;
   bool closing_ = false;
+  bool has_failed_ = false;
   std::optional<absl::Status> end_;
 };
 

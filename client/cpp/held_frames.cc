@@ -47,8 +47,9 @@ void HeldFrames::Release(std::span<const uint64_t> tickets, std::unique_lock<std
   for (const uint64_t ticket : tickets) entries_[ticket - first_ticket_].released = true;
   bool due = waiting_;
   for (; !entries_.empty() && entries_.front().released; entries_.pop_front()) {
-    released_before_ = entries_.front().sequence + 1;
-    due |= entries_.front().ends_batch;
+    released_before_ = (is_member_ ? first_ticket_ : entries_.front().sequence) + 1;
+    // What a member has not told of would be dealt again, and counts against its hold timeout.
+    due |= is_member_ || entries_.front().ends_batch;
     ++first_ticket_;
   }
   if (due || CoarseNow() >= tell_by_) Flush(std::move(lock));
@@ -81,7 +82,9 @@ absl::Status HeldFrames::Close() {
   std::unique_lock lock(mutex_);
   // Said again, in case another thread is between noting a release and sending it.
   told_before_ = 0;
+  const bool has_failed = is_member_ && !abandoned_.empty();
   Flush(std::move(lock));
+  if (has_failed) source_->NoteFailure();
   return source_->Close();
 }
 

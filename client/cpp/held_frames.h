@@ -18,8 +18,8 @@ namespace rdmad {
 // long as any of them. Thread-safe.
 class HeldFrames {
  public:
-  HeldFrames(std::unique_ptr<BatchSource> source, bool is_named)
-      : source_(std::move(source)), is_named_(is_named) {}
+  HeldFrames(std::unique_ptr<BatchSource> source, bool is_named, bool is_member)
+      : source_(std::move(source)), is_named_(is_named), is_member_(is_member) {}
   ~HeldFrames() { Close().IgnoreError(); }
 
   BatchSource& source() const { return *source_; }
@@ -59,6 +59,7 @@ class HeldFrames {
 
   const std::unique_ptr<BatchSource> source_;
   const bool is_named_;
+  const bool is_member_;
   std::atomic<bool> overtaken_ = false;
   std::atomic<bool> has_abandoned_ = false;
   std::atomic<bool> has_passed_over_ = false;

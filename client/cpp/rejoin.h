@@ -29,6 +29,7 @@ class Rejoiner {
            const v1::Attachment& attachment, std::chrono::nanoseconds patience);
 
   bool is_on() const { return patience_.count() > 0; }
+  bool is_member() const { return !request_.group().empty(); }
   // Returns whether it is going to wait, after the stream has ended so.
   bool Begin(const absl::Status& end);
   // Nothing if `timeout` passes first. Fails once the patience is used up, or the reader is

@@ -14,7 +14,7 @@ class ResumingSource final : public BatchSource {
  public:
   ResumingSource(std::unique_ptr<BatchSource> first, const Progress& start,
                  std::unique_ptr<Rejoiner> rejoiner, bool has_payloads)
-      : sources_(std::move(first), start, true),
+      : sources_(std::move(first), start, true, rejoiner->is_member()),
         rejoiner_(std::move(rejoiner)),
         has_payloads_(has_payloads) {}
 
@@ -25,6 +25,7 @@ class ResumingSource final : public BatchSource {
 
   absl::StatusOr<bool> Read(Arrival& arrival, std::chrono::nanoseconds timeout) override {
     if (is_closed_) return absl::CancelledError("the subscription is closed");
+    if (sources_.HasHungInEarlierSeat()) return absl::AbortedError(ring::kHungInEarlierSeat);
     if (is_away()) {
       RDMAD_RETURN_IF_ERROR(Rejoin(std::min<std::chrono::nanoseconds>(timeout, kLookAtClose)));
       return false;
@@ -37,14 +38,20 @@ class ResumingSource final : public BatchSource {
   }
 
   void Release(uint64_t before, uint64_t overwritten_count) override {
-    sources_.With(before, [=](BatchSource& source) { source.Release(before, overwritten_count); });
+    sources_.Release(before, [&](BatchSource& source, uint64_t own) {
+      source.Release(own, std::exchange(overwritten_count, 0));
+    });
+  }
+
+  void NoteFailure() override {
+    sources_.With([](BatchSource& source) { source.NoteFailure(); });
   }
 
   absl::Status Close() override {
     is_closed_ = true;
     absl::Status closed = absl::UnavailableError(
         "rdmad has gone, and is not yet back; its next start has this reader's frames");
-    sources_.With(0, [&](BatchSource& source) { closed = source.Close(); });
+    sources_.With([&](BatchSource& source) { closed = source.Close(); });
     return closed;
   }
 
@@ -53,9 +60,9 @@ class ResumingSource final : public BatchSource {
     RDMAD_ASSIGN_OR_RETURN(auto joined, rejoiner_->Try(sources_.point(), timeout));
     if (!joined) return absl::OkStatus();
     auto& [call, ring] = *joined;
-    const uint64_t released =
-        sources_.Resume(ring != nullptr ? OfRing(std::move(call), std::move(ring), has_payloads_)
-                                        : OfStream(std::move(call), has_payloads_));
+    const uint64_t released = sources_.Resume(
+        ring != nullptr ? OfRing(std::move(call), std::move(ring), has_payloads_)
+                        : OfStream(std::move(call), has_payloads_, rejoiner_->is_member()));
     if (released > 0) Release(released, 0);
     if (is_closed_) Close().IgnoreError();
     return absl::OkStatus();

@@ -50,6 +50,9 @@ class RingSource final : public BatchSource {
     if (before > 0) ring_->ReleaseBefore(before);
   }
 
+  void NoteFailure() override { call_->NoteFailure(); }
+  bool has_hung() const override { return ring_->has_hung(); }
+
   absl::Status Close() override {
     ring_->Interrupt();
     absl::Status closed = call_->Close();

@@ -32,7 +32,8 @@ bool ColumnsAgree(const v1::SubscribeResponse& batch) {
 void Unpack(const v1::SubscribeResponse& response, ring::Batch& batch) {
   batch = {.missed = response.missed_count(),
            .end_sequence = response.end_sequence(),
-           .is_last = response.last()};
+           .is_last = response.last(),
+           .is_repeat = response.repeated()};
   batch.rows.reserve(response.sequences_size());
   for (int i = 0; i < response.sequences_size(); ++i) {
     batch.rows.push_back(
@@ -62,17 +63,19 @@ void Unpack(const v1::SubscribeResponse& response, ring::Batch& batch) {
 
 class SubscribeSource final : public BatchSource {
  public:
-  SubscribeSource(std::unique_ptr<SubscribeCall> call, bool has_payloads)
-      : call_(std::move(call)), has_payloads_(has_payloads) {}
+  SubscribeSource(std::unique_ptr<SubscribeCall> call, bool has_payloads, bool is_member)
+      : call_(std::move(call)), has_payloads_(has_payloads), is_member_(is_member) {}
 
   absl::StatusOr<bool> Read(Arrival& arrival, std::chrono::nanoseconds timeout) override {
     const SubscribeCall::Deadline deadline = SubscribeCall::Deadline::clock::now() + timeout;
+    if (is_member_ && !std::exchange(has_asked_, true)) call_->AskForFrames();
     for (bool is_whole = false; !is_whole;) {
       RDMAD_ASSIGN_OR_RETURN(auto more, call_->Read(deadline));
       if (!more) return false;
       RDMAD_ASSIGN_OR_RETURN(is_whole, Assemble(*std::move(more)));
     }
     v1::SubscribeResponse response = *std::exchange(response_, std::nullopt);
+    has_asked_ = false;
     if (!ColumnsAgree(response)) return Malformed();
     Unpack(response, arrival.batch);
     arrival.copies = has_payloads_
@@ -84,6 +87,7 @@ class SubscribeSource final : public BatchSource {
   void Release(uint64_t before, uint64_t overwritten_count) override {
     call_->SendRelease(before, overwritten_count);
   }
+  void NoteFailure() override { call_->NoteFailure(); }
   absl::Status Close() override { return call_->Close(); }
 
  private:
@@ -104,6 +108,8 @@ class SubscribeSource final : public BatchSource {
 
   const std::unique_ptr<SubscribeCall> call_;
   const bool has_payloads_;
+  const bool is_member_;
+  bool has_asked_ = false;
   // A batch whose payloads are still coming, and how long those will be.
   std::optional<v1::SubscribeResponse> response_;
   uint64_t payload_bytes_ = 0;
@@ -112,8 +118,8 @@ class SubscribeSource final : public BatchSource {
 }  // namespace
 
 std::unique_ptr<BatchSource> BatchSource::OfStream(std::unique_ptr<SubscribeCall> call,
-                                                   bool has_payloads) {
-  return std::make_unique<SubscribeSource>(std::move(call), has_payloads);
+                                                   bool has_payloads, bool is_member) {
+  return std::make_unique<SubscribeSource>(std::move(call), has_payloads, is_member);
 }
 
 }  // namespace rdmad

@@ -7,6 +7,7 @@
 
 #include "base/status.h"
 #include "client/cpp/held_frames.h"
+#include "client/cpp/subscribe_request.h"
 #include "rpc/conversions.h"
 
 namespace rdmad {
@@ -34,6 +35,7 @@ void Describe(const ring::Batch& batch, size_t i, FrameInfo& info) {
   info.integrity = static_cast<v1::Frame::Integrity>(frame.integrity);
   info.kind = static_cast<v1::Frame::Kind>(frame.kind);
   info.overwritten = frame.overwritten;
+  info.repeated = batch.is_repeat;
   if (!batch.sources.empty()) info.source = UdpAddress::Of(batch.sources[i]);
   if (!batch.metadata.empty()) {
     info.metadata = std::make_shared<v1::FrameMetadata>(ToProto(batch.metadata[i]));
@@ -52,13 +54,13 @@ std::shared_ptr<const FrameImage> ImageAt(const ring::Batch& batch, size_t i,
 absl::StatusOr<std::unique_ptr<Subscription>> Subscription::Open(const Daemon& daemon,
                                                                  const std::string& name,
                                                                  const SubscribeOptions& options) {
-  if (options.lossy && !options.reader.empty()) {
-    return absl::InvalidArgumentError("a named reader is lossless; leave out the name, or lossy");
-  }
   v1::SubscribeRequest request;
   request.set_name(name);
   request.set_lossless(!options.lossy);
   request.set_reader(options.reader);
+  if (!options.group.empty())
+    SetMembership(options.group, options.most_held, options.hold_timeout, request);
+  RDMAD_RETURN_IF_ERROR(CheckNamedIsLossless(request));
   request.mutable_channels()->Add(options.channels.begin(), options.channels.end());
   request.set_include_payload(options.payloads == Payloads::kInStream);
   request.set_ring(!request.include_payload());
@@ -113,12 +115,14 @@ absl::Status Subscription::Attach(const Daemon& daemon, const v1::SubscribeReque
                                     std::min<std::chrono::nanoseconds>(daemon.timeout, kForever)));
   if (!first) return absl::DeadlineExceededError("no answer from rdmad; check that it runs");
   attachment_ = first->attachment();
+  RDMAD_RETURN_IF_ERROR(CheckKnowsGroups(request, attachment_));
+  const bool is_member = !request.group().empty();
   if (attachment_.layout().packet_count() > 0)
     images_ = std::make_shared<v1::Layout>(attachment_.layout());
   lossless_ = request.lossless();
   std::unique_ptr<BatchSource> source;
   if (!request.ring()) {
-    source = BatchSource::OfStream(std::move(call), has_payloads);
+    source = BatchSource::OfStream(std::move(call), has_payloads, is_member);
   } else if (auto ring = OpenRing(attachment_); ring.ok()) {
     source = BatchSource::OfRing(std::move(call), *std::move(ring), has_payloads);
   } else {
@@ -132,7 +136,8 @@ absl::Status Subscription::Attach(const Daemon& daemon, const v1::SubscribeReque
     start.Note({}, attachment_.first_sequence());
     source = BatchSource::Resuming(std::move(source), start, std::move(rejoiner), has_payloads);
   }
-  held_ = std::make_shared<HeldFrames>(std::move(source), !request.reader().empty());
+  held_ = std::make_shared<HeldFrames>(std::move(source), is_member || !request.reader().empty(),
+                                       is_member);
   return absl::OkStatus();
 }
 
@@ -166,6 +171,11 @@ absl::StatusOr<Subscription::Batch> Subscription::NextBatch(size_t most_frames,
     batch.frames.push_back(std::move(repeats_.extract(repeats_.begin()).mapped()));
   } else if (!ready_.empty()) {
     const bool has_pages = ready_.back().info_.kind == v1::Frame::PAGE;
+    if (!has_pages && !ready_[taken_].intact()) {
+      return absl::AbortedError(
+          "this reader's next frames have been overwritten, because it was closed, deleted or "
+          "taken over, or as a member has hung; attach again");
+    }
     batch.frames = has_pages ? TakePages(most_frames) : TakeReady(most_frames);
     if (taken_ == ready_.size()) {
       ready_.clear();
@@ -219,6 +229,7 @@ void Subscription::TakeBackAbandoned() {
       frame.Release();
       Miss(1);
     } else {
+      frame.info_.repeated = !attachment_.member().empty();
       const uint64_t sequence = frame.info_.sequence;
       repeats_.emplace(sequence, std::move(frame));
     }

@@ -53,6 +53,12 @@ struct SubscribeOptions {
   // For a new reader that is to begin with frames that have come. The attachment says if some of
   // those are gone.
   std::optional<v1::SubscribeRequest::Start> start;
+
+  // In place of `reader`: joins this group, whose members each get some of the frames.
+  std::string group;
+  // See SubscribeRequest. 0 is the default.
+  uint32_t most_held = 0;
+  std::chrono::nanoseconds hold_timeout{};
 };
 
 // The frames of one endpoint, from Client::Subscribe. One thread at a time reads. The reader stays

@@ -152,6 +152,7 @@ absl::StatusOr<EndpointMemory> EndpointMemory::Create(const Sources& sources,
       std::make_unique<FrameLog>(std::move(mapping), layout, endpoint_id, std::move(pages)),
       std::move(hooks));
   for (const std::string& name : config.readers) memory.readers->Declare(name);
+  for (const std::string& name : config.groups) memory.readers->Declare(name, /*is_group=*/true);
   return memory;
 }
 

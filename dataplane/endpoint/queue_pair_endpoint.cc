@@ -67,7 +67,9 @@ class QueuePairEndpoint final : public Endpoint {
   }
 
   const std::shared_ptr<ReaderLedger>& readers() const override { return memory_.readers; }
-  void DeclareReader(const std::string& name) override { readers()->Declare(name); }
+  void DeclareReader(const std::string& name, bool is_group) override {
+    readers()->Declare(name, is_group);
+  }
   absl::StatusOr<ReaderStats> DeleteReader(const std::string& name, bool force) override {
     return memory_.readers->Delete(name, force);
   }

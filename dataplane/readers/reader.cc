@@ -16,7 +16,8 @@ struct Reader::Cursor {
 
   ring::Reader Attach() {
     ledger->Attach(attachment, options);
-    return {ledger->log().view(), cursor, attachment.terms, attachment.name};
+    if (attachment.name.empty()) cursor.dismissed = 1;
+    return {ledger->log().view(), *attachment.cursor, attachment.terms, attachment.name};
   }
 
   ring::Cursor cursor;
@@ -35,6 +36,9 @@ Reader::Reader(std::shared_ptr<ReaderLedger> ledger, Options options)
 Reader::~Reader() = default;
 
 const std::string& Reader::name() const { return cursor_->attachment.name; }
+const std::string& Reader::member_name() const { return cursor_->attachment.member_name; }
+absl::Status Reader::status() const { return cursor_->ledger->Follow(cursor_->attachment, false); }
+void Reader::Hear(Word word) { cursor_->ledger->Hear(cursor_->attachment, word); }
 const ring::Terms& Reader::terms() const { return cursor_->reader.terms(); }
 bool Reader::is_new() const { return terms().is_new && !cursor_->options.name.empty(); }
 uint64_t Reader::window() const { return cursor_->ledger->log().window(); }
@@ -78,7 +82,8 @@ absl::StatusOr<Reader::Batch> Reader::Read() {
     self.checked.Read(read, self.options.max_batch_frames, false);
   }
   // Frames that it has filtered or missed are released for the caller.
-  const bool has_released = lossless() && read.end_sequence - before != read.rows.size();
+  const bool has_released =
+      lossless() && !terms().place && read.end_sequence - before != read.rows.size();
   RDMAD_RETURN_IF_ERROR(self.ledger->Follow(self.attachment, has_released));
   batch.missed = read.missed;
   batch.frames = std::move(read.rows);
@@ -88,12 +93,13 @@ absl::StatusOr<Reader::Batch> Reader::Read() {
   batch.image_records = std::move(read.image_records);
   batch.events = std::move(read.events);
   batch.end_sequence = read.end_sequence;
+  batch.is_repeat = read.is_repeat;
   return batch;
 }
 
 void Reader::ReleaseBefore(uint64_t sequence) {
   Cursor& self = *cursor_;
-  const uint64_t before = self.cursor.released;
+  const uint64_t before = self.attachment.cursor->released;
   if (!self.reader.ReleaseBefore(sequence))
     return self.ledger->CountIgnoredRelease(self.attachment);
   if (sequence > before) self.ledger->Follow(self.attachment, true).IgnoreError();

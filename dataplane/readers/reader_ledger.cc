@@ -8,9 +8,9 @@
 
 namespace rdmad {
 
-void ReaderLedger::Declare(const std::string& name) {
+void ReaderLedger::Declare(const std::string& name, bool is_group) {
   const std::lock_guard lock(mutex_);
-  if (Find(name) == nullptr) Open(ReaderKind::kNamed, name);
+  if (Find(name) == nullptr) Open(ReaderKind::kNamed, name, nullptr, is_group);
   UpdateHolds();
 }
 
@@ -35,6 +35,7 @@ absl::StatusOr<ReaderStats> ReaderLedger::Delete(const std::string& name, bool f
 
 ReaderLedger::Counts ReaderLedger::Count() {
   const std::lock_guard lock(mutex_);
+  for (Account& account : accounts_) Tend(account);
   Counts counts{.unread = CountUnread()};
   const uint64_t oldest = log_->oldest();
   // After that, so that none of them seems to have missed what it has released meanwhile.
@@ -63,6 +64,7 @@ void ReaderLedger::End(absl::Status why) {
   if (is_frozen_) return;
   if (!end_) end_ = std::move(why);
   log_->view().header->ended.store(1);
+  for (Account& account : accounts_) Tend(account);
   for (const Account& account : accounts_) ring::Links::Wake(account.link, FrameLog::kNever);
   if (hooks_.wake_readers) hooks_.wake_readers();
 }
@@ -97,8 +99,17 @@ bool ReaderLedger::TryNameBlocker(absl::FunctionRef<void(std::string_view)> name
 
 void ReaderLedger::Attach(ReaderAttachment& attachment, const Reader::Options& options) {
   const std::lock_guard lock(mutex_);
+  if (options.membership) {
+    attachment.evicted = Join(attachment, options);
+    return;
+  }
   const bool is_named = !options.name.empty();
   Account* const known = is_named ? Find(options.name) : nullptr;
+  if (known != nullptr && known->stats.group) {
+    attachment.evicted = absl::FailedPreconditionError(absl::StrFormat(
+        "%s is a group; join it as a member, or name another reader", Quote(options.name)));
+    return;
+  }
   if (known != nullptr) {
     Evict(*known, absl::AbortedError(absl::StrFormat(
                       "another client has attached as reader %s, and goes on from its first "
@@ -138,6 +149,11 @@ void ReaderLedger::Detach(ReaderAttachment& attachment) {
   const std::lock_guard lock(mutex_);
   Account* const account = attachment.account;
   if (account == nullptr) return;
+  if (account->dealer != nullptr) {
+    account->dealer->Dismiss(attachment, absl::CancelledError("the member has gone"),
+                             is_suspended_);
+    return Tend(*account);
+  }
   attachment.evicted = absl::CancelledError("the reader has gone");
   // A log that has ended stays as it is, so its reader may finish it alone.
   if (!end_) attachment.cursor->dismissed.store(1);
@@ -147,13 +163,20 @@ void ReaderLedger::Detach(ReaderAttachment& attachment) {
 
 void ReaderLedger::SetSocket(ReaderAttachment& attachment, int socket) {
   const std::lock_guard lock(mutex_);
-  if (attachment.account != nullptr) attachment.account->link.socket = socket;
+  if (attachment.account == nullptr) return;
+  (attachment.dealer != nullptr ? attachment.dealer->LinkOf(attachment) : attachment.account->link)
+      .socket = socket;
 }
 
 absl::Status ReaderLedger::Follow(ReaderAttachment& attachment, bool has_released) {
   const std::lock_guard lock(mutex_);
+  if (attachment.account != nullptr) Tend(*attachment.account);
   if (attachment.account == nullptr) return attachment.evicted;
   Settle(*attachment.account);
+  // It may wait for room, which another of its threads has now made.
+  if (attachment.dealer != nullptr && attachment.is_shared && has_released) {
+    ring::Links::Wake(attachment.dealer->LinkOf(attachment), FrameLog::kNever);
+  }
   if (seen_.is_crowded()) CountUnread();
   if (has_released) ResumeIfStarved();
   return absl::OkStatus();
@@ -176,7 +199,7 @@ ReaderLedger::Account* ReaderLedger::Find(const std::string& name) {
 }
 
 ReaderLedger::Account& ReaderLedger::Open(ReaderKind kind, const std::string& name,
-                                          FoundStart* start) {
+                                          FoundStart* start, bool is_group) {
   Account& account = accounts_.emplace_back();
   // The worker may be running, so the hold comes first and the reader starts at a later end.
   account.link.released = start != nullptr ? start->sequence : log_->end();
@@ -190,6 +213,9 @@ ReaderLedger::Account& ReaderLedger::Open(ReaderKind kind, const std::string& na
   account.stats = {.name = name.empty() ? absl::StrFormat("#%d", ++unnamed_count_) : name,
                    .kind = kind,
                    .start_sequence = account.settled};
+  if (is_group) account.stats.group.emplace();
+  // A crash may have left that of an earlier one with this name.
+  RemoveTable(account);
   account.lost_earlier = ring::EventReader::LostEarlier(log_->view(), account.settled).value_or(0);
   // A failure is left to the next Checkpoint.
   if (kind == ReaderKind::kNamed) WriteCursors().IgnoreError();
@@ -198,6 +224,7 @@ ReaderLedger::Account& ReaderLedger::Open(ReaderKind kind, const std::string& na
 
 void ReaderLedger::Remove(Account& account) {
   const bool is_named = account.stats.kind == ReaderKind::kNamed;
+  RemoveTable(account);
   log_->links().Remove(account.link);
   accounts_.remove_if([&](const Account& other) { return &other == &account; });
   if (is_named) WriteCursors().IgnoreError();
@@ -205,6 +232,10 @@ void ReaderLedger::Remove(Account& account) {
 }
 
 void ReaderLedger::Evict(Account& account, absl::Status why) {
+  if (account.dealer != nullptr) {
+    account.dealer->DismissAll(why, /*keeps_frames=*/true);
+    if (hooks_.wake_readers) hooks_.wake_readers();
+  }
   if (account.attachment == nullptr) return;
   account.attachment->evicted = std::move(why);
   account.attachment->cursor->dismissed.store(1);
@@ -232,6 +263,13 @@ void ReaderLedger::Unplug(Account& account) {
 }
 
 void ReaderLedger::Settle(Account& account) {
+  if (account.dealer != nullptr) {
+    const uint64_t settled = log_->links().Follow(account.link);
+    seen_.Add(account.settled, settled);
+    account.stats.missed =
+        std::min(account.dealer->missed(), settled - account.stats.start_sequence);
+    if (std::exchange(account.settled, settled) != settled) StoreCursor(account);
+  }
   if (account.attachment == nullptr) return;
   const uint64_t settled = log_->links().Follow(account.link);
   const ring::Cursor& cursor = *account.attachment->cursor;
@@ -276,6 +314,10 @@ ReaderStats ReaderLedger::StatsOf(const Account& account, uint64_t oldest, uint6
   ReaderStats stats = account.stats;
   stats.attached = account.attachment != nullptr;
   if (!stats.attached) stats.client.clear();
+  if (account.dealer != nullptr) {
+    stats.group = account.dealer->stats();
+    stats.attached = !stats.group->members.empty();
+  }
   stats.filtered += account.filtered;
   stats.missed += account.missed;
   stats.delivered = account.settled - stats.start_sequence - stats.filtered - stats.missed;

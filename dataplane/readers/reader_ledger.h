@@ -13,27 +13,13 @@
 #include "dataplane/framing/frame_log.h"
 #include "dataplane/reader.h"
 #include "dataplane/reader_stats.h"
+#include "dataplane/readers/attachment.h"
+#include "dataplane/readers/dealer.h"
 #include "dataplane/readers/look_back.h"
 #include "dataplane/readers/seen_frames.h"
 #include "state/cursor_file.h"
 
 namespace rdmad {
-
-struct ReaderAccount;
-
-// Ties a reader's cursor to its account. The ledger's lock guards it.
-struct ReaderAttachment {
-  ring::Cursor* cursor = nullptr;
-  // Whether that is in another process.
-  bool is_shared = false;
-
-  // Attach fills in the rest.
-  std::string name;
-  ring::Terms terms;
-  // Null once the reader is thrown out, and then `evicted` says why.
-  ReaderAccount* account = nullptr;
-  absl::Status evicted;
-};
 
 struct ReaderAccount {
   bool lossless() const { return stats.kind != ReaderKind::kLossy; }
@@ -52,6 +38,8 @@ struct ReaderAccount {
   ReaderAttachment* attachment = nullptr;
   // In the file of cursors, if it is there.
   std::optional<size_t> place;
+  // For a group that has had a member, in place of an attachment.
+  std::shared_ptr<Dealer> dealer;
 };
 
 // A frame log, and who holds what in it. Readers share it with the endpoint, and may outlive that.
@@ -72,7 +60,7 @@ class ReaderLedger {
   FrameLog& log() const { return *log_; }
 
   // Makes a named reader that holds every frame from now on, unless it exists.
-  void Declare(const std::string& name);
+  void Declare(const std::string& name, bool is_group = false);
   // Without `force`, refuses to discard a lossless reader's pending frames.
   absl::StatusOr<ReaderStats> Delete(const std::string& name, bool force);
 
@@ -113,7 +101,7 @@ class ReaderLedger {
 
   // The rest is for readers.
 
-  // Takes over the account of that name, or opens one.
+  // Takes over the account of that name, joins its group, or opens one. See `evicted`.
   void Attach(ReaderAttachment& attachment, const Reader::Options& options);
   // An unnamed reader's account goes too. When it returns, the cursor and socket are not used.
   void Detach(ReaderAttachment& attachment);
@@ -121,6 +109,7 @@ class ReaderLedger {
   void SetSocket(ReaderAttachment& attachment, int socket);
   // After its cursor has moved. Returns OK, or why it has been thrown out.
   absl::Status Follow(ReaderAttachment& attachment, bool has_released);
+  void Hear(ReaderAttachment& attachment, Reader::Word word);
   void CountIgnoredRelease(ReaderAttachment& attachment);
   // Why the log has ended, unless it has not, or the reader has been thrown out.
   std::optional<absl::Status> EndingFor(const ReaderAttachment& attachment);
@@ -131,7 +120,12 @@ class ReaderLedger {
   // All of these need mutex_.
   Account* Find(const std::string& name);
   // It brings any `start` up to date.
-  Account& Open(ReaderKind kind, const std::string& name, FoundStart* start = nullptr);
+  Account& Open(ReaderKind kind, const std::string& name, FoundStart* start = nullptr,
+                bool is_group = false);
+  absl::Status Join(ReaderAttachment& attachment, const Reader::Options& options);
+  void TakeTable(Account& account, std::unique_ptr<TableFile> file);
+  void RemoveTable(const Account& account);
+  void Tend(Account& account);
   void Remove(Account& account);
   void Evict(Account& account, absl::Status why);
   void Unplug(Account& account);

@@ -17,7 +17,8 @@ state::KeptReader PlaceOf(const ReaderAccount& account) {
           .released = account.settled,
           .filtered = account.stats.filtered + account.filtered,
           .missed = account.stats.missed + account.missed,
-          .lost_earlier = account.lost_earlier};
+          .lost_earlier = account.lost_earlier,
+          .is_group = account.stats.group.has_value()};
 }
 
 }  // namespace
@@ -31,7 +32,7 @@ absl::Status ReaderLedger::Restore(const state::Cursors& cursors) {
           absl::StrFormat("its files disagree: reader %s is at frame %d, and there are %d",
                           Quote(kept.name), kept.released, log_->end()));
     }
-    Account& account = Open(ReaderKind::kNamed, kept.name);
+    Account& account = Open(ReaderKind::kNamed, kept.name, nullptr, kept.is_group);
     // The worker may have seen releases that were not yet noted.
     account.link.released = account.settled =
         std::max({kept.released, kept.start_sequence, log_->oldest()});
@@ -49,13 +50,20 @@ absl::Status ReaderLedger::Restore(const state::Cursors& cursors) {
 absl::Status ReaderLedger::KeepIn(const state::Path& path) {
   const std::lock_guard lock(mutex_);
   cursors_path_ = path;
+  for (Account& account : accounts_) {
+    if (!account.stats.group) continue;
+    auto file = TableFile::Find(state::TableOf(path, account.stats.name), log_->view().shape());
+    if (file != nullptr) TakeTable(account, std::move(file));
+  }
   return WriteCursors();
 }
 
 absl::Status ReaderLedger::Checkpoint(bool anew) {
   const std::lock_guard lock(mutex_);
   for (Account& account : accounts_) {
-    if (account.stats.kind != ReaderKind::kNamed || account.attachment == nullptr) continue;
+    if (account.stats.kind != ReaderKind::kNamed ||
+        (account.attachment == nullptr && account.dealer == nullptr))
+      continue;
     Settle(account);
     account.lost_earlier = ring::EventReader::LostEarlier(log_->view(), account.settled)
                                .value_or(account.lost_earlier);
@@ -84,6 +92,7 @@ absl::Status ReaderLedger::Freeze() {
 void ReaderLedger::Forget() {
   const std::lock_guard lock(mutex_);
   if (cursors_path_.empty()) return;
+  for (const Account& account : accounts_) RemoveTable(account);
   cursors_.reset();
   const state::Path path = std::exchange(cursors_path_, {});
   if (!state::CursorFile::Write(path, {}).ok()) unlink(path.c_str());

@@ -30,7 +30,9 @@ absl::StatusOr<std::unique_ptr<SharedReader>> SharedReader::Attach(
                                          std::move(memory),
                                          {.cursor = cursor, .is_shared = true}});
   parts->ledger->Attach(parts->attachment, options);
-  return std::unique_ptr<SharedReader>(new SharedReader(std::move(parts)));
+  std::unique_ptr<SharedReader> reader(new SharedReader(std::move(parts)));
+  if (reader->name().empty()) return reader->status();
+  return reader;
 }
 
 SharedReader::SharedReader(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
@@ -38,11 +40,13 @@ SharedReader::SharedReader(std::unique_ptr<Parts> parts) : parts_(std::move(part
 SharedReader::~SharedReader() { Detach(); }
 
 const std::string& SharedReader::name() const { return parts_->attachment.name; }
+const std::string& SharedReader::member_name() const { return parts_->attachment.member_name; }
+void SharedReader::Hear(Reader::Word word) { parts_->ledger->Hear(parts_->attachment, word); }
 const ring::Terms& SharedReader::terms() const { return parts_->attachment.terms; }
 
 UniqueFd SharedReader::HandOver(int socket) {
   parts_->ledger->SetSocket(parts_->attachment, socket);
-  return std::move(parts_->file);
+  return std::move(terms().place ? parts_->attachment.table : parts_->file);
 }
 
 void SharedReader::NoteRelease() {
@@ -60,6 +64,11 @@ std::optional<absl::Status> SharedReader::ending() const {
 }
 
 bool SharedReader::is_at_end() const {
+  if (const auto& place = terms().place) {
+    const ring::Seat& seat =
+        ring::DealTable(place->table, parts_->ledger->log().view()).seat(place->seat);
+    return seat.cursor.released >= seat.taken;
+  }
   return parts_->attachment.cursor->released >= parts_->ledger->log().end();
 }
 

@@ -66,6 +66,12 @@ typedef struct rdmad_reader_options {
   // How long a named reader waits for a daemon that has gone to come back: 0 for 60 s, and less
   // than 0 for not at all.
   int64_t restart_timeout_ns;
+  // In place of `reader`: joins this group, whose members each get some of the frames.
+  const char* group;
+  // The most frames that a member holds: 0 for 64.
+  uint32_t most_held;
+  // How long a member may hold frames and release none, before others get them: 0 for 30 s.
+  int64_t hold_timeout_ns;
 } rdmad_reader_options;
 
 typedef struct rdmad_frame {
@@ -132,6 +138,8 @@ typedef struct rdmad_batch {
   // For images: a record of so many bytes for each frame, or null. docs/images.md has its layout.
   const void* image_records;
   size_t image_record_bytes;
+  // Whether another member of the group has had these frames, and has left without releasing them.
+  int repeated;
 } rdmad_batch;
 
 // Attaches to the endpoint. On a failure it returns null, and puts the cause and the cure in
@@ -146,7 +154,8 @@ RDMAD_EXPORT void rdmad_reader_close(rdmad_reader* reader);
 // and may be after a signal or a restart of the daemon. A timeout of 0 polls.
 RDMAD_EXPORT int rdmad_reader_read(rdmad_reader* reader, rdmad_batch* batch, size_t most_frames,
                                    int64_t timeout_ns);
-// Lets go of every frame with a lower sequence number. A lossy reader need not.
+// Lets go of every frame with a lower sequence number. A lossy reader need not. A member's frames
+// come in any order: it lets go of the one just below that number, and of all that it got earlier.
 RDMAD_EXPORT void rdmad_reader_release(rdmad_reader* reader, uint64_t before_sequence);
 // The integrity of all that has been read so far of a frame of the last batch.
 RDMAD_EXPORT int rdmad_reader_check(const rdmad_reader* reader, size_t index);

@@ -35,7 +35,9 @@ absl::Status EndpointRegistry::CheckRoom(const Limits& limits, size_t count,
         "rdmad has %d endpoints, which is its limit; delete some, or raise its --max-endpoints",
         count));
   }
-  return config.readers.size() > limits.readers ? TooManyReaders(limits.readers) : absl::OkStatus();
+  return config.readers.size() + config.groups.size() > limits.readers
+             ? TooManyReaders(limits.readers)
+             : absl::OkStatus();
 }
 
 absl::StatusOr<EndpointRegistry::Handle> EndpointRegistry::Create(

@@ -111,6 +111,16 @@ absl::StatusOr<EndpointConfig> ParseWhole(const v1::CreateEndpointRequest& reque
                                      CheckEndpointName("a reader", reader)));
     config.readers.insert(reader);
   }
+  for (const std::string& group : whole.groups()) {
+    const std::string path = PathOf("groups", whole.groups(), group);
+    RDMAD_RETURN_IF_ERROR(AboutField(path, CheckEndpointName("a group", group)));
+    if (config.readers.contains(group)) {
+      return AboutField(
+          path, absl::InvalidArgumentError(
+                    Quote(group) + " is both a reader and a group; give each a name of its own"));
+    }
+    config.groups.insert(group);
+  }
   for (const std::string& peer : whole.allowed_peers()) {
     if (peer.empty() || peer.size() > kLongestPeerName || Printable(peer) != peer) {
       return InvalidField(

@@ -94,6 +94,28 @@ absl::StatusOr<Reader::Start> ParseStart(const v1::SubscribeRequest::Start& star
                        static_cast<uint64_t>(absl::ToUnixNanos(std::max(time, absl::UnixEpoch())))};
 }
 
+absl::StatusOr<Reader::Membership> ParseMembership(const v1::SubscribeRequest& request) {
+  RDMAD_RETURN_IF_ERROR(CheckEndpointName("group", request.group()));
+  if (!request.reader().empty()) {
+    return absl::InvalidArgumentError(
+        "a group is a named reader itself; leave out reader, or group");
+  }
+  if (!request.channels().empty() || request.has_start()) {
+    return absl::InvalidArgumentError(
+        "a member takes whatever frames its group has left; leave out channels and start");
+  }
+  Reader::Membership membership;
+  if (request.most_held_count() > ring::Seat::kMostHeld) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "most_held is %d; give 1 to %d", request.most_held_count(), ring::Seat::kMostHeld));
+  }
+  if (request.most_held_count() != 0) membership.most_held = request.most_held_count();
+  if (request.has_hold_timeout()) membership.hold_timeout = DurationOf(request.hold_timeout());
+  if (membership.hold_timeout.count() > 0) return membership;
+  return absl::InvalidArgumentError(absl::StrFormat("hold_timeout is %s; give a duration above 0",
+                                                    FormatDuration(membership.hold_timeout)));
+}
+
 }  // namespace
 
 std::chrono::nanoseconds DurationOf(const google::protobuf::Duration& duration) {
@@ -154,6 +176,10 @@ absl::StatusOr<Reader::Options> ParseReaderOptions(const v1::SubscribeRequest& r
   if (!request.reader().empty())
     RDMAD_RETURN_IF_ERROR(CheckEndpointName("reader", request.reader()));
   options.name = request.reader();
+  if (!request.group().empty()) {
+    RDMAD_ASSIGN_OR_RETURN(options.membership, ParseMembership(request));
+    options.name = request.group();
+  }
   options.lossless = request.lossless();
   options.gives_way = request.gives_way();
   const v1::SubscribeRequest::Resume& resume = request.resume();
@@ -170,6 +196,8 @@ absl::StatusOr<Reader::Options> ParseReaderOptions(const v1::SubscribeRequest& r
 }
 
 absl::StatusOr<std::chrono::nanoseconds> ParseGatherTime(const v1::SubscribeRequest& request) {
+  // A member that waited would leave its frames to the others.
+  if (!request.group().empty()) return std::chrono::milliseconds(0);
   if (!request.has_gather_time())
     return request.ring() ? std::chrono::milliseconds(0) : kDefaultGatherTime;
   const std::chrono::nanoseconds time = DurationOf(request.gather_time());

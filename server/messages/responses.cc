@@ -206,6 +206,15 @@ v1::Reader ToProto(const ReaderStats& reader) {
   proto.set_pending_count(reader.pending);
   proto.set_ignored_release_count(reader.ignored_releases);
   proto.set_blocking(reader.blocking);
+  if (!reader.group) return proto;
+  proto.mutable_group()->set_repeated_count(reader.group->repeated);
+  for (const MemberStats& stats : reader.group->members) {
+    v1::Group::Member& member = *proto.mutable_group()->add_members();
+    member.set_name(stats.name);
+    member.set_client(Printable(stats.client));
+    member.set_delivered_count(stats.delivered);
+    member.set_held_count(stats.held);
+  }
   return proto;
 }
 

@@ -83,6 +83,20 @@ void AddTraffic(const v1::Stats& stats, const Labels& labels, Families& out) {
   }
 }
 
+void AddGroup(const v1::Reader& reader, const Labels& labels, Families& out) {
+  out.Add("group_members", "Members that it has now.", labels, reader.group().members_size());
+  out.Add("group_repeated_frames_total", "Frames that were dealt again.", labels,
+          reader.group().repeated_count());
+  out.Add("group_missed_frames_total", "Frames that were set aside, and overwritten pages.", labels,
+          reader.missed_count());
+  for (const v1::Group::Member& member : reader.group().members()) {
+    const Labels own = With(labels, "member", member.name());
+    out.Add("member_frames_total", "Frames that a member has released.", own,
+            member.delivered_count());
+    out.Add("member_held_frames", "Frames that it holds.", own, member.held_count());
+  }
+}
+
 void AddReaders(const v1::Endpoint& endpoint, const Labels& labels, Families& out) {
   // Each unnamed reader has a new number, and a series for each would pile up.
   std::map<std::string, v1::Reader> slowest;
@@ -101,6 +115,7 @@ void AddReaders(const v1::Endpoint& endpoint, const Labels& labels, Families& ou
     out.Add("reader_attached", "Whether a client reads as it.", own, reader.attached());
     out.Add("reader_blocking", "Whether it holds every slot, or the next page.", own,
             reader.blocking());
+    if (reader.has_group()) AddGroup(reader, own, out);
   }
 }
 

@@ -1,6 +1,7 @@
 // A change to the `readers` of an endpoint in the configuration, which needs no new endpoint.
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 
@@ -18,7 +19,8 @@ struct ReaderChange {
   // Does what it can. Without `force`, a reader with pending frames stays.
   absl::Status ApplyTo(NamedEndpoint& endpoint, bool force) const;
 
-  std::set<std::string> added;
+  // Each with whether it is a group.
+  std::map<std::string, bool> added;
   std::set<std::string> removed;
 };
 

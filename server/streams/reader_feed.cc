@@ -30,7 +30,8 @@ absl::StatusOr<std::unique_ptr<ReaderFeed>> ReaderFeed::Attach(NamedEndpoint& en
                                self.Charge(LargeCopyBytes(self.status().settings, options)));
         feed.reset(new ReaderFeed(endpoint, self, options, gather_time, pump));
         feed->charge_ = std::move(charge);
-        return absl::OkStatus();
+        feed->attachment_.set_member(feed->reader_->member_name());
+        return feed->reader_->name().empty() ? feed->reader_->status() : absl::OkStatus();
       }));
   return feed;
 }
@@ -79,13 +80,34 @@ void ReaderFeed::Release(uint64_t before, uint64_t overwritten_count) {
   reader_->ReleaseBefore(before);
 }
 
-absl::StatusOr<std::optional<Reader::Batch>> ReaderFeed::Next() {
-  if (!reader_) {
-    return absl::NotFoundError(
-        Quote(endpoint_name_) +
-        ": the endpoint was deleted, and this stream did not take its last frames for " +
-        FormatDuration(kPatienceAfterDelete));
+void ReaderFeed::Hear(Reader::Word word) {
+  if (reader_) reader_->Hear(word);
+}
+
+absl::Status ReaderFeed::CheckNotGivenUp() const {
+  if (reader_) return absl::OkStatus();
+  return absl::NotFoundError(
+      Quote(endpoint_name_) +
+      ": the endpoint was deleted, and this stream did not take its last frames for " +
+      FormatDuration(kPatienceAfterDelete));
+}
+
+absl::Status ReaderFeed::Pause() {
+  RDMAD_RETURN_IF_ERROR(CheckNotGivenUp());
+  if (const absl::Status status = reader_->status(); !status.ok()) {
+    return WithContext(Quote(endpoint_name_), status);
   }
+  AwaitNews();
+  return absl::OkStatus();
+}
+
+void ReaderFeed::AwaitNews() {
+  pump_.WakeOn(news_,
+               reader_->terms().place ? Clock::now() + kLookAtGroup : Clock::time_point::max());
+}
+
+absl::StatusOr<std::optional<Reader::Batch>> ReaderFeed::Next() {
+  RDMAD_RETURN_IF_ERROR(CheckNotGivenUp());
   const Clock::time_point now = Clock::now();
   // The window shrinks if the sender turns out to use fewer pages than there are.
   const uint64_t enough = std::min(frames_to_gather_, (reader_->window() + 1) / 2);
@@ -96,8 +118,9 @@ absl::StatusOr<std::optional<Reader::Batch>> ReaderFeed::Next() {
   absl::StatusOr<Reader::Batch> batch = reader_->Read();
   if (!batch.ok()) return WithContext(Quote(endpoint_name_), batch.status());
   // Filtered frames keep their slots behind a held one, and its holder cannot see them otherwise.
-  const bool piling_up =
-      batch->end_sequence - told_before_ > attachment_.slot_count() / 4 && reader_->holds_frames();
+  const bool piling_up = !reader_->terms().place &&
+                         batch->end_sequence - told_before_ > attachment_.slot_count() / 4 &&
+                         reader_->holds_frames();
   if (!batch->empty() || piling_up) {
     gathering_.NoteBatch(now);
     has_moved_ = true;
@@ -106,7 +129,7 @@ absl::StatusOr<std::optional<Reader::Batch>> ReaderFeed::Next() {
   }
   // With more to read, this stream still goes to the back, so that others are served.
   if (!reader_->PrepareToWait()) news_->Raise();
-  pump_.WakeOn(news_, Clock::time_point::max());
+  AwaitNews();
   return std::nullopt;
 }
 

@@ -30,8 +30,12 @@ class ReaderFeed final : private StreamPump::Stream {
   // See Reader.
   void Release(uint64_t before, uint64_t overwritten_count);
 
+  void Hear(Reader::Word word);
+
   // Nothing, if there is nothing to tell yet.
   absl::StatusOr<std::optional<Reader::Batch>> Next();
+  // In its place, for a member that is to get no frame now.
+  absl::Status Pause();
   // These two are for when Next gave nothing. If it has given all that there will ever be, the end.
   std::optional<uint64_t> last_end() const;
   // The stream waits, or ends as the log has.
@@ -41,6 +45,8 @@ class ReaderFeed final : private StreamPump::Stream {
   ReaderFeed(const NamedEndpoint& named, const Endpoint& endpoint, const Reader::Options& options,
              std::chrono::nanoseconds gather_time, StreamPump& pump);
 
+  absl::Status CheckNotGivenUp() const;
+  void AwaitNews();
   // Waits for the endpoint's deletion, and then for the client.
   void Advance() override;
 
@@ -52,7 +58,7 @@ class ReaderFeed final : private StreamPump::Stream {
   StreamPump& pump_;
   const std::shared_ptr<StreamPump::Signal> news_;
   const std::shared_ptr<StreamPump::Signal> deletion_;
-  const v1::Attachment attachment_;
+  v1::Attachment attachment_;
   // A message costs as much as a hundred descriptors.
   const uint64_t frames_to_gather_;
   ring::Gathering gathering_;

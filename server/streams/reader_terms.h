@@ -1,6 +1,7 @@
 // What a reader is granted and told, whether its frames come by a stream or by the ring.
 #pragma once
 
+#include <chrono>
 #include <functional>
 
 #include "dataplane/reader.h"
@@ -8,6 +9,9 @@
 #include "server/endpoints/named_endpoint.h"
 
 namespace rdmad {
+
+// How often a member's stream has its group look for members that hang.
+inline constexpr std::chrono::milliseconds kLookAtGroup{250};
 
 struct ReaderRequest {
   Reader::Options options;

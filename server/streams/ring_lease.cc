@@ -16,6 +16,10 @@ ring::Welcome WelcomeOf(const v1::Attachment& attachment, const ring::Terms& ter
                   .first_sequence = terms.first_sequence,
                   .lost_earlier = terms.lost_earlier,
                   .progress = terms.progress};
+  if (terms.place) {
+    welcome.most_held = terms.place->most_held;
+    welcome.seat = terms.place->seat;
+  }
   for (size_t i = 0; i < terms.channels.size(); ++i) {
     welcome.channels[i / 64] |= uint64_t{terms.channels[i]} << i % 64;
   }
@@ -42,6 +46,7 @@ absl::StatusOr<std::unique_ptr<RingLease>> RingLease::Attach(NamedEndpoint& endp
         const ring::Terms& terms = self->reader_->terms();
         self->attachment_ = DescribeAttachment(found, self->reader_->name(), terms);
         frames_to_gather = FramesToGather(found, terms.is_waited_for);
+        self->attachment_.set_member(self->reader_->member_name());
         return absl::OkStatus();
       }));
   const auto welcome = [=, &lease = *self] {
@@ -69,7 +74,8 @@ absl::StatusOr<StreamStep> RingLease::Idle(StreamPump& pump, bool asks_for_end) 
   // The client has a mapping of its own, from which it reads the last frames.
   if (ending && !ending->ok()) return EndOfStream(endpoint_name_, *ending);
   if (ending && asks_for_end && reader_->is_at_end()) return StreamStep::kFinish;
-  pump.WakeOn(news_, Clock::time_point::max());
+  pump.WakeOn(news_,
+              reader_->terms().place ? Clock::now() + kLookAtGroup : Clock::time_point::max());
   return StreamStep::kWait;
 }
 

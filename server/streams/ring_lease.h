@@ -20,6 +20,7 @@ class RingLease {
   ~RingLease();
 
   const v1::Attachment& attachment() const { return attachment_; }
+  void Hear(Reader::Word word) { reader_->Hear(word); }
   // The stream waits, or ends as its reader or the log has. After a stop it waits until the client
   // asks for the end, since that may not yet have redeemed its ticket.
   absl::StatusOr<StreamStep> Idle(StreamPump& pump, bool asks_for_end) const;

@@ -51,6 +51,7 @@ void FillColumns(const Reader::Batch& batch, v1::SubscribeResponse& response) {
   for (const Event& event : batch.events) *response.add_events() = ToProto(event);
   response.set_missed_count(batch.missed);
   response.set_end_sequence(batch.end_sequence);
+  response.set_repeated(batch.is_repeat);
 }
 
 class SubscriptionStream final
@@ -66,11 +67,19 @@ class SubscriptionStream final
 
   void OnRequest(const v1::SubscribeRequest& request) override {
     if (!failure_.ok()) return;
+    wants_frames_ |= request.deal();
+    if (request.leave()) Hear(Reader::Word::kLeaving);
+    if (request.alive()) Hear(Reader::Word::kAlive);
     if (!is_attached()) {
       failure_ = Attach(request);
+    } else if ((is_member_ ? request.release_before() : request.release_count()) != 0) {
+      failure_ = absl::InvalidArgumentError(
+          "a member of a group releases with release_count, and any other reader with "
+          "release_before");
     } else if (feed_ != nullptr) {
-      feed_->Release(request.release_before(), request.overwritten_count());
-    } else {
+      feed_->Release(is_member_ ? request.release_count() : request.release_before(),
+                     request.overwritten_count());
+    } else if (!request.alive()) {
       asks_for_end_ = true;
     }
   }
@@ -99,6 +108,10 @@ class SubscriptionStream final
     // A lossy reader has nothing more to say, so grpcurl, which closes at once, can be one.
     if (client_done_ && feed_->lossless()) return StreamStep::kFinish;
     if (!long_payload_.empty()) return NextPiece(response);
+    if (is_member_ && (!wants_frames_ || told_last_)) {
+      RDMAD_RETURN_IF_ERROR(feed_->Pause());
+      return told_last_ ? feed_->Idle() : StreamStep::kWait;
+    }
 
     RDMAD_ASSIGN_OR_RETURN(std::optional<Reader::Batch> batch, feed_->Next());
     if (batch) return Send(*std::move(batch), response);
@@ -113,8 +126,14 @@ class SubscriptionStream final
  private:
   bool is_attached() const { return feed_ != nullptr || lease_ != nullptr; }
 
+  void Hear(Reader::Word word) {
+    if (lease_ != nullptr) lease_->Hear(word);
+    if (feed_ != nullptr) feed_->Hear(word);
+  }
+
   absl::Status Attach(const v1::SubscribeRequest& request) {
-    if ((request.lossless() || !request.reader().empty()) && !may_hold_.ok()) {
+    is_member_ = !request.group().empty();
+    if ((request.lossless() || !request.reader().empty() || is_member_) && !may_hold_.ok()) {
       return WithContext("ask for a lossy reader, since a lossless one can slow the sender",
                          may_hold_);
     }
@@ -130,13 +149,14 @@ class SubscriptionStream final
       RDMAD_ASSIGN_OR_RETURN(feed_, ReaderFeed::Attach(*endpoint, wanted, gather_time, pump_));
     }
     if (!options.name.empty()) {
-      LogChange(client_,
-                "attached as reader " + Quote(options.name) + " of " + Quote(request.name()));
+      LogChange(client_, (is_member_ ? "joined group " : "attached as reader ") +
+                             Quote(options.name) + " of " + Quote(request.name()));
     }
     return absl::OkStatus();
   }
 
   StreamStep Send(Reader::Batch batch, v1::SubscribeResponse& response) {
+    wants_frames_ = false;
     FillColumns(batch, response);
     if (batch.payloads.size() <= kLargestPayloadBytes) {
       if (!batch.payloads.empty()) response.set_payloads(std::move(batch.payloads));
@@ -168,6 +188,8 @@ class SubscriptionStream final
   bool told_last_ = false;
   bool client_done_ = false;
   bool asks_for_end_ = false;
+  bool is_member_ = false;
+  bool wants_frames_ = false;
   // A frame that takes several responses, and how much of it has been sent.
   std::string long_payload_;
   size_t sent_bytes_ = 0;

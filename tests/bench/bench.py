@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 import capture
 import disk
+import groups
 import images
 import latency
 import rates
@@ -25,6 +26,8 @@ PARTS: dict[str, Callable[[], Part]] = {
     "readers": lambda: rates.readers(SOFT),
     "descriptors": synthetic.descriptors,
     "publication": synthetic.publication,
+    "dealing": groups.dealing,
+    "members": groups.working,
     "idle": idle,
     "budget": synthetic.budget,
     "latency": latency.latency,

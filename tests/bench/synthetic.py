@@ -16,7 +16,21 @@ from table import Part, Ratio, delays, figure
 
 #: What the worker may spend on a frame, the synthetic device's part included.
 INSTRUCTION_BUDGET = 150
+CONNECTION = {"qpn": 2, "psn": 0, "gid": "127.0.0.2"}
 _ALLOCATORS = r"(?:malloc|calloc|realloc|aligned_alloc|posix_memalign|memalign)"
+
+
+@contextlib.contextmanager
+def device(frames: int, *flags: str, launcher: Sequence[str] = (),
+           **fields: Any) -> Iterator[Daemon]:
+    """Its endpoint "bench" gets so many frames once it has the CONNECTION."""
+    with tempfile.TemporaryDirectory() as sysfs:
+        Path(sysfs, "class/infiniband/synthetic0").mkdir(parents=True)
+        settings = ["env", f"SYSFS_PATH={sysfs}", f"SYNTHETIC_FRAMES={frames}",
+                    f"LD_PRELOAD={program('tests/bench/synthetic_nic.so')}"]
+        with daemon(*flags, launcher=[*settings, *launcher]) as rdmad:
+            rdmad.client.create_endpoint("bench", address="127.0.0.1", engine="verbs", **fields)
+            yield rdmad
 
 
 @contextlib.contextmanager
@@ -27,20 +41,13 @@ def reading(frames: int, reader: Callable[[Daemon], Sequence[object]], *flags: s
 
     The device needs no CPU, so by default the reader has the sender's.
     """
-    with tempfile.TemporaryDirectory() as sysfs:
-        Path(sysfs, "class/infiniband/synthetic0").mkdir(parents=True)
-        device = ["env", f"SYSFS_PATH={sysfs}", f"SYNTHETIC_FRAMES={frames}",
-                  f"LD_PRELOAD={program('tests/bench/synthetic_nic.so')}"]
-        with daemon(*flags, launcher=[*device, *launcher]) as rdmad:
-            rdmad.client.create_endpoint("bench", address="127.0.0.1", engine="verbs",
-                                         readers=["r"], **fields)
-            with running(*side, *reader(rdmad)) as process:
-                await_line(process, ready)
-                rdmad.client.connect_endpoint("bench",
-                                              remote={"qpn": 2, "psn": 0, "gid": "127.0.0.2"})
-                yield process
-            if rdmad.client.get_endpoint("bench").readers[0].delivered_count != frames:
-                raise SystemExit("not every frame was read and released")
+    with device(frames, *flags, launcher=launcher, readers=["r"], **fields) as rdmad:
+        with running(*side, *reader(rdmad)) as process:
+            await_line(process, ready)
+            rdmad.client.connect_endpoint("bench", remote=CONNECTION)
+            yield process
+        if rdmad.client.get_endpoint("bench").readers[0].delivered_count != frames:
+            raise SystemExit("not every frame was read and released")
 
 
 def drain(frames: int, *flags: str, launcher: Sequence[str] = (), in_c: bool = False) -> float:

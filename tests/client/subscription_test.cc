@@ -328,6 +328,23 @@ TEST_F(SubscriptionTest, AFrameKnowsWhenItsReaderWasTakenOver) {
   EXPECT_THAT(old->Next(), Fails(StatusCode::kAborted, "another client"));
 }
 
+TEST_F(SubscriptionTest, AMemberThatHasHungIsGivenNoMoreOfItsBatch) {
+  const auto hung =
+      Need(client_->Subscribe("in", {.group = "g", .hold_timeout = std::chrono::seconds(2)}));
+  Send(3);
+  // Its first lease has one frame, and its second two.
+  Take(*hung, 1);
+  const FrameHandle held = Need(hung->Next());
+  const auto other = Need(client_->Subscribe("in", {.group = "g"}));
+  EXPECT_TRUE(Take(*other, 2).at(0)->repeated);
+  for (uint32_t i = 0; i < kSlots; ++i) {
+    Send(1);
+    Take(*other, 1);
+  }
+  EXPECT_FALSE(held.intact());
+  EXPECT_EQ(hung->Next().status().code(), StatusCode::kAborted);
+}
+
 TEST_F(SubscriptionTest, AStalledLossyReaderGetsCopiesAndAnExactCount) {
   const auto subscription = Need(client_->Subscribe("in", {.lossy = true}));
   Send(50);

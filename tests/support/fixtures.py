@@ -2,6 +2,7 @@
 
 import os
 import pathlib
+import signal
 import tempfile
 
 import pytest
@@ -10,6 +11,7 @@ import rdmad
 pytest.register_assert_rewrite("tests.support.harness")
 
 from tests.support.harness import SANITIZED, Daemon, eventually  # noqa: E402
+from tests.support.restarting import Host  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -59,3 +61,16 @@ def short_dir():
     """pytest's own folders have paths too long for a Unix socket."""
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         yield pathlib.Path(folder)
+
+
+@pytest.fixture
+def host(short_dir):
+    host = Host(short_dir)
+    yield host
+    if host.daemon:
+        host.stop()
+
+
+@pytest.fixture(params=["SIGTERM", "SIGKILL"])
+def how(request):
+    return getattr(signal, request.param)

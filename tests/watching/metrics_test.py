@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.harness import FAR, NEAR, Daemon, eventually, fetch, finish, run, start
 
-RULES = pathlib.Path("deploy/alerts.yml").absolute()
+RULES = pathlib.Path("deploy/chart/alerts.yml").absolute()
 
 
 @pytest.fixture
@@ -60,7 +60,8 @@ def test_the_values_are_those_of_the_api(watched):
 def test_promtool_the_manual_and_the_rules_agree_with_the_page(watched):
     sends = link_and_block(watched)
     watched.client.create_endpoint("jf", profile="jungfrau", destinations=["127.0.0.1:0"])
-    page = watched.scrape()
+    with watched.client.subscribe("jf", group="g"):
+        page = watched.scrape()
     lint = run("promtool", "check", "metrics", input=page)
     # prometheus-cpp's own are not ours to name.
     assert "rdmad_" not in lint.stdout + lint.stderr and lint.returncode in (0, 3)
@@ -141,6 +142,7 @@ ALERTS = {
     "RdmadLosingFrames": ({'rdmad_endpoint_info{endpoint="e",transport="RC"}': "_x20",
                            'rdmad_dropped_packets_total{endpoint="e"}': "0+1x20"}, "1x20"),
     "RdmadFramesMissingOrDamaged": ({"rdmad_damaged_frames_total": "0+1x20"}, "9x20"),
+    "RdmadGroupMissesFrames": ({"rdmad_group_missed_frames_total": "0+1x20"}, "9x20"),
     "RdmadOnlyDrops": ({**QUIET, 'rdmad_dropped_packets_total{endpoint="e"}': "0+1x20"}, "0+9x20"),
     "RdmadRnrStorm": ({'rdmad_rnr_naks_total{direction="sent"}': "0+9000x20"}, "0+60x20"),
     "RdmadWorkerSaturated": ({"rdmad_worker_busy_seconds_total": "0+59x20"}, "0+30x20"),

@@ -93,6 +93,9 @@ Command CreateCommand() {
                  {2, EndpointConfig::kMaxSlotCount}, [=](auto n) { request->set_slot_count(n); }),
       Repeatable(ReaderFlag("A named reader that holds every frame from the first; may be repeated",
                             [=](auto& reader) { request->add_readers(reader); })),
+      Repeatable(TextFlag("--group", "NAME",
+                          "The same for a group, whose members each get some of the frames",
+                          [=](auto& group) { request->add_groups(group); })),
       Repeatable(
           TextFlag("--allow-peer", "NAME",
                    "Let only daemons with this name in their certificate dial it; may be repeated",

@@ -21,7 +21,7 @@ absl::StatusOr<std::unique_ptr<Subscription>> Attach(const Session& session,
   if (subscription->attachment().reader_is_new()) {
     std::cerr << absl::StrFormat(
         "note: reader %s is new, and holds frames from now until `rdmactl delete %s --reader=%s`\n",
-        options.reader, name, options.reader);
+        subscription->attachment().reader(), name, subscription->attachment().reader());
   }
   return subscription;
 }

@@ -35,7 +35,7 @@ void NoteWhatIsLeftOut(const v1::Endpoint& endpoint, const std::string& reader,
   }
   for (const v1::Reader& other : endpoint.readers()) {
     if (!reader.empty() || other.kind() != v1::Reader::NAMED || other.attached() ||
-        other.pending_count() == 0) {
+        other.has_group() || other.pending_count() == 0) {
       continue;
     }
     std::cerr << absl::StrFormat(

@@ -187,7 +187,7 @@ void Recorder::ReleaseWritten() {
 
 absl::Status Recorder::EndRun() {
   // A run that an earlier recorder has written whole is not one of this one's.
-  if (run_.frames > 0 || files_.sink()->frame_count() == 0) ++ended_runs_;
+  if (!files_.has_pattern() || run_.frames > 0 || files_.sink()->frame_count() == 0) ++ended_runs_;
   absl::Status closed = files_.CloseRun();
   if (files_.has_pattern()) {
     PrintTally(run_, recording::QuotePath(files_.path()) + ": ", "",

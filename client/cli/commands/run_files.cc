@@ -119,6 +119,10 @@ std::optional<uint64_t> RunFiles::FirstSequenceOf(uint64_t number) const {
 uint64_t RunFiles::FindLatestRun() const {
   std::optional<uint64_t> first = FirstSequenceOf(1);
   if (first <= FirstSequenceOf(highest_) || IsUnfinished(highest_)) return highest_;
+  // Its recorder has died before it had written whose that is.
+  const auto last =
+      recording::Reader::Open(*part_format_, pattern_->PathOf(highest_), /*read_payloads=*/false);
+  if (!last.ok() || !(*last)->header()) return highest_;
   uint64_t number = 1;
   for (; number < highest_; ++number) {
     const std::optional<uint64_t> next = FirstSequenceOf(number + 1);

@@ -30,6 +30,10 @@ struct WatchFlags {
   bool quiet = false;
 };
 
+bool IsLossless(const WatchFlags& flags) {
+  return flags.lossless || !flags.subscribe.reader.empty() || !flags.subscribe.group.empty();
+}
+
 absl::Status WatchChanges(const Session& session) {
   const auto stream = session.client.WatchEndpoints({});
   const Interrupt interrupt([&] { stream->Cancel(); });
@@ -129,9 +133,8 @@ absl::Status Verdict(const WatchFlags& flags, const FrameTally& tally) {
   if (tally.missed > 0) {
     return absl::DataLossError(
         absl::StrFormat("%d frames were missed, so they are not verified; %s", tally.missed,
-                        flags.lossless || !flags.subscribe.reader.empty()
-                            ? "their pages were overwritten, so give the sender more"
-                            : "watch with --lossless"));
+                        IsLossless(flags) ? "their pages were overwritten, so give the sender more"
+                                          : "watch with --lossless"));
   }
   if (tally.lost > 0) {
     return absl::DataLossError(absl::StrFormat(
@@ -177,7 +180,7 @@ absl::Status Follow(const Session& session, const WatchFlags& flags, Subscriptio
 
 absl::Status WatchFrames(const Session& session, const WatchFlags& flags) {
   SubscribeOptions options = flags.subscribe;
-  options.lossy = !flags.lossless && options.reader.empty();
+  options.lossy = !IsLossless(flags);
   if (!flags.payloads && !flags.verify) options.payloads = SubscribeOptions::Payloads::kNone;
   RDMAD_ASSIGN_OR_RETURN(const auto subscription, Attach(session, flags.name, options));
   FrameTally tally;
@@ -190,8 +193,8 @@ absl::Status WatchFrames(const Session& session, const WatchFlags& flags) {
 
 absl::Status Run(const Session& session, const WatchFlags& flags) {
   if (!flags.name.empty()) return WatchFrames(session, flags);
-  if (!flags.subscribe.reader.empty() || !flags.subscribe.channels.empty() || flags.lossless ||
-      flags.payloads || flags.verify || flags.count != UINT64_MAX || flags.quiet) {
+  if (IsLossless(flags) || !flags.subscribe.channels.empty() || flags.payloads || flags.verify ||
+      flags.count != UINT64_MAX || flags.quiet) {
     return UsageError("those flags are about frames; name the endpoint to watch");
   }
   return WatchChanges(session);
@@ -215,6 +218,9 @@ Command WatchCommand() {
           channel,
           ReaderFlag("Read losslessly as this named reader, and release what is shown",
                      [=](auto& reader) { flags->subscribe.reader = reader; }),
+          TextFlag("--group", "NAME",
+                   "The same as a member of this group, which gets some of the frames",
+                   [=](auto& group) { flags->subscribe.group = group; }),
           Switch("--lossless", "Slow the sender rather than miss frames, for as long as it runs",
                  [=] { flags->lossless = true; }),
           Switch("--payload", "Fetch the payloads too", [=] { flags->payloads = true; }),

@@ -41,6 +41,8 @@ absl::Status Print(const Session& session, const absl::StatusOr<Response>& respo
 // "QPN 17, PSN 5120, GID ::ffff:127.0.0.2, MTU 4096"
 std::string FormatAddress(const v1::Address& address);
 // "bad_icrc 2, duplicate 7": those that are not 0.
+// Each member's part of all that the present ones have released.
+std::vector<std::string> FormatShares(const v1::Group& group);
 std::string FormatCounts(const google::protobuf::Map<std::string, uint64_t>& counts);
 uint64_t AllDrops(const v1::Stats& stats);
 std::string FormatDrops(const v1::Stats& stats);

@@ -197,11 +197,14 @@ void AddReader(const v1::Reader& reader, uint32_t slot_count, const std::string&
                Rows& rows) {
   const char* const held =
       reader.pending_count() < slot_count ? " HOLDS THE NEXT PAGE" : " HOLDS EVERY SLOT";
-  rows.push_back(
-      {"reader", absl::StrFormat("%s (%s, %s)%s", reader.name(),
-                                 absl::AsciiStrToLower(v1::Reader::Kind_Name(reader.kind())),
-                                 reader.attached() ? "from " + reader.client() : "not attached",
-                                 reader.blocking() ? held + if_blocking : "")});
+  const v1::Group& group = reader.group();
+  const std::string kind = absl::AsciiStrToLower(v1::Reader::Kind_Name(reader.kind()));
+  const std::string who =
+      reader.has_group()
+          ? absl::StrFormat("group of %d", group.members_size())
+          : kind + (reader.attached() ? ", from " + reader.client() : ", not attached");
+  rows.push_back({"reader", absl::StrFormat("%s (%s)%s", reader.name(), who,
+                                            reader.blocking() ? held + if_blocking : "")});
   std::string counts =
       absl::StrFormat("since frame %d: %d delivered, %d filtered, %d missed, %d pending",
                       reader.start_sequence(), reader.delivered_count(), reader.filtered_count(),
@@ -210,10 +213,30 @@ void AddReader(const v1::Reader& reader, uint32_t slot_count, const std::string&
     absl::StrAppendFormat(&counts, "; %d releases of frames that it never had",
                           reader.ignored_release_count());
   }
+  if (group.repeated_count() > 0)
+    absl::StrAppendFormat(&counts, "; %d dealt again", group.repeated_count());
   rows.push_back({"", counts});
+  const std::vector<std::string> shares = FormatShares(group);
+  for (int i = 0; i < group.members_size(); ++i) {
+    const v1::Group::Member& member = group.members(i);
+    rows.push_back({"", absl::StrFormat("member %s (from %s): %d delivered (%s), %d held",
+                                        member.name(), member.client(), member.delivered_count(),
+                                        shares[i], member.held_count())});
+  }
 }
 
 }  // namespace
+
+std::vector<std::string> FormatShares(const v1::Group& group) {
+  double all = 0;
+  for (const v1::Group::Member& member : group.members()) all += member.delivered_count();
+  std::vector<std::string> shares;
+  for (const v1::Group::Member& member : group.members()) {
+    shares.push_back(
+        absl::StrFormat("%.0f%%", 100.0 * member.delivered_count() / std::max(all, 1.0)));
+  }
+  return shares;
+}
 
 std::string FormatCounts(const google::protobuf::Map<std::string, uint64_t>& counts) {
   std::map<std::string, uint64_t> sorted(counts.begin(), counts.end());

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "client/cli/output/format.h"
 #include "rpc/conversions.h"
@@ -46,6 +47,14 @@ std::string TroubleOf(const v1::Endpoint& endpoint) {
   return error.empty() ? "" : endpoint.name() + ": " + error;
 }
 
+// Its members' shares are those since they joined.
+std::string DescribeGroup(const v1::Endpoint& endpoint, const v1::Reader& reader) {
+  return absl::StrFormat(
+      "%s: group %s, lag %d, %d members%s", endpoint.name(), reader.name(), reader.pending_count(),
+      reader.group().members_size(),
+      reader.attached() ? ": " + absl::StrJoin(FormatShares(reader.group()), " ") : "");
+}
+
 }  // namespace
 
 void TopTable::Update(const v1::ListEndpointsResponse& list, Clock::time_point now,
@@ -76,6 +85,11 @@ std::vector<std::string> TopTable::Lines(const Screen& screen) const {
     order.push_back(&row);
     if (std::string trouble = TroubleOf(row.endpoint); !trouble.empty())
       troubles.push_back({std::move(trouble)});
+  }
+  for (const auto& [id, row] : rows_) {
+    for (const v1::Reader& reader : row.endpoint.readers()) {
+      if (reader.has_group()) troubles.push_back({DescribeGroup(row.endpoint, reader)});
+    }
   }
   std::stable_sort(order.begin(), order.end(), [](const Row* one, const Row* other) {
     return one->rates.bits_in + one->rates.bits_out > other->rates.bits_in + other->rates.bits_out;

@@ -4,6 +4,9 @@
         print(frame.sequence, frame.data.mean())
 """
 
+import importlib
+from typing import Any
+
 from . import aio
 from .client import DEFAULT_TARGET, Client
 from .columns import Integrity, Kind
@@ -27,7 +30,7 @@ from .v1.endpoint_pb2 import Address, Endpoint
 from .v1.image_pb2 import Image, Layout
 from .v1.link_pb2 import Link
 from .v1.options_pb2 import Options
-from .v1.reader_pb2 import Reader
+from .v1.reader_pb2 import Group, Reader
 from .v1.region_pb2 import Region
 from .version import __version__
 
@@ -37,8 +40,15 @@ __all__ = [
     "DeadlineExceededError", "Diagnosis", "Endpoint", "Error", "Event", "EventKind",
     "FailedPreconditionError", "FallbackWarning", "Finding", "ForkError", "Frame", "Image",
     "Integrity", "InvalidArgumentError", "KeptViewsError", "Kind", "Layout", "Link", "LossError",
-    "LossWarning", "NotFoundError",
+    "Group", "LossWarning", "NotFoundError",
     "Options", "PermissionDeniedError", "Reader", "RecordedFrame", "Recording",
     "Region", "ReleasedError", "ResourceExhaustedError", "Sender", "Subscription", "Tls",
     "UnavailableError", "__version__", "aio", "open_recording",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """`rdmad.dask` needs a package that is optional, and slow to import."""
+    if name == "dask":
+        return importlib.import_module(".dask", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

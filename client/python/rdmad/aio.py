@@ -132,6 +132,9 @@ class Subscription:
     def __aiter__(self) -> AsyncGenerator[Frame, None]:
         return self.frames()
 
+    def keep_alive(self) -> None:
+        self._blocking.keep_alive()
+
     async def close(self) -> None:
         await self.__aexit__(GeneratorExit)
 
@@ -140,8 +143,7 @@ class Subscription:
 
     async def __aexit__(self, failure: object, *_: object) -> None:
         blocking = self._blocking
-        if failure is None:
-            blocking._release_current()
+        blocking._note_end(failure)
         # It goes on if this is cancelled.
         await _off_loop(blocking._close)
         blocking.close()
@@ -228,6 +230,9 @@ class Client(_Wrapper[client.Client]):
     reload = _awaitable(client.Client.reload)
     map_region = _awaitable(client.Client.map_region)
     send = _awaitable(client.Client.send)
+    send_array = _awaitable(client.Client.send_array)
+    receive_array = _awaitable(client.Client.receive_array)
+    arrays = _iterable(client.Client.arrays)
     write = _awaitable(client.Client.write)
     read = _awaitable(client.Client.read)
     watch_endpoints = _iterable(client.Client.watch_endpoints)

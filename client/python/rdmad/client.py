@@ -7,20 +7,22 @@ from typing import Any, TypeVar
 
 import grpc
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from .array_transfer import Assembler, messages_of
 from .channel import Channel
 from .columns import Bytes
-from .errors import NO_ANSWER, FailedPreconditionError, PermissionDeniedError, from_grpc
+from .errors import (NO_ANSWER, FailedPreconditionError, LossError, LossWarning,
+                     PermissionDeniedError, from_grpc)
 from .fields import (Enum, Size, bytes_of, cleared_in, dtype_of, enum_of, fields_of, many,
                      profile_of)
 from .frames import Batch, Frame
-from .holdings import with_kept_views
-from .losses import OnLoss
+from .holdings import is_in_use
+from .losses import OnLoss, warn
 from .memory import map_region, why_not_mapped
 from .sender import Sender, ranges_of
 from .start import Start, start_of
-from .subscription import Manner, Payloads, Subscription, whole_count
+from .subscription import Manner, Payloads, Release, Subscription, whole_count
 from .tls import Tls
 from .v1 import control_pb2 as control
 from .v1 import data_pb2
@@ -78,13 +80,15 @@ class Client:
         for subscription in list(self._subscriptions):
             subscription.close()
         # Otherwise it closes when they have gone.
-        if not any(held.source.channel is self._open for held in with_kept_views()):
+        if not is_in_use(self._open):
             self._open.close()
 
     def __enter__(self) -> "Client":
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, failure: object, *_: object) -> None:
+        for subscription in list(self._subscriptions) if failure else ():
+            subscription._note_end(failure)
         self.close()
 
     def frames(self, name: str, *, count: int | None = None, reader: str = "", lossy: bool = False,
@@ -92,7 +96,8 @@ class Client:
                timeout: float | None = None, gather_time: float | None = None,
                generation: int = 0, on_loss: OnLoss = "warn",
                create_reader: bool = False, restart_timeout: float = 60,
-               start: Start = None) -> Iterator[Frame]:
+               start: Start = None, group: str = "", release: Release = "auto",
+               most_held: int = 0, hold_timeout: float | None = None) -> Iterator[Frame]:
         """Attaches at once, and gives frames until `count`, or until the endpoint is stopped.
 
         Each frame is released when the loop moves on. One that the loop is left at, by `break` or
@@ -103,7 +108,9 @@ class Client:
                                       payloads=payloads, copy=copy, timeout=timeout,
                                       gather_time=gather_time, generation=generation,
                                       on_loss=on_loss, create_reader=create_reader,
-                                      restart_timeout=restart_timeout, start=start)
+                                      restart_timeout=restart_timeout, start=start, group=group,
+                                      release=release, most_held=most_held,
+                                      hold_timeout=hold_timeout)
         return _closing(subscription, subscription.frames(count))
 
     def batches(self, name: str, *, count: int | None = None, reader: str = "", lossy: bool = False,
@@ -111,14 +118,17 @@ class Client:
                 timeout: float | None = None, gather_time: float = 0.05,
                 generation: int = 0, on_loss: OnLoss = "warn",
                 create_reader: bool = False, restart_timeout: float = 60,
-                start: Start = None) -> Iterator[Batch]:
+                start: Start = None, group: str = "", release: Release = "auto",
+                most_held: int = 0, hold_timeout: float | None = None) -> Iterator[Batch]:
         """The same for high rates: many frames at a time, as columns. `count` is in frames."""
         count = whole_count(count)
         subscription = self.subscribe(name, reader=reader, lossy=lossy, channels=channels,
                                       payloads=payloads, copy=copy, timeout=timeout,
                                       gather_time=gather_time, generation=generation,
                                       on_loss=on_loss, create_reader=create_reader,
-                                      restart_timeout=restart_timeout, start=start)
+                                      restart_timeout=restart_timeout, start=start, group=group,
+                                      release=release, most_held=most_held,
+                                      hold_timeout=hold_timeout)
         return _closing(subscription, subscription.batches(count))
 
     def subscribe(self, name: str, *, reader: str = "", lossy: bool = False,
@@ -126,7 +136,8 @@ class Client:
                   timeout: float | None = None, gather_time: float | None = None,
                   generation: int = 0, on_loss: OnLoss = "warn",
                   create_reader: bool = False, restart_timeout: float = 60,
-                  start: Start = None) -> Subscription:
+                  start: Start = None, group: str = "", release: Release = "auto",
+                  most_held: int = 0, hold_timeout: float | None = None) -> Subscription:
         """Attaches a reader, which slows the sender rather than miss a frame.
 
         reader: a named reader, which keeps its frames when this process dies.
@@ -141,10 +152,17 @@ class Client:
         restart_timeout: seconds that a named reader waits for a daemon that has gone to come back.
         start: for a new reader, "oldest", a sequence number, a datetime, or a timedelta for so long
             ago. If frames from there on are gone, that is a loss.
+        group: in place of `reader`, join this group, whose members each get some of the frames.
+        release: "manual" holds each frame until its `release`, for work that is handed on.
+        most_held: the most frames that a member holds, 64 by default.
+        hold_timeout: seconds that a member may hold frames and release none, 30 by default.
         """
         request = data_pb2.SubscribeRequest(name=name, lossless=not lossy, reader=reader,
                                             channels=channels, generation=generation,
-                                            create_reader=create_reader, start=start_of(start))
+                                            create_reader=create_reader, start=start_of(start),
+                                            group=group, most_held_count=most_held)
+        if hold_timeout is not None:
+            request.hold_timeout.FromNanoseconds(round(min(hold_timeout, 1e9) * 1e9))
         channel = self._channel
         if gather_time is not None:
             request.gather_time.FromNanoseconds(round(gather_time * 1e9))
@@ -153,7 +171,7 @@ class Client:
             if reader and place == (name, reader):
                 earlier.close()
         subscription = Subscription(
-            channel, request, Manner(payloads, copy, timeout, on_loss, restart_timeout),
+            channel, request, Manner(payloads, copy, timeout, on_loss, restart_timeout, release),
             self._timeout)
         self._subscriptions[subscription] = (name, reader)
         return subscription
@@ -177,6 +195,7 @@ class Client:
     def create_endpoint(self, name: str, *, address: str = "", engine: Enum = None,
                         transport: Enum = None, slot_bytes: Size | None = None,
                         slot_count: int | None = None, readers: Iterable[str] = (),
+                        groups: Iterable[str] = (),
                         profile: str | os.PathLike[str] = "",
                         parameters: Mapping[str, Size] | None = None,
                         dtype: DTypeLike = None, shape: int | Iterable[int] = (),
@@ -186,7 +205,7 @@ class Client:
                         destinations: Iterable[str] = (), allowed_peers: Iterable[str] = (),
                         region: Region | Mapping[str, Any] | None = None,
                         options: Options | Mapping[str, Any] | None = None) -> Endpoint:
-        """`engine` is "verbs" or "soft". `readers` hold every frame from the first.
+        """`engine` is "verbs" or "soft". `readers` and `groups` hold every frame from the first.
 
         In `options`, an enum may be its name in either case, and a duration a number of seconds.
         Any size may be text, like "8KiB". `profile` is a name or a YAML file, and the other
@@ -198,6 +217,7 @@ class Client:
             name=name, address=address, engine=enum_of(engine),
             transport=enum_of(transport), slot_bytes=bytes_of(slot_bytes or 0),
             slot_count=slot_count, readers=many(readers), networks=many(networks),
+            groups=many(groups),
             route_to=route_to, destinations=many(destinations), **profile_of(profile),
             parameters={key: int(bytes_of(value)) for key, value in (parameters or {}).items()},
             cleared=cleared_in(given) if profile else (), dtype=dtype_of(dtype),
@@ -301,6 +321,48 @@ class Client:
         """For many messages, with no wait between them. Use it in a `with` block."""
         return Sender(self._channel, data_pb2.SendStreamRequest(name=name, generation=generation))
 
+    def send_array(self, name: str, array: ArrayLike, *, generation: int = 0) -> None:
+        """Sends an array of any size with its shape and dtype, for the peer's `receive_array`.
+
+        It returns when the peer has acknowledged all of it.
+        """
+        endpoint = self.get_endpoint(name, generation=generation)
+        with self.send_stream(name, generation=endpoint.generation) as sender:
+            if not endpoint.max_send_bytes:
+                # It has no peer, and the daemon says so best.
+                return sender.send()
+            for immediate, payload in messages_of(array, endpoint.max_send_bytes):
+                sender.send(payload, immediate=immediate)
+
+    def arrays(self, name: str, *, reader: str = "", count: int | None = None,
+               timeout: float | None = None, on_loss: OnLoss = "warn",
+               payloads: Payloads = "best") -> Iterator[NDArray[Any]]:
+        """Attaches at once, and gives what `send_array` has sent, until `count` or a stop.
+
+        `timeout` is the seconds without a message. See `subscribe` for the rest.
+        """
+        count = whole_count(count)
+        subscription = self.subscribe(name, reader=reader, copy=False, timeout=timeout,
+                                      on_loss=on_loss, payloads=payloads)
+        return _closing(subscription, _arrays_of(subscription, count))
+
+    def receive_array(self, name: str, *, reader: str = "", timeout: float | None = None,
+                      on_loss: OnLoss = "warn", payloads: Payloads = "best") -> NDArray[Any]:
+        """The next one. Only a named reader has what was sent before this call."""
+        got = []
+        try:
+            for array in self.arrays(name, reader=reader, count=1, timeout=timeout,
+                                     on_loss=on_loss, payloads=payloads):
+                got.append(array)
+        except LossError as error:
+            if not got:
+                raise
+            # An error would cost this array too.
+            warn(str(error), LossWarning)
+        if got:
+            return got[0]
+        raise FailedPreconditionError(f"{name!r} is stopped, and has no more arrays")
+
     def write(self, name: str, payload: Any = b"", *, remote_offset: int = 0,
               immediate: int | None = None, local_offset: int | None = None, length: int = 0,
               timeout: float | None = None, generation: int = 0) -> None:
@@ -373,3 +435,18 @@ class Client:
 def _closing(subscription: Subscription, items: Iterator[_Item]) -> Iterator[_Item]:
     with subscription:
         yield from items
+
+
+def _arrays_of(subscription: Subscription, count: int | None) -> Iterator[NDArray[Any]]:
+    assembler, given = Assembler(subscription._losses), 0
+    for frame in subscription if count != 0 else ():
+        try:
+            array = assembler.take(frame)
+        finally:
+            # Or a named reader would get the end of an array again, without its start.
+            frame.release()
+        if array is not None:
+            yield array
+            if (given := given + 1) == count:
+                break
+    assembler.end()

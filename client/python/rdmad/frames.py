@@ -42,7 +42,8 @@ class Held:
     whether any is still in use.
     """
 
-    __slots__ = ("kind", "_root", "_in_place", "_watch", "_on_release", "_first")
+    __slots__ = ("kind", "_root", "_in_place", "_watch", "_on_release", "_first", "_turn",
+                 "repeated", "__weakref__")
 
     def __init__(self, kind: Kind, content: Content, first: int,
                  on_release: Callable[["Held"], None] | None) -> None:
@@ -56,9 +57,13 @@ class Held:
             self._root = content
         self._on_release = on_release
         self._first = first
+        #: Where it is in the order of its reader's releases.
+        self._turn = first
+        #: Whether another member of the group has had it, and has left without releasing it.
+        self.repeated = False
 
     def release(self) -> None:
-        """Says that it is dealt with, without waiting for the loop to move on."""
+        """Says that it is dealt with. With `release="manual"` any thread may, in any order."""
         if self._on_release:
             self._on_release(self)
 

@@ -1,10 +1,11 @@
 """Carries a named reader from one daemon to the next."""
 
 import asyncio
+import itertools
 import time
 from collections.abc import Callable
 
-from .errors import Error, FailedPreconditionError, UnavailableError, is_silence
+from .errors import AbortedError, Error, FailedPreconditionError, UnavailableError, is_silence
 from .source import Arrival, Silence, Source
 from .stream import Stream
 from .v1.data_pb2 import Attachment, SubscribeRequest
@@ -41,6 +42,9 @@ class Resuming:
         self._patience, self._complete, self._let_go = patience, complete, let_go
         self._arrival: Arrival | None = None
         self._released = self._given = 0
+        # A member counts its frames from 0 with each daemon, and an earlier seat holds its frames
+        # until they are released. These are the sources, each with the frames before its own.
+        self._seats = [(first, 0)] if request.group else []
         self._attempt: Stream | None = None
         self._try_at = self._tried_at = self._give_up_at = 0.0
         self._has_had_grace = False
@@ -49,6 +53,11 @@ class Resuming:
     def receive(self, timeout: float | None) -> Arrival | None:
         deadline = float("inf") if timeout is None else time.monotonic() + timeout
         while not self._is_closed:
+            if self._seats and self.has_hung():
+                raise AbortedError(
+                    "this member has not released its frames from before rdmad's restart in time, "
+                    "so others get them; if the work takes that long, raise hold_timeout")
+            self._forget_seats()
             left = max(deadline - time.monotonic(), 0)
             if (source := self._source) is None:
                 if not self._rejoin(min(left, _PAUSE_SECONDS)) and not left:
@@ -74,6 +83,9 @@ class Resuming:
             self._source.acknowledge()
         if arrival is None:
             return
+        if self._request.group:
+            self._given += len(arrival.columns.sequences)
+            return
         if len(arrival.columns.sequences):
             self._given = int(arrival.columns.sequences[-1]) + 1
         if arrival.end_sequence > resume.next_sequence:
@@ -89,8 +101,29 @@ class Resuming:
 
     def tell(self, release_before: int = 0, overwritten_count: int = 0) -> None:
         self._released = max(self._released, release_before)
-        if (source := self._source) is not None:
+        if seats := self._seats:
+            for (seat, first), (_, end) in itertools.pairwise(seats):
+                seat.tell(min(max(release_before, first), end) - first)
+            seat, first = seats[-1]
+            seat.tell(max(release_before - first, 0), overwritten_count)
+        elif (source := self._source) is not None:
             source.tell(release_before, overwritten_count)
+
+    def keep_alive(self) -> None:
+        for seat, _ in self._seats:
+            seat.keep_alive()
+
+    def has_hung(self) -> bool:
+        return any(seat.has_hung() for seat, _ in self._seats if seat is not self._source)
+
+    def note_failure(self) -> None:
+        if (source := self._source) is not None:
+            source.note_failure()
+
+    def _forget_seats(self) -> None:
+        """An earlier one keeps what it has taken and not given for as long as it is mapped."""
+        while len(self._seats) > 1 and self._seats[1][1] <= self._released:
+            self._seats = self._seats[1:]
 
     def close(self) -> None:
         self._is_closed = True
@@ -132,6 +165,8 @@ class Resuming:
             error.args = (f"rdmad was restarted, and this reader cannot go on: {error}",)
             raise
         self._attempt, self.obstacle = None, ""
+        if self._seats:
+            self._seats = [*self._seats, (self._source, self._given)]
         self.tell(self._released)
         if self._is_closed:
             self.close()

@@ -45,7 +45,7 @@ class _Batch(ctypes.Structure):
     _fields_ = [("frames", c_void_p), ("frame_count", c_size_t), ("metadata", c_void_p),
                 ("sources", c_void_p), ("events", POINTER(_Event)), ("event_count", c_size_t),
                 ("missed", c_uint64), ("end_sequence", c_uint64), ("image_records", c_void_p),
-                ("image_record_bytes", c_size_t)]
+                ("image_record_bytes", c_size_t), ("repeated", c_int)]
 
 
 @functools.cache
@@ -59,6 +59,8 @@ def library() -> Any:
         "rdmad_ring_open": (c_void_p, c_char_p, c_char_p, c_size_t),
         "rdmad_ring_note_missed": (None, c_void_p, c_uint64),
         "rdmad_ring_hang_up": (None, c_void_p),
+        "rdmad_ring_keep_alive": (None, c_void_p),
+        "rdmad_ring_has_hung": (c_int, c_void_p),
         "rdmad_reader_read": (c_int, c_void_p, POINTER(_Batch), c_size_t, c_int64),
         "rdmad_reader_release": (None, c_void_p, c_uint64),
         "rdmad_reader_prepare_to_wait": (c_int, c_void_p),
@@ -143,7 +145,7 @@ class Ring:
             timeout = None if deadline is None else deadline - time.monotonic()
         events = [_event_of(batch.events[i]) for i in range(batch.event_count)]
         return Arrival(*_columns_of(batch), batch.missed, events, self._is_at_end,
-                       batch.end_sequence)
+                       batch.end_sequence, is_repeat=bool(batch.repeated))
 
     def acknowledge(self) -> None:
         self._batch.frame_count = self._batch.event_count = self._batch.missed = 0
@@ -164,6 +166,15 @@ class Ring:
         if overwritten_count:
             self._library.rdmad_ring_note_missed(self._reader, overwritten_count)
         self._library.rdmad_reader_release(self._reader, release_before)
+
+    def keep_alive(self) -> None:
+        self._library.rdmad_ring_keep_alive(self._reader)
+
+    def has_hung(self) -> bool:
+        return bool(self._library.rdmad_ring_has_hung(self._reader))
+
+    def note_failure(self) -> None:
+        self._stream.note_failure()
 
     def close(self) -> None:
         self._is_closed = True

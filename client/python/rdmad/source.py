@@ -19,6 +19,7 @@ class Arrival(NamedTuple):
     end_sequence: int
     #: One after the other, if they come inside the stream.
     payloads: Bytes | None = None
+    is_repeat: bool = False
 
 
 class Silence(Exception):
@@ -40,7 +41,16 @@ class Source(Protocol):
         """Until `receive` may give something at once."""
 
     def tell(self, release_before: int = 0, overwritten_count: int = 0) -> None:
+        """A member of a group releases the first so many frames that it has got."""
+
+    def keep_alive(self) -> None:
         ...
+
+    def has_hung(self) -> bool:
+        """Whether a member's seat shows so. That of an earlier daemon has no stream to tell."""
+
+    def note_failure(self) -> None:
+        """Has the frames that a member leaves blamed for its end."""
 
     def close(self) -> None:
         """Returns once the daemon has counted a lossless reader's releases."""

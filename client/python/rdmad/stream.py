@@ -29,6 +29,9 @@ class Stream:
     def __init__(self, channel: Channel, first: data_pb2.SubscribeRequest):
         self.channel = channel
         self._lossless, self._has_payloads = first.lossless, first.include_payload
+        self._is_member = self._leaves_in_order = bool(first.group)
+        # Not before the attachment has come.
+        self._must_ask, self._asks = False, self._is_member and not first.ring
         self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._requests.put(first.SerializeToString())
         self._awaits_daemon = first.HasField("resume")
@@ -43,6 +46,7 @@ class Stream:
     def read(self, timeout: float | None) -> Any:
         """The next response, or None at the end. After Silence the call goes on."""
         self.channel.check()
+        self._ask()
         if (outcome := self._outcome) is None:
             is_timed = timeout is not None or self._pending
             outcome = self._outcome = self._await(timeout) if is_timed else self._read()
@@ -58,7 +62,7 @@ class Stream:
         kind = Kind(response.kind or Kind.MESSAGE)
         arrival = Arrival(columns, kind, response.missed_count,
                           [Event.of(event) for event in response.events], response.last,
-                          response.end_sequence)
+                          response.end_sequence, is_repeat=response.repeated)
         if not self._has_payloads or kind is Kind.NOTICE:
             return arrival
         return arrival._replace(columns=columns.packed(),
@@ -66,8 +70,17 @@ class Stream:
 
     async def await_news(self) -> None:
         # A cancelled wait leaves the read to go on.
+        self._ask()
         if self._outcome is None:
             await asyncio.shield(asyncio.wrap_future(self._start_read()))
+
+    def _ask(self) -> None:
+        if self._must_ask:
+            self._say(deal=True)
+            self._must_ask = False
+
+    def _say(self, **fields: Any) -> None:
+        self._requests.put(data_pb2.SubscribeRequest(**fields).SerializeToString())
 
     def _read(self) -> Any:
         """A response with all of its payloads, None, or the error."""
@@ -114,16 +127,28 @@ class Stream:
 
     def acknowledge(self) -> None:
         self._pending = self._outcome = None
-        self._awaits_daemon = False
+        self._awaits_daemon, self._must_ask = False, self._asks
 
     def tell(self, release_before: int = 0, overwritten_count: int = 0) -> None:
-        request = data_pb2.SubscribeRequest(release_before=release_before,
-                                            overwritten_count=overwritten_count)
-        self._requests.put(request.SerializeToString())
+        if self._is_member:
+            self._say(release_count=release_before, overwritten_count=overwritten_count)
+        else:
+            self._say(release_before=release_before, overwritten_count=overwritten_count)
+
+    def keep_alive(self) -> None:
+        self._say(alive=True)
+
+    def has_hung(self) -> bool:
+        return False
+
+    def note_failure(self) -> None:
+        self._leaves_in_order = False
 
     def close(self) -> None:
         if self.channel.is_inherited:
             return
+        if self._leaves_in_order:
+            self._say(leave=True)
         self._requests.put(None)
         if self._lossless and not self._awaits_daemon and self._call.is_active():
             self._await_end()

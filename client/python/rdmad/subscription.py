@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import math
 import time
 import weakref
 from collections.abc import Iterator
@@ -16,7 +17,7 @@ from .channel import Channel
 from .columns import Bytes, Columns, Kind
 from .errors import (AbortedError, DeadlineExceededError, FailedPreconditionError, FallbackWarning,
                      InvalidArgumentError, KeptViewsError)
-from .frames import Batch, Content, Frame
+from .frames import Batch, Content, Frame, Held
 from .holdings import Holdings, with_kept_views
 from .losses import NO_NEWS, Losses, News, OnLoss, warn
 from .memory import why_not_mapped
@@ -30,10 +31,13 @@ from .v1.data_pb2 import Attachment, SubscribeRequest
 # How long a loop waits before it looks whether its own views are the cause. Another thread may be
 # about to drop them.
 _KEPT_VIEWS_SECONDS = 2.0
+USUAL_MOST_HELD = 64
 
 Payloads = Literal["best", "shared", "stream", "none"]
+Release = Literal["auto", "manual"]
 
 _Item = TypeVar("_Item")
+_Held = TypeVar("_Held", bound=Held)
 
 
 class Manner(NamedTuple):
@@ -44,6 +48,7 @@ class Manner(NamedTuple):
     timeout: float | None
     on_loss: OnLoss
     restart_timeout: float
+    release: Release
 
 
 def whole_count(count: float | None) -> int | None:
@@ -86,7 +91,12 @@ class Subscription:
         if manner.payloads not in get_args(Payloads):
             raise InvalidArgumentError(
                 f"payloads is {manner.payloads!r}; give one of {get_args(Payloads)}")
-        if request.reader and not request.lossless:
+        if manner.release not in get_args(Release) or (manner.release == "manual"
+                                                       and not request.lossless):
+            raise InvalidArgumentError(f"release is {manner.release!r}; give \"auto\", or for a "
+                                       "lossless reader \"manual\"")
+        self._lends = manner.release == "manual"
+        if (request.reader or request.group) and not request.lossless:
             raise InvalidArgumentError("a named reader is lossless; leave out reader, or lossy")
         self._losses = Losses(request.name, manner.on_loss, lossy=not request.lossless)
         self._channel, self._request = channel, request
@@ -114,7 +124,10 @@ class Subscription:
         self._kind = Kind.MESSAGE
         self._copies: Bytes | None = None
         self._size = self._taken = 0
-        self._saw_last = self._has_ended = False
+        # For a member: how many frames came before those, and whether they are repeats.
+        self._earlier_count = 0 if request.group else None
+        self._is_repeat = False
+        self._saw_last = self._has_ended = self._has_failed = False
         if request.HasField("start"):
             self._check_start()
 
@@ -181,8 +194,7 @@ class Subscription:
                 count = count and count - 1
             frame = Frame(row, self._kind, self._news_before(row[0]), content, self._on_release,
                           self._arrays)
-            self._holdings.current = frame if self._on_release else None
-            yield frame
+            yield self._hold(frame)
 
     def _batches(self, count: int | None) -> Iterator[Batch | None]:
         count = whole_count(count)
@@ -196,14 +208,33 @@ class Subscription:
             if len(columns.sequences):
                 news = self._news_before(int(columns.sequences[-1]))
                 batch = Batch(columns, self._kind, news, content, self._on_release, self._arrays)
-                self._holdings.current = batch if self._on_release else None
-                yield batch
+                yield self._hold(batch)
+
+    def _hold(self, held: _Held) -> _Held:
+        if self._earlier_count is not None:
+            held._turn, held.repeated = self._turn_of(held._first), self._is_repeat
+        if self._lends:
+            self._holdings.lend(held)
+        elif self._on_release:
+            self._holdings.current = held
+        return held
+
+    def _turn_of(self, sequence: int) -> int:
+        """See Holdings. A member's batch has no gaps."""
+        if self._earlier_count is None:
+            return sequence
+        return self._earlier_count + sequence - int(self._columns.sequences[0])
 
     def __iter__(self) -> Iterator[Frame]:
         return self.frames()
 
+    def keep_alive(self) -> None:
+        """Starts a member's `hold_timeout` again, during long work. Any thread may call it."""
+        self._source.keep_alive()
+
     def close(self) -> None:
         """Detaches, once no view is kept. The frame at hand is not released, and stays readable."""
+        self._holdings.leaves_in_order = not self._has_failed
         self._close()
         if not self._channel.is_inherited:
             self._losses.sum_up()
@@ -212,18 +243,25 @@ class Subscription:
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
-        if failure is None:
-            self._release_current()
+        self._note_end(failure)
         self.close()
 
-    def _release_current(self) -> None:
-        if self._close.alive and self._holdings.current is not None:
+    def _note_end(self, failure: object) -> None:
+        if not self._close.alive:
+            return
+        self._has_failed = failure is not None
+        self._holdings.leaves_in_order = not self._has_failed
+        if failure is None and self._holdings.current is not None:
             self._holdings.current.release()
+        # A loop that is left by `break` ends so too, and its frames may still be in use.
+        elif failure not in (None, GeneratorExit) and self._holdings.has_lent():
+            self._holdings.give_up_lent()
 
     def _attach(self, payloads: Payloads, copy: bool) -> Source:
         request = self._request
         request.include_payload = payloads == "stream"
-        request.gives_way = request.lossless and (copy or payloads in ("stream", "none"))
+        request.gives_way = (request.lossless and not self._lends
+                             and (copy or payloads in ("stream", "none")))
         request.ring = not request.include_payload and ring.library() is not None
         stream = self._open_stream()
         try:
@@ -269,6 +307,8 @@ class Subscription:
         try:
             self.attachment = stream.read(self._call_timeout)[0].attachment
             stream.acknowledge()
+            if self._request.group and not self.attachment.member:
+                raise FailedPreconditionError("this rdmad has no groups; update it")
         except BaseException as failure:
             stream.close()
             if isinstance(failure, Silence):
@@ -278,7 +318,7 @@ class Subscription:
 
     def _delete_reader(self) -> None:
         """Or a reader that nobody knows of would stop the sender."""
-        request = DeleteReaderRequest(name=self._request.name, reader=self._request.reader,
+        request = DeleteReaderRequest(name=self._request.name, reader=self.attachment.reader,
                                       force=True)
         with contextlib.suppress(grpc.RpcError):
             self._channel.call(self._channel.control.DeleteReader, request, self._call_timeout)
@@ -327,7 +367,7 @@ class Subscription:
         elif self._shared:
             content = self._shared.held_message(sequence, offset, length)
         self._taken += 1
-        self._holdings.taken_before = sequence + 1
+        self._holdings.taken_before = self._turn_of(sequence) + 1
         return row, content
 
     def _take(self, wanted: int | None, most: int) -> tuple[int, Columns, Content]:
@@ -345,7 +385,8 @@ class Subscription:
             elif content is None and self._shared:
                 columns, content = self._shared.held_messages(columns)
         self._taken += used
-        self._holdings.taken_before = int(self._columns.sequences[self._taken - 1]) + 1
+        last = int(self._columns.sequences[self._taken - 1])
+        self._holdings.taken_before = self._turn_of(last) + 1
         size = len(columns.sequences)
         self._miss(used - size)
         if not size and self._on_release:
@@ -368,12 +409,12 @@ class Subscription:
                 self._check_views()
             self._check_deadline(deadline)
 
-    @staticmethod
-    def _patience(deadline: float | None, has_views: bool) -> float | None:
+    def _patience(self, deadline: float | None, has_views: bool) -> float | None:
         left = None if deadline is None else max(deadline - time.monotonic(), 0)
         if not has_views:
             return left
-        return _KEPT_VIEWS_SECONDS if left is None else min(left, _KEPT_VIEWS_SECONDS)
+        most = min(_KEPT_VIEWS_SECONDS, self._request.hold_timeout.ToNanoseconds() / 4e9 or math.inf)
+        return most if left is None else min(left, most)
 
     def _check_deadline(self, deadline: float | None) -> None:
         """Only a frame or the end puts it off, and no event."""
@@ -393,7 +434,8 @@ class Subscription:
     def _receive(self, timeout: float | None) -> bool:
         """Takes in one batch, or the end. Returns False if neither came in time."""
         # The daemon says how the stream has ended only once all is released.
-        if self._saw_last and self._holdings.first_kept() is not None:
+        if self._saw_last and (self._holdings.first_kept() is not None
+                               or self._holdings.has_lent()):
             self._has_ended = True
             return True
         try:
@@ -409,7 +451,10 @@ class Subscription:
 
     def _unpack(self, arrival: Arrival) -> None:
         self._holdings.put_off_telling()
-        columns, self._kind, missed, events, self._saw_last, _, self._copies = arrival
+        columns, self._kind, missed, events, self._saw_last, _, self._copies = arrival[:-1]
+        self._is_repeat = arrival.is_repeat
+        if self._earlier_count is not None:
+            self._earlier_count += self._size
         self._losses.add(events)
         self._losses.miss(missed, of_pages=False)
         if self._kind is Kind.NOTICE:
@@ -423,7 +468,7 @@ class Subscription:
                     self._holdings.pass_before(int(all_sequences[gone - 1]) + 1)
         self._columns, self._size, self._rows = columns, len(columns.sequences), []
         self._taken = 0
-        if self._size and int(columns.sequences[0]) < self._holdings.taken_before:
+        if self._size and self._turn_of(int(columns.sequences[0])) < self._holdings.taken_before:
             # An earlier loop has had these, and its views have kept them from being released.
             self._taken = int(columns.sequences.searchsorted(
                 np.uint64(self._holdings.taken_before)))
@@ -444,6 +489,10 @@ class Subscription:
 
     def _check_views(self) -> None:
         """Raises if the sender is waiting for a view that this process keeps."""
+        # A member that waits for frames with a variable still set to the last has not hung.
+        if (self._request.group and not self._holdings.has_lent() and self._holdings.count_held()
+                < (self._request.most_held_count or USUAL_MOST_HELD)):
+            self.keep_alive()
         try:
             endpoint = self._channel.call(self._channel.control.GetEndpoint,
                                           GetEndpointRequest(name=self._request.name),

@@ -37,6 +37,7 @@ absl::Status RunProbe(std::span<char*> arguments) {
       {"pace", PaceFrames},
       {"flood", Flood},
       {"drain", DrainRing},
+      {"drain-as-member", DrainAsMember},
       {"time-ring", TimeRing},
       {"time-bare-ring", TimeBareRing},
       {"copy", CopyBatches}};

@@ -42,6 +42,8 @@ absl::Status Flood(const Settings& settings);
 // In C: every descriptor; and the time from the worker's having each frame to the reader's.
 absl::Status DrainRing(const Settings& settings);
 absl::Status TimeRing(const Settings& settings);
+// DrainRing for a member of the group "g", until the endpoint is stopped.
+absl::Status DrainAsMember(const Settings& settings);
 // In C++, with a copy of each batch.
 absl::Status CopyBatches(const Settings& settings);
 // What TimeRing measures, for a ring that has an index, entries and a futex, and nothing else.

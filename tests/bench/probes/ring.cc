@@ -46,6 +46,29 @@ absl::Status DrainRing(const Settings& settings) {
   return absl::OkStatus();
 }
 
+absl::Status DrainAsMember(const Settings& settings) {
+  std::array<char, 512> error{};
+  const rdmad_reader_options options{.server = settings.server.c_str(), .group = "g"};
+  const std::unique_ptr<rdmad_reader, decltype(&rdmad_reader_close)> reader(
+      rdmad_reader_open("bench", &options, error.data(), error.size()), rdmad_reader_close);
+  if (reader == nullptr) return absl::UnavailableError(error.data());
+  std::cout << "watching" << std::endl;
+  uint64_t frames = 0;
+  uint64_t bytes = 0;
+  rdmad_batch batch;
+  int status = RDMAD_OK;
+  while ((status = rdmad_reader_read(reader.get(), &batch, SIZE_MAX, RDMAD_FOREVER)) == RDMAD_OK) {
+    for (const rdmad_frame& frame : std::span(batch.frames, batch.frame_count)) {
+      bytes += frame.length;
+    }
+    frames += batch.frame_count;
+    rdmad_reader_release(reader.get(), batch.end_sequence);
+  }
+  if (status != RDMAD_END) return absl::UnavailableError(rdmad_reader_error(reader.get()));
+  PrintSummary(frames, bytes);
+  return absl::OkStatus();
+}
+
 absl::Status TimeRing(const Settings& settings) {
   std::vector<int64_t> ages;
   ages.reserve(settings.count);

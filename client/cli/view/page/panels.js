@@ -84,12 +84,20 @@ function factsOf(endpoint) {
   ];
 }
 
+function describeMembers(members) {
+  const all = members.reduce((sum, member) => sum + Number(member.deliveredCount), 0);
+  return members.map(({ name, client, deliveredCount, heldCount }) => make("p", "dim",
+    `${name} ${client}: ${Math.round(100 * deliveredCount / Math.max(all, 1))}%, holds ${heldCount}`));
+}
+
 function describeReader(reader) {
-  const kind = reader.kind.toLowerCase() + (reader.attached ? "" : ", not attached");
+  const kind = reader.group ? `group of ${reader.group.members.length}`
+    : reader.kind.toLowerCase() + (reader.attached ? "" : ", not attached");
   return make("li", "", make("b", "", reader.name), make("span", "dim", ` ${kind}`),
     make("p", reader.blocking ? "problem" : "",
       `${reader.deliveredCount} delivered, ${reader.missedCount} missed, `
-      + `${reader.pendingCount} pending${reader.blocking ? "; it holds up the sender" : ""}`));
+      + `${reader.pendingCount} pending${reader.blocking ? "; it holds up the sender" : ""}`),
+    ...describeMembers(reader.group?.members ?? []));
 }
 
 export function timeOf(milliseconds) {

@@ -20,7 +20,7 @@ from rdmad.v1 import reader_pb2 as rdmad_dot_v1_dot_reader__pb2
 from rdmad.v1 import region_pb2 as rdmad_dot_v1_dot_region__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16rdmad/v1/control.proto\x12\x08rdmad.v1\x1a\x15rdmad/v1/device.proto\x1a\x18rdmad/v1/diagnosis.proto\x1a\x17rdmad/v1/endpoint.proto\x1a\x14rdmad/v1/image.proto\x1a\x16rdmad/v1/options.proto\x1a\x15rdmad/v1/reader.proto\x1a\x15rdmad/v1/region.proto\"\x13\n\x11GetVersionRequest\"%\n\x12GetVersionResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\"\x18\n\x16\x43heckFullAccessRequest\"\x19\n\x17\x43heckFullAccessResponse\"\x14\n\x12ListDevicesRequest\"8\n\x13ListDevicesResponse\x12!\n\x07\x64\x65vices\x18\x01 \x03(\x0b\x32\x10.rdmad.v1.Device\"\x1f\n\x0f\x44iagnoseRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x83\x05\n\x15\x43reateEndpointRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\x12)\n\x06\x65ngine\x18\x03 \x01(\x0e\x32\x19.rdmad.v1.Endpoint.Engine\x12/\n\ttransport\x18\x04 \x01(\x0e\x32\x1c.rdmad.v1.Endpoint.Transport\x12\x12\n\nslot_bytes\x18\x05 \x01(\x04\x12\x12\n\nslot_count\x18\x06 \x01(\r\x12\"\n\x07options\x18\x07 \x01(\x0b\x32\x11.rdmad.v1.Options\x12\x0f\n\x07readers\x18\x08 \x03(\t\x12 \n\x06region\x18\t \x01(\x0b\x32\x10.rdmad.v1.Region\x12\x0f\n\x07profile\x18\n \x01(\t\x12\x10\n\x08networks\x18\x0b \x03(\t\x12\x10\n\x08route_to\x18\x0c \x01(\t\x12\x14\n\x0c\x64\x65stinations\x18\r \x03(\t\x12\x15\n\rallowed_peers\x18\x0e \x03(\t\x12\x14\n\x0cprofile_text\x18\x0f \x01(\x0c\x12\x43\n\nparameters\x18\x10 \x03(\x0b\x32/.rdmad.v1.CreateEndpointRequest.ParametersEntry\x12\x0f\n\x07\x63leared\x18\x11 \x03(\t\x12\r\n\x05\x64type\x18\x12 \x01(\t\x12\r\n\x05shape\x18\x13 \x03(\x04\x12\x1e\n\x05image\x18\x14 \x01(\x0b\x32\x0f.rdmad.v1.Image\x12\x31\n\x0fmetadata_layout\x18\x15 \x01(\x0b\x32\x18.rdmad.v1.MetadataLayout\x1a\x31\n\x0fParametersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\"\x94\x02\n\x16\x43onnectEndpointRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12#\n\x06remote\x18\x02 \x01(\x0b\x32\x11.rdmad.v1.AddressH\x00\x12\x35\n\x04peer\x18\x03 \x01(\x0b\x32%.rdmad.v1.ConnectEndpointRequest.PeerH\x00\x12\x10\n\x06listen\x18\x06 \x01(\tH\x00\x12\x0e\n\x04\x64ial\x18\x07 \x01(\tH\x00\x12\x0f\n\x07replace\x18\x04 \x01(\x08\x12\x12\n\ngeneration\x18\x05 \x01(\x04\x1a;\n\x04Peer\x12\x0e\n\x06target\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x15\n\rin_background\x18\x03 \x01(\x08\x42\x0c\n\nother_side\"K\n\x12GetEndpointRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ngeneration\x18\x02 \x01(\x04\x12\x13\n\x0b\x65vent_count\x18\x03 \x01(\r\"=\n\x14ListEndpointsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"W\n\x15ListEndpointsResponse\x12%\n\tendpoints\x18\x01 \x03(\x0b\x32\x12.rdmad.v1.Endpoint\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"%\n\x15WatchEndpointsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"?\n\x16WatchEndpointsResponse\x12%\n\tendpoints\x18\x01 \x03(\x0b\x32\x12.rdmad.v1.Endpoint\"8\n\x14ResetEndpointRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ngeneration\x18\x02 \x01(\x04\"7\n\x13StopEndpointRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ngeneration\x18\x02 \x01(\x04\"H\n\x15\x44\x65leteEndpointRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ngeneration\x18\x02 \x01(\x04\x12\r\n\x05\x66orce\x18\x03 \x01(\x08\"V\n\x13\x44\x65leteReaderRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06reader\x18\x02 \x01(\t\x12\r\n\x05\x66orce\x18\x03 \x01(\x08\x12\x12\n\ngeneration\x18\x04 \x01(\x04\"\x1e\n\rReloadRequest\x12\r\n\x05\x66orce\x18\x01 \x01(\x08\"\xb8\x01\n\x0eReloadResponse\x12\x0f\n\x07\x63reated\x18\x01 \x03(\t\x12\x10\n\x08replaced\x18\x02 \x03(\t\x12\x13\n\x0breconnected\x18\x03 \x03(\t\x12\x0f\n\x07\x64\x65leted\x18\x04 \x03(\t\x12\x1c\n\x14\x63\x65rtificates_changed\x18\x05 \x01(\x08\x12\x15\n\rneeds_restart\x18\x06 \x03(\t\x12\x17\n\x0freaders_changed\x18\x07 \x03(\t\x12\x0f\n\x07waiting\x18\x08 \x03(\t2\xf9\x07\n\x07\x43ontrol\x12G\n\nGetVersion\x12\x1b.rdmad.v1.GetVersionRequest\x1a\x1c.rdmad.v1.GetVersionResponse\x12V\n\x0f\x43heckFullAccess\x12 .rdmad.v1.CheckFullAccessRequest\x1a!.rdmad.v1.CheckFullAccessResponse\x12J\n\x0bListDevices\x12\x1c.rdmad.v1.ListDevicesRequest\x1a\x1d.rdmad.v1.ListDevicesResponse\x12:\n\x08\x44iagnose\x12\x19.rdmad.v1.DiagnoseRequest\x1a\x13.rdmad.v1.Diagnosis\x12\x45\n\x0e\x43reateEndpoint\x12\x1f.rdmad.v1.CreateEndpointRequest\x1a\x12.rdmad.v1.Endpoint\x12G\n\x0f\x43onnectEndpoint\x12 .rdmad.v1.ConnectEndpointRequest\x1a\x12.rdmad.v1.Endpoint\x12?\n\x0bGetEndpoint\x12\x1c.rdmad.v1.GetEndpointRequest\x1a\x12.rdmad.v1.Endpoint\x12P\n\rListEndpoints\x12\x1e.rdmad.v1.ListEndpointsRequest\x1a\x1f.rdmad.v1.ListEndpointsResponse\x12U\n\x0eWatchEndpoints\x12\x1f.rdmad.v1.WatchEndpointsRequest\x1a .rdmad.v1.WatchEndpointsResponse0\x01\x12\x43\n\rResetEndpoint\x12\x1e.rdmad.v1.ResetEndpointRequest\x1a\x12.rdmad.v1.Endpoint\x12\x41\n\x0cStopEndpoint\x12\x1d.rdmad.v1.StopEndpointRequest\x1a\x12.rdmad.v1.Endpoint\x12\x45\n\x0e\x44\x65leteEndpoint\x12\x1f.rdmad.v1.DeleteEndpointRequest\x1a\x12.rdmad.v1.Endpoint\x12?\n\x0c\x44\x65leteReader\x12\x1d.rdmad.v1.DeleteReaderRequest\x1a\x10.rdmad.v1.Reader\x12;\n\x06Reload\x12\x17.rdmad.v1.ReloadRequest\x1a\x18.rdmad.v1.ReloadResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16rdmad/v1/control.proto\x12\x08rdmad.v1\x1a\x15rdmad/v1/device.proto\x1a\x18rdmad/v1/diagnosis.proto\x1a\x17rdmad/v1/endpoint.proto\x1a\x14rdmad/v1/image.proto\x1a\x16rdmad/v1/options.proto\x1a\x15rdmad/v1/reader.proto\x1a\x15rdmad/v1/region.proto\"\x13\n\x11GetVersionRequest\"%\n\x12GetVersionResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\"\x18\n\x16\x43heckFullAccessRequest\"\x19\n\x17\x43heckFullAccessResponse\"\x14\n\x12ListDevicesRequest\"8\n\x13ListDevicesResponse\x12!\n\x07\x64\x65vices\x18\x01 \x03(\x0b\x32\x10.rdmad.v1.Device\"\x1f\n\x0f\x44iagnoseRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x93\x05\n\x15\x43reateEndpointRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\x12)\n\x06\x65ngine\x18\x03 \x01(\x0e\x32\x19.rdmad.v1.Endpoint.Engine\x12/\n\ttransport\x18\x04 \x01(\x0e\x32\x1c.rdmad.v1.Endpoint.Transport\x12\x12\n\nslot_bytes\x18\x05 \x01(\x04\x12\x12\n\nslot_count\x18\x06 \x01(\r\x12\"\n\x07options\x18\x07 \x01(\x0b\x32\x11.rdmad.v1.Options\x12\x0f\n\x07readers\x18\x08 \x03(\t\x12 \n\x06region\x18\t \x01(\x0b\x32\x10.rdmad.v1.Region\x12\x0f\n\x07profile\x18\n \x01(\t\x12\x10\n\x08networks\x18\x0b \x03(\t\x12\x10\n\x08route_to\x18\x0c \x01(\t\x12\x14\n\x0c\x64\x65stinations\x18\r \x03(\t\x12\x15\n\rallowed_peers\x18\x0e \x03(\t\x12\x14\n\x0cprofile_text\x18\x0f \x01(\x0c\x12\x43\n\nparameters\x18\x10 \x03(\x0b\x32/.rdmad.v1.CreateEndpointRequest.ParametersEntry\x12\x0f\n\x07\x63leared\x18\x11 \x03(\t\x12\r\n\x05\x64type\x18\x12 \x01(\t\x12\r\n\x05shape\x18\x13 \x03(\x04\x12\x1e\n\x05image\x18\x14 \x01(\x0b\x32\x0f.rdmad.v1.Image\x12\x31\n\x0fmetadata_layout\x18\x15 \x01(\x0b\x32\x18.rdmad.v1.MetadataLayout\x12\x0e\n\x06groups\x18\x16 \x03(\t\x1a\x31\n\x0fParametersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\"\x94\x02\n\x16\x43onnectEndpointRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12#\n\x06remote\x18\x02 \x01(\x0b\x32\x11.rdmad.v1.AddressH\x00\x12\x35\n\x04peer\x18\x03 \x01(\x0b\x32%.rdmad.v1.ConnectEndpointRequest.PeerH\x00\x12\x10\n\x06listen\x18\x06 \x01(\tH\x00\x12\x0e\n\x04\x64ial\x18\x07 \x01(\tH\x00\x12\x0f\n\x07replace\x18\x04 \x01(\x08\x12\x12\n\ngeneration\x18\x05 \x01(\x04\x1a;\n\x04Peer\x12\x0e\n\x06target\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x15\n\rin_background\x18\x03 \x01(\x08\x42\x0c\n\nother_side\"K\n\x12GetEndpointRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ngeneration\x18\x02 \x01(\x04\x12\x13\n\x0b\x65vent_count\x18\x03 \x01(\r\"=\n\x14ListEndpointsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"W\n\x15ListEndpointsResponse\x12%\n\tendpoints\x18\x01 \x03(\x0b\x32\x12.rdmad.v1.Endpoint\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"%\n\x15WatchEndpointsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"?\n\x16WatchEndpointsResponse\x12%\n\tendpoints\x18\x01 \x03(\x0b\x32\x12.rdmad.v1.Endpoint\"8\n\x14ResetEndpointRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ngeneration\x18\x02 \x01(\x04\"7\n\x13StopEndpointRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ngeneration\x18\x02 \x01(\x04\"H\n\x15\x44\x65leteEndpointRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ngeneration\x18\x02 \x01(\x04\x12\r\n\x05\x66orce\x18\x03 \x01(\x08\"V\n\x13\x44\x65leteReaderRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06reader\x18\x02 \x01(\t\x12\r\n\x05\x66orce\x18\x03 \x01(\x08\x12\x12\n\ngeneration\x18\x04 \x01(\x04\"\x1e\n\rReloadRequest\x12\r\n\x05\x66orce\x18\x01 \x01(\x08\"\xb8\x01\n\x0eReloadResponse\x12\x0f\n\x07\x63reated\x18\x01 \x03(\t\x12\x10\n\x08replaced\x18\x02 \x03(\t\x12\x13\n\x0breconnected\x18\x03 \x03(\t\x12\x0f\n\x07\x64\x65leted\x18\x04 \x03(\t\x12\x1c\n\x14\x63\x65rtificates_changed\x18\x05 \x01(\x08\x12\x15\n\rneeds_restart\x18\x06 \x03(\t\x12\x17\n\x0freaders_changed\x18\x07 \x03(\t\x12\x0f\n\x07waiting\x18\x08 \x03(\t2\xf9\x07\n\x07\x43ontrol\x12G\n\nGetVersion\x12\x1b.rdmad.v1.GetVersionRequest\x1a\x1c.rdmad.v1.GetVersionResponse\x12V\n\x0f\x43heckFullAccess\x12 .rdmad.v1.CheckFullAccessRequest\x1a!.rdmad.v1.CheckFullAccessResponse\x12J\n\x0bListDevices\x12\x1c.rdmad.v1.ListDevicesRequest\x1a\x1d.rdmad.v1.ListDevicesResponse\x12:\n\x08\x44iagnose\x12\x19.rdmad.v1.DiagnoseRequest\x1a\x13.rdmad.v1.Diagnosis\x12\x45\n\x0e\x43reateEndpoint\x12\x1f.rdmad.v1.CreateEndpointRequest\x1a\x12.rdmad.v1.Endpoint\x12G\n\x0f\x43onnectEndpoint\x12 .rdmad.v1.ConnectEndpointRequest\x1a\x12.rdmad.v1.Endpoint\x12?\n\x0bGetEndpoint\x12\x1c.rdmad.v1.GetEndpointRequest\x1a\x12.rdmad.v1.Endpoint\x12P\n\rListEndpoints\x12\x1e.rdmad.v1.ListEndpointsRequest\x1a\x1f.rdmad.v1.ListEndpointsResponse\x12U\n\x0eWatchEndpoints\x12\x1f.rdmad.v1.WatchEndpointsRequest\x1a .rdmad.v1.WatchEndpointsResponse0\x01\x12\x43\n\rResetEndpoint\x12\x1e.rdmad.v1.ResetEndpointRequest\x1a\x12.rdmad.v1.Endpoint\x12\x41\n\x0cStopEndpoint\x12\x1d.rdmad.v1.StopEndpointRequest\x1a\x12.rdmad.v1.Endpoint\x12\x45\n\x0e\x44\x65leteEndpoint\x12\x1f.rdmad.v1.DeleteEndpointRequest\x1a\x12.rdmad.v1.Endpoint\x12?\n\x0c\x44\x65leteReader\x12\x1d.rdmad.v1.DeleteReaderRequest\x1a\x10.rdmad.v1.Reader\x12;\n\x06Reload\x12\x17.rdmad.v1.ReloadRequest\x1a\x18.rdmad.v1.ReloadResponseb\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'rdmad.v1.control_pb2', globals())
@@ -44,35 +44,35 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _DIAGNOSEREQUEST._serialized_start=395
   _DIAGNOSEREQUEST._serialized_end=426
   _CREATEENDPOINTREQUEST._serialized_start=429
-  _CREATEENDPOINTREQUEST._serialized_end=1072
-  _CREATEENDPOINTREQUEST_PARAMETERSENTRY._serialized_start=1023
-  _CREATEENDPOINTREQUEST_PARAMETERSENTRY._serialized_end=1072
-  _CONNECTENDPOINTREQUEST._serialized_start=1075
-  _CONNECTENDPOINTREQUEST._serialized_end=1351
-  _CONNECTENDPOINTREQUEST_PEER._serialized_start=1278
-  _CONNECTENDPOINTREQUEST_PEER._serialized_end=1337
-  _GETENDPOINTREQUEST._serialized_start=1353
-  _GETENDPOINTREQUEST._serialized_end=1428
-  _LISTENDPOINTSREQUEST._serialized_start=1430
-  _LISTENDPOINTSREQUEST._serialized_end=1491
-  _LISTENDPOINTSRESPONSE._serialized_start=1493
-  _LISTENDPOINTSRESPONSE._serialized_end=1580
-  _WATCHENDPOINTSREQUEST._serialized_start=1582
-  _WATCHENDPOINTSREQUEST._serialized_end=1619
-  _WATCHENDPOINTSRESPONSE._serialized_start=1621
-  _WATCHENDPOINTSRESPONSE._serialized_end=1684
-  _RESETENDPOINTREQUEST._serialized_start=1686
-  _RESETENDPOINTREQUEST._serialized_end=1742
-  _STOPENDPOINTREQUEST._serialized_start=1744
-  _STOPENDPOINTREQUEST._serialized_end=1799
-  _DELETEENDPOINTREQUEST._serialized_start=1801
-  _DELETEENDPOINTREQUEST._serialized_end=1873
-  _DELETEREADERREQUEST._serialized_start=1875
-  _DELETEREADERREQUEST._serialized_end=1961
-  _RELOADREQUEST._serialized_start=1963
-  _RELOADREQUEST._serialized_end=1993
-  _RELOADRESPONSE._serialized_start=1996
-  _RELOADRESPONSE._serialized_end=2180
-  _CONTROL._serialized_start=2183
-  _CONTROL._serialized_end=3200
+  _CREATEENDPOINTREQUEST._serialized_end=1088
+  _CREATEENDPOINTREQUEST_PARAMETERSENTRY._serialized_start=1039
+  _CREATEENDPOINTREQUEST_PARAMETERSENTRY._serialized_end=1088
+  _CONNECTENDPOINTREQUEST._serialized_start=1091
+  _CONNECTENDPOINTREQUEST._serialized_end=1367
+  _CONNECTENDPOINTREQUEST_PEER._serialized_start=1294
+  _CONNECTENDPOINTREQUEST_PEER._serialized_end=1353
+  _GETENDPOINTREQUEST._serialized_start=1369
+  _GETENDPOINTREQUEST._serialized_end=1444
+  _LISTENDPOINTSREQUEST._serialized_start=1446
+  _LISTENDPOINTSREQUEST._serialized_end=1507
+  _LISTENDPOINTSRESPONSE._serialized_start=1509
+  _LISTENDPOINTSRESPONSE._serialized_end=1596
+  _WATCHENDPOINTSREQUEST._serialized_start=1598
+  _WATCHENDPOINTSREQUEST._serialized_end=1635
+  _WATCHENDPOINTSRESPONSE._serialized_start=1637
+  _WATCHENDPOINTSRESPONSE._serialized_end=1700
+  _RESETENDPOINTREQUEST._serialized_start=1702
+  _RESETENDPOINTREQUEST._serialized_end=1758
+  _STOPENDPOINTREQUEST._serialized_start=1760
+  _STOPENDPOINTREQUEST._serialized_end=1815
+  _DELETEENDPOINTREQUEST._serialized_start=1817
+  _DELETEENDPOINTREQUEST._serialized_end=1889
+  _DELETEREADERREQUEST._serialized_start=1891
+  _DELETEREADERREQUEST._serialized_end=1977
+  _RELOADREQUEST._serialized_start=1979
+  _RELOADREQUEST._serialized_end=2009
+  _RELOADRESPONSE._serialized_start=2012
+  _RELOADRESPONSE._serialized_end=2196
+  _CONTROL._serialized_start=2199
+  _CONTROL._serialized_end=3216
 # @@protoc_insertion_point(module_scope)

@@ -12,13 +12,14 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Attachment(_message.Message):
-    __slots__ = ["end_sequence", "endpoint_id", "first_sequence", "gives_way", "is_kept", "layout", "page_crc_mask", "pages_are_held", "reader", "reader_is_new", "region", "ring_ticket", "slot_count", "slots_path", "start_is_gone", "trailer_offset_bytes"]
+    __slots__ = ["end_sequence", "endpoint_id", "first_sequence", "gives_way", "is_kept", "layout", "member", "page_crc_mask", "pages_are_held", "reader", "reader_is_new", "region", "ring_ticket", "slot_count", "slots_path", "start_is_gone", "trailer_offset_bytes"]
     ENDPOINT_ID_FIELD_NUMBER: _ClassVar[int]
     END_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     FIRST_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     GIVES_WAY_FIELD_NUMBER: _ClassVar[int]
     IS_KEPT_FIELD_NUMBER: _ClassVar[int]
     LAYOUT_FIELD_NUMBER: _ClassVar[int]
+    MEMBER_FIELD_NUMBER: _ClassVar[int]
     PAGES_ARE_HELD_FIELD_NUMBER: _ClassVar[int]
     PAGE_CRC_MASK_FIELD_NUMBER: _ClassVar[int]
     READER_FIELD_NUMBER: _ClassVar[int]
@@ -35,6 +36,7 @@ class Attachment(_message.Message):
     gives_way: bool
     is_kept: bool
     layout: _image_pb2.Layout
+    member: str
     page_crc_mask: int
     pages_are_held: bool
     reader: str
@@ -45,7 +47,7 @@ class Attachment(_message.Message):
     slots_path: str
     start_is_gone: bool
     trailer_offset_bytes: int
-    def __init__(self, reader: _Optional[str] = ..., reader_is_new: bool = ..., endpoint_id: _Optional[int] = ..., first_sequence: _Optional[int] = ..., slot_count: _Optional[int] = ..., slots_path: _Optional[str] = ..., trailer_offset_bytes: _Optional[int] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ..., page_crc_mask: _Optional[int] = ..., pages_are_held: bool = ..., ring_ticket: _Optional[str] = ..., gives_way: bool = ..., is_kept: bool = ..., layout: _Optional[_Union[_image_pb2.Layout, _Mapping]] = ..., end_sequence: _Optional[int] = ..., start_is_gone: bool = ...) -> None: ...
+    def __init__(self, reader: _Optional[str] = ..., reader_is_new: bool = ..., endpoint_id: _Optional[int] = ..., first_sequence: _Optional[int] = ..., slot_count: _Optional[int] = ..., slots_path: _Optional[str] = ..., trailer_offset_bytes: _Optional[int] = ..., region: _Optional[_Union[_region_pb2.Region, _Mapping]] = ..., page_crc_mask: _Optional[int] = ..., pages_are_held: bool = ..., ring_ticket: _Optional[str] = ..., gives_way: bool = ..., is_kept: bool = ..., layout: _Optional[_Union[_image_pb2.Layout, _Mapping]] = ..., end_sequence: _Optional[int] = ..., start_is_gone: bool = ..., member: _Optional[str] = ...) -> None: ...
 
 class Frame(_message.Message):
     __slots__ = ["channel", "image", "immediate", "integrity", "kind", "length_bytes", "lost_before", "metadata", "offset_bytes", "overwritten", "payload", "payload_offset_bytes", "receive_time", "sequence", "source"]
@@ -232,7 +234,7 @@ class SniffResponse(_message.Message):
     def __init__(self, packets: _Optional[_Iterable[_Union[SniffResponse.Packet, _Mapping]]] = ..., missed_count: _Optional[int] = ...) -> None: ...
 
 class SubscribeRequest(_message.Message):
-    __slots__ = ["channels", "create_reader", "gather_time", "generation", "gives_way", "include_payload", "lossless", "name", "overwritten_count", "reader", "release_before", "resume", "ring", "start"]
+    __slots__ = ["alive", "channels", "create_reader", "deal", "gather_time", "generation", "gives_way", "group", "hold_timeout", "include_payload", "leave", "lossless", "most_held_count", "name", "overwritten_count", "reader", "release_before", "release_count", "resume", "ring", "start"]
     class Resume(_message.Message):
         __slots__ = ["endpoint_id", "next_sequence", "release_before", "told_lost_count", "told_time_ns"]
         ENDPOINT_ID_FIELD_NUMBER: _ClassVar[int]
@@ -261,38 +263,52 @@ class SubscribeRequest(_message.Message):
         sequence: int
         time: _timestamp_pb2.Timestamp
         def __init__(self, oldest: bool = ..., sequence: _Optional[int] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., last_time: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., last_bytes: _Optional[int] = ..., last_count: _Optional[int] = ...) -> None: ...
+    ALIVE_FIELD_NUMBER: _ClassVar[int]
     CHANNELS_FIELD_NUMBER: _ClassVar[int]
     CREATE_READER_FIELD_NUMBER: _ClassVar[int]
+    DEAL_FIELD_NUMBER: _ClassVar[int]
     GATHER_TIME_FIELD_NUMBER: _ClassVar[int]
     GENERATION_FIELD_NUMBER: _ClassVar[int]
     GIVES_WAY_FIELD_NUMBER: _ClassVar[int]
+    GROUP_FIELD_NUMBER: _ClassVar[int]
+    HOLD_TIMEOUT_FIELD_NUMBER: _ClassVar[int]
     INCLUDE_PAYLOAD_FIELD_NUMBER: _ClassVar[int]
+    LEAVE_FIELD_NUMBER: _ClassVar[int]
     LOSSLESS_FIELD_NUMBER: _ClassVar[int]
+    MOST_HELD_COUNT_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     OVERWRITTEN_COUNT_FIELD_NUMBER: _ClassVar[int]
     READER_FIELD_NUMBER: _ClassVar[int]
     RELEASE_BEFORE_FIELD_NUMBER: _ClassVar[int]
+    RELEASE_COUNT_FIELD_NUMBER: _ClassVar[int]
     RESUME_FIELD_NUMBER: _ClassVar[int]
     RING_FIELD_NUMBER: _ClassVar[int]
     START_FIELD_NUMBER: _ClassVar[int]
+    alive: bool
     channels: _containers.RepeatedScalarFieldContainer[int]
     create_reader: bool
+    deal: bool
     gather_time: _duration_pb2.Duration
     generation: int
     gives_way: bool
+    group: str
+    hold_timeout: _duration_pb2.Duration
     include_payload: bool
+    leave: bool
     lossless: bool
+    most_held_count: int
     name: str
     overwritten_count: int
     reader: str
     release_before: int
+    release_count: int
     resume: SubscribeRequest.Resume
     ring: bool
     start: SubscribeRequest.Start
-    def __init__(self, name: _Optional[str] = ..., lossless: bool = ..., reader: _Optional[str] = ..., channels: _Optional[_Iterable[int]] = ..., include_payload: bool = ..., generation: _Optional[int] = ..., gather_time: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., ring: bool = ..., gives_way: bool = ..., create_reader: bool = ..., resume: _Optional[_Union[SubscribeRequest.Resume, _Mapping]] = ..., start: _Optional[_Union[SubscribeRequest.Start, _Mapping]] = ..., release_before: _Optional[int] = ..., overwritten_count: _Optional[int] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., lossless: bool = ..., reader: _Optional[str] = ..., channels: _Optional[_Iterable[int]] = ..., include_payload: bool = ..., generation: _Optional[int] = ..., gather_time: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., ring: bool = ..., gives_way: bool = ..., create_reader: bool = ..., resume: _Optional[_Union[SubscribeRequest.Resume, _Mapping]] = ..., start: _Optional[_Union[SubscribeRequest.Start, _Mapping]] = ..., group: _Optional[str] = ..., most_held_count: _Optional[int] = ..., hold_timeout: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., release_before: _Optional[int] = ..., overwritten_count: _Optional[int] = ..., release_count: _Optional[int] = ..., leave: bool = ..., alive: bool = ..., deal: bool = ...) -> None: ...
 
 class SubscribeResponse(_message.Message):
-    __slots__ = ["attachment", "channels", "end_sequence", "events", "has_immediates", "image_records", "immediates", "integrities", "kind", "last", "lengths_bytes", "metadata", "missed_count", "offsets_bytes", "overwritten", "payloads", "receive_times_ns", "sequences", "source_addresses", "source_ports"]
+    __slots__ = ["attachment", "channels", "end_sequence", "events", "has_immediates", "image_records", "immediates", "integrities", "kind", "last", "lengths_bytes", "metadata", "missed_count", "offsets_bytes", "overwritten", "payloads", "receive_times_ns", "repeated", "sequences", "source_addresses", "source_ports"]
     ATTACHMENT_FIELD_NUMBER: _ClassVar[int]
     CHANNELS_FIELD_NUMBER: _ClassVar[int]
     END_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
@@ -310,6 +326,7 @@ class SubscribeResponse(_message.Message):
     OVERWRITTEN_FIELD_NUMBER: _ClassVar[int]
     PAYLOADS_FIELD_NUMBER: _ClassVar[int]
     RECEIVE_TIMES_NS_FIELD_NUMBER: _ClassVar[int]
+    REPEATED_FIELD_NUMBER: _ClassVar[int]
     SEQUENCES_FIELD_NUMBER: _ClassVar[int]
     SOURCE_ADDRESSES_FIELD_NUMBER: _ClassVar[int]
     SOURCE_PORTS_FIELD_NUMBER: _ClassVar[int]
@@ -330,10 +347,11 @@ class SubscribeResponse(_message.Message):
     overwritten: _containers.RepeatedScalarFieldContainer[bool]
     payloads: bytes
     receive_times_ns: _containers.RepeatedScalarFieldContainer[int]
+    repeated: bool
     sequences: _containers.RepeatedScalarFieldContainer[int]
     source_addresses: bytes
     source_ports: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, attachment: _Optional[_Union[Attachment, _Mapping]] = ..., sequences: _Optional[_Iterable[int]] = ..., offsets_bytes: _Optional[_Iterable[int]] = ..., lengths_bytes: _Optional[_Iterable[int]] = ..., immediates: _Optional[_Iterable[int]] = ..., has_immediates: _Optional[_Iterable[bool]] = ..., channels: _Optional[_Iterable[int]] = ..., receive_times_ns: _Optional[_Iterable[int]] = ..., integrities: _Optional[_Iterable[_Union[Frame.Integrity, str]]] = ..., payloads: _Optional[bytes] = ..., missed_count: _Optional[int] = ..., end_sequence: _Optional[int] = ..., last: bool = ..., kind: _Optional[_Union[Frame.Kind, str]] = ..., overwritten: _Optional[_Iterable[bool]] = ..., metadata: _Optional[_Iterable[_Union[FrameMetadata, _Mapping]]] = ..., source_addresses: _Optional[bytes] = ..., source_ports: _Optional[_Iterable[int]] = ..., events: _Optional[_Iterable[_Union[_reader_pb2.Event, _Mapping]]] = ..., image_records: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, attachment: _Optional[_Union[Attachment, _Mapping]] = ..., sequences: _Optional[_Iterable[int]] = ..., offsets_bytes: _Optional[_Iterable[int]] = ..., lengths_bytes: _Optional[_Iterable[int]] = ..., immediates: _Optional[_Iterable[int]] = ..., has_immediates: _Optional[_Iterable[bool]] = ..., channels: _Optional[_Iterable[int]] = ..., receive_times_ns: _Optional[_Iterable[int]] = ..., integrities: _Optional[_Iterable[_Union[Frame.Integrity, str]]] = ..., payloads: _Optional[bytes] = ..., missed_count: _Optional[int] = ..., end_sequence: _Optional[int] = ..., last: bool = ..., kind: _Optional[_Union[Frame.Kind, str]] = ..., overwritten: _Optional[_Iterable[bool]] = ..., metadata: _Optional[_Iterable[_Union[FrameMetadata, _Mapping]]] = ..., source_addresses: _Optional[bytes] = ..., source_ports: _Optional[_Iterable[int]] = ..., events: _Optional[_Iterable[_Union[_reader_pb2.Event, _Mapping]]] = ..., image_records: _Optional[bytes] = ..., repeated: bool = ...) -> None: ...
 
 class WatchFramesRequest(_message.Message):
     __slots__ = ["channels", "generation", "include_payload", "name"]

@@ -62,6 +62,12 @@ groups:
         annotations:
           summary: "Frames for {{ $labels.endpoint }} are missing or damaged"
 
+      - alert: RdmadGroupMissesFrames
+        expr: increase(rdmad_group_missed_frames_total[5m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Group {{ $labels.reader }} of {{ $labels.endpoint }} has given up on frames"
+
       - alert: RdmadOnlyDrops
         expr: >
           rate(rdmad_dropped_packets_total{reason!="no_receive_posted"}[2m]) > 0

@@ -1,6 +1,6 @@
-import signal
+"""A daemon that is stopped and started again."""
 
-import pytest
+import signal
 
 from tests.support.harness import FAR, PATIENCE, RDMACTL, Daemon, run
 
@@ -50,16 +50,3 @@ class Host:
 
     def leftovers(self, *arguments):
         return run(RDMACTL, "leftovers", f"--shm-dir={self.shm_dir}", *arguments)
-
-
-@pytest.fixture
-def host(short_dir):
-    host = Host(short_dir)
-    yield host
-    if host.daemon:
-        host.stop()
-
-
-@pytest.fixture(params=["SIGTERM", "SIGKILL"])
-def how(request):
-    return getattr(signal, request.param)

@@ -1,0 +1,175 @@
+"""Dask's workers as the members of a group."""
+
+import contextlib
+import operator
+import os
+import threading
+import types
+
+import numpy as np
+import pytest
+import rdmad
+import rdmad.dask
+from rdmad.dask.driver import _Seen
+from rdmad.dask.task import _runs_of
+
+from tests.groups.cluster import Cluster
+from tests.groups.dealing import await_members, connect, members, send
+from tests.support.harness import Daemon, eventually
+from tests.support.hosts import Wire
+
+pytestmark = pytest.mark.unsanitized
+
+
+@pytest.fixture(scope="module")
+def dask(tmp_path_factory):
+    with Cluster(tmp_path_factory.mktemp("dask")) as cluster:
+        cluster.add_worker()
+        cluster.add_worker()
+        cluster.await_workers(2)
+        yield cluster.client
+
+
+def fill(daemon, numbers, **fields):
+    connect(daemon, **fields)
+    send(daemon, numbers)
+    daemon.client.stop_endpoint("cam")
+
+
+def numbers_of(dask, daemon, **how):
+    return rdmad.dask.map_frames(dask, lambda frame: int(bytes(frame.data)), "cam", group="g",
+                                 target=daemon.target, **how)
+
+
+def test_each_result_comes_once_from_one_task_on_each_worker(dask, daemon):
+    connect(daemon, slot_count=32)
+    results = numbers_of(dask, daemon, copy=False)
+    await_members(daemon, 2)
+    assert [len(tasks) for tasks in dask.processing().values()] == [1, 1]
+    threading.Thread(target=lambda: (send(daemon, range(500)),
+                                     daemon.client.stop_endpoint("cam"))).start()
+    assert sorted(results) == [(number, number) for number in range(500)]
+    assert daemon.reader("cam").delivered_count == 500
+    eventually(lambda: not any(dask.processing().values()))
+    eventually(lambda: not dask.run_on_scheduler(
+        lambda dask_scheduler: list(dask_scheduler.extensions["queues"].queues)))
+
+
+def test_batches(dask, daemon):
+    fill(daemon, range(300))
+    results = rdmad.dask.map_batches(dask, lambda batch: [int(bytes(data)) for data in batch],
+                                     "cam", group="g", target=daemon.target)
+    assert sorted(pair for sequences, numbers in results
+                  for pair in zip(sequences, numbers, strict=True)) == [(n, n) for n in range(300)]
+
+
+def test_a_batch_that_lacks_pages_has_several_runs():
+    batch = types.SimpleNamespace(sequences=np.array([10, 12, 13, 20], np.uint64))
+    assert _runs_of(batch) == [range(10, 11), range(12, 14), range(20, 21)]
+
+
+def test_a_summed_image(dask, daemon):
+    images = np.random.default_rng(1).integers(0, 60000, (200, 8, 16), np.uint16)
+    connect(daemon, dtype="uint16", shape=[8, 16])
+    with daemon.client.send_stream("out") as stream:
+        for image in images:
+            stream.send(image)
+    daemon.client.stop_endpoint("cam")
+
+    def total():
+        return rdmad.dask.reduce_frames(dask, lambda frame: frame.array.astype(np.uint64),
+                                        operator.add, "cam", group="g", target=daemon.target)
+
+    assert np.array_equal(total(), images.sum(axis=0, dtype=np.uint64))
+    assert total() is None
+
+
+def test_a_frame_is_held_until_the_loop_has_moved_past_its_result(dask, daemon):
+    fill(daemon, range(100))
+    done = []
+    # More often than a frame may be blamed.
+    for _ in range(5):
+        with contextlib.closing(numbers_of(dask, daemon, most_held=4)) as results:
+            done += [next(results) for _ in range(3)][:2]
+        await_members(daemon, 0)
+    assert sorted([*done, *numbers_of(dask, daemon)]) == [(n, n) for n in range(100)]
+
+
+def test_a_slow_loop_bounds_the_results_and_makes_no_worker_hang(dask, daemon):
+    fill(daemon, range(100))
+    results = numbers_of(dask, daemon, most_held=5, hold_timeout=3)
+    first = next(results)
+    eventually(lambda: [member.held_count for member in members(daemon)] == [5, 5])
+    # This one's end tells that the workers' timeout has passed.
+    clock = daemon.client.frames("cam", group="g", hold_timeout=4)
+    next(clock)
+    await_members(daemon, 2)
+    assert [member.held_count for member in members(daemon)] == [5, 5]
+    assert sorted([first, *results]) == [(n, n) for n in range(100)]
+    assert daemon.reader("cam").group.repeated_count == 1
+
+
+def test_the_functions_exception_is_raised_and_its_frame_stays(dask, daemon):
+    fill(daemon, range(50))
+    got = []
+    with pytest.raises(ZeroDivisionError):
+        for sequence, _ in rdmad.dask.map_frames(dask, lambda frame: 1 / (frame.sequence - 20),
+                                                 "cam", group="g", target=daemon.target):
+            got.append(sequence)
+    await_members(daemon, 0)
+    later = [sequence for sequence, _ in numbers_of(dask, daemon)]
+    assert 20 in later and {*got, *later} == set(range(50))
+
+
+def test_a_loss_is_told_to_the_caller(dask, daemon):
+    fill(daemon, [0, 1, 5], options={"counter_bits": "31:8"})
+    with pytest.warns(rdmad.LossWarning, match="lost 3 frames"):
+        assert sorted(numbers_of(dask, daemon)) == [(0, 0), (1, 1), (2, 5)]
+
+
+@pytest.mark.filterwarnings("ignore:a worker joins again")
+def test_mistakes_are_raised(dask, daemon):
+    with pytest.raises(rdmad.NotFoundError):
+        list(numbers_of(dask, daemon))
+    with pytest.raises(TypeError, match="no argument 'lossy'"):
+        numbers_of(dask, daemon, lossy=True)
+    connect(daemon)
+    results = numbers_of(dask, daemon)
+    await_members(daemon, 2)
+    daemon.client.delete_reader("cam", "g")
+    with pytest.raises(rdmad.AbortedError, match="deleted"):
+        list(results)
+
+
+def test_the_frames_that_were_seen_are_kept_as_runs():
+    rng, seen, model = np.random.default_rng(2), _Seen(), set()
+    for _ in range(2000):
+        run = range(start := int(rng.integers(300)), start + int(rng.integers(1, 5)))
+        assert seen.has_any(run) == bool(model & set(run))
+        assert seen.has_all(run) == (model >= set(run))
+        if not seen.has_any(run):
+            seen.add(run)
+            model.update(run)
+    assert len(seen._edges) == 2 * sum(number + 1 not in model for number in model)
+
+
+def test_workers_on_other_hosts_read_through_the_stream(isolation, tmp_path):
+    with Wire(1) as one, Wire(2) as other, Cluster(tmp_path, one.near) as cluster, \
+            Daemon("--insecure", listen=f"{one.near}:0") as daemon:
+        other.there(f"ip route add default via {other.near}")
+        for wire in (one, other):
+            cluster.add_worker(wire.far, [*wire.launcher, "unshare", "--mount", "sh", "-ec",
+                                          'mount -t tmpfs own /dev/shm; exec "$@"', "-"])
+        connect(daemon)
+        results = rdmad.dask.map_frames(cluster.client, lambda frame: (
+            int(bytes(frame.data)), os.getpid()), "cam", group="g", target=daemon.target)
+        await_members(daemon, 2)
+        assert sorted(member.client.split(":")[-2][-10:] for member in members(daemon)) == [
+            one.far, other.far]
+        send(daemon, range(300))
+        eventually(lambda: all(member.held_count for member in members(daemon)))
+        daemon.client.stop_endpoint("cam")
+        found = dict(results)
+        assert [found[number][0] for number in range(300)] == list(range(300))
+        assert len({process for _, process in found.values()}) == 2
+        daemon.delete_all()
