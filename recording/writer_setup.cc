@@ -53,7 +53,8 @@ absl::StatusOr<PartWriter::Cut> Writer::Mend(const PartFormat& format, const Pat
     return absl::NotFoundError("there is no " + QuotePath(path) + "; check the path");
   if (!parts.contains(0)) writer.options_.rotate_bytes = UINT64_MAX;
   RDMAD_RETURN_IF_ERROR(writer.Resume(/*checks=*/false));
-  if (writer.part_ != nullptr) RDMAD_RETURN_IF_ERROR(writer.Close());
+  if (writer.part_ == nullptr) return writer.cut_;
+  RDMAD_RETURN_IF_ERROR(writer.Close());
   RDMAD_RETURN_IF_ERROR(writer.Sync());
   return writer.cut_;
 }

@@ -154,13 +154,14 @@ def test_what_cannot_work_is_refused_at_once(daemon, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("ending", ["h5", "dat"])
-def test_a_kill_before_a_runs_first_frame_counts_no_loss_twice(daemon, tmp_path, ending):
+@pytest.mark.parametrize("left", [["h5"], ["h5", "h5.journal"], ["dat"]], ids=str)
+def test_a_kill_before_a_runs_first_frame_counts_no_loss_twice(daemon, tmp_path, left):
     connect(daemon, **COUNTED)
-    flags = (tmp_path / f"run-{{n}}.{ending}", "--span=4", "--resume")
+    flags = (tmp_path / f"run-{{n}}.{left[0]}", "--span=4", "--resume")
     send_numbers(daemon, [0, 1, 2, 6, 7])
     record(daemon, *flags, "--runs=1", status=3)
-    (tmp_path / f"run-2.{ending}").touch()
+    for ending in left:
+        (tmp_path / f"run-2.{ending}").touch()
     daemon.client.stop_endpoint("cam")
     record(daemon, *flags, status=3)
     assert runs_in(tmp_path) == [([0, 1, 2], 1), ([6, 7], 2)]

@@ -22,8 +22,9 @@ absl::Status RunMend(const Session& session, const recording::Path& path) {
   RDMAD_ASSIGN_OR_RETURN(recording::Disk disk, recording::Disk::Start());
   RDMAD_ASSIGN_OR_RETURN(const auto cut, recording::Writer::Mend(format, path, disk));
   ReportCut(cut);
+  const char* const fate = recording::Exists(path) ? " is finished" : " was empty, and is removed";
   std::cout << (session.json ? Json{{"lostCount", cut.lost_frames}}.dump()
-                             : recording::QuotePath(path) + " is finished")
+                             : recording::QuotePath(path) + fate)
             << "\n";
   return cut.lost_frames == 0 ? absl::OkStatus()
                               : Incomplete("its last frames had not reached the disk");
