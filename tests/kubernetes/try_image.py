@@ -1,6 +1,6 @@
 """Runs the image with podman as the chart's pod would run, with a reader in a second container.
 
-Usage, as root: try_image.py IMAGE.oci.tar
+try-image starts it.
 """
 
 import json
@@ -39,7 +39,9 @@ def try_image(archive, work, shared):
               "--events-backend=none"]
     output_of(*podman, "load", f"--input={archive}")
     run = [*podman, "run", "--pull=never", "--cgroups=disabled", "--network=none", "--read-only",
-           "--ulimit=host", "--cap-drop=all", "--security-opt=no-new-privileges",
+           # By default it raises these, which not every host allows.
+           "--ulimit=nofile=1024:1024", "--ulimit=nproc=4096:4096",
+           "--cap-drop=all", "--security-opt=no-new-privileges",
            f"--env={variable['name']}={variable['value']}"]
 
     def start_daemon(name):
