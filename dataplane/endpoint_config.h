@@ -119,6 +119,8 @@ struct EndpointConfig {
   std::optional<uint32_t> rkey;
   IcrcPolicy icrc = IcrcPolicy::kCheck;
   bool segmentation_offload = true;
+  // Without, its socket sends a UDP checksum of 0, as RDMA hardware does, and cannot offload.
+  bool udp_checksum = true;
   Impairments impairments;
 };
 

@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "base/cpu_claims.h"
 #include "base/status.h"
 #include "base/thread.h"
 #include "dataplane/memory/numa.h"
@@ -44,6 +45,7 @@ absl::StatusOr<std::unique_ptr<Worker>> Worker::Start(const Config& config) {
   pthread_setname_np(worker->thread_.native_handle(), "rdmad-worker");
   if (config.cpu) {
     RDMAD_RETURN_IF_ERROR(Pin(worker->thread_, *config.cpu));
+    ClaimCpu(*config.cpu);
     worker->numa_node_ = NumaNodeOfCpu(*config.cpu);
   }
   if (config.priority == 0) return worker;

@@ -3,12 +3,12 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <string>
-
 #include <map>
+#include <string>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "base/cpu_claims.h"
 #include "base/text.h"
 #include "dataplane/memory/numa.h"
 
@@ -36,13 +36,18 @@ absl::StatusOr<std::vector<int>> ParseCpuList(std::string_view text) {
   return cpus;
 }
 
-std::vector<int> DefaultCpus() {
-  std::map<std::optional<uint32_t>, int> last_by_node;
-  for (const int cpu : AllowedCpus()) last_by_node[NumaNodeOfCpu(cpu)] = cpu;
-  std::vector<int> cpus;
-  cpus.reserve(last_by_node.size());
-  for (const auto& [node, cpu] : last_by_node) cpus.push_back(cpu);
-  return cpus;
+const std::vector<int>& DefaultCpus() {
+  // A reload asks again, after KeepOff.
+  static const std::vector<int> kChosen = [] {
+    std::map<std::optional<uint32_t>, std::vector<int>> by_node;
+    for (const int cpu : AllowedCpus()) by_node[NumaNodeOfCpu(cpu)].push_back(cpu);
+    std::vector<int> chosen;
+    chosen.reserve(by_node.size());
+    for (const auto& [node, cpus] : by_node)
+      chosen.push_back(ClaimQuietestCpu(cpus).value_or(cpus.back()));
+    return chosen;
+  }();
+  return kChosen;
 }
 
 void KeepOff(const std::vector<int>& worker_cpus) {

@@ -160,8 +160,9 @@ class SettingsCheck {
 
   absl::Status TakeWorkers() {
     Dataplane::Config& dataplane = settings_.dataplane;
-    dataplane.cpus = DefaultCpus();
-    if (!given_.workers().cpus().empty()) {
+    if (given_.workers().cpus().empty()) {
+      dataplane.cpus = DefaultCpus();
+    } else {
       RDMAD_ASSIGN_OR_RETURN(
           dataplane.cpus,
           At("workers.cpus", ParseCpuList(absl::StrJoin(given_.workers().cpus(), ","))));

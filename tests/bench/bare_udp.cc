@@ -5,9 +5,10 @@
 // seconds that it took.
 //
 // With "offload", as many datagrams as fit 64 KiB cross the kernel as one. With "jungfrau" or
-// "spead" they have that format's headers, and the first has no UDP checksum, as from an FPGA.
+// "spead" they have that format's headers. With the first, or "unsummed", they have no UDP
+// checksum, as from an FPGA.
 //
-// Usage: bare_udp COUNT BYTES SENDER_CPU RECEIVER_CPU|:PORT [offload] [jungfrau|spead] [rate=N]
+// Usage: bare_udp COUNT BYTES SENDER_CPU RECEIVER_CPU|:PORT [WORD...] [rate=N]
 #include <endian.h>
 #include <netinet/in.h>
 #include <netinet/udp.h>
@@ -148,16 +149,17 @@ int main(int argc, char** argv) {
 
   const int bytes = static_cast<int>(number(2));
   Stream stream{.count = number(1), .bytes = number(2)};
+  bool is_summed = true;
   for (const std::string_view word : std::span(argv, argc).subspan(5)) {
     if (word == "offload") stream.segments = std::min(kLongestRunBytes / bytes, kMostSegments);
     if (word == "jungfrau") stream.stamp = StampJungfrau;
+    if (word == "jungfrau" || word == "unsummed") is_summed = false;
     if (word == "spead") stream.stamp = StampSpead;
     if (word.starts_with("rate=")) stream.rate = std::atof(&word[5]);
   }
   const size_t segments = stream.segments;
   const int on = 1;
-  Require(stream.stamp != StampJungfrau ||
-              setsockopt(out, SOL_SOCKET, SO_NO_CHECK, &on, sizeof(on)) == 0,
+  Require(is_summed || setsockopt(out, SOL_SOCKET, SO_NO_CHECK, &on, sizeof(on)) == 0,
           "SO_NO_CHECK");
   Require(segments == 1 || (setsockopt(out, IPPROTO_UDP, UDP_SEGMENT, &bytes, sizeof(bytes)) == 0 &&
                             setsockopt(in, IPPROTO_UDP, UDP_GRO, &on, sizeof(on)) == 0),

@@ -22,7 +22,7 @@ WRITE_BYTES = 1 << 20
 
 def bare_udp(frames: int, size: int = FRAME_BYTES, offload: bool = False) -> float:
     return float(output_of(program("tests/bench/bare_udp"), frames, size, SENDER_CPU, RECEIVER_CPU,
-                           *["offload"] * offload))
+                           "offload" if offload else "unsummed"))
 
 
 def ucx_over_tcp(frames: int, size: int = FRAME_BYTES) -> float:

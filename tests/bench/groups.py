@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cloudpickle
 import distributed
@@ -33,7 +34,7 @@ def _group(frames: int) -> Iterator[Daemon]:
 
 def _rate(daemon: Daemon, frames: int, members: int) -> float:
     """From the connection until the group has released all, as the daemon counts."""
-    def group() -> rdmad.Reader:
+    def group() -> Any:
         return daemon.client.get_endpoint("bench").readers[0]
 
     while len(group().group.members) < members:
@@ -54,7 +55,7 @@ def _members(count: int, frames: int, member: Callable[[Daemon], Sequence[object
         rate = _rate(daemon, frames, count)
         for process in processes:
             await_line(process, "{")
-        return rate
+    return rate
 
 
 def _in_c(daemon: Daemon) -> Sequence[object]:
@@ -73,8 +74,8 @@ def _dask() -> float:
             n_workers=DASK_WORKERS, threads_per_worker=1, host="127.0.0.1", local_directory=folder,
             dashboard_address="127.0.0.1:0") as cluster, distributed.Client(cluster) as client, \
             _group(frames) as daemon, ThreadPoolExecutor() as pool:
-        results = pool.submit(dict, rdmad.dask.map_frames(
-            client, group_member.work, "bench", group="g", target=daemon.client.target))
+        results = pool.submit(lambda: dict(rdmad.dask.map_frames(
+            client, group_member.work, "bench", group="g", target=daemon.client.target)))
         rate = _rate(daemon, frames, DASK_WORKERS)
         if len(results.result()) != frames:
             raise SystemExit("not every frame has a result")

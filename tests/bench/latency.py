@@ -21,6 +21,6 @@ def latency() -> Part:
         delays("paced callback",
                lambda: probe("pace", count=PACED, bytes=BYTES, pause_us=PAUSE_US)),
         delays("paced reader", _to_reader),
-    ], [Ratio("callback, median", ["sockperf, median"], 1.5, at_most=True),
+    ], [Ratio("callback, median", ["sockperf, median"], 1.3, at_most=True),
         Ratio("callback, p99", ["sockperf, p99"], 2, at_most=True),
         Ratio("paced reader, median", ["paced callback, median"])])

@@ -21,7 +21,8 @@ axes = picture.subplots()
 for (name, points), marker in zip(lines.items(), "os^v"):
     axes.plot(list(points), list(points.values()), marker=marker, label=name)
 axes.set_xscale("log", base=2)
-axes.set_xticks(list(points), [f"{n >> 10} KiB" if n >= 1024 else f"{n} B" for n in points])
+axes.set_xticks(list(points), [f"{n >> 20} MiB" if n >> 20 else f"{n >> 10} KiB" if n >> 10
+                               else f"{n} B" for n in points])
 axes.set(xlabel="frame size", ylabel="Gbit/s", ylim=0, title="Soft engine on loopback, two cores")
 axes.grid(alpha=0.3)
 axes.legend()

@@ -82,11 +82,12 @@ class Daemon(NamedTuple):
 
 
 @contextlib.contextmanager
-def daemon(*flags: str, cpu: int = RECEIVER_CPU, launcher: Sequence[str] = (),
+def daemon(*flags: str, cpu: int | None = RECEIVER_CPU, launcher: Sequence[str] = (),
            side: Sequence[str] = RECEIVING_SIDE) -> Iterator[Daemon]:
-    side = side if cpu == RECEIVER_CPU else pinned(cpu)
-    with running(*side, *launcher, program("server/rdmad"), "--listen=127.0.0.1:0", f"--cpus={cpu}",
-                 *flags, log=False) as process, \
+    if cpu is not None:
+        side, flags = side if cpu == RECEIVER_CPU else pinned(cpu), (f"--cpus={cpu}", *flags)
+    with running(*side, *launcher, program("server/rdmad"), "--listen=127.0.0.1:0", *flags,
+                 log=False) as process, \
             rdmad.Client(await_line(process, "rdmad is listening on ")) as client:
         yield Daemon(process.pid, client, side)
 

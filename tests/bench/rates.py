@@ -10,30 +10,30 @@ from table import Measure, Part, Ratio, figure
 from transfers import RXE, SOFT, Link, Transfer, transfer
 
 LARGE_BYTES = 64 << 10
-SIZES = (64, 256, 1024, 4096, 16384, 65536, 262144)
+SIZES = (64, 256, 1024, 4096, 16384, 65536, 256 << 10, 1 << 20, 4 << 20)
 
 
 def _through(link: Link, frames: int, how: Callable[[Transfer], float],
-             size: int = FRAME_BYTES) -> float:
-    with transfer(link, frames, size) as ready:
+             size: int = FRAME_BYTES, pins: bool = True) -> float:
+    with transfer(link, frames, size, pins) as ready:
         return how(ready)
 
 
 def soft() -> Part:
-    many, few = 600_000, 150_000
-    ours, singly = "rdmad and reader", "rdmad, no offload"
+    many, few = 1_000_000, 200_000
+    ours, unpinned, singly = "rdmad and reader", "nothing pinned by hand", "no offload or checksum"
+    ucx = "ucx_perftest over TCP"
     return Part("soft engine, loopback: frames of 4 KiB a second", 9, [
         figure(ours, partial(_through, SOFT, many, Transfer.lossless)),
         figure("bare UDP with offload", partial(bare_udp, many, offload=True)),
-        figure("ucx_perftest over TCP", partial(ucx_over_tcp, few // 2)),
-        figure("gRPC, a message each", lambda: plain_grpc(few // 3, FRAME_BYTES)[0]),
-        figure(singly, partial(_through, SOFT, few, lambda run: run.alone("--no-offload"))),
-        figure(f"{ours}, no offload",
-               partial(_through, SOFT, few, lambda run: run.lossless("--no-offload"))),
+        figure(unpinned, partial(_through, SOFT, many, Transfer.lossless, pins=False)),
+        figure(ucx, partial(ucx_over_tcp, few // 2)),
+        figure("gRPC, a message each", lambda: plain_grpc(few // 4, FRAME_BYTES)[0]),
+        figure(singly, partial(_through, SOFT, few, lambda run: run.lossless("--no-checksum"))),
         figure("bare UDP", partial(bare_udp, few)),
-    ], [Ratio(ours, ["ucx_perftest over TCP"], 3), Ratio(ours, ["bare UDP with offload"], 0.55),
-        Ratio(ours, ["gRPC, a message each"], 3), Ratio(singly, ["bare UDP"], 0.8),
-        Ratio(f"{ours}, no offload", ["bare UDP"], 0.8)])
+    ], [Ratio(ours, [ucx], 4), Ratio(unpinned, [ucx], 4),
+        Ratio(ours, ["bare UDP with offload"], 0.5), Ratio(ours, ["gRPC, a message each"], 3),
+        Ratio(singly, ["bare UDP"], 0.9)])
 
 
 def readers(link: Link) -> Part:
@@ -64,7 +64,7 @@ def beside_perftest(where: str, perftest: Perftest, small_frames: int) -> Part:
         own, ours = (f"into {whom}, {size >> 10} KiB" for whom in ("its own", "rdmad and reader"))
         measures += [figure(own, partial(perftest.alone, "ib_send_bw", frames, size)),
                      figure(ours, partial(perftest.into_reader, frames, size))]
-        ratios.append(Ratio(ours, [own], 0.9))
+        ratios.append(Ratio(ours, [own], 0.95))
     return Part(f"{where}: frames a second from ib_send_bw", 7, measures, ratios)
 
 
@@ -79,7 +79,7 @@ def writes() -> Part:
     perftest = Perftest.on(RXE.receiver_address)
     return Part("verbs engine on rxe, emulated: WRITEs of 64 KiB a second", 5, [
         figure("ib_write_bw", partial(perftest.alone, "ib_write_bw", count, LARGE_BYTES)),
-        figure("rdmad", ours)], [Ratio("rdmad", ["ib_write_bw"])])
+        figure("rdmad", ours)], [Ratio("rdmad", ["ib_write_bw"], 0.95)])
 
 
 def endpoints() -> Part:
@@ -93,21 +93,22 @@ def endpoints() -> Part:
                     figure("1,000 with one busy", partial(flood, 1, 999)),
                     figure("1,000 with 100 busy", partial(flood, 100, 900))],
                 [Ratio("1,000 with one busy", ["one endpoint"], 0.9),
-                 Ratio("1,000 with 100 busy", ["one endpoint"], 0.7)])
+                 Ratio("1,000 with 100 busy", ["one endpoint"], 0.8)])
 
 
 def sizes() -> Part:
     def at(size: int) -> dict[str, float]:
-        frames = min(400_000, (1 << 30) // size)
+        frames = min(400_000, (2 << 30) // size)
         rates = {"rdmad and reader": _through(SOFT, frames, Transfer.lossless, size),
                  "the same, no offload": _through(
-                     SOFT, frames // 4, lambda run: run.lossless("--no-offload"), size),
-                 "ucx_perftest over TCP": ucx_over_tcp(frames // 8, size),
-                 "gRPC, a message each": plain_grpc(frames // 8, size)[0]}
+                     SOFT, frames // 8, lambda run: run.lossless("--no-checksum"), size),
+                 "ucx_perftest over TCP": ucx_over_tcp(min(frames, 50_000), size)}
         return {f"{name} @ {size}": rate * size * 8e-9 for name, rate in rates.items()}
 
     return Part("soft engine, loopback: Gbit/s by bytes in a frame", 5,
-                [partial(at, size) for size in SIZES])
+                [partial(at, size) for size in SIZES],
+                [Ratio(f"rdmad and reader @ {size}", [f"ucx_perftest over TCP @ {size}"], 1)
+                 for size in SIZES if size >= LARGE_BYTES])
 
 
 def memory() -> Part:

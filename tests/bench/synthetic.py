@@ -14,8 +14,8 @@ from processes import (SENDER_CPU, Daemon, await_line, daemon, pinned, probe, pr
                        program, running)
 from table import Part, Ratio, delays, figure
 
-#: What the worker may spend on a frame, the synthetic device's part included.
-INSTRUCTION_BUDGET = 150
+#: What the worker may spend on a frame, beyond the synthetic device's own part.
+INSTRUCTION_BUDGET = 100
 CONNECTION = {"qpn": 2, "psn": 0, "gid": "127.0.0.2"}
 _ALLOCATORS = r"(?:malloc|calloc|realloc|aligned_alloc|posix_memalign|memalign)"
 
@@ -89,7 +89,11 @@ def count_work(frames: int) -> Work:
         profiles = (path.read_text() for path in Path(folder).iterdir())
         (profile,) = (text for text in profiles if "\nfn=rdmad::Worker::Loop()\n" in text)
     calls = re.findall(rf"^cfn={_ALLOCATORS}\ncalls=(\d+)", profile, re.MULTILINE)
-    return Work(int(profile.rsplit("totals: ", 1)[1]), sum(map(int, calls)))
+    # What the calls into it cost in all.
+    devices = re.findall(r"^cob=\S*synthetic_nic\.so\n(?:cf.*\n)+calls=.*\n\S+ (\d+)$", profile,
+                         re.MULTILINE)
+    return Work(int(profile.rsplit("totals: ", 1)[1]) - sum(map(int, devices)),
+                sum(map(int, calls)))
 
 
 def work_per_frame(few: int = 20_000, many: int = 220_000) -> dict[str, float]:

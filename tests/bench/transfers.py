@@ -5,7 +5,7 @@ import json
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -31,7 +31,8 @@ class Transfer:
     link: Link
     frames: int
     size: int
-    sender_cpu: int = SENDER_CPU
+    #: None leaves it to the sender.
+    sender_cpu: int | None = SENDER_CPU
     #: These two are set by a run with a reader.
     missed: int = 0
     reader_peak_kib: int = 0
@@ -70,9 +71,11 @@ class Transfer:
         return kib(f"/proc/{self.daemon.pid}/status", "VmHWM")
 
     def _send(self) -> list[object]:
-        return self.daemon.rdmactl("send", "bench", f"--from={self.link.sender_address}",
-                                   f"--count={self.frames}", f"--size={self.size}",
-                                   f"--cpu={self.sender_cpu}", side=pinned(self.sender_cpu))
+        words = ["send", "bench", f"--from={self.link.sender_address}", f"--count={self.frames}",
+                 f"--size={self.size}"]
+        if self.sender_cpu is None:
+            return self.daemon.rdmactl(*words)
+        return self.daemon.rdmactl(*words, f"--cpu={self.sender_cpu}", side=pinned(self.sender_cpu))
 
     def _watch(self) -> list[object]:
         return self.daemon.rdmactl("--json", "watch", "bench", f"--count={self.frames}", "--quiet")
@@ -102,9 +105,11 @@ class Transfer:
 
 
 @contextlib.contextmanager
-def transfer(link: Link, frames: int, size: int = FRAME_BYTES, **fields: Any) -> Iterator[Transfer]:
+def transfer(link: Link, frames: int, size: int = FRAME_BYTES, pins: bool = True,
+             **fields: Any) -> Iterator[Transfer]:
     # After an RNR NAK, rxe's own work moves to the worker's CPU, and would crowd a reader out.
-    with daemon(side=RECEIVING_SIDE if link == SOFT else ()) as rdmad:
+    with daemon(cpu=RECEIVER_CPU if pins else None,
+                side=RECEIVING_SIDE if link == SOFT and pins else ()) as rdmad:
         rdmad.client.create_endpoint("bench", engine=link.engine, address=link.receiver_address,
                                      options={"udp_port": 0}, **(fields or {"slot_bytes": size}))
-        yield Transfer(rdmad, link, frames, size)
+        yield Transfer(rdmad, link, frames, size, SENDER_CPU if pins else None)

@@ -1,12 +1,15 @@
 """rdmad's flags, and what it finds on the host."""
 
+import itertools
 import os
 import socket
 import subprocess
+import tempfile
 
 import pytest
 
-from tests.support.harness import RDMAD, Code, Daemon, Endpoint, eventually, refused, run
+from tests.support.harness import (PATIENCE, RDMAD, Code, Daemon, Endpoint, eventually, refused,
+                                   run, start)
 
 
 def assert_does_not_start(shm_dir, flag, words):
@@ -136,6 +139,22 @@ def test_the_link_sets_the_mtu_and_the_route_is_checked(isolation, daemon):
             daemon.connect("cam", remote={"qpn": 66, "psn": 0, "gid": "192.0.2.2"})
     finally:
         subprocess.run("ip link delete near".split(), check=True)
+
+
+def test_two_daemons_choose_different_cpus():
+    """In a network namespace of their own, where no other test's daemon has a claim."""
+    script = """
+        for name in a b; do
+          "$0" --listen="unix:$1/$name" --shm-dir="$1" 2>&1 & daemons="$daemons $!"
+        done
+        read -r _; kill $daemons; wait"""
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        both = start("unshare", "--map-root-user", "--net", "sh", "-c", script, RDMAD, folder,
+                     stdin=subprocess.PIPE)
+        chosen = list(itertools.islice((line.split()[-1] for line in both.stdout
+                                        if "pinned to" in line), 2))
+        both.communicate("\n", PATIENCE)
+    assert len(set(chosen)) == min(len(os.sched_getaffinity(0)), 2)
 
 
 def test_streams_keep_off_the_workers_cpus():

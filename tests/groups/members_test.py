@@ -278,7 +278,8 @@ def test_a_member_with_nothing_but_the_api(daemon):
 
 def test_what_cannot_work_is_refused_and_leaves_no_group(daemon):
     connect(daemon, readers=["disk"])
-    for how, words in (({"group": "disk"}, "no group"), ({"group": "", "reader": "g"}, "is a group"),
+    for how, words in (({"group": "disk"}, "no group"),
+                       ({"group": "", "reader": "g"}, "is a group"),
                        ({"group": "h", "reader": "r"}, "leave out reader"),
                        ({"group": "h", "lossy": True}, "lossless"),
                        ({"group": "h", "channels": [1]}, "channels"),

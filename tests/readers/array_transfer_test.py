@@ -93,7 +93,7 @@ def test_what_is_no_array(daemon):
     with pytest.raises(rdmad.InvalidArgumentError, match="repack_fields"):
         daemon.client.send_array("out", np.ones(1, "u1,u1")[["f1", "f0"]])
     opening, (immediate, description), data = messages_of(np.ones(1, "<u8"), 4096)
-    send_messages(daemon, [opening, (immediate, description.replace(b"<u8", b"|O8")), data])
+    send_messages(daemon, [opening, (immediate, bytes(description).replace(b"<u8", b"|O8")), data])
     with pytest.raises(rdmad.LossError, match="no whole array"):
         daemon.client.receive_array("in", reader="r", on_loss="raise")
 

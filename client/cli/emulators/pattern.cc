@@ -25,7 +25,7 @@ template <typename Visit>
 }  // namespace
 
 #ifdef __x86_64__
-[[gnu::target_clones("avx2", "default")]]
+[[gnu::target_clones("avx512f", "avx2", "default")]]
 #endif
 void FillPattern(uint32_t immediate, std::span<std::byte> payload) {
   ForEachWord(immediate, payload.size(), [&](size_t offset, uint64_t word, size_t size) {

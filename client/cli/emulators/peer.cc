@@ -42,6 +42,7 @@ absl::StatusOr<EndpointConfig> OwnConfig(const PeerFlags& flags, const v1::Endpo
   config.partition_key = options.partition_key() | 0x8000;
   config.impairments = flags.impairments;
   config.segmentation_offload = flags.offload;
+  config.udp_checksum = flags.checksum;
   const bool needs_zone = target.local().gid().starts_with("fe80:") && !target.interface().empty();
   const absl::StatusOr<Host> from = ResolveOwn(
       flags.from.value_or(target.local().gid() + (needs_zone ? "%" + target.interface() : "")));
@@ -188,6 +189,8 @@ void PeerFlags::Declare(std::vector<Flag>& flags) {
               [this] { replace = true; }),
        Switch("--no-offload", "For the soft engine: give the kernel one packet at a time",
               [this] { offload = false; }),
+       Switch("--no-checksum", "The same with a UDP checksum of 0, as FPGAs and NICs send",
+              [this] { offload = checksum = false; }),
        ChanceFlag("--loss", "Lose packets; this and the next three need the soft engine, or UDP",
                   [this](auto chance) { impairments.loss = chance; }),
        ChanceFlag("--duplicate", "Send packets twice",

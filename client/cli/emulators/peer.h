@@ -21,6 +21,7 @@ struct PeerFlags {
   Dataplane::Config dataplane;
   bool replace = false;
   bool offload = true;
+  bool checksum = true;
   Impairments impairments;
   // Gives the target QPN 0 and PSN 0 in place of its own, as a UC sender that tells nothing does.
   bool anonymous = false;

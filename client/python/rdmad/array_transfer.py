@@ -62,7 +62,7 @@ def messages_of(given: ArrayLike, most_bytes: int) -> Iterator[tuple[int, Any]]:
         raise InvalidArgumentError("the dtype has too many fields; send them as several arrays")
     immediate, step = secrets.randbits(32), min(most_bytes, _LARGEST_PIECE_BYTES)
     yield immediate, _OPENING.pack(_MAGIC, immediate, len(description))
-    for part in (description, _bytes_of(array)):
+    for part in (memoryview(description), _bytes_of(array).data):
         for start in range(0, len(part), step):
             yield (immediate := _following(immediate)), part[start:start + step]
 

@@ -439,7 +439,7 @@ def _closing(subscription: Subscription, items: Iterator[_Item]) -> Iterator[_It
 
 def _arrays_of(subscription: Subscription, count: int | None) -> Iterator[NDArray[Any]]:
     assembler, given = Assembler(subscription._losses), 0
-    for frame in subscription if count != 0 else ():
+    for frame in subscription.frames(0 if count == 0 else None):
         try:
             array = assembler.take(frame)
         finally:

@@ -101,8 +101,9 @@ class Hdf5Part:
             rows = self._events[:self.event_count]
         except _FAILURES:
             return [None]
-        return [Event(EventKind(row["kind"]), *row.tolist()[:3], Certainty(row["certainty"]),
-                      int(row["repeat_count"]), printable(row["reason"]), printable(row["text"]))
+        return [Event(EventKind(row["kind"]), int(row[0]), int(row[1]), int(row[2]),
+                      Certainty(row["certainty"]), int(row["repeat_count"]),
+                      printable(row["reason"]), printable(row["text"]))
                 if is_sealed(memoryview(row.tobytes())) else None for row in rows]
 
     def table(self) -> NDArray[Any]:
@@ -137,7 +138,8 @@ class Hdf5Part:
     def frame(self, number: int, row: Any) -> RecordedFrame | None:
         """None if it fails its checksum."""
         details = row["frames"]
-        if (data := self._payload(number, row)) is None or zlib.crc32(data) != details["checksum"]:
+        data = self._payload(number, row)
+        if data is None or zlib.crc32(data.data) != details["checksum"]:
             return None
         integrity = Integrity(row["integrity"])
         frame = RecordedFrame(

@@ -413,7 +413,8 @@ class Subscription:
         left = None if deadline is None else max(deadline - time.monotonic(), 0)
         if not has_views:
             return left
-        most = min(_KEPT_VIEWS_SECONDS, self._request.hold_timeout.ToNanoseconds() / 4e9 or math.inf)
+        hold_timeout: float = self._request.hold_timeout.ToNanoseconds() / 1e9 or math.inf
+        most = min(_KEPT_VIEWS_SECONDS, hold_timeout / 4)
         return most if left is None else min(left, most)
 
     def _check_deadline(self, deadline: float | None) -> None:

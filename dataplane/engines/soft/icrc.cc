@@ -51,10 +51,16 @@ void Unmask(ip6_hdr& ip, const SocketAddress& from, const SocketAddress& to, siz
   ip.ip6_dst = to.ipv6.sin6_addr;
 }
 
+// With so many bytes after the BTH, since each call of the CRC has its cost.
 template <typename Headers>
 uint32_t CrcOfHeaders(const SocketAddress& from, const SocketAddress& to,
-                      std::span<const std::byte> datagram, uint16_t ip_id) {
-  Headers headers;
+                      std::span<const std::byte> datagram, uint16_t ip_id, size_t more = 0) {
+  struct {
+    Headers headers;
+    std::array<std::byte, kLongestExtensionBytes> extensions;
+  } all;
+  Headers& headers = all.headers;
+  if (more > 0) std::memcpy(all.extensions.data(), &datagram[kBthBytes], kLongestExtensionBytes);
   std::memset(&headers, 0xff, sizeof(headers));
   Unmask(headers.ip, from, to, kUdpHeaderBytes + datagram.size(), ip_id);
   headers.udp.source = htons(from.port());
@@ -62,7 +68,7 @@ uint32_t CrcOfHeaders(const SocketAddress& from, const SocketAddress& to,
   headers.udp.len = htons(kUdpHeaderBytes + datagram.size());
   std::memcpy(headers.bth.data(), datagram.data(), kBthBytes);
   headers.bth[kBthCongestionByte] = 0xff;
-  return Crc32(std::as_bytes(std::span(&headers, 1)));
+  return Crc32(std::as_bytes(std::span(&all, 1)).first(sizeof(headers) + more));
 }
 
 uint32_t Compute(const SocketAddress& from, const SocketAddress& to,
@@ -110,6 +116,16 @@ constexpr auto kInversePowers = [] {
 void WriteIcrc(const SocketAddress& from, const SocketAddress& to, std::span<std::byte> datagram,
                uint16_t ip_id) {
   const uint32_t icrc = htole32(Compute(from, to, datagram, ip_id));
+  std::memcpy(datagram.last<kIcrcBytes>().data(), &icrc, kIcrcBytes);
+}
+
+void WriteIcrcAround(const SocketAddress& from, const SocketAddress& to,
+                     std::span<std::byte> datagram, std::span<const std::byte> payload,
+                     uint16_t ip_id) {
+  const size_t more = datagram.size() - kBthBytes - payload.size() - kIcrcBytes;
+  const uint32_t icrc = htole32(
+      Crc32(payload, to.is_ipv4() ? CrcOfHeaders<MaskedIpv4>(from, to, datagram, ip_id, more)
+                                  : CrcOfHeaders<MaskedIpv6>(from, to, datagram, ip_id, more)));
   std::memcpy(datagram.last<kIcrcBytes>().data(), &icrc, kIcrcBytes);
 }
 

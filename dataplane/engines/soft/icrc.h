@@ -12,6 +12,10 @@ namespace rdmad::soft {
 // sends "don't fragment" and IPv4 ID 0, or in a run of segments 0, 1, 2 and so on.
 void WriteIcrc(const SocketAddress& from, const SocketAddress& to, std::span<std::byte> datagram,
                uint16_t ip_id = 0);
+// The same for one whose long `payload`, which needs no padding, is not in its place.
+void WriteIcrcAround(const SocketAddress& from, const SocketAddress& to,
+                     std::span<std::byte> datagram, std::span<const std::byte> payload,
+                     uint16_t ip_id);
 
 // Whether the ICRC is right, on IPv4 for some ID. A socket does not reveal the ID, so its 16 bits
 // are solved for, and one random corruption in 65,536 passes. `datagram` must have passed Decode.

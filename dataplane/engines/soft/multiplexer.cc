@@ -37,6 +37,7 @@ Multiplexer::Member* Multiplexer::Add(const QueuePairConfig& config) {
   if (member != nullptr) return nullptr;
   member = std::make_unique<Member>(qpn, config, socket_.address(), completions_);
 
+  if (!config.asked.udp_checksum) outbox_.LeaveOutChecksums();
   total_depth_ += member->depth;
   // Completions of a queue pair that is gone may still be waiting.
   completions_.Reserve(total_depth_ + completions_.size());

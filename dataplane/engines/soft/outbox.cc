@@ -2,7 +2,9 @@
 
 #include <netinet/udp.h>
 
+#include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "dataplane/engines/soft/icrc.h"
 #include "dataplane/engines/soft/ip_options.h"
@@ -27,6 +29,13 @@ Outbox::Outbox(int fd, const SocketAddress& local) : fd_(fd), local_(local) {
   can_offload_ = setsockopt(fd, IPPROTO_UDP, UDP_SEGMENT, &none, sizeof(none)) == 0;
 }
 
+void Outbox::LeaveOutChecksums() {
+  const int on = 1;
+  setsockopt(fd_, local_.is_ipv4() ? SOL_SOCKET : int{IPPROTO_UDP},
+             local_.is_ipv4() ? SO_NO_CHECK : UDP_NO_CHECK6_TX, &on, sizeof(on));
+  can_offload_ = false;
+}
+
 bool Outbox::CanJoin(size_t bytes, const SocketAddress& to, const Way& way) const {
   if (empty()) return false;
   const Run& run = runs_[end_ - 1];
@@ -36,11 +45,13 @@ bool Outbox::CanJoin(size_t bytes, const SocketAddress& to, const Way& way) cons
 }
 
 Outbox::Queued Outbox::Queue(const Packet& packet, const SocketAddress& to, const Way& way,
-                             bool offload) {
-  const std::span<std::byte> datagram =
-      Encode(packet, std::span(arena_).subspan(used_bytes_).first<kLargestDatagram>());
+                             Manner manner) {
+  const std::span<const std::byte> payload = packet.payload;
+  const bool lends = manner.lends && payload.size() >= kLeastLentBytes && payload.size() % 4 == 0;
+  const auto room = std::span(arena_).subspan(used_bytes_).first<kLargestDatagram>();
+  const std::span<std::byte> datagram = lends ? EncodeAround(packet, room) : Encode(packet, room);
   used_bytes_ += datagram.size();
-  offload = offload && can_offload_;
+  const bool offload = manner.offloads && can_offload_;
   const bool joins = offload && CanJoin(datagram.size(), to, way);
   if (!joins) {
     runs_[end_++] = {.to = to,
@@ -50,7 +61,12 @@ Outbox::Queued Outbox::Queue(const Packet& packet, const SocketAddress& to, cons
   }
   Run& run = runs_[end_ - 1];
   // The IP ID of a run's segments counts up from 0.
-  WriteIcrc(local_, to, datagram, run.segment_count++);
+  if (lends) {
+    WriteIcrcAround(local_, to, datagram, payload, run.segment_count++);
+    loans_[loan_count_++] = {PlaceOfPayload(datagram, payload.size()).data(), payload};
+  } else {
+    WriteIcrc(local_, to, datagram, run.segment_count++);
+  }
   run.bytes.iov_len += datagram.size();
   // Only the last may be shorter.
   run.takes_more = offload && datagram.size() == run.segment_bytes;
@@ -78,25 +94,53 @@ msghdr Outbox::HeaderOf(Run& run) const {
   return header;
 }
 
+void Outbox::Describe() {
+  const Loan* loan = loans_.data();
+  const Loan* const loans_end = loan + loan_count_;
+  iovec* range = ranges_.data();
+  for (size_t i = begin_; i < end_; ++i) {
+    msghdr& header = headers_[i].msg_hdr = HeaderOf(runs_[i]);
+    header.msg_iov = range;
+    auto* next = static_cast<std::byte*>(runs_[i].bytes.iov_base);
+    const std::byte* const end = next + runs_[i].bytes.iov_len;
+    for (; loan != loans_end && loan->place < end; ++loan) {
+      *range++ = {next, static_cast<size_t>(loan->place - next)};
+      *range++ = {const_cast<std::byte*>(loan->payload.data()), loan->payload.size()};
+      next = loan->place + loan->payload.size();
+    }
+    *range++ = {next, static_cast<size_t>(end - next)};
+    header.msg_iovlen = range - header.msg_iov;
+  }
+}
+
+void Outbox::CopyLoans() {
+  for (const Loan& loan : std::span(loans_).first(std::exchange(loan_count_, 0))) {
+    std::ranges::copy(loan.payload, loan.place);
+  }
+}
+
 void Outbox::Send() {
-  for (size_t i = begin_; i < end_; ++i) headers_[i].msg_hdr = HeaderOf(runs_[i]);
+  if (empty()) return;
+  Describe();
   while (!empty()) {
     const int sent = sendmmsg(fd_, &headers_[begin_], end_ - begin_, 0);
     if (sent > 0) {
       begin_ += sent;
       continue;
     }
-    if (errno == EAGAIN) return;
+    const int error = errno;
+    CopyLoans();
+    if (error == EAGAIN) return;
     const Run& refused = runs_[begin_++];
     if (refused.segment_count == 1) {
       failures_.Add();
       continue;
     }
     // These say that the device or the route cannot offload; others may pass.
-    if (errno == EIO || errno == EINVAL) can_offload_ = false;
+    if (error == EIO || error == EINVAL) can_offload_ = false;
     SendSingly(refused);
   }
-  begin_ = end_ = used_bytes_ = 0;
+  begin_ = end_ = used_bytes_ = loan_count_ = 0;
 }
 
 void Outbox::SendSingly(const Run& run) {

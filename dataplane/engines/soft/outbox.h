@@ -31,13 +31,22 @@ class Outbox {
     uint32_t egress = 0;
   };
 
+  struct Manner {
+    bool offloads = false;
+    // The payload stays as it is until the next Send, and nobody looks at the datagram.
+    bool lends = false;
+  };
+
   Outbox(int fd, const SocketAddress& local);
+
+  // For good.
+  void LeaveOutChecksums();
 
   // Whether there is room for kBurstDatagrams more.
   bool can_queue() const { return end_ < kBatchRuns && used_bytes_ < kBatchBytes; }
   static constexpr size_t kBurstDatagrams = 4;
-  // Copies the packet, with its ICRC, into the next batch.
-  Queued Queue(const Packet& packet, const SocketAddress& to, const Way& way, bool offload);
+  // Puts the packet, with its ICRC, into the next batch.
+  Queued Queue(const Packet& packet, const SocketAddress& to, const Way& way, Manner manner);
   // Sends as much of the batch as the kernel has room for.
   void Send();
   bool empty() const { return begin_ == end_; }
@@ -54,6 +63,17 @@ class Outbox {
   // Whole runs of full packets, with no stub of another.
   static constexpr size_t kBatchBytes = size_t{60} * kMaxMtu;
 
+  // Less is copied sooner than the kernel goes on to another range.
+  static constexpr size_t kLeastLentBytes = 2048;
+  static constexpr size_t kArenaBytes = kBatchBytes + kBurstDatagrams * kLargestDatagram;
+  static constexpr size_t kMostLoans = kArenaBytes / kLeastLentBytes;
+
+  // A payload that the kernel takes from where it is. Its place in the arena stays empty.
+  struct Loan {
+    std::byte* place = nullptr;
+    std::span<const std::byte> payload;
+  };
+
   struct Run {
     SocketAddress to;
     Way way;
@@ -67,13 +87,18 @@ class Outbox {
 
   bool CanJoin(size_t bytes, const SocketAddress& to, const Way& way) const;
   msghdr HeaderOf(Run& run) const;
+  void Describe();
+  void CopyLoans();
   void SendSingly(const Run& run);
 
   const int fd_;
   const SocketAddress local_;
   bool can_offload_ = false;
-  alignas(64) std::array<std::byte, kBatchBytes + kBurstDatagrams * kLargestDatagram> arena_;
+  alignas(64) std::array<std::byte, kArenaBytes> arena_;
   size_t used_bytes_ = 0;
+  std::array<Loan, kMostLoans> loans_;
+  size_t loan_count_ = 0;
+  std::array<iovec, kMostRuns + 2 * kMostLoans> ranges_{};
   std::array<Run, kMostRuns> runs_;
   std::array<mmsghdr, kMostRuns> headers_{};
   size_t begin_ = 0;

@@ -101,6 +101,13 @@ std::optional<Packet> Decode(std::span<const std::byte> datagram) {
 }
 
 std::span<std::byte> Encode(const Packet& packet, std::span<std::byte, kLargestDatagram> buffer) {
+  const std::span<std::byte> datagram = EncodeAround(packet, buffer);
+  std::ranges::copy(packet.payload, PlaceOfPayload(datagram, packet.payload.size()).begin());
+  return datagram;
+}
+
+std::span<std::byte> EncodeAround(const Packet& packet,
+                                  std::span<std::byte, kLargestDatagram> buffer) {
   const uint32_t padding = -packet.payload.size() % kWordBytes;
   std::byte* out = buffer.data();
   out = PutWord(out, static_cast<uint32_t>(packet.service) << kServiceShift |
@@ -109,8 +116,7 @@ std::span<std::byte> Encode(const Packet& packet, std::span<std::byte, kLargestD
   out = PutWord(out, packet.destination.value());
   out = PutWord(out, (packet.ack_requested ? kAckRequestBit : 0) | packet.psn.value());
   out = PutExtensions(out, packet);
-  out = std::copy(packet.payload.begin(), packet.payload.end(), out);
-  out = std::fill_n(out, padding, std::byte{0});
+  out = std::fill_n(out + packet.payload.size(), padding, std::byte{0});
   return {buffer.data(), out + kIcrcBytes};
 }
 

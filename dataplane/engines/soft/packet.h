@@ -163,5 +163,12 @@ std::optional<Packet> Decode(std::span<const std::byte> datagram);
 
 // Returns the part of `buffer` that was used; its last four bytes are left for the ICRC.
 std::span<std::byte> Encode(const Packet& packet, std::span<std::byte, kLargestDatagram> buffer);
+// The same, but it leaves the payload's place as it is.
+std::span<std::byte> EncodeAround(const Packet& packet,
+                                  std::span<std::byte, kLargestDatagram> buffer);
+
+inline std::span<std::byte> PlaceOfPayload(std::span<std::byte> datagram, size_t payload_bytes) {
+  return datagram.last(payload_bytes + -payload_bytes % 4 + kIcrcBytes).first(payload_bytes);
+}
 
 }  // namespace rdmad::soft

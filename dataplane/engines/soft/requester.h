@@ -42,6 +42,7 @@ class Requester {
     return state_.next < state_.acknowledged + state_.window && !IsRead(0) &&
            !IsRead(state_.cursor);
   }
+  bool is_repeating() const { return state_.next < state_.transmitted; }
   // The next packet, without its destination. Its payload may be in `scratch`.
   using Scratch = std::array<std::byte, kMaxMtu>;
   Packet Transmit(Clock::time_point now, Scratch& scratch);

@@ -175,25 +175,29 @@ void Transport::QueueRequests(Outbox& outbox, Clock::time_point now) {
   Requester::Scratch scratch;
   while (requester_.can_transmit() && outbox.can_queue()) {
     if (impairer_ == nullptr) {
-      QueueRequest(requester_.Transmit(now, scratch), outbox);
+      // If its program changes a payload meanwhile, the ICRC is wrong, and RC sends it again.
+      const bool may_lend =
+          service_ == Service::kReliable && tap_ == nullptr && !requester_.is_repeating();
+      const Packet packet = requester_.Transmit(now, scratch);
+      QueueRequest(packet, may_lend && packet.payload.data() != scratch.data(), outbox);
     } else {
       QueueImpaired(outbox, now);
     }
   }
 }
 
-void Transport::QueueRequest(const Packet& packet, Outbox& outbox) {
+void Transport::QueueRequest(const Packet& packet, bool lends, Outbox& outbox) {
   // On UC nothing would tell if the runs were being lost.
   const bool offload = config_.asked.segmentation_offload && service_ == Service::kReliable &&
                        packet.opcode != Opcode::kReadRequest && requester_.trusts_offload();
-  if (Queue(packet, outbox, offload).joined) requester_.NoteOffloaded();
+  if (Queue(packet, outbox, {offload, lends}).joined) requester_.NoteOffloaded();
 }
 
-Outbox::Queued Transport::Queue(Packet packet, Outbox& outbox, bool offload) const {
+Outbox::Queued Transport::Queue(Packet packet, Outbox& outbox, Outbox::Manner manner) const {
   packet.service = service_;
   packet.partition_key = config_.marking.partition_key;
   packet.destination = peer_qpn_;
-  const Outbox::Queued queued = outbox.Queue(packet, peer_, way_, offload);
+  const Outbox::Queued queued = outbox.Queue(packet, peer_, way_, manner);
   if (tap_ != nullptr) tap_->Put(local_, peer_, true, queued.datagram);
   return queued;
 }
@@ -216,8 +220,7 @@ void Transport::QueueWithFate(const Packet& packet, const Impairer::Fate& fate,
     // In the payload, or without one in the ICRC, so that the packet still finds its way.
     const size_t size = packet.payload.size();
     const std::span<std::byte> part =
-        size == 0 ? datagram.last(kIcrcBytes)
-                  : datagram.last(size + -size % 4 + kIcrcBytes).first(size);
+        size == 0 ? datagram.last(kIcrcBytes) : PlaceOfPayload(datagram, size);
     part[*fate.flipped_bit / 8 % part.size()] ^= std::byte{1} << *fate.flipped_bit % 8;
   }
 }

@@ -84,8 +84,8 @@ class Transport {
   bool PassesIcrc(const Packet& packet, const Inbox::Datagram& datagram);
   void HandleUnreliable(Packet packet);
   bool IsInPartition(const Packet& packet) const;
-  Outbox::Queued Queue(Packet packet, Outbox& outbox, bool offload = false) const;
-  void QueueRequest(const Packet& packet, Outbox& outbox);
+  Outbox::Queued Queue(Packet packet, Outbox& outbox, Outbox::Manner manner = {}) const;
+  void QueueRequest(const Packet& packet, bool lends, Outbox& outbox);
   void QueueImpaired(Outbox& outbox, Clock::time_point now);
   void QueueWithFate(const Packet& packet, const Impairer::Fate& fate, Outbox& outbox) const;
   template <typename Request>

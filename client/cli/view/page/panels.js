@@ -86,8 +86,10 @@ function factsOf(endpoint) {
 
 function describeMembers(members) {
   const all = members.reduce((sum, member) => sum + Number(member.deliveredCount), 0);
-  return members.map(({ name, client, deliveredCount, heldCount }) => make("p", "dim",
-    `${name} ${client}: ${Math.round(100 * deliveredCount / Math.max(all, 1))}%, holds ${heldCount}`));
+  return members.map(({ name, client, deliveredCount, heldCount }) => {
+    const share = Math.round(100 * deliveredCount / Math.max(all, 1));
+    return make("p", "dim", `${name} ${client}: ${share}%, holds ${heldCount}`);
+  });
 }
 
 function describeReader(reader) {

@@ -146,8 +146,9 @@ class _Task:
     def _check_group(self, client: Client) -> None:
         """Joining would make a new one, without the frames that the old one had."""
         endpoint = client.get_endpoint(self._plan.name)
-        is_gone = all(reader.name != self._plan.group for reader in endpoint.readers)
-        if self._endpoint_id not in (0, endpoint.id) or (is_gone and endpoint.id in self._known_ids):
+        is_gone = endpoint.id in self._known_ids and all(
+            reader.name != self._plan.group for reader in endpoint.readers)
+        if is_gone or self._endpoint_id not in (0, endpoint.id):
             raise AbortedError(f"group {self._plan.group!r} has been deleted; start again")
 
     def _serve(self, client: Client) -> bool:
@@ -178,8 +179,10 @@ class _Task:
         """Gives None if it is thrown out."""
         while not self._stops:
             try:
-                for held in (subscription.batches() if self._plan.in_batches
-                             else subscription.frames()):
+                reading: Iterator[Frame | Batch] = subscription.frames()
+                if self._plan.in_batches:
+                    reading = subscription.batches()
+                for held in reading:
                     yield held
                     if self._stops:
                         break
