@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 
 #include "base/drops.h"
@@ -89,6 +90,16 @@ struct Completion {
   };
 
   Loss loss() const { return {loss_cause, lost.certain, lost.guessed, destination}; }
+  // Whether it is a receive with the other's time, and its four members from `has_immediate` on.
+  bool IsLike(const Completion& other) const {
+    return (id & kSendIdBit) == 0 && time_ns == other.time_ns && Flags() == other.Flags();
+  }
+  uint32_t Flags() const {
+    uint32_t flags = 0;
+    std::memcpy(&flags, reinterpret_cast<const char*>(this) + offsetof(Completion, has_immediate),
+                sizeof(flags));
+    return flags;
+  }
   void FollowLoss(const Loss& loss) {
     if (loss.certain == 0 && loss.guessed == 0) return;
     status = CompletionStatus::kSuccessAfterLoss;
@@ -123,5 +134,6 @@ struct Completion {
     LossCounts lost;
   };
 };
+static_assert(offsetof(Completion, status) - offsetof(Completion, has_immediate) == 3);
 
 }  // namespace rdmad

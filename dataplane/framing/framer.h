@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstring>
 #include <optional>
 
 #include "dataplane/engines/settings.h"
@@ -10,6 +11,9 @@
 #include "dataplane/framing/page_guard.h"
 
 namespace rdmad {
+
+static_assert(offsetof(Frame, immediate) - offsetof(Frame, length) == 4 &&
+              offsetof(Completion, immediate) - offsetof(Completion, length) == 4);
 
 // Enters receive completions into the frame log, as a FrameFormat says to read them. For the worker
 // alone, but for counts().
@@ -31,20 +35,32 @@ class Framer {
     return frame.length;
   }
   // Does the same, and faster, for the SENDs at the front of `completions` that need no more than a
-  // descriptor. Returns how many those are, and adds their lengths to `bytes`.
-  template <typename IsFrame, typename OffsetOf>
-  size_t EnterPlain(std::span<const Completion> completions, Frame* frames, int64_t time_ns,
-                    uint64_t& bytes, IsFrame is_frame, OffsetOf offset_of) const {
-    if (format_.counter_modulus != 0) return 0;
+  // descriptor and are like the first, which has succeeded. Returns how many those are, and adds
+  // their lengths to `bytes`.
+  template <typename OffsetOf>
+  [[gnu::noinline]] size_t EnterPlain(std::span<const Completion> completions, Frame* frames,
+                                      int64_t time_ns, uint64_t& bytes, OffsetOf offset_of) const {
     // In locals, which no store to a descriptor can be thought to change.
+    const Completion first = completions.front();
+    if (format_.counter_modulus != 0 || first.is_write) return 0;
     const BitField channel_bits = format_.channel_bits;
-    const uint32_t slot_bytes = slot_bytes_;
+    const uint64_t slot_bytes = slot_bytes_;
+    Frame model;
+    Fill(model, first, 0, time_ns, channel_bits);
     uint64_t sum = 0;
     Frame* frame = frames;
     for (const Completion& completion : completions) {
-      if (!is_frame(completion) || completion.is_write || completion.length > slot_bytes) break;
-      sum += completion.length;
-      Fill(*frame++, completion, offset_of(completion), time_ns, channel_bits);
+      const uint64_t offset = offset_of(completion);
+      const uint64_t length = completion.length;
+      const uint32_t immediate = completion.immediate;
+      if (!completion.IsLike(first) || length > slot_bytes) break;
+      sum += length;
+      std::memcpy(frame, &model, sizeof(model));
+      frame->offset = offset;
+      // The immediate follows the length in both.
+      std::memcpy(reinterpret_cast<char*>(frame) + offsetof(Frame, length),
+                  reinterpret_cast<const char*>(&completion) + offsetof(Completion, length), 8);
+      frame++->channel = static_cast<uint16_t>(channel_bits.Extract(immediate));
     }
     bytes += sum;
     return frame - frames;

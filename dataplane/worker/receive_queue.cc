@@ -64,9 +64,7 @@ std::span<const Completion> ReceiveQueue::CompleteAsTold(std::span<const Complet
   while (is_frame()) {
     const std::span<Frame> entries = log().entries_from(sequence);
     const auto end = next + std::min<ptrdiff_t>(completions.end() - next, std::ssize(entries));
-    const size_t plain = framer.EnterPlain(
-        {next, end}, entries.data(), time_ns, bytes,
-        [](const Completion& it) { return IsReceived(it); }, offset_of);
+    const size_t plain = framer.EnterPlain({next, end}, entries.data(), time_ns, bytes, offset_of);
     sequence += plain;
     next += plain;
     for (Frame* frame = entries.data() + plain; next != end && IsReceived(*next); ++next) {
@@ -104,17 +102,17 @@ void ReceiveQueue::CompleteDatagram(const Completion& completion, int64_t time_n
 template <typename SlotAt>
 void ReceiveQueue::Describe(std::span<ReceiveRequest> requests, WorkTag tag, SlotAt slot_at) {
   std::byte* const slots = log().slots().data();
-  const SlotLayout layout = layout_;
+  const uint32_t slot_bytes = layout_.slot_bytes;
+  const uint64_t first_id = tag.ReceiveId(0);
   const uint64_t stride = stride_;
   const uint32_t lkey = lkey_;
-  uint32_t place = next_place_;
+  uint64_t place = next_place_;
 #pragma GCC unroll 4
   for (ReceiveRequest& request : requests) {
-    const uint32_t slot = slot_at(place);
-    request = {tag.ReceiveId(slot), slots + slot * stride, layout.slot_bytes, lkey};
-    if (++place == layout.slot_count) place = 0;
+    const uint64_t slot = slot_at(place++);
+    request = {first_id + slot, slots + slot * stride, slot_bytes, lkey};
   }
-  next_place_ = place;
+  next_place_ = place == layout_.slot_count ? 0 : place;
 }
 
 absl::Status ReceiveQueue::Refill(QueuePair& queue_pair, WorkTag tag) {
@@ -135,7 +133,8 @@ absl::Status ReceiveQueue::Refill(QueuePair& queue_pair, WorkTag tag) {
 
   std::array<ReceiveRequest, kBatchSize> requests;
   while (posted_ < target) {
-    const auto batch = std::span(requests).first(std::min<uint64_t>(target - posted_, kBatchSize));
+    const auto batch = std::span(requests).first(
+        std::min<uint64_t>({target - posted_, kBatchSize, layout_.slot_count - next_place_}));
     if (order_) {
       Describe(batch, tag, [this](uint32_t place) { return order_->SlotAt(place); });
     } else {

@@ -50,7 +50,7 @@ class ReceiveQueue final : public Receiver {
   std::span<const Completion> CompleteByMarks(std::span<const Completion> completions,
                                               int64_t time_ns);
   void CompleteDatagram(const Completion& completion, int64_t time_ns);
-  // Fills `requests` for the next places.
+  // Fills `requests` for the next places, which must not wrap.
   template <typename SlotAt>
   void Describe(std::span<ReceiveRequest> requests, WorkTag tag, SlotAt slot_at);
 

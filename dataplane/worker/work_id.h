@@ -24,6 +24,7 @@ class WorkTag {
   static bool IsSend(uint64_t id) { return (id & kSendIdBit) != 0; }
   static uint32_t IndexOf(uint64_t id) { return id & kIndexMask; }
 
+  bool IsOf(uint64_t id) const { return (id ^ bits_) >> kEpochShift == 0; }
   uint32_t endpoint() const { return bits_ >> kEndpointShift; }
   WorkTag NextEpoch() const {
     return {endpoint(), static_cast<uint32_t>(bits_ >> kEpochShift) + 1};

@@ -223,7 +223,7 @@ void Worker::Dispatch(std::span<const Completion> completions) {
   size_t touched_count = 0;
   while (!completions.empty()) {
     const WorkTag tag = WorkTag::Of(completions.front().id);
-    const auto is_other = [tag](const Completion& next) { return WorkTag::Of(next.id) != tag; };
+    const auto is_other = [tag](const Completion& next) { return !tag.IsOf(next.id); };
     const size_t run =
         std::find_if(completions.begin(), completions.end(), is_other) - completions.begin();
     if (tag.endpoint() < sinks_.size()) {

@@ -39,8 +39,7 @@ void Outbox::LeaveOutChecksums() {
 bool Outbox::CanJoin(size_t bytes, const SocketAddress& to, const Way& way) const {
   if (empty()) return false;
   const Run& run = runs_[end_ - 1];
-  return run.takes_more && bytes <= run.segment_bytes && run.segment_count < kMostSegments &&
-         run.bytes.iov_len + bytes <= kLongestRunBytes && run.to.IsSameHost(to) &&
+  return run.takes_more && bytes <= run.segment_bytes && run.to.IsSameHost(to) &&
          run.to.port() == to.port() && run.way == way;
 }
 
@@ -69,7 +68,9 @@ Outbox::Queued Outbox::Queue(const Packet& packet, const SocketAddress& to, cons
   }
   run.bytes.iov_len += datagram.size();
   // Only the last may be shorter.
-  run.takes_more = offload && datagram.size() == run.segment_bytes;
+  run.takes_more = offload && datagram.size() == run.segment_bytes &&
+                   run.segment_count < kMostSegments &&
+                   run.bytes.iov_len + run.segment_bytes <= kLongestRunBytes;
   return {datagram, joins};
 }
 

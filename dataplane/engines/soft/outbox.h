@@ -43,7 +43,12 @@ class Outbox {
   void LeaveOutChecksums();
 
   // Whether there is room for kBurstDatagrams more.
-  bool can_queue() const { return end_ < kBatchRuns && used_bytes_ < kBatchBytes; }
+  bool can_queue() const {
+    // A run costs the same whether it is full or not, so the last one may be finished.
+    return end_ < kBatchRuns &&
+           (used_bytes_ < kBatchBytes ||
+            (runs_[end_ - 1].takes_more && used_bytes_ < kBatchBytes + kLongestRunBytes));
+  }
   static constexpr size_t kBurstDatagrams = 4;
   // Puts the packet, with its ICRC, into the next batch.
   Queued Queue(const Packet& packet, const SocketAddress& to, const Way& way, Manner manner);
@@ -60,12 +65,12 @@ class Outbox {
   // The kernel's limits, with room for the IP and UDP headers.
   static constexpr size_t kMostSegments = 64;
   static constexpr size_t kLongestRunBytes = 65400;
-  // Whole runs of full packets, with no stub of another.
-  static constexpr size_t kBatchBytes = size_t{60} * kMaxMtu;
+  static constexpr size_t kBatchBytes = 192 << 10;
 
   // Less is copied sooner than the kernel goes on to another range.
   static constexpr size_t kLeastLentBytes = 2048;
-  static constexpr size_t kArenaBytes = kBatchBytes + kBurstDatagrams * kLargestDatagram;
+  static constexpr size_t kArenaBytes =
+      kBatchBytes + kLongestRunBytes + kBurstDatagrams * kLargestDatagram;
   static constexpr size_t kMostLoans = kArenaBytes / kLeastLentBytes;
 
   // A payload that the kernel takes from where it is. Its place in the arena stays empty.

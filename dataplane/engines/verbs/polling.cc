@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "dataplane/engines/engine.h"
 
@@ -50,6 +51,11 @@ Completion SuccessOf(const ibv_wc& raw) {
           .checksums_hold = (raw.wc_flags & IBV_WC_IP_CSUM_OK) != 0};
 }
 
+// Whether all but the ID, the length and the immediate come out the same.
+bool IsLike(const ibv_wc& one, const ibv_wc& other) {
+  return one.status == other.status && one.opcode == other.opcode && one.wc_flags == other.wc_flags;
+}
+
 Completion CurrentOf(ibv_cq_ex* queue) {
   if (queue->status != IBV_WC_SUCCESS) return FailureOf(queue->wr_id, queue->status);
   if ((queue->wr_id & kSendIdBit) != 0) return {.id = queue->wr_id};
@@ -67,12 +73,24 @@ Completion CurrentOf(ibv_cq_ex* queue) {
 size_t PollPlain(ibv_cq* queue, std::span<Completion> out) {
   std::array<ibv_wc, kBatchSize> raw;
   const int count = std::max(0, ibv_poll_cq(queue, static_cast<int>(out.size()), raw.data()));
+  const ibv_wc* const end = raw.data() + count;
+  Completion* completion = out.data();
+  for (const ibv_wc* next = raw.data(); next != end;) {
+    const ibv_wc first = *next;
+    if (first.status != IBV_WC_SUCCESS) {
+      *completion++ = FailureOf(next++->wr_id, first.status);
+      continue;
+    }
+    // Nearly always a whole batch is alike.
+    const Completion model = SuccessOf(first);
+    const uint32_t immediate_mask = model.has_immediate ? UINT32_MAX : 0;
 #pragma GCC unroll 4
-  for (int i = 0; i < count; ++i) {
-    if (raw[i].status == IBV_WC_SUCCESS) {
-      out[i] = SuccessOf(raw[i]);
-    } else {
-      out[i] = FailureOf(raw[i].wr_id, raw[i].status);
+    for (; next != end; ++next, ++completion) {
+      if (!IsLike(*next, first)) break;
+      std::memcpy(completion, &model, sizeof(model));
+      completion->id = next->wr_id;
+      completion->length = next->byte_len;
+      completion->immediate = be32toh(next->imm_data) & immediate_mask;
     }
   }
   return count;
