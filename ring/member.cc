@@ -30,7 +30,7 @@ Event SetAside(uint64_t sequence) {
           .text = "frame " + std::to_string(sequence) + " is set aside, because " +
                   std::to_string(Repeat::kMostDeaths) +
                   " members of the group have died, failed or hung while they held it; their own "
-                  "output may say why"};
+                  "output may say why, and leaving a loop early counts too, so give it a count"};
 }
 
 Event LeftByAnother(LossSum losses) {

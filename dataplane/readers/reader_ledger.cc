@@ -107,7 +107,8 @@ void ReaderLedger::Attach(ReaderAttachment& attachment, const Reader::Options& o
   Account* const known = is_named ? Find(options.name) : nullptr;
   if (known != nullptr && known->stats.group) {
     attachment.evicted = absl::FailedPreconditionError(absl::StrFormat(
-        "%s is a group; join it as a member, or name another reader", Quote(options.name)));
+        "%s is a group, which shares its frames out; join it as a member, or name another reader",
+        Quote(options.name)));
     return;
   }
   if (known != nullptr) {

@@ -5,6 +5,7 @@ image:
   # By default the chart's appVersion.
   tag: ""
   pullPolicy: IfNotPresent
+  # Like [{name: registry}].
   pullSecrets: []
 
 # What the RDMA device plugin offers. With "" there is no device, and the soft engine does the work.

@@ -36,8 +36,7 @@ absl::Status CheckNoSlip(std::string_view name, std::span<const ReaderStats> rea
     }
     return absl::NotFoundError(
         absl::StrFormat("there is no reader %s; did you mean %s, which has %d frames waiting? To "
-                        "make a new one all "
-                        "the same, give create_reader (--create-reader)",
+                        "make a new one all the same, give create_reader",
                         Quote(name), Quote(reader.name), reader.pending));
   }
   return absl::OkStatus();

@@ -71,15 +71,16 @@ def beside_perftest(where: str, perftest: Perftest, small_frames: int) -> Part:
 def writes() -> Part:
     count = 4000
 
-    def ours() -> float:
-        pages = {"page_bytes": LARGE_BYTES, "page_count": 16, "remote_write": True}
+    def ours(page_count: int) -> float:
+        pages = {"page_bytes": LARGE_BYTES, "page_count": page_count, "remote_write": True}
         with transfer(RXE, count, LARGE_BYTES, region=pages) as run:
             return run.alone("--write")
 
     perftest = Perftest.on(RXE.receiver_address)
     return Part("verbs engine on rxe, emulated: WRITEs of 64 KiB a second", 5, [
         figure("ib_write_bw", partial(perftest.alone, "ib_write_bw", count, LARGE_BYTES)),
-        figure("rdmad", ours)], [Ratio("rdmad", ["ib_write_bw"], 0.95)])
+        *(figure(f"into {pages} pages", partial(ours, pages)) for pages in (256, 16))],
+        [Ratio(f"into {pages} pages", ["ib_write_bw"], 0.95) for pages in (256, 16)])
 
 
 def endpoints() -> Part:

@@ -121,6 +121,18 @@ def test_the_functions_exception_is_raised_and_its_frame_stays(dask, daemon):
     assert 20 in later and {*got, *later} == set(range(50))
 
 
+def test_a_reduction_goes_on_from_what_an_exception_has_left(dask, daemon):
+    fill(daemon, range(300))
+    how = {"group": "g", "target": daemon.target, "most_held": 8}
+    with pytest.warns(rdmad.LossWarning, match="partial"), \
+            pytest.raises(ZeroDivisionError) as raised:
+        rdmad.dask.reduce_frames(dask, lambda frame: [frame.sequence + 0 % (frame.sequence - 150)],
+                                 operator.add, "cam", **how)
+    assert sorted(rdmad.dask.reduce_frames(
+        dask, lambda frame: [frame.sequence], operator.add, "cam", initial=raised.value.partial,
+        **how)) == list(range(300))
+
+
 def test_a_loss_is_told_to_the_caller(dask, daemon):
     fill(daemon, [0, 1, 5], options={"counter_bits": "31:8"})
     with pytest.warns(rdmad.LossWarning, match="lost 3 frames"):
@@ -133,6 +145,8 @@ def test_mistakes_are_raised(dask, daemon):
         list(numbers_of(dask, daemon))
     with pytest.raises(TypeError, match="no argument 'lossy'"):
         numbers_of(dask, daemon, lossy=True)
+    with pytest.raises(TypeError, match="distributed.Client"):
+        numbers_of(daemon.client, daemon)
     connect(daemon)
     results = numbers_of(dask, daemon)
     await_members(daemon, 2)

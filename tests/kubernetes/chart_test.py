@@ -174,6 +174,8 @@ def test_the_dask_workers_have_the_daemons_folder_socket_and_group(kubernetes):
 @pytest.mark.parametrize("values, words", [
     ({"tls": {"secret": "x"}}, "secret"), ({"sharedFolder": "shm"}, "sharedFolder"),
     ({"config": {"listeners": []}}, "the chart's to set"),
+    ({"image": {"repository": "rdmad:1"}}, "repository"),
+    ({"loopbackPort": 14790, "metrics": {"enabled": True}}, "give each its own"),
     ({"metrics": {"operator": True}}, "needs metrics.enabled")])
 def test_a_slip_in_the_values_is_refused(kubernetes, values, words):
     done = kubernetes.helm("install", "slip", values)

@@ -59,7 +59,7 @@ def test_shapes_and_dtypes(daemon, payloads):
 def test_senders_may_interleave(daemon):
     daemon.pair(readers=["r"])
     send_messages(daemon, itertools.chain(*zip(messages_of(GRID, 4096), messages_of(-GRID, 4096))))
-    one, other = daemon.client.arrays("in", reader="r", count=2)
+    one, other = (daemon.client.receive_array("in", reader="r", timeout=PATIENCE) for _ in range(2))
     assert np.array_equal(one, GRID) and np.array_equal(other, -GRID)
 
 
@@ -74,12 +74,13 @@ def test_one_that_lacks_a_piece_is_told_of_and_never_given(daemon, kept):
 
 
 @pytest.mark.parametrize("on_loss", ["warn", "raise"])
-def test_one_without_its_end_is_told_of_with_the_next(daemon, on_loss):
+def test_one_without_its_end_is_told_of_when_the_client_closes(daemon, on_loss):
     daemon.pair(readers=["r"])
     send_messages(daemon, list(messages_of(GRID, 4096))[:-1])
     daemon.client.send_array("out", [1, 2])
-    with pytest.warns(rdmad.LossWarning, match="ends had not come"):
-        assert daemon.client.receive_array("in", reader="r", on_loss=on_loss).tolist() == [1, 2]
+    with pytest.warns(rdmad.LossWarning, match="ends had not come"), \
+            rdmad.Client(daemon.target) as client:
+        assert client.receive_array("in", reader="r", on_loss=on_loss).tolist() == [1, 2]
 
 
 def test_what_is_no_array(daemon):

@@ -1,7 +1,10 @@
 """Segmentation offload, read by scapy behind the kernel's cutting."""
 
+import socket
+
 import pytest
 from scapy.contrib.roce import BTH
+from scapy.layers.inet import IP, UDP
 
 ACK, SEQUENCE_NAK = 0x1F, 0x60
 MTU = 256
@@ -41,3 +44,12 @@ def test_it_stops_for_a_peer_that_has_only_ever_got_the_first_of_a_run(connect, 
     assert [packet.id for packet in packets] == ids
     peer.answer(ACK, packets[-1][BTH].psn)
     call.result()
+
+
+@pytest.mark.parametrize("flag", ["--no-offload", "--no-checksum"])
+def test_send_can_leave_the_udp_checksum_out(isolation, daemon, flag):
+    daemon.create("plain", "127.0.0.8")
+    with socket.socket(socket.AF_INET, socket.SOCK_RAW, socket.IPPROTO_UDP) as tap:
+        tap.bind(("127.0.0.8", 0))
+        assert daemon.ctl("send", "plain", "--from=127.0.0.9", "--count=1", flag).returncode == 0
+        assert (IP(tap.recv(9000))[UDP].chksum == 0) == (flag == "--no-checksum")

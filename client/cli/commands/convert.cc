@@ -138,8 +138,9 @@ absl::Status CheckAreApart(const ConvertFlags& flags) {
 
 absl::Status RunConvert(const Session& session, const ConvertFlags& flags) {
   if (!recording::IsNamedAsHdf5(flags.to)) {
-    return UsageError(recording::QuotePath(flags.to) +
-                      " is to be HDF5; give a name that ends in .h5 or .nxs");
+    return UsageError(
+        recording::QuotePath(flags.to) +
+        " is to be HDF5, since convert writes nothing else; give a name that ends in .h5 or .nxs");
   }
   std::signal(SIGXFSZ, SIG_IGN);
   RDMAD_RETURN_IF_ERROR(CheckAreApart(flags));

@@ -38,6 +38,7 @@ std::map<std::string, std::string, std::less<>> FlagsByField() {
     flags[std::string("remote.") + field] = PlainFlag(field);
   }
   flags["region.iova"] = "--iova";
+  flags["create_reader"] = "--create-reader";
   const google::protobuf::Descriptor& options = *v1::Options::descriptor();
   for (int i = 0; i < options.field_count(); ++i) {
     flags["options." + std::string(options.field(i)->name())] = FlagOfOption(*options.field(i));

@@ -23,6 +23,7 @@ _LARGEST_PIECE_BYTES = 1 << 20
 _LONGEST_DESCRIPTION_BYTES = 1 << 20
 # Senders that share an endpoint may interleave their arrays.
 _MOST_UNFINISHED = 64
+_LONGEST_PAUSE_NS = 60 * 10**9
 
 
 def _bytes_of(array: NDArray[Any]) -> Bytes:
@@ -73,13 +74,15 @@ class _Unfinished:
     rest: Bytes
     description: Bytes
     array: NDArray[Any] | None = None
+    grown_at_ns: int = 0
 
 
 class Assembler:
     """It never gives an array that lacks a byte."""
 
     def __init__(self, losses: Losses) -> None:
-        self._losses = losses
+        #: Those of the present loop. A named reader's next loop goes on with the same arrays.
+        self.losses = losses
         # By the immediate that is next.
         self._unfinished: dict[int, _Unfinished] = {}
         self._next_stray: int | None = None
@@ -99,16 +102,20 @@ class Assembler:
             return None
         if not len(unfinished.rest):
             return unfinished.array
+        unfinished.grown_at_ns = frame.receive_time_ns
         self._unfinished[_following(immediate)] = unfinished
-        if len(self._unfinished) > _MOST_UNFINISHED:
-            del self._unfinished[next(iter(self._unfinished))]
-            self._losses.alarm("lost an array whose end has not come; did its sender die?")
+        key, oldest = next(iter(self._unfinished.items()))
+        if (len(self._unfinished) > _MOST_UNFINISHED
+                or frame.receive_time_ns - oldest.grown_at_ns > _LONGEST_PAUSE_NS):
+            del self._unfinished[key]
+            self.losses.alarm("lost an array whose end has not come; did its sender die?")
         return None
 
     def end(self) -> None:
+        """It never raises, which would cost the program an array that is whole."""
         if count := len(self._unfinished):
             self._unfinished = {}
-            self._losses.alarm(f"lost {count} arrays whose ends had not come")
+            self.losses.alarm(f"lost {count} arrays whose ends had not come", may_raise=False)
 
     @staticmethod
     def _begin(data: Bytes, immediate: int) -> _Unfinished | None:
@@ -141,7 +148,7 @@ class Assembler:
         is_told = frame.immediate is not None and frame.immediate == self._next_stray
         self._next_stray = _following(frame.immediate or 0)
         if not is_told:
-            self._losses.alarm(
+            self.losses.alarm(
                 f"skipping from frame {frame.sequence} on what is no whole array: its start or a "
                 "piece is lost, or it is not from send_array; to have every start, create the "
                 "endpoint with a named reader")

@@ -12,13 +12,12 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from .array_transfer import Assembler, messages_of
 from .channel import Channel
 from .columns import Bytes
-from .errors import (NO_ANSWER, FailedPreconditionError, LossError, LossWarning,
-                     PermissionDeniedError, from_grpc)
+from .errors import NO_ANSWER, FailedPreconditionError, PermissionDeniedError, from_grpc
 from .fields import (Enum, Size, bytes_of, cleared_in, dtype_of, enum_of, fields_of, many,
                      profile_of)
 from .frames import Batch, Frame
 from .holdings import is_in_use
-from .losses import OnLoss, warn
+from .losses import OnLoss
 from .memory import map_region, why_not_mapped
 from .sender import Sender, ranges_of
 from .start import Start, start_of
@@ -60,6 +59,8 @@ class Client:
         self._open = Channel(target, self._pems)
         self._subscriptions: weakref.WeakKeyDictionary[Subscription, tuple[str, str]]
         self._subscriptions = weakref.WeakKeyDictionary()
+        self._assemblers: dict[tuple[int, str], Assembler] = {}
+        weakref.finalize(self, _end_all, self._assemblers)
 
     @property
     def _channel(self) -> Channel:
@@ -79,6 +80,7 @@ class Client:
     def close(self) -> None:
         for subscription in list(self._subscriptions):
             subscription.close()
+        _end_all(self._assemblers)
         # Otherwise it closes when they have gone.
         if not is_in_use(self._open):
             self._open.close()
@@ -344,23 +346,19 @@ class Client:
         count = whole_count(count)
         subscription = self.subscribe(name, reader=reader, copy=False, timeout=timeout,
                                       on_loss=on_loss, payloads=payloads)
-        return _closing(subscription, _arrays_of(subscription, count))
+        assembler = Assembler(subscription._losses)
+        if reader:
+            place = subscription.attachment.endpoint_id, reader
+            assembler = self._assemblers.setdefault(place, assembler)
+            assembler.losses = subscription._losses
+        return _closing(subscription, _arrays_of(subscription, assembler, count, bool(reader)))
 
     def receive_array(self, name: str, *, reader: str = "", timeout: float | None = None,
                       on_loss: OnLoss = "warn", payloads: Payloads = "best") -> NDArray[Any]:
         """The next one. Only a named reader has what was sent before this call."""
-        got = []
-        try:
-            for array in self.arrays(name, reader=reader, count=1, timeout=timeout,
-                                     on_loss=on_loss, payloads=payloads):
-                got.append(array)
-        except LossError as error:
-            if not got:
-                raise
-            # An error would cost this array too.
-            warn(str(error), LossWarning)
-        if got:
-            return got[0]
+        for array in list(self.arrays(name, reader=reader, count=1, timeout=timeout,
+                                      on_loss=on_loss, payloads=payloads)):
+            return array
         raise FailedPreconditionError(f"{name!r} is stopped, and has no more arrays")
 
     def write(self, name: str, payload: Any = b"", *, remote_offset: int = 0,
@@ -437,8 +435,14 @@ def _closing(subscription: Subscription, items: Iterator[_Item]) -> Iterator[_It
         yield from items
 
 
-def _arrays_of(subscription: Subscription, count: int | None) -> Iterator[NDArray[Any]]:
-    assembler, given = Assembler(subscription._losses), 0
+def _end_all(assemblers: dict[tuple[int, str], Assembler]) -> None:
+    while assemblers:
+        assemblers.popitem()[1].end()
+
+
+def _arrays_of(subscription: Subscription, assembler: Assembler, count: int | None,
+               is_named: bool) -> Iterator[NDArray[Any]]:
+    given = 0
     for frame in subscription.frames(0 if count == 0 else None):
         try:
             array = assembler.take(frame)
@@ -449,4 +453,5 @@ def _arrays_of(subscription: Subscription, count: int | None) -> Iterator[NDArra
             yield array
             if (given := given + 1) == count:
                 break
-    assembler.end()
+    if given != count or not is_named:
+        assembler.end()

@@ -168,10 +168,10 @@ class Losses:
             _add(loss, self._pile_for(loss))
             _add(loss, self._all)
 
-    def alarm(self, message: str) -> None:
-        if self._on_loss == "raise":
+    def alarm(self, message: str, may_raise: bool = True) -> None:
+        if self._on_loss == "raise" and may_raise:
             raise LossError(f"{self._name!r}: {message}")
-        if self._on_loss == "warn":
+        if self._on_loss != "ignore":
             warn(f"{self._name!r}: {message}", LossWarning)
 
     def _is_due(self, topic: str) -> bool:

@@ -24,6 +24,12 @@ unix:{{ clean .Values.sharedFolder }}/rdmad.sock
 {{- $_ := set $own "metrics" (printf "0.0.0.0:%d" (int .Values.metrics.port)) }}
 {{- $_ := set $own "insecure" true }}
 {{- end }}
+{{- $ports := list (int .Values.loopbackPort) }}
+{{- if .Values.tls.secretName }}{{ $ports = append $ports (int .Values.tls.port) }}{{ end }}
+{{- if .Values.metrics.enabled }}{{ $ports = append $ports (int .Values.metrics.port) }}{{ end }}
+{{- if ne (len $ports) (len (uniq $ports)) }}
+{{- fail "two of loopbackPort, tls.port and metrics.port are the same; give each its own" }}
+{{- end }}
 {{- $_ := set $own "listeners" $listeners }}
 {{- range list "name" "shm_dir" "shmDir" "group" "listeners" "tls" "metrics" "insecure" }}
 {{- if hasKey $.Values.config . }}

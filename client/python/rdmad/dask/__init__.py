@@ -8,6 +8,7 @@ Each worker runs one long task, which is a member of the group. docs/groups.md h
 """
 
 import contextlib
+import warnings
 from collections.abc import Callable, Generator
 from typing import Any, TypeVar
 
@@ -15,6 +16,7 @@ import distributed
 import numpy as np
 from numpy.typing import NDArray
 
+from ..errors import LossWarning
 from ..frames import Batch, Frame
 from .driver import Driver
 from .plan import Plan
@@ -47,14 +49,23 @@ def map_batches(dask_client: distributed.Client, function: Callable[[Batch], _Re
 
 def reduce_frames(dask_client: distributed.Client, function: Callable[[Frame], _Result],
                   combine: Callable[[_Result, _Result], _Result], name: str, *, group: str,
-                  **how: Any) -> _Result | None:
+                  initial: _Result | None = None, **how: Any) -> _Result | None:
     """Combines every frame's result once, in any order, and mostly on the workers.
 
-    It returns when the endpoint is stopped, with None if there was no frame.
+    It returns when the endpoint is stopped, with `initial` if there was no frame. An exception has
+    the result of the frames that are released as its `partial`, which is the next call's `initial`.
     """
     driver = Driver(dask_client, Plan.of(function, name, group, how, combine=combine))
-    total: list[_Result] = []
-    with contextlib.closing(driver.results()) as results:
-        for _, result in results:
-            total = [combine(total[0], result) if total else result]
-    return total[0] if total else None
+    total, count = initial, 0
+    try:
+        with contextlib.closing(driver.results()) as results:
+            for runs, result in results:
+                total = result if total is None else combine(total, result)
+                count += sum(map(len, runs))
+    except BaseException as failure:
+        setattr(failure, "partial", total)
+        if count:
+            warnings.warn(f"{name!r}: {count} frames are released, and another reduction will lack "
+                          "them; give it this exception's `partial` as `initial`", LossWarning, 2)
+        raise
+    return total

@@ -202,6 +202,9 @@ class _Cluster:
 
 class Driver:
     def __init__(self, dask_client: distributed.Client, plan: Plan) -> None:
+        if not isinstance(dask_client, distributed.Client):
+            raise TypeError("the first argument must be a distributed.Client, and not "
+                            f"{type(dask_client)}; give rdmad's address as target=")
         self._losses = Losses(plan.name, plan.on_loss, lossy=False)
         self._seen: dict[int, _Seen] = collections.defaultdict(_Seen)
         self._cluster = _Cluster(dask_client, plan)

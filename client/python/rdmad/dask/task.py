@@ -163,17 +163,17 @@ class _Task:
                 if held is not None:
                     self._work_on(held)
             self._seal()
-            with self._changed:
-                self._changed.wait_for(lambda: self._stops or not self._held)
-            return is_finished and not self._stops
         finally:
             with self._changed:
+                # Also after an exception, or frames whose results the caller has would come again.
+                self._changed.wait_for(lambda: self._stops or not self._held)
                 self._open = None
                 for frames in self._held:
                     frames.clear()
                 # They are given back, and not blamed.
                 subscription._holdings.give_up_lent()
             subscription.close()
+        return is_finished and not self._stops
 
     def _read(self, subscription: Subscription) -> Iterator[Frame | Batch | None]:
         """Gives None if it is thrown out."""
@@ -221,6 +221,8 @@ class _Task:
         work, self._open = self._open, None
         if work is None:
             return
+        if isinstance(work.value, (Frame, Batch)):
+            raise TypeError("a frame cannot leave its worker; return its data, or what you need")
         result = Result(work.runs, cloudpickle.dumps(work.value))
         # It has hung, and views have shown it later frames. Others have had these.
         if any(held._is_stolen() for held in work.frames):
