@@ -30,7 +30,7 @@ void PartWriter::Append(std::span<const Entry> entries, std::span<const Event> e
   const uint64_t sequence = entries.empty() ? end_.sequence : entries.back().record.sequence + 1;
   before_.push_back(end_);
   Spool::Step commit = Prepare(entries, events, sequence);
-  if (const absl::Status refusal = confirm(); !refusal.ok()) commit = [=] { return refusal; };
+  if (absl::Status refusal = confirm(); !refusal.ok()) commit = [=] { return refusal; };
   disk_.spool->Then(std::move(commit));
   end_.frames += entries.size();
   for (const Entry& entry : entries) end_.data_bytes += BytesFor(entry);

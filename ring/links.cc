@@ -13,6 +13,16 @@ bool WaitsFor(const Cursor& cursor, uint64_t end) {
   return cursor.waiting.load() != Cursor::kAwake && cursor.wake_at.load() <= end;
 }
 
+bool WakeCursor(const Link& link, Cursor& cursor, uint64_t end) {
+  if (!WaitsFor(cursor, end)) return false;
+  const uint32_t waiting = cursor.waiting.exchange(Cursor::kAwake);
+  if (!link.is_shared.load()) return true;
+  if (waiting == Cursor::kOnFutex) FutexWake(cursor.waiting);
+  // If its buffer is full, the reader has been woken already.
+  if (waiting == Cursor::kOnSocket) send(link.socket.load(), "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+  return false;
+}
+
 }  // namespace
 
 // In the order in which a frame goes from one to the next.
@@ -30,10 +40,10 @@ bool GroupLink::Wake(uint64_t end) {
   uint32_t seat = last_woken.load(std::memory_order_relaxed);
   for (uint32_t count = seat_count.load(), left = count; left > 0; --left) {
     if (++seat >= count) seat = 0;
-    const Cursor* const cursor = seats[seat].cursor.load();
+    Cursor* const cursor = seats[seat].cursor.load();
     if (cursor == nullptr || !WaitsFor(*cursor, end)) continue;
     if (table.top() + woken++ >= end) break;
-    is_left |= Links::Wake(seats[seat], end);
+    is_left |= WakeCursor(seats[seat], *cursor, end);
     last_woken.store(seat, std::memory_order_relaxed);
   }
   return is_left;
@@ -64,13 +74,7 @@ bool Links::Wake(const Link& link, uint64_t end) {
     GroupLink* const group = link.group.load();
     return group != nullptr && group->Wake(end);
   }
-  if (!WaitsFor(*cursor, end)) return false;
-  const uint32_t waiting = cursor->waiting.exchange(Cursor::kAwake);
-  if (!link.is_shared.load()) return true;
-  if (waiting == Cursor::kOnFutex) FutexWake(cursor->waiting);
-  // If its buffer is full, the reader has been woken already.
-  if (waiting == Cursor::kOnSocket) send(link.socket.load(), "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
-  return false;
+  return WakeCursor(link, *cursor, end);
 }
 
 uint64_t Links::Follow(Link& link) const {

@@ -54,11 +54,11 @@ class Dealer {
   void Adopt();
   void Unseat(uint32_t seat, absl::Status why);
   // Makes repeats of all that it holds.
-  void TakeBack(uint32_t seat, bool is_blamed);
+  void TakeBack(uint32_t index, bool is_blamed);
   void AddRepeats(std::vector<uint64_t> sequences, bool is_blamed);
   // Returns which seats hold one.
   std::vector<bool> ReviewRepeats();
-  void Watch(uint32_t seat, bool holds_repeat, Clock::time_point now);
+  void Watch(uint32_t index, bool holds_repeat, Clock::time_point now);
   void ChangeEpoch();
   void CountMembers();
 

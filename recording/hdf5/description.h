@@ -15,7 +15,7 @@ namespace rdmad::recording::hdf5 {
 struct Description {
   static constexpr uint32_t kVersion = 1;
 
-  static absl::StatusOr<Description> Parse(std::string_view json, const Path& path);
+  static absl::StatusOr<Description> Parse(std::string_view text, const Path& path);
   std::string ToJson() const;
 
   IndexHeader header;

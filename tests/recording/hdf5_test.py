@@ -107,8 +107,8 @@ def test_metadata_is_text_or_a_number_as_it_was_meant(daemon, tmp_path):
     connect(daemon)
     lines = tmp_path / "sample.txt"
     lines.write_bytes("\ufeff# by hand\r\ntitle = Lysozyme, 4 °C\r\n\r\nsample/id=007\r\n"
-                      "sample/code='1e5'\r\nenergy_keV=12.4\r\nn=1\r\nnote=a=b #1\r\nnone=\r\n"
-                      "barcode=123456789012345678901234".encode())
+                      "sample/code='1e5'\r\nenergy_keV\xa0=\xa012.4\r\nn=1\r\nnote=a=b #1\r\n"
+                      "none=\r\nbarcode=123456789012345678901234".encode())
     flags = [f"--metadata-file={lines}", "--metadata=n=-3", "--count=0"]
     record(daemon, tmp_path / "run.h5", *flags)
     meant = {"title": "Lysozyme, 4 °C", "sample/id": "007", "sample/code": "1e5", "n": -3,

@@ -29,15 +29,23 @@ bool IsUtf8Text(std::string_view text) {
              json.dump(-1, ' ', false, Json::error_handler_t::ignore);
 }
 
+// Text that is pasted from a page or a document has no-break spaces too.
+std::string_view TrimPasted(std::string_view text) {
+  constexpr std::string_view kNoBreakSpace = "\u00a0";
+  while ((text = Trim(text)).starts_with(kNoBreakSpace)) text.remove_prefix(kNoBreakSpace.size());
+  while ((text = Trim(text)).ends_with(kNoBreakSpace)) text.remove_suffix(kNoBreakSpace.size());
+  return text;
+}
+
 absl::StatusOr<Metadatum> ParseMetadatum(std::string_view pair) {
   const size_t sign = pair.find('=');
   if (sign == std::string::npos) {
     return absl::InvalidArgumentError(Quote(pair) + " has no =; write KEY=VALUE");
   }
-  const std::string_view key = Trim(pair.substr(0, sign));
+  const std::string_view key = TrimPasted(pair.substr(0, sign));
   std::vector<std::string> names = absl::StrSplit(ToAbsl(key), '/');
   for (std::string& name : names) {
-    name = std::string(Trim(name));
+    name = std::string(TrimPasted(name));
     if (name.empty() || name == "." || name == ".." || key.size() > kLongestKey ||
         std::ranges::any_of(name, absl::ascii_iscntrl)) {
       return absl::InvalidArgumentError(
@@ -45,7 +53,7 @@ absl::StatusOr<Metadatum> ParseMetadatum(std::string_view pair) {
                           Quote(key), kLongestKey));
     }
   }
-  const std::string_view value = Trim(pair.substr(sign + 1));
+  const std::string_view value = TrimPasted(pair.substr(sign + 1));
   const bool is_quoted = value.size() > 1 && (value[0] == '"' || value[0] == '\'') &&
                          value.find(value[0], 1) == value.size() - 1;
   return Metadatum{absl::StrJoin(names, "/"),
@@ -89,7 +97,7 @@ absl::StatusOr<std::vector<Metadatum>> RunMetadata::Read() const {
   size_t number = 0;
   for (const absl::string_view each : absl::StrSplit(text, '\n')) {
     ++number;
-    const std::string_view line = Trim({each.data(), each.size()});
+    const std::string_view line = TrimPasted({each.data(), each.size()});
     if (line.empty() || line.starts_with('#')) continue;
     if (const absl::Status added = AddPair(line, all); !added.ok()) {
       return WithContext(absl::StrFormat("%s, line %d", recording::QuotePath(*path_), number),
