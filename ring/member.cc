@@ -21,6 +21,19 @@ int64_t WallClockNs() {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
+// Shows the losses that a member may be about to take on, so that no moment leaves them with
+// nobody.
+class Claim {
+ public:
+  Claim(Seat& seat, LossSum losses) : seat_(seat), losses_(losses) { seat_.losses += losses_; }
+  Claim(const Claim&) = delete;
+  ~Claim() { seat_.losses -= losses_; }
+
+ private:
+  Seat& seat_;
+  const LossSum losses_;
+};
+
 Event SetAside(uint64_t sequence) {
   return {.kind = EventKind::kDropped,
           .sequence = sequence,
@@ -64,9 +77,10 @@ Member::Deal Member::Next(size_t most_frames) {
 
 bool Member::TakeLosses() {
   std::atomic<LossSum>& left = table_.head().losses_left;
-  if (left.load() == 0 || seat_.cursor.dismissed.load() != 0) return false;
-  const LossSum losses = left.exchange(0);
-  if (losses == 0) return false;
+  LossSum losses = left.load();
+  if (losses == 0 || seat_.cursor.dismissed.load() != 0) return false;
+  const Claim claim(seat_, losses);
+  if (!left.compare_exchange_strong(losses, 0)) return false;
   AnswerFor(losses);
   const uint64_t next = table_.top();
   deal_ = {next, next, false, LeftByAnother(losses)};
@@ -93,6 +107,7 @@ bool Member::TakeRepeat() {
     const bool is_given_up = found.deaths >= Repeat::kMostDeaths;
     const Repeat taken{found.sequence, index_, found.deaths,
                        is_given_up ? Repeat::kDone : Repeat::kTaken};
+    const Claim claim(seat_, is_given_up);
     if (!place.compare_exchange_strong(found, taken)) continue;
     const uint64_t sequence = Unwrap(taken.sequence, table_.end());
     if (is_given_up) {
@@ -194,6 +209,7 @@ void Member::Sift(std::vector<Event>& events, size_t first, uint64_t lost_in_all
   if (first == events.size()) return;
   DealTable::Head& head = table_.head();
   const bool is_dismissed = seat_.cursor.dismissed.load() != 0;
+  const Claim claim(seat_, lost_in_all - std::min(lost_in_all, head.lost_told.load()));
   uint64_t untold =
       is_dismissed ? 0 : lost_in_all - std::min(lost_in_all, RaiseTo(head.lost_told, lost_in_all));
   for (size_t i = events.size(); i-- > first;) {

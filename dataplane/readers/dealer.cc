@@ -191,7 +191,9 @@ void Dealer::Watch(uint32_t index, bool holds_repeat, Clock::time_point now) {
   const bool hangs = now - occupant.since > occupant.hold_timeout;
   if (hangs) seat.has_hung = 1;
   if (occupant.attachment == nullptr) {
-    if (hangs || !holds || !file_->IsInUse(index)) TakeBack(index, /*is_blamed=*/false);
+    const bool is_gone = !file_->IsInUse(index);
+    if (is_gone) table_.head().losses_left += seat.losses.exchange(0);
+    if (hangs || !holds || is_gone) TakeBack(index, /*is_blamed=*/false);
   } else if (hangs) {
     Unseat(index, absl::AbortedError(absl::StrFormat(
                       "this member of group %s has released no frame for %s, so others get those "

@@ -45,7 +45,7 @@ absl::StatusOr<std::unique_ptr<Worker>> Worker::Start(const Config& config) {
   pthread_setname_np(worker->thread_.native_handle(), "rdmad-worker");
   if (config.cpu) {
     RDMAD_RETURN_IF_ERROR(Pin(worker->thread_, *config.cpu));
-    ClaimCpu(*config.cpu);
+    ClaimQuietestCpu({&*config.cpu, 1});
     worker->numa_node_ = NumaNodeOfCpu(*config.cpu);
   }
   if (config.priority == 0) return worker;

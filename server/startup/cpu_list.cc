@@ -43,8 +43,7 @@ const std::vector<int>& DefaultCpus() {
     for (const int cpu : AllowedCpus()) by_node[NumaNodeOfCpu(cpu)].push_back(cpu);
     std::vector<int> chosen;
     chosen.reserve(by_node.size());
-    for (const auto& [node, cpus] : by_node)
-      chosen.push_back(ClaimQuietestCpu(cpus).value_or(cpus.back()));
+    for (const auto& [node, cpus] : by_node) chosen.push_back(ClaimQuietestCpu(cpus));
     return chosen;
   }();
   return kChosen;

@@ -1,6 +1,7 @@
 """Dask's workers as the members of a group."""
 
 import contextlib
+import itertools
 import operator
 import os
 import threading
@@ -137,6 +138,15 @@ def test_a_loss_is_told_to_the_caller(dask, daemon):
     fill(daemon, [0, 1, 5], options={"counter_bits": "31:8"})
     with pytest.warns(rdmad.LossWarning, match="lost 3 frames"):
         assert sorted(numbers_of(dask, daemon)) == [(0, 0), (1, 1), (2, 5)]
+
+
+def test_a_loss_is_told_to_a_caller_that_leaves_its_loop(dask, daemon):
+    fill(daemon, [0, *range(5, 100)], options={"counter_bits": "31:8"})
+    with pytest.warns(rdmad.LossWarning, match="4 frames"):
+        while daemon.reader("cam").delivered_count < 2:
+            with contextlib.closing(numbers_of(dask, daemon)) as results:
+                list(itertools.islice(results, 3))
+            await_members(daemon, 0)
 
 
 @pytest.mark.filterwarnings("ignore:a worker joins again")

@@ -11,12 +11,13 @@ import threading
 import time
 import uuid
 import weakref
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
 import distributed
 from distributed.comm import get_address_host
 
+from ..events import Event
 from ..losses import Losses, warn
 from .plan import BEAT_SECONDS, Answer, Plan, Report
 from .task import rdmad_member
@@ -211,15 +212,19 @@ class Driver:
         self._close = weakref.finalize(self, self._cluster.close)
 
     def results(self) -> Generator[tuple[list[range], Any], None, None]:
+        untold: Sequence[Event] = ()
         try:
             while (news := self._cluster.news.get()) is not None:
                 if isinstance(news, BaseException):
                     raise news
+                untold = news.events
                 yield from self._unpack(news)
+                untold = ()
                 self._cluster.tell()
                 self._tell_of_losses(news)
         finally:
             self._close()
+            self._warn_of(untold)
             self._losses.sum_up()
 
     def _unpack(self, report: Report) -> Generator[tuple[list[range], Any], None, None]:
@@ -234,10 +239,16 @@ class Driver:
                 self._cluster.answer(report.task, stop=True)
             self._cluster.answer(report.task, safe_count=1)
 
+    def _warn_of(self, events: Sequence[Event]) -> None:
+        if losses := [str(event) for event in events if event.is_loss]:
+            self._losses.alarm("; and ".join(losses), may_raise=False)
+
     def _tell_of_losses(self, report: Report) -> None:
         for trouble in report.troubles:
             warn(f"a worker joins again: {trouble}", RuntimeWarning)
-        self._losses.add(report.events)
+        # If these raised, a caller that is started again might never get past them.
+        self._warn_of([event for event in report.events if event.reason == "told_again"])
+        self._losses.add(event for event in report.events if event.reason != "told_again")
         self._losses.miss(report.missed_count, of_pages=True)
         if self._losses.has_news:
             self._losses.reach(None)

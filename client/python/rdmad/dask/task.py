@@ -104,6 +104,8 @@ class _Task:
         finally:
             self._stop()
             sender.join()
+            # Of what has come since it was told to stop.
+            self._send_reports()
             # That wakes the listener. The scheduler keeps a queue until all have closed it.
             self._answers.put(list(Answer(self._safe_count, True)))
             listener.join()
@@ -235,7 +237,7 @@ class _Task:
                 self._changed.notify_all()
 
     def _send_reports(self) -> None:
-        told_id, sent_at, stops = 0, 0.0, False
+        told_id, sent_at, stops = self._endpoint_id if self._stops else 0, 0.0, False
         while not stops:
             with self._changed:
                 self._changed.wait_for(lambda: self._unsent or self._stops, BEAT_SECONDS)
