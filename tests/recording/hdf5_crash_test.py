@@ -75,6 +75,8 @@ def test_a_kill_at_any_write_loses_and_repeats_nothing(daemon, tmp_path, call):
                      f"--inject={call}:signal=KILL:when={nth}", RDMACTL,
                      f"--server={daemon.target}", "record", "cam", path, "--reader=r", *flags,
                      env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})
+        if released := daemon.reader("cam").delivered_count:
+            assert len(rdmad.open_recording(path, on_loss="ignore")) >= released, nth
         record(daemon, path, *flags, status=3)
         assert payloads_in(path) == patterns([0, 2, 3], 100), nth
         assert rdmad.open_recording(path).lost_count == 1, nth
@@ -85,9 +87,24 @@ def test_a_kill_at_any_write_loses_and_repeats_nothing(daemon, tmp_path, call):
     assert 1 < nth < 990
 
 
+@pytest.mark.parametrize("size", [0, 4096])
+def test_a_part_that_was_only_begun_hides_no_other(daemon, tmp_path, size):
+    connect(daemon, shape=[1000])
+    send(daemon, patterns(range(3), 1000))
+    record(daemon, tmp_path / "run.h5", "--rotate=1MiB", "--count=3")
+    (tmp_path / "run.h5").unlink()
+    (tmp_path / "run_000002.h5").write_bytes(bytes(size))
+    journal_of(tmp_path / "run_000002.h5").touch()
+    assert len(rdmad.open_recording(tmp_path / "run.h5")) == 3
+
+
 @pytest.fixture
-def killed(daemon, tmp_path):
+def killed(daemon, tmp_path, tmp_path_factory, monkeypatch):
     """The recording had ten frames on the disk, and got five more just before the kill."""
+    # libhdf5 1.10 leaks an object's header that fails its checksum.
+    (known := tmp_path_factory.mktemp("leaks") / "known").write_text("leak:H5O_protect\n")
+    monkeypatch.setenv("LSAN_OPTIONS", f"suppressions={known}:print_suppressions=0")
+    monkeypatch.setenv("ASAN_OPTIONS", "fast_unwind_on_malloc=0")
     connect(daemon, shape=[1000])
     path = tmp_path / "run.h5"
     recorder = start_recorder(daemon, path)

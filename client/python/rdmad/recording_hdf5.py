@@ -45,6 +45,12 @@ def is_hdf5(path: Path) -> bool:
         return file.read(len(_SIGNATURE)) == _SIGNATURE
 
 
+def _is_being_made(part: Path) -> bool:
+    """Or its recorder has died at that. It has no frame yet."""
+    with open(part, "rb") as file:
+        return not any(file.read(len(_SIGNATURE))) and Path(f"{part}.journal").exists()
+
+
 class Hdf5Recording(Recording):
     def __init__(self, path: Path, strict: bool, on_loss: OnLoss) -> None:
         super().__init__(path, strict, on_loss)
@@ -59,6 +65,8 @@ class Hdf5Recording(Recording):
             if not (parts := _find_parts(path)):
                 raise DamageError(f"{str(path)!r} only joins its parts, and those are not beside "
                                   "it; bring them, under their own names")
+            if len(parts) > 1 and _is_being_made(parts[max(parts)]):
+                parts.popitem()
             known = [*parts, *(joins or ())]
             self._paths, self._numbers = parts, range(min(known), max(known) + 1)
         self._whole = path
