@@ -52,6 +52,8 @@ absl::Status Dealer::Seat(ReaderAttachment& attachment, const Reader::Options& o
     if (!attachment.table.valid()) continue;
     // Its last member may have taken one after it was dismissed.
     ReviewRepeats();
+    // The worker may still be looking at what that one held.
+    links_.Await();
     const Reader::Membership& membership = *options.membership;
     ring::Seat& seat = *new (&table_.seat(i)) ring::Seat();
     occupants_.resize(std::max<size_t>(occupants_.size(), i + 1));
