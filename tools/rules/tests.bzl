@@ -2,11 +2,16 @@
 
 load(":joined.bzl", "joined")
 
+# Only ends a suite that hangs. tools/test runs three at once on each core, and under a sanitizer
+# or on a slow machine one then takes ten times as long as it does alone.
+_TIMEOUT = "long"
+
 def gtest_suite(name, deps, srcs = None, **kwargs):
     """A GoogleTest program, by default from the folder's *_test.cc files."""
     native.cc_test(
         name = name,
         size = "medium",
+        timeout = _TIMEOUT,
         srcs = joined(name, srcs or native.glob(["*_test.cc"])),
         deps = deps + ["//tests/matchers"],
         **kwargs
@@ -45,7 +50,7 @@ def rxe_suite(name, runs, one_cpu = False, newer_kernel = False, tags = []):
             {"RDMAD_TEST_ONE_CPU": "1"} if one_cpu else {},
             **({"RDMAD_TEST_NEWER_KERNEL": "1"} if newer_kernel else {})
         ),
-        tags = ["rxe"] + (["long", "unsanitized"] if newer_kernel else []) + tags,
+        tags = ["rxe"] + (["long-only", "unsanitized"] if newer_kernel else []) + tags,
     )
 
 def pytest_suite(name, isolated = False, data = [], tags = [], args = None):
@@ -61,6 +66,7 @@ def pytest_suite(name, isolated = False, data = [], tags = [], args = None):
     native.py_test(
         name = name,
         size = "medium",
+        timeout = _TIMEOUT,
         srcs = native.glob(["*.py"]) + ["//tests/support:main.py"],
         main = "//tests/support:main.py",
         args = (args or [native.package_name()]) + (["--isolated"] if isolated else []),
