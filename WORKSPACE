@@ -11,6 +11,8 @@ system_libraries(
     extra_linkopts = {
         "grpc_reflection": ["-Wl,--push-state,--no-as-needed,-lgrpc++_reflection,--pop-state"],
     },
+    # conda-forge's HDF5 has none at all.
+    neighbours = {"hdf5": "blosc"},
     packages = {
         "absl": [
             "absl_cleanup",

@@ -11,7 +11,7 @@ dependencies:
   - cli11
   - gmock
   - gtest
-  - hdf5
+  - hdf5=1.14
   - isa-l
   - libabseil
   - libgrpc
@@ -35,3 +35,4 @@ dependencies:
   - hdf5plugin
   - numpy
   - protobuf
+  - setuptools

@@ -239,11 +239,13 @@ class GrpcDaemon final : public Daemon {
     Acceptor::Config accepting{.is_tcp = !wanted.address.is_unix(), .users = users};
     RDMAD_ASSIGN_OR_RETURN(accepting.sockets,
                            Listen(listener.settings.address, settings.dataplane.group));
-    accepting.serve = [tcp, is_tcp = accepting.is_tcp, server = listener.server.get()](int fd) {
+    accepting.serve = [tcp, is_tcp = accepting.is_tcp, server = listener.server.get()](int fd,
+                                                                                       int socket) {
       // Callers on a Unix socket have no address, and this way gRPC names them by descriptor.
       if (!is_tcp) return grpc::AddInsecureChannelFromFd(server, fd);
       grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
       connection.fd = fd;
+      connection.listener_fd = socket;
       tcp->HandleNewConnection(&connection);
     };
     Listener& added = listeners_.emplace_back(std::move(listener));

@@ -78,7 +78,7 @@ absl::Status Acceptor::AcceptOne(int socket) {
   const bool is_stranger =
       config_.is_open_to_all || (config_.users != nullptr && HasNoRole(*config_.users, owner));
   table_.Add(connection, config_.is_tcp, std::move(owner), is_stranger);
-  config_.serve(connection);
+  config_.serve(connection, socket);
   return absl::OkStatus();
 }
 

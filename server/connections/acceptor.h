@@ -21,8 +21,8 @@ class Acceptor {
     const UserRoles* users = nullptr;
     // Whether all count as strangers, of whom the oldest give way to new ones.
     bool is_open_to_all = false;
-    // Takes over the descriptor.
-    std::function<void(int connection)> serve;
+    // Takes over `connection`, which has come from `socket`.
+    std::function<void(int connection, int socket)> serve;
   };
 
   static absl::StatusOr<std::unique_ptr<Acceptor>> Start(Config config, ConnectionTable& table);

@@ -41,7 +41,7 @@ absl::StatusOr<std::unique_ptr<MetricsServer>> MetricsServer::Start(std::vector<
                        kIdleSeconds, MHD_OPTION_CONNECTION_LIMIT, kMostScrapers, MHD_OPTION_END);
   if (self->daemon_ == nullptr) return SystemError(errno, "cannot serve metrics");
   Acceptor::Config accepting{.sockets = std::move(listening), .is_open_to_all = true};
-  accepting.serve = [daemon = self->daemon_](int connection) {
+  accepting.serve = [daemon = self->daemon_](int connection, int /*socket*/) {
     // Only limits by address would look at it. A failure closes the connection.
     const SocketAddress nobody;
     MHD_add_connection(daemon, connection, &nobody.generic, sizeof(nobody));

@@ -19,6 +19,10 @@ def _pkg_config(ctx, option, packages):
     return [word for word in result.stdout.replace("\n", " ").split(" ") if word]
 
 def _library(ctx, name, packages):
+    linkopts = ctx.attr.extra_linkopts.get(name, [])
+    if name in ctx.attr.neighbours and ctx.execute(["pkg-config"] + packages).return_code != 0:
+        linkopts = linkopts + ["-l" + package for package in packages]
+        packages = [ctx.attr.neighbours[name]]
     cflags = _pkg_config(ctx, "--cflags", packages)
     includes = []
     for flag in cflags:
@@ -34,7 +38,7 @@ def _library(ctx, name, packages):
         defines = [flag[2:] for flag in cflags if flag.startswith("-D")] +
                   ["RDMAD_%s_VERSION=%s" % (name.upper(), versions)],
         includes = includes,
-        linkopts = ctx.attr.extra_linkopts.get(name, []) + _pkg_config(ctx, "--libs", packages),
+        linkopts = linkopts + _pkg_config(ctx, "--libs", packages),
     )
 
 def _system_libraries_impl(ctx):
@@ -53,6 +57,7 @@ system_libraries = repository_rule(
     implementation = _system_libraries_impl,
     attrs = {
         "extra_linkopts": attr.string_list_dict(doc = "Flags that pkg-config does not give."),
+        "neighbours": attr.string_dict(doc = "For a target that may lack a .pc file, a package in its prefix."),
         "packages": attr.string_list_dict(doc = "Target name to its pkg-config packages."),
     },
     environ = ["PKG_CONFIG_PATH"],
