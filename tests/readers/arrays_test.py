@@ -7,6 +7,7 @@ import threading
 import numpy as np
 import pytest
 import rdmad
+from rdmad.columns import Columns
 
 from tests.support.harness import PATIENCE, eventually, finish, pattern, run
 
@@ -46,6 +47,27 @@ def test_a_lossy_readers_are_too(daemon):
         (row,) = rows_of(next(loop))
         row -= 32
         assert np.from_dlpack(row).tobytes() == b"ABC"
+
+
+@pytest.mark.parametrize("keep", [
+    lambda rows: rows[0], lambda rows: rows.view("<u2")[0].view("u1"),
+    lambda rows: memoryview(rows[0]), lambda rows: np.from_dlpack(rows[0])],
+    ids=["row", "other-dtype", "memoryview", "dlpack"])
+def test_a_batchs_memory_is_used_again_only_when_nothing_is_left_of_it(daemon, keep):
+    size = 200_000
+    daemon.pair(slot_bytes=size)
+    batches = daemon.client.batches("in", gather_time=0)
+    kept, places = {}, set()
+    for number in range(30):
+        daemon.send("out", payload=pattern(number << 8, size))
+        rows = next(batches).array()
+        places.add(rows.ctypes.data)
+        if number % 10 == 0:
+            kept[number] = keep(rows)
+        # With this in the way, malloc would not come back to the same place by itself.
+        kept[number, "ballast"] = np.empty(size, np.uint8)
+    assert [bytes(kept[number]) for number in (0, 10, 20)] == patterns(21, size)[::10]
+    assert len(places) <= 6
 
 
 LOCKS_AND_FORKS = """
@@ -211,3 +233,18 @@ def test_a_reader_that_was_thrown_out_gives_no_overwritten_slot(daemon):
         with pytest.raises(rdmad.AbortedError, match="was deleted"):
             list(views)
     del kept
+
+
+def test_any_order_of_slots_is_copied_right():
+    rng = np.random.default_rng(7)
+    slots = rng.integers(256, size=16 * 8, dtype=np.uint8)
+    for _ in range(500):
+        count = int(rng.integers(17))
+        order = rng.permutation(16) if rng.random() < 0.3 else np.roll(range(16), rng.integers(16))
+        offsets = (order[:count] * 8).astype(np.uint64)
+        lengths = np.resize(rng.integers(9, size=rng.choice([1, 16]), dtype=np.uint32), count)
+        columns = Columns(*[None] * len(Columns._fields))._replace(offsets=offsets, lengths=lengths)
+        packed, copies = columns.copy_from(slots.data)
+        assert len(copies) == lengths.sum()
+        assert [bytes(copies[at:at + size]) for at, size in packed.spans()] == [
+            bytes(slots[at:at + size]) for at, size in columns.spans()]

@@ -58,6 +58,16 @@ def test_errors_carry_the_daemons_message(daemon):
         daemon.client.frames("cam", reader="r", lossy=True)
     with pytest.raises(rdmad.InvalidArgumentError, match="count is -1"):
         daemon.client.frames("cam", count=-1)
+    for name in ("timeout", "gather_time", "hold_timeout", "restart_timeout"):
+        for wrong in ("30s", float("nan")):
+            with pytest.raises(rdmad.InvalidArgumentError, match=f"^{name} is .* of seconds"):
+                daemon.client.frames("cam", **{name: wrong})
+    with pytest.raises(rdmad.InvalidArgumentError, match="timeout is '1s'"):
+        daemon.client.send("cam", timeout="1s")
+    with pytest.raises(rdmad.InvalidArgumentError, match="timeout is '1s'"):
+        rdmad.Client(daemon.target, "1s")
+    with pytest.raises(rdmad.InvalidArgumentError, match="write HOST or HOST:PORT"):
+        rdmad.Client("http://" + daemon.target)
     daemon.create("cam")
     with pytest.raises(TimeoutError, match="nothing came"):
         next(daemon.client.frames("cam", timeout=0.01))

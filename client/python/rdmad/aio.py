@@ -173,7 +173,7 @@ class Subscription:
                 blocking._holdings.is_waiting = False
                 has_news = not news.cancel()
             if has_views and not has_news:
-                await _off_loop(blocking._check_views)
+                await _off_loop(blocking._tend_views)
             if not has_news:
                 blocking._check_deadline(deadline)
         blocking._check_deadline(deadline)

@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from .array_transfer import Assembler, messages_of
 from .channel import Channel
 from .columns import Bytes
-from .errors import NO_ANSWER, FailedPreconditionError, PermissionDeniedError, from_grpc
-from .fields import (Enum, Size, bytes_of, cleared_in, dtype_of, enum_of, fields_of, many,
-                     profile_of)
+from .errors import (NO_ANSWER, FailedPreconditionError, InvalidArgumentError,
+                     PermissionDeniedError, from_grpc)
+from .fields import (Enum, Size, bytes_of, check_seconds, cleared_in, dtype_of, enum_of, fields_of,
+                     many, profile_of)
 from .frames import Batch, Frame
 from .holdings import is_in_use
 from .losses import OnLoss
@@ -49,8 +50,12 @@ class Client:
 
     def __init__(self, target: str | None = None, timeout: float = 120, *,
                  tls: Tls | None = None) -> None:
+        check_seconds(timeout=timeout)
         if target is None:
             target = os.environ.get("RDMAD_SERVER") or DEFAULT_TARGET
+        if target.lower().startswith(("http://", "https://", "grpc://", "tcp://")):
+            raise InvalidArgumentError(f"{target!r} is not a gRPC address; write HOST or "
+                                       f"HOST:PORT, like {DEFAULT_TARGET}, or unix:PATH")
         if target and (":" not in target or target.endswith("]")) and not target.isdigit():
             target += DEFAULT_TARGET[DEFAULT_TARGET.rindex(":"):]
         self.target = target
@@ -159,6 +164,8 @@ class Client:
         most_held: the most frames that a member holds, 64 by default.
         hold_timeout: seconds that a member may hold frames and release none, 30 by default.
         """
+        check_seconds(timeout=timeout, gather_time=gather_time, restart_timeout=restart_timeout,
+                      hold_timeout=hold_timeout)
         request = data_pb2.SubscribeRequest(name=name, lossless=not lossy, reader=reader,
                                             channels=channels, generation=generation,
                                             create_reader=create_reader, start=start_of(start),
@@ -401,6 +408,7 @@ class Client:
             raise from_grpc(failure, self.target) from None
 
     def _transfer(self, method: Callable[..., Any], timeout: float | None, request: object) -> Any:
+        check_seconds(timeout=timeout)
         try:
             return self._channel.call(method, request, timeout)
         except grpc.RpcError as failure:

@@ -2,7 +2,7 @@
 
 import enum
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +39,10 @@ class Kind(Named):
 def absent(dtype: str, size: int) -> NDArray[Any]:
     """Stands for a column that the daemon has left out. It takes no memory, and is read-only."""
     return np.broadcast_to(np.empty((), dtype) if dtype == "O" else np.zeros((), dtype), size)
+
+
+def _new_bytes(size: int) -> Bytes:
+    return np.empty(size, np.uint8)
 
 
 class Columns(NamedTuple):
@@ -103,22 +107,38 @@ class Columns(NamedTuple):
 
     def strided(self, view: "memoryview | Bytes") -> Bytes | None:
         """A row of `view` for each frame, if they have one length and are evenly spaced."""
-        length = int(self.lengths[0])
-        steps = np.diff(self.offsets.astype(np.int64))
-        step = int(steps[0]) if len(steps) else length
-        if step < 0 or (steps != step).any() or (self.lengths != length).any():
-            return None
-        return np.ndarray((len(self.lengths), length), np.uint8, view, int(self.offsets[0]),
-                          (step, 1))
+        return _strided(view, self.offsets.astype(np.int64), self.lengths)
 
-    def copy_from(self, view: memoryview) -> tuple["Columns", Bytes]:
+    def copy_from(self, view: memoryview,
+                  new: Callable[[int], Bytes] = _new_bytes) -> tuple["Columns", Bytes]:
         """The frames' bytes in an array of their own, and the columns that go with that."""
-        rows = self.strided(view) if len(self.lengths) else None
-        if rows is not None:
-            return self.packed(), rows.copy().reshape(-1)
-        packed = self.packed()
-        copies = np.empty(int(self.lengths.sum()), np.uint8)
-        target = copies.data
-        for (offset, length), start in zip(self.spans(), packed.offsets.tolist()):
-            target[start:start + length] = view[offset:offset + length]
+        packed, copies = self.packed(), new(int(self.lengths.sum()))
+        if not len(copies):
+            return packed, copies
+        # Slots are used in turn, so a batch often has the last of them and then the first.
+        offsets = self.offsets.astype(np.int64)
+        turn = int(offsets.argmin())
+        for part in (slice(turn), slice(turn, None)) if turn else (slice(None),):
+            _gather(view, offsets[part], self.lengths[part], copies[int(packed.offsets[part][0]):])
         return packed, copies
+
+
+def _strided(view: "memoryview | Bytes", offsets: NDArray[np.int64],
+             lengths: NDArray[np.uint32]) -> Bytes | None:
+    length = int(lengths[0])
+    steps = offsets[1:] - offsets[:-1]
+    step = int(steps[0]) if len(steps) else length
+    if step < 0 or (steps != step).any() or (lengths != length).any():
+        return None
+    return np.ndarray((len(lengths), length), np.uint8, view, int(offsets[0]), (step, 1))
+
+
+def _gather(view: memoryview, offsets: NDArray[np.int64], lengths: NDArray[np.uint32],
+            into: Bytes) -> None:
+    if (rows := _strided(view, offsets, lengths)) is not None:
+        into[:rows.size].reshape(rows.shape)[:] = rows
+        return
+    target, start = into.data, 0
+    for offset, length in zip(offsets.tolist(), lengths.tolist()):
+        target[start:start + length] = view[offset:offset + length]
+        start += length

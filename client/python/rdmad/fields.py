@@ -1,5 +1,7 @@
 """From what is natural to write in Python to what a message's constructor takes."""
 
+import math
+import numbers
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,6 +10,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
+
+from .errors import InvalidArgumentError
 
 #: A value, or its name in either case.
 Enum = int | str | None
@@ -39,6 +43,12 @@ def bytes_of(size: Size) -> int:
                 return int(count)
     raise ValueError(f"{size!r} is not a size; write a number, alone or with B, KiB, MiB, GiB, "
                      "TiB, KB, MB, GB or TB, that comes to a whole number of bytes")
+
+
+def check_seconds(**durations: float | None) -> None:
+    for name, seconds in durations.items():
+        if not (seconds is None or (isinstance(seconds, numbers.Real) and not math.isnan(seconds))):
+            raise InvalidArgumentError(f"{name} is {seconds!r}; give a number of seconds")
 
 
 def enum_of(value: Enum) -> Any:

@@ -226,7 +226,8 @@ class Batch(Held):
                 "make no array; iterate over the batch")
         rows = self._columns.strided(self._bytes())
         if rows is None:
-            rows = np.stack(list(self))
+            _, copies = self._columns.copy_from(self._bytes().data)
+            rows = copies.reshape(len(self), int(self.lengths[0]))
         return self._arrays.of(rows, self.kind) if dtype is None else rows.view(dtype)
 
     def _copy(self, view: memoryview) -> Bytes:

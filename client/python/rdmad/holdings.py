@@ -51,8 +51,8 @@ class Holdings:
         self.taken_before = _first_turn(attachment)
         #: Whether the loop is waiting, so that nothing else would tell of a view's end.
         self.is_waiting = False
-        #: Otherwise the frames that a member leaves are blamed for its end.
-        self.leaves_in_order = False
+        #: Otherwise the frames that a member leaves are blamed for its end. None until that.
+        self.leaves_in_order: bool | None = None
         # The first frame of each root that is in use: its turn, and its sequence number.
         self._kept: dict[int, tuple[int, int]] = {}
         self._keys = itertools.count()

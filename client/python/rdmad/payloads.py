@@ -11,6 +11,7 @@ from .errors import AbortedError
 from .frames import Content, InPlace
 from .memory import Slots
 from .pages import Pages, PageWatch
+from .recycling import Recycler
 from .v1.data_pb2 import Attachment
 
 # How much of pages a batch copies, but for its last.
@@ -38,6 +39,7 @@ class SharedPayloads:
         self._slots = Slots(attachment)
         self._pages = Pages(attachment, self._slots) if attachment.HasField("region") else None
         self._copies = copy or not lossless
+        self._new = Recycler().array
         #: Whether a message may be gone at any time, and so is copied at once.
         self.is_unheld = not lossless or attachment.gives_way
         self._in_slots = InPlace(self._slots.view, self._slots)
@@ -56,7 +58,7 @@ class SharedPayloads:
     def held_messages(self, columns: Columns) -> tuple[Columns, Content]:
         if not self._copies:
             return columns, self._in_slots
-        copied = columns.copy_from(self._slots.view)
+        copied = columns.copy_from(self._slots.view, self._new)
         self._check_held(int(columns.sequences[0]))
         return copied
 
@@ -69,7 +71,7 @@ class SharedPayloads:
     def unheld_messages(self, columns: Columns) -> tuple[Columns, Bytes]:
         """Copies of those that a lossy reader is in time for."""
         # Asked before the copy too, so that a reader that is far behind catches up quickly.
-        columns, copies = self._still_there(columns).copy_from(self._slots.view)
+        columns, copies = self._still_there(columns).copy_from(self._slots.view, self._new)
         _fence()
         return self._still_there(columns), copies
 
@@ -92,7 +94,7 @@ class SharedPayloads:
             watch = PageWatch(pages, columns)
             self._last_watch = None if self._is_waited_for or overwritten.any() else watch
             return Taken(used, columns, InPlace(pages.view, watch=watch))
-        packed, copies = columns.copy_from(pages.view)
+        packed, copies = columns.copy_from(pages.view, self._new)
         _fence()
         integrities, overwritten = pages.check(columns, (packed, copies))
         whole = ~overwritten | (integrities != Integrity.DAMAGED)

@@ -1,7 +1,6 @@
 """Reading the frames of one endpoint."""
 
 import contextlib
-import gc
 import math
 import time
 import weakref
@@ -11,12 +10,12 @@ from typing import Any, Literal, NamedTuple, TypeVar, get_args
 import grpc
 import numpy as np
 
-from . import ring
+from . import kept_views, ring
 from .arrays import Arrays
 from .channel import Channel
 from .columns import Bytes, Columns, Kind
 from .errors import (AbortedError, DeadlineExceededError, FailedPreconditionError, FallbackWarning,
-                     InvalidArgumentError, KeptViewsError)
+                     InvalidArgumentError)
 from .frames import Batch, Content, Frame, Held
 from .holdings import Holdings, with_kept_views
 from .losses import NO_NEWS, Losses, News, OnLoss, warn
@@ -25,12 +24,9 @@ from .payloads import SharedPayloads
 from .resuming import Resuming
 from .source import Arrival, Silence, Source
 from .stream import Stream
-from .v1.control_pb2 import DeleteReaderRequest, GetEndpointRequest
+from .v1.control_pb2 import DeleteReaderRequest
 from .v1.data_pb2 import Attachment, SubscribeRequest
 
-# How long a loop waits before it looks whether its own views are the cause. Another thread may be
-# about to drop them.
-_KEPT_VIEWS_SECONDS = 2.0
 USUAL_MOST_HELD = 64
 
 Payloads = Literal["best", "shared", "stream", "none"]
@@ -127,7 +123,7 @@ class Subscription:
         # For a member: how many frames came before those, and whether they are repeats.
         self._earlier_count = 0 if request.group else None
         self._is_repeat = False
-        self._saw_last = self._has_ended = self._has_failed = False
+        self._saw_last = self._has_ended = False
         if request.HasField("start"):
             self._check_start()
 
@@ -234,7 +230,8 @@ class Subscription:
 
     def close(self) -> None:
         """Detaches, once no view is kept. The frame at hand is not released, and stays readable."""
-        self._holdings.leaves_in_order = not self._has_failed
+        if self._holdings.leaves_in_order is None:
+            self._holdings.leaves_in_order = True
         self._close()
         if not self._channel.is_inherited:
             self._losses.sum_up()
@@ -249,8 +246,7 @@ class Subscription:
     def _note_end(self, failure: object) -> None:
         if not self._close.alive:
             return
-        self._has_failed = failure is not None
-        self._holdings.leaves_in_order = not self._has_failed
+        self._holdings.leaves_in_order = failure is None
         if failure is None and self._holdings.current is not None:
             self._holdings.current.release()
         # A loop that is left by `break` ends so too, and its frames may still be in use.
@@ -406,7 +402,7 @@ class Subscription:
             if self._receive(self._patience(deadline, has_views)):
                 return self._check_deadline(deadline)
             if has_views:
-                self._check_views()
+                self._tend_views()
             self._check_deadline(deadline)
 
     def _patience(self, deadline: float | None, has_views: bool) -> float | None:
@@ -414,7 +410,7 @@ class Subscription:
         if not has_views:
             return left
         hold_timeout: float = self._request.hold_timeout.ToNanoseconds() / 1e9 or math.inf
-        most = min(_KEPT_VIEWS_SECONDS, hold_timeout / 4)
+        most = min(kept_views.PATIENCE_SECONDS, hold_timeout / 4)
         return most if left is None else min(left, most)
 
     def _check_deadline(self, deadline: float | None) -> None:
@@ -488,25 +484,10 @@ class Subscription:
         finally:
             self._holdings.is_waiting = False
 
-    def _check_views(self) -> None:
-        """Raises if the sender is waiting for a view that this process keeps."""
+    def _tend_views(self) -> None:
+        """For a loop that has waited a while in a process that keeps views."""
         # A member that waits for frames with a variable still set to the last has not hung.
         if (self._request.group and not self._holdings.has_lent() and self._holdings.count_held()
                 < (self._request.most_held_count or USUAL_MOST_HELD)):
             self.keep_alive()
-        try:
-            endpoint = self._channel.call(self._channel.control.GetEndpoint,
-                                          GetEndpointRequest(name=self._request.name),
-                                          _KEPT_VIEWS_SECONDS)
-        except grpc.RpcError:
-            return
-        awaited = {(reader.name, endpoint.stats.frame_count - reader.pending_count)
-                   for reader in endpoint.readers if reader.blocking}
-        if awaited:
-            gc.collect()
-        for holdings in with_kept_views(endpoint.id):
-            if (holdings.reader, first := holdings.first_kept()) in awaited:
-                raise KeptViewsError(
-                    f"no frame can arrive, because this program keeps a view of frame {first}, "
-                    "which holds its slot and all after it; drop it, keep a .copy() in its place, "
-                    "or leave out copy=False") from None
+        kept_views.check_views(self._channel, self._request.name)
