@@ -143,10 +143,15 @@ std::string Destination::ToString() const {
 }
 
 absl::Status CheckDestinations(std::span<const Destination> destinations) {
-  if (destinations.empty() || destinations.size() > Frame::kChannelCount) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "there are %d destinations; give a UDP endpoint from 1 to %d, like 127.0.0.1:7148",
-        destinations.size(), Frame::kChannelCount));
+  if (destinations.empty()) {
+    return absl::InvalidArgumentError(
+        "a UDP endpoint needs a destination to receive at; give one, like "
+        "--destination=127.0.0.1:7148");
+  }
+  if (destinations.size() > Frame::kChannelCount) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("there are %d destinations; give a UDP endpoint at most %d",
+                        destinations.size(), Frame::kChannelCount));
   }
   // Whatever takes in others, like 0.0.0.0 or a group without a source, sorts just before them.
   std::vector<size_t> order(destinations.size());

@@ -59,7 +59,7 @@ TEST(DestinationTest, SaysWhatIsWrong) {
 }
 
 TEST(DestinationTest, NoDatagramMayBeForTwo) {
-  EXPECT_THAT(CheckDestinations({}), IsInvalid("from 1 to 256"));
+  EXPECT_THAT(CheckDestinations({}), IsInvalid("needs a destination"));
   EXPECT_THAT(CheckPair("239.1.1.1:7", "239.1.1.1:7"), IsInvalid("overlap"));
   EXPECT_THAT(CheckPair("192.0.2.9@239.1.1.1:7", "239.1.1.1:7"), IsInvalid("overlap"));
   EXPECT_THAT(CheckPair("239.1.1.1:7", "0.0.0.0:7"), IsInvalid("overlap"));

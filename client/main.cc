@@ -86,6 +86,11 @@ int Main(int argc, char** argv) {
     return app.exit(help);
   } catch (const CLI::ParseError& error) {
     const std::vector<CLI::App*> given = app.get_subcommands();
+    if (const std::vector<std::string> rest = app.remaining();
+        given.empty() && !rest.empty() && !rest.front().starts_with('-')) {
+      return Fail(kUsageError,
+                  "there is no command " + Quote(rest.front()) + "; see rdmactl --help");
+    }
     return Fail(kUsageError, std::string(error.what()) + "; see rdmactl " +
                                  (given.empty() ? "" : given.front()->get_name() + " ") + "--help");
   }

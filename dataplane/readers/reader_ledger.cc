@@ -18,9 +18,8 @@ absl::StatusOr<ReaderStats> ReaderLedger::Delete(const std::string& name, bool f
   const std::lock_guard lock(mutex_);
   Account* account = Find(name);
   if (account == nullptr) {
-    return absl::NotFoundError(
-        absl::StrFormat("there is no reader %s; `rdmactl get` lists the %d that there are",
-                        Quote(name), accounts_.size()));
+    return absl::NotFoundError(absl::StrFormat(
+        "there is no reader %s; `rdmactl get` lists those that there are", Quote(name)));
   }
   if (!force) RDMAD_RETURN_IF_ERROR(CheckNothingPendingFor(*account));
   Evict(*account,

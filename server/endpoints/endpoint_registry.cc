@@ -138,8 +138,8 @@ absl::StatusOr<EndpointRegistry::Handle> EndpointRegistry::Find(const std::strin
         absl::StrFormat("endpoint %s is waiting to be made: %s", Quote(name), waiting->error()));
   }
   return absl::NotFoundError(absl::StrFormat(
-      "there is no endpoint %s; create it first, or see `rdmactl list` for the %d that there are",
-      Quote(name), endpoints_.size()));
+      "there is no endpoint %s; create it first, or see `rdmactl list` for those that there are",
+      Quote(name)));
 }
 
 std::vector<EndpointRegistry::Handle> EndpointRegistry::List(const std::string& after,

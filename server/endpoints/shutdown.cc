@@ -82,8 +82,8 @@ void LeaveAll(Endpoints endpoints) {
                   std::string(is_kept.status().message()));
   });
   if (kept > 0) {
-    spdlog::info("{} endpoints are kept for the next start; `rdmactl leftovers` shows them",
-                 kept.load());
+    spdlog::info("{} {} kept for the next start; see `rdmactl leftovers`", kept.load(),
+                 kept == 1 ? "endpoint is" : "endpoints are");
   }
 }
 

@@ -81,7 +81,9 @@ sockaddr_un UnixAddressOf(const Target& target) {
 absl::Status CheckUnix(const Target& target, const std::string& what) {
   const std::filesystem::path folder = std::filesystem::path(target.path).remove_filename() / ".";
   if (access(folder.c_str(), W_OK | X_OK) != 0) {
-    return SystemError(errno, what, "put the socket in a folder that this user may write to");
+    return SystemError(errno, what,
+                       errno == ENOENT ? "its folder does not exist, so make that first"
+                                       : "put the socket in a folder that this user may write to");
   }
   struct stat info {};
   if (stat(target.path.c_str(), &info) != 0) return absl::OkStatus();

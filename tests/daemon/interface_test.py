@@ -63,6 +63,7 @@ def test_a_send_outlasts_the_clients_timeout_unless_it_has_its_own(daemon):
     (["--tls-ca", "", "list"], "--tls-ca: it is empty"),
     (["--timeout=0s", "list"], "timeout"),
     (["connect", "cam"], "give either"),
+    (["craete", "cam"], 'there is no command "craete"'),
     (["pingpong", "--listen=127.0.0.1:0", "--transport=udp"], "give rc or uc"),
     (["record", "cam", "file", "--resume", "--overwrite"], "give one"),
 ])

@@ -26,7 +26,7 @@ def assert_does_not_start(shm_dir, flag, words):
     ("--listen=14791", "HOST:PORT"),
     ("--listen=127.0.0.1:65536", "HOST:PORT"),
     ("--listen=unix:", "1 to 107 bytes"),
-    ("--listen=unix:/no/such/folder/socket", "No such file"),
+    ("--listen=unix:/no/such/folder/socket", "or directory; its folder does not exist"),
     ("--cpus=0,0", "twice"),
     ("--cpus=2-1", "not a list of CPUs"),
     ("--cpus=1023", "may use CPUs"),

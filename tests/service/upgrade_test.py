@@ -81,3 +81,4 @@ def test_no_pending_frame_is_lost_by_an_upgrade_a_restart_a_crash_or_a_reload(in
             assert [(frame.sequence, bytes(frame.data)) for frame in frames] == [
                 (n, pattern(n % 3 << 8, 100)) for n in range(6)]
     inside("systemctl", "stop", "rdmad")
+    assert "frames that nobody has read" in inside("dpkg", "--remove", "--no-triggers", "rdmad")

@@ -225,6 +225,8 @@ std::string ToText(const Summary& summary, const recording::Reader& reader) {
                                                 header->endpoint_id)});
   } else {
     rows.push_back({"format", "Rogue, without a usable index"});
+    rows.push_back(
+        {"note", "without its .idx file beside it, neither a changed byte nor a lost frame shows"});
   }
   if (reader.part_count() > 1) rows.push_back({"parts", std::to_string(reader.part_count())});
   if (!summary.other_parts.empty()) {

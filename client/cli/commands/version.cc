@@ -9,11 +9,13 @@ namespace rdmad::cli {
 namespace {
 
 absl::Status RunVersion(const Session& session) {
+  // Also if there is no daemon.
+  if (!session.json) std::cout << "rdmactl " << kVersion << std::endl;
   RDMAD_ASSIGN_OR_RETURN(const v1::GetVersionResponse daemon, session.client.GetVersion());
   if (session.json) {
     std::cout << FormatJson(daemon);
   } else {
-    std::cout << "rdmactl " << kVersion << "\nrdmad " << Printable(daemon.version()) << "\n";
+    std::cout << "rdmad " << Printable(daemon.version()) << "\n";
   }
   return absl::OkStatus();
 }
