@@ -101,10 +101,7 @@ absl::Status ReaderFeed::Pause() {
   return absl::OkStatus();
 }
 
-void ReaderFeed::AwaitNews() {
-  pump_.WakeOn(news_,
-               reader_->terms().place ? Clock::now() + kLookAtGroup : Clock::time_point::max());
-}
+void ReaderFeed::AwaitNews() { pump_.WakeOn(news_, NextLook(reader_->terms())); }
 
 absl::StatusOr<std::optional<Reader::Batch>> ReaderFeed::Next() {
   RDMAD_RETURN_IF_ERROR(CheckNotGivenUp());

@@ -10,8 +10,10 @@
 
 namespace rdmad {
 
-// How often a member's stream has its group look for members that hang.
-inline constexpr std::chrono::milliseconds kLookAtGroup{250};
+// When a stream wakes without news: a member's has its group look for members that hang.
+inline Clock::time_point NextLook(const ring::Terms& terms) {
+  return terms.place ? Clock::now() + std::chrono::milliseconds(250) : Clock::time_point::max();
+}
 
 struct ReaderRequest {
   Reader::Options options;

@@ -74,8 +74,7 @@ absl::StatusOr<StreamStep> RingLease::Idle(StreamPump& pump, bool asks_for_end) 
   // The client has a mapping of its own, from which it reads the last frames.
   if (ending && !ending->ok()) return EndOfStream(endpoint_name_, *ending);
   if (ending && asks_for_end && reader_->is_at_end()) return StreamStep::kFinish;
-  pump.WakeOn(news_,
-              reader_->terms().place ? Clock::now() + kLookAtGroup : Clock::time_point::max());
+  pump.WakeOn(news_, NextLook(reader_->terms()));
   return StreamStep::kWait;
 }
 

@@ -8,15 +8,22 @@
 namespace rdmad::probe {
 namespace {
 
+using CReader = std::unique_ptr<rdmad_reader, decltype(&rdmad_reader_close)>;
+
+absl::StatusOr<CReader> OpenInC(const rdmad_reader_options& options) {
+  std::array<char, 512> error{};
+  CReader reader(rdmad_reader_open("bench", &options, error.data(), error.size()),
+                 rdmad_reader_close);
+  if (reader == nullptr) return absl::UnavailableError(error.data());
+  std::cout << "watching" << std::endl;
+  return reader;
+}
+
 // Gives `take` each frame of "bench" as the reader "r", and releases it.
 template <typename Take>
 absl::Status ReadInC(const Settings& settings, int64_t timeout_ns, Take take) {
-  std::array<char, 512> error{};
-  const rdmad_reader_options options{.server = settings.server.c_str(), .reader = "r"};
-  const std::unique_ptr<rdmad_reader, decltype(&rdmad_reader_close)> reader(
-      rdmad_reader_open("bench", &options, error.data(), error.size()), rdmad_reader_close);
-  if (reader == nullptr) return absl::UnavailableError(error.data());
-  std::cout << "watching" << std::endl;
+  RDMAD_ASSIGN_OR_RETURN(const CReader reader,
+                         OpenInC({.server = settings.server.c_str(), .reader = "r"}));
   rdmad_batch batch;
   for (uint64_t next = 0; next < settings.count;) {
     if (rdmad_reader_read(reader.get(), &batch, SIZE_MAX, timeout_ns) != RDMAD_OK) {
@@ -47,12 +54,8 @@ absl::Status DrainRing(const Settings& settings) {
 }
 
 absl::Status DrainAsMember(const Settings& settings) {
-  std::array<char, 512> error{};
-  const rdmad_reader_options options{.server = settings.server.c_str(), .group = "g"};
-  const std::unique_ptr<rdmad_reader, decltype(&rdmad_reader_close)> reader(
-      rdmad_reader_open("bench", &options, error.data(), error.size()), rdmad_reader_close);
-  if (reader == nullptr) return absl::UnavailableError(error.data());
-  std::cout << "watching" << std::endl;
+  RDMAD_ASSIGN_OR_RETURN(const CReader reader,
+                         OpenInC({.server = settings.server.c_str(), .group = "g"}));
   uint64_t frames = 0;
   uint64_t bytes = 0;
   rdmad_batch batch;
