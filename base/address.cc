@@ -8,6 +8,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "base/copy.h"
 #include "base/status.h"
 #include "base/text.h"
 
@@ -34,7 +35,7 @@ absl::StatusOr<Address> Address::FromText(std::string_view text) {
   Address address{.qpn = Qpn::Truncate(HexValue(fields[1])),
                   .psn = Psn::Truncate(HexValue(fields[2])),
                   .lid = static_cast<uint16_t>(HexValue(fields[0]))};
-  std::ranges::copy(absl::HexStringToBytes(fields[3]), address.gid.bytes.begin());
+  CopyAll(absl::HexStringToBytes(fields[3]), address.gid.bytes.begin());
   return address;
 }
 

@@ -2,10 +2,10 @@
 
 #include <arpa/inet.h>
 
-#include <algorithm>
 #include <cstring>
 
 #include "absl/strings/str_format.h"
+#include "base/copy.h"
 #include "base/text.h"
 
 namespace rdmad {
@@ -18,7 +18,7 @@ SocketAddress::SocketAddress(const Gid& host, uint16_t port, uint32_t interface)
   ipv6 = {.sin6_family = AF_INET6,
           .sin6_port = htons(port),
           .sin6_scope_id = host.IsLinkLocal() ? interface : 0};
-  std::ranges::copy(host.bytes, ipv6.sin6_addr.s6_addr);
+  CopyAll(host.bytes, ipv6.sin6_addr.s6_addr);
 }
 
 SocketAddress::SocketAddress(const sockaddr& address) : ipv6{} {
@@ -28,7 +28,7 @@ SocketAddress::SocketAddress(const sockaddr& address) : ipv6{} {
 Gid SocketAddress::host() const {
   if (is_ipv4()) return Gid::FromIpv4(ipv4.sin_addr.s_addr);
   Gid gid;
-  std::ranges::copy(ipv6.sin6_addr.s6_addr, gid.bytes.begin());
+  CopyAll(ipv6.sin6_addr.s6_addr, gid.bytes.begin());
   return gid;
 }
 

@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "absl/strings/str_format.h"
+#include "base/copy.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "net/netlink.h"
@@ -28,10 +29,9 @@ NetworkInterface InterfaceOf(rtnl_link* link) {
   };
   rtnl_link_get_carrier_changes(link, &interface.carrier_changes);
   const std::span<const uint8_t> address = BytesIn(rtnl_link_get_addr(link));
-  if (address.size() == interface.mac.size()) std::ranges::copy(address, interface.mac.begin());
+  if (address.size() == interface.mac.size()) CopyAll(address, interface.mac.begin());
   if (address.size() == kIpoibAddressBytes) {
-    std::ranges::copy(address.last<sizeof(Gid)>(),
-                      interface.infiniband_gid.emplace().bytes.begin());
+    CopyAll(address.last<sizeof(Gid)>(), interface.infiniband_gid.emplace().bytes.begin());
     if (uint16_t key = 0;
         std::ifstream("/sys/class/net/" + interface.name + "/pkey") >> std::hex >> key) {
       interface.partition_key = key;

@@ -4,6 +4,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
+#include "base/copy.h"
 #include "base/status.h"
 #include "base/text.h"
 
@@ -47,12 +48,12 @@ absl::StatusOr<std::optional<IndexHeader>> ReadIndexHeader(const File& index) {
 absl::Status WriteIndexHeader(const File& index, IndexHeader header, std::string_view layout) {
   header.seal = SealOf(header);
   std::vector<std::byte> bytes(IndexLayout().OffsetOf(EntriesOfLayout(layout)));
-  std::ranges::copy(BytesOf(header), bytes.begin());
+  CopyAll(BytesOf(header), bytes.begin());
   for (uint64_t place = 0; !layout.empty(); ++place) {
     TextRecord text{.tail = {.kind = EntryTail::kLayoutText}};
     layout.remove_prefix(layout.copy(text.words.data(), text.words.size()));
     text.tail.seal = SealOf(text);
-    std::ranges::copy(BytesOf(text), &bytes[IndexLayout().OffsetOf(place)]);
+    CopyAll(BytesOf(text), &bytes[IndexLayout().OffsetOf(place)]);
   }
   return index.Write(0, std::span(bytes));
 }
@@ -68,7 +69,7 @@ IndexLayout GuessLayout(const File& index) {
 std::optional<IndexRecord> Upgraded(const Format1Record& old, uint64_t place) {
   if (old.seal != SealOf(old)) return std::nullopt;
   IndexRecord record{.tail = {.number = place}};
-  std::ranges::copy(old.frame, BytesOf(record).begin());
+  CopyAll(old.frame, BytesOf(record).begin());
   record.flags &= IndexRecord::kHasImmediate | IndexRecord::kHasMarkedHeader;
   record.tail.seal = SealOf(record);
   return record;

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/copy.h"
+
 namespace rdmad::recording {
 namespace {
 
@@ -75,7 +77,7 @@ std::vector<std::byte> HeaderOfLink(uint16_t link_type, std::span<const std::byt
   const auto whole = frame.first(frame.size() - link.ip.size());
   std::vector<std::byte> header(whole.begin(), whole.end());
   if (const auto plain = TypedHeaderOf(link_type); plain && link.is_tagged && !with_tags) {
-    std::ranges::copy(whole.last(sizeof(uint16_t)), &header[plain->type_at]);
+    CopyAll(whole.last(sizeof(uint16_t)), &header[plain->type_at]);
     header.resize(plain->bytes);
   }
   return header;

@@ -8,6 +8,7 @@
 #include <bit>
 #include <cstring>
 
+#include "base/copy.h"
 #include "base/udp_headers.h"
 
 namespace rdmad::recording {
@@ -127,7 +128,7 @@ void Reassembler::Partial::Put(const Fragment& fragment) {
   pieces.emplace(fragment.offset, end);
   bytes.reserve(IP_MAXPACKET);
   bytes.resize(std::max(bytes.size(), end));
-  std::ranges::copy(fragment.bytes, &bytes[fragment.offset]);
+  CopyAll(fragment.bytes, &bytes[fragment.offset]);
   filled += fragment.bytes.size();
   has_last |= fragment.is_last;
 }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/copy.h"
 #include "dataplane/images/coverage.h"
 
 namespace rdmad::images {
@@ -28,7 +29,7 @@ class History {
     Entry& entry = entries_[count_++ % kLength];
     entry.number = number;
     entry.sequence = sequence;
-    std::ranges::copy(mask, entry.mask.begin());
+    CopyAll(mask, entry.mask.begin());
   }
 
   const Entry* Find(uint64_t number) const {

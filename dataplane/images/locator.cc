@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "absl/strings/str_format.h"
+#include "base/copy.h"
 
 namespace rdmad::images {
 namespace {
@@ -208,7 +209,7 @@ void Locator::WriteRecord(const Packet& packet, const Piece& piece,
   put(0, plan_.FrameNumberOf(piece.number));
   for (uint32_t i = 0; i < plan_.record.field_count; ++i) put(1 + i, Value(packet, i).value_or(0));
   const std::span<std::byte> header = record.subspan(plan_.record.header_offset());
-  std::fill(std::ranges::copy(header_, header.begin()).out, header.end(), std::byte{0});
+  std::fill(CopyAll(header_, header.begin()), header.end(), std::byte{0});
 }
 
 }  // namespace rdmad::images

@@ -6,6 +6,8 @@
 #include <cstring>
 #include <utility>
 
+#include "base/copy.h"
+
 namespace rdmad::images {
 namespace {
 
@@ -124,8 +126,8 @@ SpeadReader::Content SpeadReader::LeaveOutDescriptors() {
       payload_ = part;
       return;
     }
-    if (payload_.data() != joined_.data()) std::ranges::copy(payload_, joined_.begin());
-    std::ranges::copy(part, &joined_[payload_.size()]);
+    if (payload_.data() != joined_.data()) CopyAll(payload_, joined_.begin());
+    CopyAll(part, &joined_[payload_.size()]);
     payload_ = std::span(joined_).first(payload_.size() + part.size());
   };
   for (const Range& range : descriptors_) {

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "absl/strings/str_format.h"
+#include "base/copy.h"
 #include "base/files.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -182,7 +183,7 @@ absl::StatusOr<Mapping> SharedFolder::Replace(const fs::path& path,
   RDMAD_ASSIGN_OR_RETURN(
       Allocation made,
       AllocateAt(path.native() + std::string(state::kUnfinished), content.size(), use));
-  std::ranges::copy(content, made.mapping.bytes().begin());
+  CopyAll(content, made.mapping.bytes().begin());
   if (rename(made.file->path().c_str(), path.c_str()) == 0) return std::move(made.mapping);
   const int error = errno;
   return SystemError(error, "cannot replace " + Quote(path.native()));

@@ -4,6 +4,7 @@
 #include <array>
 #include <numeric>
 
+#include "base/copy.h"
 #include "base/status.h"
 #include "dataplane/worker/worker.h"
 
@@ -174,7 +175,7 @@ uint64_t ImageQueue::Publish(const images::Canvas& image, Integrity integrity) {
                          .length = plan_.image_bytes,
                          .integrity = integrity};
   if (log.layout().for_datagrams) log.source(sequence) = image.state.source;
-  std::ranges::copy(image.record, log.view().image_record(sequence));
+  CopyAll(image.record, log.view().image_record(sequence));
   AddFrames(1, plan_.image_bytes, UnixNanos());
   return sequence;
 }

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include "base/copy.h"
 #include "dataplane/memory/numa.h"
 #include "tests/matchers/matchers.h"
 
@@ -16,7 +17,7 @@ class ScriptedSource final : public CompletionSource {
     return absl::UnimplementedError("");
   }
   Polled Poll(std::span<Completion> out) override {
-    const size_t count = std::ranges::copy(std::exchange(ready, {}), out.begin()).out - out.begin();
+    const size_t count = CopyAll(std::exchange(ready, {}), out.begin()) - out.begin();
     return {.count = count, .active = count > 0 || always_busy};
   }
   void Flush() override {}

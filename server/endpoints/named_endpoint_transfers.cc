@@ -1,6 +1,6 @@
 // How a NamedEndpoint turns the transfers of a call into messages.
-#include <algorithm>
 
+#include "base/copy.h"
 #include "base/status.h"
 #include "dataplane/endpoint_checks.h"
 #include "dataplane/one_sided.h"
@@ -28,7 +28,7 @@ absl::Status Compose(std::span<const Transfer> transfers, Endpoint& endpoint,
     } else if (transfer.ranges.size() == 1) {
       whole.local = ranges.front();
     } else if (transfer.length > 0) {
-      std::ranges::copy(std::as_bytes(std::span(transfer.payload)), room.begin());
+      CopyAll(std::as_bytes(std::span(transfer.payload)), room.begin());
       whole.local = staged.buffer->RangeOf(room.first(transfer.length));
       room = room.subspan(transfer.length);
     }

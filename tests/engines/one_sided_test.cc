@@ -1,6 +1,7 @@
 // WRITE and READ move the right bytes, on each transport and IP version.
 #include <algorithm>
 
+#include "base/copy.h"
 #include "tests/engines/rig.h"
 
 namespace rdmad {
@@ -40,8 +41,8 @@ void CheckEachLength(Party& near, Party& far, Operation operation) {
       remote -= length;
       ASSERT_OK(near.Move(operation, local, remote, length,
                           notify ? std::optional(length + 7) : std::nullopt));
-      std::ranges::copy(source.subspan(write ? local : remote, length),
-                        expected.begin() + (write ? remote : local));
+      CopyAll(source.subspan(write ? local : remote, length),
+              expected.begin() + (write ? remote : local));
       local += length + 1;
       remote -= 5;
       if (!notify) continue;

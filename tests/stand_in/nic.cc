@@ -7,6 +7,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/copy.h"
+
 namespace rdmad::stand_in {
 namespace {
 
@@ -77,8 +79,7 @@ bool Nic::Deliver(std::span<const std::byte> frame, bool checksums_hold) {
     FlushReceives();
     return true;
   }
-  std::ranges::copy(frame,
-                    &registered[buffer.addr - reinterpret_cast<uintptr_t>(registered.data())]);
+  CopyAll(frame, &registered[buffer.addr - reinterpret_cast<uintptr_t>(registered.data())]);
   Complete({.wr_id = id,
             .opcode = IBV_WC_RECV,
             .byte_len = static_cast<uint32_t>(frame.size()),

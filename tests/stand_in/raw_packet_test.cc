@@ -3,6 +3,7 @@
 #include <random>
 #include <set>
 
+#include "base/copy.h"
 #include "base/sockets.h"
 #include "base/udp_headers.h"
 #include "dataplane/dataplane.h"
@@ -263,7 +264,7 @@ TEST_F(RawPacketTest, DropsAndResetsNeverGiveAHeldSlotBackToTheDevice) {
     const uint64_t sequence = endpoint->stats().frame_count;
     const bool fits = random() % 2 == 0;
     Deliver(FrameTo(At("239.129.2.3:7148"), fits ? 100 : 101, fits ? sequence % 200 : 255));
-    std::ranges::copy(Need(reader->Read()).frames, std::back_inserter(held));
+    CopyAll(Need(reader->Read()).frames, std::back_inserter(held));
     for (const auto& [number, frame] : held) {
       ASSERT_THAT(reader->PayloadOf(frame)[99], static_cast<std::byte>(number % 200));
     }

@@ -1,7 +1,9 @@
 #include "client/cli/commands/frame_tally.h"
 
 #include <algorithm>
+#include <cstring>
 
+#include "base/copy.h"
 #include "client/cli/emulators/image_pattern.h"
 #include "client/cli/emulators/pattern.h"
 #include "profiles/formats.h"
@@ -18,9 +20,9 @@ bool HasImagePattern(const FrameImage& image, std::span<const std::byte> payload
   const size_t packet_bytes = payload.size() / image.packet_count();
   for (uint32_t i = 0; i < image.packet_count(); ++i) {
     if (!image.has_packet(i))
-      std::ranges::copy(payload.subspan(i * packet_bytes, packet_bytes), &wanted[i * packet_bytes]);
+      CopyAll(payload.subspan(i * packet_bytes, packet_bytes), &wanted[i * packet_bytes]);
   }
-  return std::ranges::equal(wanted, payload);
+  return std::memcmp(wanted.data(), payload.data(), payload.size()) == 0;
 }
 
 bool HasPattern(const FrameInfo& frame, std::span<const std::byte> payload) {

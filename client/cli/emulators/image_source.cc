@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/copy.h"
 #include "client/cli/emulators/image_pattern.h"
 #include "dataplane/images/spead.h"
 
@@ -141,9 +142,9 @@ void ImageSource::WriteHeader(Planned& planned) {
 
 void ImageSource::Fill(std::span<std::byte> payload) {
   // The header last, since a description may keep it as the start of the payload.
-  std::ranges::copy(payload_, payload.begin() + (plan_.format.spead ? std::ssize(header_)
-                                                                    : plan_.payload_offset));
-  std::ranges::copy(header_, payload.begin());
+  CopyAll(payload_,
+          payload.begin() + (plan_.format.spead ? std::ssize(header_) : plan_.payload_offset));
+  CopyAll(header_, payload.begin());
 }
 
 }  // namespace rdmad::cli

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/copy.h"
 #include "base/status.h"
 
 namespace rdmad::cli {
@@ -35,8 +36,6 @@ absl::StatusOr<std::optional<FrameSource::Planned>> ImpairedSource::Next() {
   return given_.planned;
 }
 
-void ImpairedSource::Fill(std::span<std::byte> payload) {
-  std::ranges::copy(given_.bytes, payload.begin());
-}
+void ImpairedSource::Fill(std::span<std::byte> payload) { CopyAll(given_.bytes, payload.begin()); }
 
 }  // namespace rdmad::cli

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_format.h"
 #include "base/bit_field.h"
+#include "base/copy.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "client/cli/emulators/pattern.h"
@@ -144,7 +145,7 @@ class HoloscanSource final : public FrameSource {
     return planned;
   }
 
-  void Fill(std::span<std::byte> payload) override { std::ranges::copy(next_, payload.begin()); }
+  void Fill(std::span<std::byte> payload) override { CopyAll(next_, payload.begin()); }
 
  private:
   void WriteRecord(uint64_t frame_number, Psn psn) {

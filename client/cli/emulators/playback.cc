@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "absl/strings/str_format.h"
+#include "base/copy.h"
 #include "base/status.h"
 #include "recording/hdf5/hdf5_format.h"
 #include "recording/index.h"
@@ -151,7 +152,7 @@ absl::StatusOr<std::unique_ptr<Playback>> Playback::Open(const Options& options)
   return second;
 }
 
-void Playback::Fill(std::span<std::byte> payload) { std::ranges::copy(payload_, payload.begin()); }
+void Playback::Fill(std::span<std::byte> payload) { CopyAll(payload_, payload.begin()); }
 
 std::chrono::nanoseconds Playback::Take(std::span<const std::byte> payload,
                                         std::optional<int64_t> time_ns) {

@@ -54,7 +54,7 @@ void Unmask(ip6_hdr& ip, const SocketAddress& from, const SocketAddress& to, siz
 // With so many bytes after the BTH, since each call of the CRC has its cost.
 template <typename Headers>
 uint32_t CrcOfHeaders(const SocketAddress& from, const SocketAddress& to,
-                      std::span<const std::byte> datagram, uint16_t ip_id, size_t more = 0) {
+                      std::span<const std::byte> datagram, uint16_t ip_id, size_t more) {
   struct {
     Headers headers;
     std::array<std::byte, kLongestExtensionBytes> extensions;
@@ -71,11 +71,17 @@ uint32_t CrcOfHeaders(const SocketAddress& from, const SocketAddress& to,
   return Crc32(std::as_bytes(std::span(&all, 1)).first(sizeof(headers) + more));
 }
 
+// `tail` stands for the last bytes before the ICRC, and for all that follow the headers.
 uint32_t Compute(const SocketAddress& from, const SocketAddress& to,
-                 std::span<const std::byte> datagram, uint16_t ip_id) {
-  return Crc32(datagram.subspan(kBthBytes, datagram.size() - kBthBytes - kIcrcBytes),
-               to.is_ipv4() ? CrcOfHeaders<MaskedIpv4>(from, to, datagram, ip_id)
-                            : CrcOfHeaders<MaskedIpv6>(from, to, datagram, ip_id));
+                 std::span<const std::byte> datagram, std::span<const std::byte> tail,
+                 uint16_t ip_id) {
+  const size_t more = datagram.size() - kBthBytes - tail.size() - kIcrcBytes;
+  return Crc32(tail, to.is_ipv4() ? CrcOfHeaders<MaskedIpv4>(from, to, datagram, ip_id, more)
+                                  : CrcOfHeaders<MaskedIpv6>(from, to, datagram, ip_id, more));
+}
+
+std::span<const std::byte> AfterBth(std::span<const std::byte> datagram) {
+  return datagram.subspan(kBthBytes, datagram.size() - kBthBytes - kIcrcBytes);
 }
 
 // A CRC is linear: an ID other than 0 changes it by that ID times x^n modulo the CRC polynomial,
@@ -115,17 +121,13 @@ constexpr auto kInversePowers = [] {
 
 void WriteIcrc(const SocketAddress& from, const SocketAddress& to, std::span<std::byte> datagram,
                uint16_t ip_id) {
-  const uint32_t icrc = htole32(Compute(from, to, datagram, ip_id));
-  std::memcpy(datagram.last<kIcrcBytes>().data(), &icrc, kIcrcBytes);
+  WriteIcrcAround(from, to, datagram, AfterBth(datagram), ip_id);
 }
 
 void WriteIcrcAround(const SocketAddress& from, const SocketAddress& to,
                      std::span<std::byte> datagram, std::span<const std::byte> payload,
                      uint16_t ip_id) {
-  const size_t more = datagram.size() - kBthBytes - payload.size() - kIcrcBytes;
-  const uint32_t icrc = htole32(
-      Crc32(payload, to.is_ipv4() ? CrcOfHeaders<MaskedIpv4>(from, to, datagram, ip_id, more)
-                                  : CrcOfHeaders<MaskedIpv6>(from, to, datagram, ip_id, more)));
+  const uint32_t icrc = htole32(Compute(from, to, datagram, payload, ip_id));
   std::memcpy(datagram.last<kIcrcBytes>().data(), &icrc, kIcrcBytes);
 }
 
@@ -133,7 +135,8 @@ bool IcrcMatches(const SocketAddress& from, const SocketAddress& to,
                  std::span<const std::byte> datagram, uint16_t likely_ip_id) {
   uint32_t received = 0;
   std::memcpy(&received, datagram.last<kIcrcBytes>().data(), kIcrcBytes);
-  const uint32_t mismatch = le32toh(received) ^ Compute(from, to, datagram, likely_ip_id);
+  const uint32_t mismatch =
+      le32toh(received) ^ Compute(from, to, datagram, AfterBth(datagram), likely_ip_id);
   if (mismatch == 0 || !to.is_ipv4()) return mismatch == 0;
   const size_t bytes = kIdToUdpPayloadBytes + datagram.size() - kIcrcBytes;
   uint32_t id = Multiply(mismatch, kInversePowers[bytes / 4]);

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/copy.h"
 #include "dataplane/engines/soft/icrc.h"
 #include "dataplane/engines/soft/ip_options.h"
 
@@ -74,11 +75,11 @@ Outbox::Queued Outbox::Queue(const Packet& packet, const SocketAddress& to, cons
   return {datagram, joins};
 }
 
-msghdr Outbox::HeaderOf(Run& run) const {
+msghdr Outbox::HeaderOf(Run& run, std::span<iovec> ranges) const {
   msghdr header{.msg_name = &run.to,
                 .msg_namelen = run.to.size(),
-                .msg_iov = &run.bytes,
-                .msg_iovlen = 1,
+                .msg_iov = ranges.data(),
+                .msg_iovlen = ranges.size(),
                 .msg_control = run.controls.data()};
   if (run.segment_count > 1) AddControl(header, IPPROTO_UDP, UDP_SEGMENT, run.segment_bytes);
   if (run.way.traffic_class != 0 || run.way.hop_limit != Marking::kDefaultHopLimit) {
@@ -100,8 +101,7 @@ void Outbox::Describe() {
   const Loan* const loans_end = loan + loan_count_;
   iovec* range = ranges_.data();
   for (size_t i = begin_; i < end_; ++i) {
-    msghdr& header = headers_[i].msg_hdr = HeaderOf(runs_[i]);
-    header.msg_iov = range;
+    iovec* const first = range;
     auto* next = static_cast<std::byte*>(runs_[i].bytes.iov_base);
     const std::byte* const end = next + runs_[i].bytes.iov_len;
     for (; loan != loans_end && loan->place < end; ++loan) {
@@ -110,13 +110,13 @@ void Outbox::Describe() {
       next = loan->place + loan->payload.size();
     }
     *range++ = {next, static_cast<size_t>(end - next)};
-    header.msg_iovlen = range - header.msg_iov;
+    headers_[i].msg_hdr = HeaderOf(runs_[i], {first, range});
   }
 }
 
 void Outbox::CopyLoans() {
   for (const Loan& loan : std::span(loans_).first(std::exchange(loan_count_, 0))) {
-    std::ranges::copy(loan.payload, loan.place);
+    CopyAll(loan.payload, loan.place);
   }
 }
 
@@ -152,7 +152,7 @@ void Outbox::SendSingly(const Run& run) {
     const std::span datagram = rest.first(std::min<size_t>(rest.size(), run.segment_bytes));
     WriteIcrc(local_, run.to, datagram);
     one.bytes = {.iov_base = datagram.data(), .iov_len = datagram.size()};
-    const msghdr header = HeaderOf(one);
+    const msghdr header = HeaderOf(one, {&one.bytes, 1});
     if (sendmsg(fd_, &header, 0) < 0) failures_.Add();
   }
 }

@@ -91,7 +91,7 @@ class Outbox {
   };
 
   bool CanJoin(size_t bytes, const SocketAddress& to, const Way& way) const;
-  msghdr HeaderOf(Run& run) const;
+  msghdr HeaderOf(Run& run, std::span<iovec> ranges) const;
   void Describe();
   void CopyLoans();
   void SendSingly(const Run& run);

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/copy.h"
+
 namespace rdmad::soft {
 namespace {
 
@@ -102,7 +104,7 @@ std::optional<Packet> Decode(std::span<const std::byte> datagram) {
 
 std::span<std::byte> Encode(const Packet& packet, std::span<std::byte, kLargestDatagram> buffer) {
   const std::span<std::byte> datagram = EncodeAround(packet, buffer);
-  std::ranges::copy(packet.payload, PlaceOfPayload(datagram, packet.payload.size()).begin());
+  CopyAll(packet.payload, PlaceOfPayload(datagram, packet.payload.size()).begin());
   return datagram;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/copy.h"
 #include "dataplane/engines/timer_codes.h"
 
 namespace rdmad::soft {
@@ -127,7 +128,7 @@ bool Requester::HandleReadResponse(const Packet& response, Clock::time_point now
       std::min<uint64_t>(state_.mtu_bytes, read.request.length - offset)) {
     return Fail(CompletionStatus::kOtherFault, "READ response of the wrong size");
   }
-  std::ranges::copy(response.payload, read.request.ranges->data + offset);
+  CopyAll(response.payload, read.request.ranges->data + offset);
   Acknowledge(1, now);
   return true;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/copy.h"
 #include "base/udp_headers.h"
 
 namespace rdmad::verbs {
@@ -27,7 +28,7 @@ FlowRule RuleFor(const Destination& destination, const LocalPort& port) {
                         .size = sizeof(ibv_flow_spec_tcp_udp),
                         .val = {.dst_port = htobe16(to.port)},
                         .mask = {.dst_port = UINT16_MAX}}};
-  std::ranges::copy(to.is_group() ? udp::MacOfGroup(to.host) : port.mac, rule.ethernet.val.dst_mac);
+  CopyAll(to.is_group() ? udp::MacOfGroup(to.host) : port.mac, rule.ethernet.val.dst_mac);
   std::ranges::fill(rule.ethernet.mask.dst_mac, UINT8_MAX);
   if (destination.source) {
     rule.ip.val.src_ip = destination.source->ipv4();

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "absl/strings/str_format.h"
+#include "base/copy.h"
 #include "base/status.h"
 
 namespace rdmad::verbs {
@@ -93,7 +94,7 @@ Transition ToReadyToReceive(const QueuePairConfig& config, const PortInfo& port,
   if (port.infiniband) route.dlid = remote.lid;
   if (NeedsGlobalRoute(port, own.gid, remote.gid)) {
     route.is_global = 1;
-    std::ranges::copy(remote.gid.bytes, route.grh.dgid.raw);
+    CopyAll(remote.gid.bytes, route.grh.dgid.raw);
     route.grh.sgid_index = own.index;
     route.grh.hop_limit = marking.hop_limit;
     route.grh.traffic_class = marking.traffic_class;
