@@ -14,7 +14,7 @@ dependencies:
   - hdf5=1.14
   - isa-l
   - libabseil
-  - libgrpc
+  - libgrpc>=1.78
   - libmicrohttpd
   - libnl
   - libnuma

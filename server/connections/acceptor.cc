@@ -16,6 +16,12 @@ namespace {
 // A connection that cannot be taken waits in the backlog, which keeps the socket ready.
 constexpr std::chrono::milliseconds kPauseAfterFailure{100};
 
+bool WasReset(int connection) {
+  sockaddr_storage peer{};
+  socklen_t size = sizeof(peer);
+  return getpeername(connection, reinterpret_cast<sockaddr*>(&peer), &size) != 0;
+}
+
 bool HasNoRole(const UserRoles& users, const Owner& owner) {
   const LocalUser* const user = owner.ok() ? owner->get() : nullptr;
   return !users.full.Contains(user) && !users.read_only.Contains(user) &&
@@ -72,6 +78,11 @@ absl::Status Acceptor::AcceptOne(int socket) {
   if (absl::IsResourceExhausted(owner.status())) {
     close(connection);
     return owner.status();
+  }
+  // gRPC would log each one that a port scan has reset, and not every version closes it.
+  if (WasReset(connection)) {
+    close(connection);
+    return absl::OkStatus();
   }
   const int on = 1;
   if (config_.is_tcp) setsockopt(connection, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));

@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import socket
+import struct
 
 import pytest
 import rdmad
@@ -26,6 +27,24 @@ def test_it_takes_connections_again_after_running_out_of_descriptors(short_dir, 
             eventually(lambda: "Too many open files; raise the limit" in daemon.log())
         with rdmad.Client(daemon.target) as client:
             assert client.list_endpoints() == []
+
+
+def test_connections_that_are_reset_at_once_leave_no_descriptor_and_no_warning():
+    with Daemon() as daemon:
+        def descriptor_count():
+            return len(os.listdir(f"/proc/{daemon.process.pid}/fd"))
+
+        daemon.list()
+        before = descriptor_count()
+        with daemon.paused():
+            for _ in range(100):
+                with socket.create_connection(daemon.target.split(":")) as connection:
+                    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER,
+                                          struct.pack("ii", 1, 0))
+        with rdmad.Client(daemon.target) as behind_them:
+            assert behind_them.list_endpoints() == []
+        eventually(lambda: descriptor_count() <= before + 1)
+        assert "getpeername" not in daemon.log()
 
 
 @pytest.mark.parametrize("shared", [False, True])

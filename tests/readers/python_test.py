@@ -62,6 +62,8 @@ def test_errors_carry_the_daemons_message(daemon):
         for wrong in ("30s", float("nan")):
             with pytest.raises(rdmad.InvalidArgumentError, match=f"^{name} is .* of seconds"):
                 daemon.client.frames("cam", **{name: wrong})
+    with pytest.raises(rdmad.InvalidArgumentError, match="restart_timeout is None"):
+        daemon.client.frames("cam", restart_timeout=None)
     with pytest.raises(rdmad.InvalidArgumentError, match="timeout is '1s'"):
         daemon.client.send("cam", timeout="1s")
     with pytest.raises(rdmad.InvalidArgumentError, match="timeout is '1s'"):

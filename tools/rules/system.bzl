@@ -18,9 +18,15 @@ def _pkg_config(ctx, option, packages):
         fail("pkg-config cannot find %s; run tools/setup.\n%s" % (packages, result.stderr))
     return [word for word in result.stdout.replace("\n", " ").split(" ") if word]
 
+def _lacks_only_pc_file(ctx, name, packages):
+    if ctx.execute(["pkg-config"] + packages).return_code == 0:
+        return False
+    folder = _pkg_config(ctx, "--variable=includedir", [ctx.attr.neighbours[name]])[0]
+    return ctx.path("%s/%s.h" % (folder, name)).exists
+
 def _library(ctx, name, packages):
     linkopts = ctx.attr.extra_linkopts.get(name, [])
-    if name in ctx.attr.neighbours and ctx.execute(["pkg-config"] + packages).return_code != 0:
+    if name in ctx.attr.neighbours and _lacks_only_pc_file(ctx, name, packages):
         linkopts = linkopts + ["-l" + package for package in packages]
         packages = [ctx.attr.neighbours[name]]
     cflags = _pkg_config(ctx, "--cflags", packages)

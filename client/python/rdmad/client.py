@@ -174,7 +174,7 @@ class Client:
             request.hold_timeout.FromNanoseconds(round(min(hold_timeout, 1e9) * 1e9))
         channel = self._channel
         if gather_time is not None:
-            request.gather_time.FromNanoseconds(round(gather_time * 1e9))
+            request.gather_time.FromNanoseconds(round(min(gather_time, 1e9) * 1e9))
         # The daemon would end it anyway, but too late for its views to be kept safe.
         for earlier, place in list(self._subscriptions.items()):
             if reader and place == (name, reader):

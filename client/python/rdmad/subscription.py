@@ -97,7 +97,7 @@ class Subscription:
         self._losses = Losses(request.name, manner.on_loss, lossy=not request.lossless)
         self._channel, self._request = channel, request
         self._timeout, self._call_timeout = manner.timeout, call_timeout
-        if not manner.restart_timeout >= 0:
+        if manner.restart_timeout is None or manner.restart_timeout < 0:
             raise InvalidArgumentError(
                 f"restart_timeout is {manner.restart_timeout!r}; give seconds, from 0")
         self._memory = _Memory(request.lossless, manner.copy)
