@@ -186,7 +186,7 @@ ssize_t _ibv_query_gid_table(ibv_context* /*context*/, ibv_gid_entry* entries, s
                              uint32_t /*flags*/, size_t /*size*/) {
   *entries = {
       .port_num = 1, .gid_type = IBV_GID_TYPE_ROCE_V2, .ndev_ifindex = if_nametoindex("lo")};
-  CopyAll(rdmad::Gid::FromIpv4(htonl(INADDR_LOOPBACK)).bytes, entries->gid.raw);
+  rdmad::CopyAll(rdmad::Gid::FromIpv4(htonl(INADDR_LOOPBACK)).bytes, entries->gid.raw);
   return 1;
 }
 
