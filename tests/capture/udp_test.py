@@ -207,7 +207,7 @@ def test_what_cannot_work_is_refused_and_changes_nothing(daemon, out):
     taken = "%s:%d" % out.getsockname()
     before = daemon.resources()
     for destinations, fields, kind, words in [
-            ([], {}, rdmad.InvalidArgumentError, "0 destinations"),
+            ([], {}, rdmad.InvalidArgumentError, "needs a destination"),
             (["239.1.1\x1b:7"], {}, rdmad.InvalidArgumentError, r"239.1.1\\x1b:7.* is not IP:PORT"),
             (["239.1.1.0+255:7", "239.1.2.0:7"], {}, rdmad.InvalidArgumentError, "more than 256"),
             (["239.1.1.0+3:7", "239.1.1.2:7"], {}, rdmad.InvalidArgumentError, "overlap"),
