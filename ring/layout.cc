@@ -74,7 +74,9 @@ std::optional<View> View::Find(std::span<std::byte> memory) {
   if (offset == 0 || offset % alignof(Header) != 0 || offset > memory.size() - sizeof(Header))
     return std::nullopt;
   const Shape& shape = PartAt<Header>(memory.data(), offset)->shape;
-  if (shape.version != kVersion || shape.total_bytes > memory.size()) return std::nullopt;
+  if (shape.version != kVersion || shape.header_offset != offset ||
+      shape.total_bytes > memory.size())
+    return std::nullopt;
   return ViewOf(memory.data(), shape);
 }
 

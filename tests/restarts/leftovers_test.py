@@ -72,6 +72,7 @@ def test_the_command_lists_saves_and_discards(left, tmp_path):
     ("readers", 24, b"x", "fails its checksum", [b"0", b"1", b"2"]),
     ("readers", None, None, "is missing", [b"0", b"1", b"2"]),
     ("slots", 256 + 64, b"\2", "no ring of this endpoint", None),
+    ("slots", 256 + 64 + 37, b"\x12", "no ring of this endpoint", None),
     ("slots", 256 + 64 + 256 + 32 + 19, b"\x7f", "descriptor of frame 1", None),
     ("slots", None, None, "No such file", None)])
 def test_damaged_state_is_set_aside(left, tmp_path, ending, offset, content, words, frames):
