@@ -1,8 +1,10 @@
 """The Python package."""
 
+import concurrent.futures
 import contextlib
 import socket
 
+import grpc
 import numpy as np
 import pytest
 import rdmad
@@ -77,6 +79,21 @@ def test_errors_carry_the_daemons_message(daemon):
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(rdmad.UnavailableError, match="no answer from rdmad at 127.0.0.1"):
             rdmad.Client("127.0.0.1:%d" % closed.getsockname()[1]).frames("cam")
+
+
+def test_a_call_that_a_stopping_daemon_cuts_off_is_unavailable():
+    def cut_off(_, context):
+        context.abort(grpc.StatusCode.CANCELLED, "CANCELLED")
+
+    server = grpc.server(concurrent.futures.ThreadPoolExecutor(1), [
+        grpc.method_handlers_generic_handler(
+            "rdmad.v1.Control", {"GetEndpoint": grpc.unary_unary_rpc_method_handler(cut_off)})])
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    with rdmad.Client(f"127.0.0.1:{port}") as client, \
+            pytest.raises(rdmad.UnavailableError, match="has ended the call"):
+        client.get_endpoint("cam")
+    server.stop(0).wait()
 
 
 def test_a_named_reader_gets_again_only_what_it_did_not_finish(daemon):

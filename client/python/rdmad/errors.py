@@ -6,6 +6,8 @@ NO_ANSWER = "no answer from rdmad"
 # How the versions of gRPC say that a connection has gone silent.
 _SILENCES = ("keepalive watchdog", "ping timeout", "Connection timed out", "recvmsg:")
 _FAILURES = ("failed to connect", "DNS resolution", "Socket closed", "Connection reset")
+# And that a server which is stopping has ended a call. This side's own cancelling has other words.
+_CUTS = ("CANCELLED", "Cancelled", "Cancelling all calls", "Received RST_STREAM")
 
 
 class Error(Exception):
@@ -107,7 +109,10 @@ def is_silence(error: Error) -> bool:
 def from_grpc(failure: grpc.RpcError, target: str) -> Error:
     code, message = failure.code().name, failure.details() or ""
     # These come from gRPC itself, and name no cure.
-    if message.startswith(_SILENCES):
+    if code == "CANCELLED" and (not message or message.startswith(_CUTS)):
+        code = "UNAVAILABLE"
+        message = f"{NO_ANSWER} at {target}, which has ended the call; check that it still runs"
+    elif message.startswith(_SILENCES):
         message = (f"{NO_ANSWER} at {target} ({message}); check that it runs there, and that its "
                    "host can still be reached")
     elif code == "DEADLINE_EXCEEDED" or message.startswith(_FAILURES):
