@@ -10,7 +10,7 @@ import pytest
 import rdmad
 from rdmad.v1 import control_pb2, data_pb2
 
-from tests.support.harness import FAR, NEAR, eventually, finish, pattern
+from tests.support.harness import FAR, NEAR, PATIENCE, eventually, finish, pattern
 
 
 @contextlib.contextmanager
@@ -94,6 +94,16 @@ def test_a_call_that_a_stopping_daemon_cuts_off_is_unavailable():
             pytest.raises(rdmad.UnavailableError, match="has ended the call"):
         client.get_endpoint("cam")
     server.stop(0).wait()
+
+
+def test_a_poll_of_the_stream_gets_all_that_has_come(daemon, monkeypatch):
+    # A busy machine may need longer.
+    monkeypatch.setattr("rdmad.subscription._READ_SECONDS", PATIENCE)
+    daemon.pair()
+    with daemon.client.subscribe("in", payloads="stream", timeout=0) as subscription:
+        for _ in range(20):
+            daemon.send("out")
+        assert [frame.sequence for frame in subscription.frames(20)] == list(range(20))
 
 
 def test_a_named_reader_gets_again_only_what_it_did_not_finish(daemon):

@@ -12,7 +12,6 @@ import contextlib
 import contextvars
 import functools
 import threading
-import time
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
@@ -149,14 +148,13 @@ class Subscription:
         blocking.close()
 
     async def _waiting(self, steps: Iterator[_Result | None]) -> AsyncGenerator[_Result, None]:
-        timeout, deadline = self._blocking._timeout, None
+        deadline = None
         for item in steps:
             if item is not None:
                 deadline = None
                 yield item
                 continue
-            if deadline is None and timeout is not None:
-                deadline = time.monotonic() + timeout
+            deadline = deadline or self._blocking._new_deadline()
             await self._wait(deadline)
 
     async def _wait(self, deadline: float | None) -> None:

@@ -28,6 +28,9 @@ from .v1.control_pb2 import DeleteReaderRequest
 from .v1.data_pb2 import Attachment, SubscribeRequest
 
 USUAL_MOST_HELD = 64
+# gRPC needs a moment to find even what has come. With less, a program that polls would get one
+# response each time, and fall ever further behind.
+_READ_SECONDS = 0.001
 
 Payloads = Literal["best", "shared", "stream", "none"]
 Release = Literal["auto", "manual"]
@@ -165,9 +168,13 @@ class Subscription:
                 deadline = None
                 yield item
                 continue
-            if deadline is None and self._timeout is not None:
-                deadline = time.monotonic() + self._timeout
+            deadline = deadline or self._new_deadline()
             self._wait(deadline)
+
+    def _new_deadline(self) -> float | None:
+        if self._timeout is None:
+            return None
+        return time.monotonic() + max(self._timeout, 0 if self._reads_ring else _READ_SECONDS)
 
     def _frames(self, count: int | None) -> Iterator[Frame | None]:
         """As `frames`, but gives None whenever it needs a `_receive`."""
