@@ -1,9 +1,11 @@
 """Dask's workers as the members of a group."""
 
 import contextlib
+import importlib
 import itertools
 import operator
 import os
+import sys
 import threading
 import types
 
@@ -163,6 +165,13 @@ def test_mistakes_are_raised(dask, daemon):
     daemon.client.delete_reader("cam", "g")
     with pytest.raises(rdmad.AbortedError, match="deleted"):
         list(results)
+
+
+def test_without_dask_the_import_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    monkeypatch.delitem(sys.modules, "rdmad.dask")
+    with pytest.raises(ModuleNotFoundError, match=r"needs distributed; pip install 'rdmad\[dask"):
+        importlib.import_module("rdmad.dask")
 
 
 def test_the_frames_that_were_seen_are_kept_as_runs():

@@ -12,9 +12,15 @@ import warnings
 from collections.abc import Callable, Generator
 from typing import Any, TypeVar
 
-import distributed
 import numpy as np
 from numpy.typing import NDArray
+
+try:
+    import distributed
+except ModuleNotFoundError as missing:
+    raise ModuleNotFoundError(
+        f"rdmad.dask needs {missing.name}; pip install 'rdmad[dask]', or on Debian install "
+        "python3-distributed", name=missing.name) from None
 
 from ..errors import LossWarning
 from ..frames import Batch, Frame
