@@ -226,7 +226,7 @@ std::string ToText(const Summary& summary, const recording::Reader& reader) {
   } else {
     rows.push_back({"format", "Rogue, without a usable index"});
     rows.push_back(
-        {"note", "without its .idx file beside it, neither a changed byte nor a lost frame shows"});
+        {"note", "without a sound .idx file, neither a changed byte nor a lost frame shows"});
   }
   if (reader.part_count() > 1) rows.push_back({"parts", std::to_string(reader.part_count())});
   if (!summary.other_parts.empty()) {

@@ -12,7 +12,8 @@ namespace rdmad::soft {
 // sends "don't fragment" and IPv4 ID 0, or in a run of segments 0, 1, 2 and so on.
 void WriteIcrc(const SocketAddress& from, const SocketAddress& to, std::span<std::byte> datagram,
                uint16_t ip_id = 0);
-// The same for one whose long `payload`, which needs no padding, is not in its place.
+// The same where the payload is sent from elsewhere, and `datagram` has a hole for it. Such a
+// payload has no padding.
 void WriteIcrcAround(const SocketAddress& from, const SocketAddress& to,
                      std::span<std::byte> datagram, std::span<const std::byte> payload,
                      uint16_t ip_id);
