@@ -106,6 +106,24 @@ def test_a_poll_of_the_stream_gets_all_that_has_come(daemon, monkeypatch):
         assert [frame.sequence for frame in subscription.frames(20)] == list(range(20))
 
 
+@pytest.mark.parametrize("first_wait", ["silent", "answered"])
+def test_a_poll_gets_past_the_overwritten_frames_that_grpc_has_queued(daemon, monkeypatch,
+                                                                      first_wait):
+    monkeypatch.setattr("rdmad.ring.library", lambda: None)
+    daemon.pair(slot_count=8)
+    with daemon.client.subscribe("in", lossy=True, timeout=0) as subscription:
+        for _ in range(40):
+            daemon.send("out")
+        eventually(lambda: daemon.get("in").stats.frame_count == 40)
+        # The deadline has passed at once, however long this machine needs to read a batch.
+        monkeypatch.setattr("rdmad.subscription._READ_SECONDS", PATIENCE)
+        monkeypatch.setattr(subscription, "_new_deadline", lambda: 1.0)
+        monkeypatch.setattr(subscription, "_patience",
+                            lambda *_: 0 if first_wait == "silent" else PATIENCE)
+        frame = next(subscription.frames())
+        assert frame.sequence == frame.missed >= 32
+
+
 def test_a_named_reader_gets_again_only_what_it_did_not_finish(daemon):
     daemon.create("cam", readers=["r"])
     finish(daemon.start_pattern("cam", 10, 100))

@@ -172,9 +172,9 @@ class Subscription:
                 has_news = not news.cancel()
             if has_views and not has_news:
                 await _off_loop(blocking._tend_views)
-            if not has_news:
-                blocking._check_deadline(deadline)
-        blocking._check_deadline(deadline)
+            if not has_news and blocking._meet_deadline(deadline):
+                return
+        blocking._meet_deadline(deadline)
 
 
 class Sender(_Wrapper[sender.Sender]):

@@ -75,6 +75,9 @@ class SharedPayloads:
         _fence()
         return self._still_there(columns), copies
 
+    def oldest(self) -> int:
+        return self._slots.oldest()
+
     def _still_there(self, columns: Columns) -> Columns:
         return columns.part(int(columns.sequences.searchsorted(np.uint64(self._slots.oldest()))))
 

@@ -122,7 +122,7 @@ class Subscription:
         self._rows: list[tuple[Any, ...]] = []
         self._kind = Kind.MESSAGE
         self._copies: Bytes | None = None
-        self._size = self._taken = 0
+        self._size = self._taken = self._end_sequence = 0
         # For a member: how many frames came before those, and whether they are repeats.
         self._earlier_count = 0 if request.group else None
         self._is_repeat = False
@@ -407,10 +407,12 @@ class Subscription:
         while True:
             has_views = bool(with_kept_views(self.attachment.endpoint_id))
             if self._receive(self._patience(deadline, has_views)):
-                return self._check_deadline(deadline)
+                self._meet_deadline(deadline)
+                return
             if has_views:
                 self._tend_views()
-            self._check_deadline(deadline)
+            if self._meet_deadline(deadline):
+                return
 
     def _patience(self, deadline: float | None, has_views: bool) -> float | None:
         left = None if deadline is None else max(deadline - time.monotonic(), 0)
@@ -420,12 +422,27 @@ class Subscription:
         most = min(kept_views.PATIENCE_SECONDS, hold_timeout / 4)
         return most if left is None else min(left, most)
 
-    def _check_deadline(self, deadline: float | None) -> None:
-        """Only a frame or the end puts it off, and no event."""
-        if (deadline is not None and self._taken == self._size and not self._saw_last
-                and time.monotonic() >= deadline):
+    def _meet_deadline(self, deadline: float | None) -> bool:
+        """Raises if it has passed with no frame and no end. Returns whether it has taken one in."""
+        if deadline is None or not self._lacks_frames() or time.monotonic() < deadline:
+            return False
+        self._catch_up()
+        if self._lacks_frames():
             self._losses.reach(None)
             raise self._too_late(self._timeout)
+        return True
+
+    def _lacks_frames(self) -> bool:
+        return self._taken == self._size and not self._saw_last
+
+    def _catch_up(self) -> None:
+        """gRPC may have queued many batches that are overwritten by now, with frames behind."""
+        if self._reads_ring or not self._shared:
+            return
+        oldest = self._shared.oldest()
+        while self._lacks_frames() and self._end_sequence <= oldest:
+            if not self._receive(_READ_SECONDS):
+                return
 
     def _too_late(self, timeout: float | None) -> DeadlineExceededError:
         source = getattr(self, "_source", None)
@@ -455,8 +472,8 @@ class Subscription:
 
     def _unpack(self, arrival: Arrival) -> None:
         self._holdings.put_off_telling()
-        columns, self._kind, missed, events, self._saw_last, _, self._copies = arrival[:-1]
-        self._is_repeat = arrival.is_repeat
+        (columns, self._kind, missed, events, self._saw_last, self._end_sequence, self._copies,
+         self._is_repeat) = arrival
         if self._earlier_count is not None:
             self._earlier_count += self._size
         self._losses.add(events)
