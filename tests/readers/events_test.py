@@ -240,6 +240,10 @@ class Follower:
         except rdmad.DeadlineExceededError:
             pass
 
+    def read_to_the_end(self):
+        self.subscription._timeout = PATIENCE
+        self.read()
+
     def die(self):
         """With a frame in hand."""
         try:
@@ -306,7 +310,7 @@ def test_frames_and_losses_told_are_the_frames_sent(daemon, transport, seed):
     eventually(arrives)
     frame_count = daemon.client.stop_endpoint("in").stats.frame_count
     for follower in followers:
-        eventually(lambda: follower.read() or frame_count - 1 in follower.numbers)
+        follower.read_to_the_end()
         last = follower.numbers[frame_count - 1]
         assert len(follower.numbers) + sum(follower.told.values()) == last - first + 1
         follower.subscription.close()
