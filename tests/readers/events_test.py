@@ -1,10 +1,12 @@
 """Readers are told of losses, failures and each other, in order with the frames."""
 
+import contextlib
 import json
 import random
 import re
 import signal
 
+import grpc
 import pytest
 import rdmad
 from rdmad import EventKind
@@ -278,14 +280,29 @@ def test_frames_and_losses_told_are_the_frames_sent(daemon, transport, seed):
         return all(reader.kind == reader.LOSSY or reader.pending_count < 8
                    for reader in daemon.get("in").readers)
 
+    def is_blocked():
+        return any(reader.blocking for reader in daemon.get("in").readers)
+
+    def send_next():
+        nonlocal number
+        number += 1
+        sending = daemon.start_send("out", payload=b"%d" % number, immediate=number << 8)
+        # A device acknowledges a frame before the daemon sees it, so there may be no room for this
+        # one though there seemed to be.
+        while transport == "RC" and not sending.done():
+            with contextlib.suppress(grpc.FutureTimeoutError):
+                sending.result(timeout=0.5)
+            if not sending.done() and is_blocked():
+                make_room()
+        sending.result()
+
     for _ in range(count(120, 1000)):
         step = rng.choice(["send"] * 12 + ["read"] * 2 + ["lose", "lose", "die", "reset", "break"])
         if step == "send":
             # A UC sender overruns the readers.
             if transport == "RC":
-                eventually(lambda: not any(r.blocking for r in daemon.get("in").readers)
-                           or make_room())
-            send_numbered(daemon, number := number + 1)
+                eventually(lambda: not is_blocked() or make_room())
+            send_next()
         elif step == "lose":
             number += rng.randint(1, 5)
         elif step == "read":
@@ -301,10 +318,9 @@ def test_frames_and_losses_told_are_the_frames_sent(daemon, transport, seed):
             reconnect(daemon)
 
     def arrives():
-        nonlocal number
         eventually(make_room)
         before = daemon.get("in").stats.frame_count
-        send_numbered(daemon, number := number + 1)
+        send_next()
         return daemon.get("in").stats.frame_count > before
 
     eventually(arrives)
