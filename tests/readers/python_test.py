@@ -3,6 +3,7 @@
 import concurrent.futures
 import contextlib
 import socket
+import sys
 
 import grpc
 import numpy as np
@@ -122,6 +123,32 @@ def test_a_poll_gets_past_the_overwritten_frames_that_grpc_has_queued(daemon, mo
                             lambda *_: 0 if first_wait == "silent" else PATIENCE)
         frame = next(subscription.frames())
         assert frame.sequence == frame.missed >= 32
+
+
+@pytest.mark.parametrize("step", ["subscribe", "wait", "close"])
+def test_another_thread_may_subscribe_at_any_moment(daemon, step):
+    daemon.pair()
+    client = rdmad.Client(daemon.target)
+    first, second = (client.subscribe("in") for _ in range(2))
+    daemon.send("out")
+    others = []
+
+    def interrupt(frame, *_):
+        # Weak containers are written in Python, so a thread may be switched inside them.
+        if "weakref" in frame.f_code.co_filename and len(others) < 30:
+            others.append(pool.submit(client.subscribe, "out").result(PATIENCE))
+
+    steps = {"subscribe": lambda: client.subscribe("in"), "wait": lambda: next(first.frames()),
+             "close": lambda: client.__exit__(ValueError)}
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        sys.settrace(interrupt)
+        try:
+            steps[step]()
+        finally:
+            sys.settrace(None)
+    assert others
+    for subscription in (first, second, *others):
+        subscription.close()
 
 
 def test_a_named_reader_gets_again_only_what_it_did_not_finish(daemon):

@@ -33,6 +33,7 @@ from .v1.image_pb2 import Image, MetadataLayout
 from .v1.options_pb2 import Options
 from .v1.reader_pb2 import Reader
 from .v1.region_pb2 import Region
+from .weak import WeakSet
 
 DEFAULT_TARGET = "127.0.0.1:14791"
 
@@ -62,8 +63,7 @@ class Client:
         self._timeout = timeout
         self._pems = None if tls is None or target.startswith("unix:") else tls.read()
         self._open = Channel(target, self._pems)
-        self._subscriptions: weakref.WeakKeyDictionary[Subscription, tuple[str, str]]
-        self._subscriptions = weakref.WeakKeyDictionary()
+        self._subscriptions: WeakSet[Subscription] = WeakSet()
         self._assemblers: dict[tuple[int, str], Assembler] = {}
         weakref.finalize(self, _end_all, self._assemblers)
 
@@ -71,7 +71,7 @@ class Client:
     def _channel(self) -> Channel:
         if self._open.is_inherited:
             self._open = Channel(self.target, self._pems)
-            self._subscriptions = weakref.WeakKeyDictionary()
+            self._subscriptions = WeakSet()
         return self._open
 
     @property
@@ -83,7 +83,7 @@ class Client:
         return self._channel.data
 
     def close(self) -> None:
-        for subscription in list(self._subscriptions):
+        for subscription in self._subscriptions:
             subscription.close()
         _end_all(self._assemblers)
         # Otherwise it closes when they have gone.
@@ -94,8 +94,9 @@ class Client:
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
-        for subscription in list(self._subscriptions) if failure else ():
-            subscription._note_end(failure)
+        if failure:
+            for subscription in self._subscriptions:
+                subscription._note_end(failure)
         self.close()
 
     def frames(self, name: str, *, count: int | None = None, reader: str = "", lossy: bool = False,
@@ -176,13 +177,13 @@ class Client:
         if gather_time is not None:
             request.gather_time.FromNanoseconds(round(min(gather_time, 1e9) * 1e9))
         # The daemon would end it anyway, but too late for its views to be kept safe.
-        for earlier, place in list(self._subscriptions.items()):
-            if reader and place == (name, reader):
+        for earlier in self._subscriptions:
+            if reader and (earlier._request.name, earlier._request.reader) == (name, reader):
                 earlier.close()
         subscription = Subscription(
             channel, request, Manner(payloads, copy, timeout, on_loss, restart_timeout, release),
             self._timeout)
-        self._subscriptions[subscription] = (name, reader)
+        self._subscriptions.add(subscription)
         return subscription
 
     def get_version(self) -> str:

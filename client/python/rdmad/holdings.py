@@ -10,17 +10,18 @@ from .frames import Held
 from .pages import PageWatch
 from .source import Source
 from .v1.data_pb2 import Attachment
+from .weak import WeakSet
 
 # A reader that takes this long over a batch tells of its progress on the way, so that little is
 # sent again if it crashes.
 _LONGEST_SILENCE_SECONDS = 0.01
 
-_ALL: "weakref.WeakSet[Holdings]" = weakref.WeakSet()
+_ALL: "WeakSet[Holdings]" = WeakSet()
 
 
 def with_kept_views(endpoint_id: int | None = None) -> list["Holdings"]:
     """Those of this process, for that endpoint or any."""
-    return [holdings for holdings in list(_ALL)
+    return [holdings for holdings in _ALL
             if holdings._kept and endpoint_id in (None, holdings.endpoint_id)
             and not holdings.source.channel.is_inherited]
 
@@ -28,7 +29,7 @@ def with_kept_views(endpoint_id: int | None = None) -> list["Holdings"]:
 def is_in_use(channel: Channel) -> bool:
     """Whether a reader on it has frames that the program may still release."""
     return any(holdings.source.channel is channel and holdings._is_needed()
-               for holdings in list(_ALL))
+               for holdings in _ALL)
 
 
 def _first_turn(attachment: Attachment) -> int:

@@ -17,13 +17,14 @@ from typing import Any
 import grpc
 
 from .tls import Pems
+from .weak import WeakSet
 
 # The first byte of each message, after the one that says what to call.
 MESSAGE, END = b"m", b"e"
 
 _lock = threading.Lock()
 _process: "tuple[subprocess.Popen[bytes], socket.socket] | None" = None
-_calls: "weakref.WeakSet[_Call]" = weakref.WeakSet()
+_calls: "WeakSet[_Call]" = WeakSet()
 
 
 def _pair(kind: int) -> tuple[socket.socket, socket.socket]:
@@ -169,7 +170,7 @@ class Channel:
     def __init__(self, target: str, pems: Pems | None) -> None:
         #: What open_grpc takes.
         self.place = target, pems
-        self.calls: weakref.WeakSet[_Call] = weakref.WeakSet()
+        self.calls: WeakSet[_Call] = WeakSet()
 
     def unary_unary(self, path: str, **codecs: Any) -> _Method:
         return _Method(self, path, (False, False), **codecs)
@@ -181,5 +182,5 @@ class Channel:
         return _Method(self, path, (True, True), **codecs)
 
     def close(self) -> None:
-        for call in list(self.calls):
+        for call in self.calls:
             call.cancel()
