@@ -1,5 +1,6 @@
 #include "server/daemon.h"
 
+#include <grpc/grpc.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/impl/service_type.h>
@@ -109,8 +110,7 @@ class GrpcDaemon final : public Daemon {
     AwaitReaders(endpoints, drained_by);
     pump_->EndStreams(stopping);
     LeaveAll(endpoints);
-    const auto until = std::chrono::system_clock::now() + kShutdownGrace;
-    for (const Listener& listener : listeners_) listener.server->Shutdown(until);
+    StopServers();
   }
 
   absl::Status Serve() {
@@ -154,6 +154,16 @@ class GrpcDaemon final : public Daemon {
     std::unique_ptr<grpc::Server> server;
     std::unique_ptr<Acceptor> acceptor;
   };
+
+  void StopServers() {
+    // Whatever its deadline, gRPC waits for ever for a call that is writing to a full socket.
+    TaskPool cutter("rdmad-shutdown", 1);
+    cutter.PostAt(Clock::now() + kShutdownGrace, [this] {
+      for (const Listener& listener : listeners_) listener.gate->connections().EndAll();
+    });
+    const auto until = std::chrono::system_clock::now() + kShutdownGrace;
+    for (const Listener& listener : listeners_) listener.server->Shutdown(until);
+  }
 
   absl::Status StartEndpoints() {
     const auto pause = registry_.waiting().Pause();
@@ -297,6 +307,8 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(DaemonSettings settings, R
   if (settings.metrics) RDMAD_RETURN_IF_ERROR(CheckCanListen(*settings.metrics));
   RDMAD_ASSIGN_OR_RETURN(auto dataplane, StartDataplane(settings));
   KeepOff(settings.dataplane.cpus);
+  // Never undone: after a write has failed, gRPC's own shutdown can wait 10 s for a poller.
+  grpc_init();
   RDMAD_ASSIGN_OR_RETURN(auto rings, RingListener::Start(dataplane->shared_folder().value(),
                                                          settings.dataplane.group));
   RDMAD_ASSIGN_OR_RETURN(auto pump, StreamPump::Start());

@@ -94,4 +94,8 @@ void ConnectionTable::Sweep() {
   }
 }
 
+void ConnectionTable::EndAll() {
+  for (const auto& [connection, entry] : entries_) ShutDown(connection, entry.cookie);
+}
+
 }  // namespace rdmad

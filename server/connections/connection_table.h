@@ -28,6 +28,7 @@ class ConnectionTable {
   Owner Find(std::string_view peer) const;
   // Forgets the connections that are closed, and ends those whose host has gone.
   void Sweep();
+  void EndAll();
 
  private:
   struct Entry {

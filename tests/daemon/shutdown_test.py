@@ -2,10 +2,12 @@
 
 import signal
 import socket
+import struct
 
 import pytest
+from rdmad.v1 import data_pb2
 
-from tests.support.harness import PATIENCE, Daemon, count, eventually
+from tests.support.harness import PATIENCE, Daemon, count, eventually, finish
 
 
 @pytest.mark.parametrize("name", ["SIGHUP", "SIGINT", "SIGTERM"])
@@ -41,3 +43,39 @@ def test_sigterm_takes_under_two_seconds_under_traffic_with_stalled_streams():
             sender.kill()
             sender.wait()
         del streams
+
+
+def watch_without_reading(target, name):
+    """HTTP/2 by hand: a client whose windows are wide open, and whose process has been stopped."""
+    def frame(kind, flags, stream, body):
+        return len(body).to_bytes(3, "big") + struct.pack(">BBI", kind, flags, stream) + body
+
+    data, headers, settings, window_update = 0, 1, 4, 8
+    initial_window, end_stream, end_headers = 4, 1, 4
+    fields = {b":method": b"POST", b":scheme": b"http", b":path": b"/rdmad.v1.Data/WatchFrames",
+              b":authority": b"localhost", b"content-type": b"application/grpc", b"te": b"trailers"}
+    block = b"".join(bytes([0, len(key), *key, len(text), *text]) for key, text in fields.items())
+    request = data_pb2.WatchFramesRequest(name=name, include_payload=True).SerializeToString()
+    host, _, place = target.partition(":")
+    connection = socket.socket(socket.AF_UNIX if host == "unix" else socket.AF_INET)
+    connection.connect(place if host == "unix" else (host, int(place)))
+    connection.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+                       + frame(settings, 0, 0, struct.pack(">HI", initial_window, 1 << 30))
+                       + frame(window_update, 0, 0, struct.pack(">I", 1 << 30))
+                       + frame(headers, end_headers, 1, block)
+                       + frame(data, end_stream, 1, struct.pack(">BI", 0, len(request)) + request))
+    return connection
+
+
+# A wait of 10 s in gRPC's own shutdown would not show in every run.
+@pytest.mark.parametrize("listen", ["127.0.0.1:0", "unix:{}/socket"] * 3)
+def test_it_stops_although_a_clients_socket_is_full(listen, short_dir):
+    size = 16 << 20
+    with Daemon(listen=listen.format(short_dir)) as daemon:
+        daemon.create("cam", slot_count=2, slot_bytes=size)
+        with watch_without_reading(daemon.target, "cam") as connection:
+            eventually(lambda: daemon.get("cam").readers)
+            finish(daemon.start_pattern("cam", 1, size))
+            eventually(lambda: len(connection.recv(4096, socket.MSG_PEEK)) == 4096)
+            daemon.process.terminate()
+            assert daemon.process.wait(timeout=8) == 0
