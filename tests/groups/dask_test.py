@@ -1,5 +1,6 @@
 """Dask's workers as the members of a group."""
 
+import asyncio
 import contextlib
 import importlib
 import itertools
@@ -8,6 +9,7 @@ import os
 import sys
 import threading
 import types
+import unittest.mock
 
 import numpy as np
 import pytest
@@ -18,7 +20,7 @@ from rdmad.dask.task import _runs_of
 
 from tests.groups.cluster import Cluster
 from tests.groups.dealing import await_members, connect, members, send
-from tests.support.harness import Daemon, eventually
+from tests.support.harness import PATIENCE, Daemon, eventually
 from tests.support.hosts import Wire
 
 pytestmark = pytest.mark.unsanitized
@@ -42,6 +44,26 @@ def fill(daemon, numbers, **fields):
 def numbers_of(dask, daemon, **how):
     return rdmad.dask.map_frames(dask, lambda frame: int(bytes(frame.data)), "cam", group="g",
                                  target=daemon.target, **how)
+
+
+def test_a_slow_call_about_one_task_does_not_hold_up_the_answers_to_the_others(dask, daemon):
+    handlers, waiting, met = dask.cluster.scheduler.handlers, set(), threading.Event()
+    qsize = handlers["queue_qsize"]
+
+    async def qsize_in_company(name):
+        waiting.add(name)
+        while len(waiting) < 2:
+            await asyncio.sleep(0.01)
+        met.set()
+        return qsize(name=name)
+
+    connect(daemon)
+    with unittest.mock.patch.dict(handlers, queue_qsize=qsize_in_company):
+        results = numbers_of(dask, daemon)
+        assert met.wait(PATIENCE)
+    send(daemon, range(5))
+    daemon.client.stop_endpoint("cam")
+    assert sorted(results) == [(number, number) for number in range(5)]
 
 
 def test_each_result_comes_once_from_one_task_on_each_worker(dask, daemon):

@@ -11,7 +11,7 @@ import threading
 import time
 import uuid
 import weakref
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any
 
 import distributed
@@ -24,6 +24,8 @@ from .task import rdmad_member
 
 # For the tasks' last reports and releases. One on a worker that hangs never ends.
 _LAST_WORDS_SECONDS = 5
+# Each call to the scheduler takes a connection.
+_MOST_AT_ONCE = 64
 
 
 class _Seen:
@@ -54,6 +56,16 @@ class _Member:
     answer: Answer = Answer(0, False)
     told: Answer | None = None
     told_at: float = 0
+
+    def is_due(self) -> bool:
+        return self.answer != self.told or time.monotonic() >= self.told_at + BEAT_SECONDS
+
+    async def send_answer(self) -> None:
+        answer, now = self.answer, time.monotonic()
+        # Those for a worker that hangs would pile up.
+        if answer != self.told or not await self.answers.qsize():
+            await self.answers.put(list(answer))
+            self.told, self.told_at = answer, now
 
 
 class _Cluster:
@@ -146,13 +158,16 @@ class _Cluster:
                     and hosts <= self._heard_hosts)
 
     def _send_answers(self) -> None:
-        for member in list(self.members.values()):
-            answer, now = member.answer, time.monotonic()
-            # Those for a worker that hangs would pile up.
-            if answer != member.told or (now >= member.told_at + BEAT_SECONDS
-                                         and not member.answers.qsize()):
-                member.answers.put(list(answer))
-                member.told, member.told_at = answer, now
+        """Side by side: in turn, a busy scheduler makes the round longer than the tasks wait."""
+        async def send(members: Iterator[_Member]) -> None:
+            for member in members:
+                await member.send_answer()
+
+        async def send_all(members: Iterator[_Member]) -> None:
+            await asyncio.gather(*(send(members) for _ in range(min(len(due), _MOST_AT_ONCE))))
+
+        if due := [member for member in self.members.values() if member.is_due()]:
+            self._client.sync(send_all, iter(due))
 
     def _reap(self) -> None:
         for key, member in list(self.members.items()):
