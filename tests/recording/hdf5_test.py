@@ -1,6 +1,8 @@
 """What `record` and `convert` put into HDF5, as h5py, silx and HDF5's own tools find it."""
 
+import concurrent.futures
 import datetime
+import itertools
 import pathlib
 import random
 import shutil
@@ -297,6 +299,38 @@ def test_the_first_version_still_opens(tmp_path):
     assert [(f.frame_number, f.array.shape, int(f.array[0, 1, 2]), int(f.packet_mask.sum()))
             for f in recording] == [(n, (1, 8, 1024), 5 + n, 4) for n in (1, 2, 3)]
     assert "3 frames match" in run(RDMACTL, "inspect", tmp_path / "killed.h5").stdout
+
+
+@pytest.mark.parametrize("mine, theirs", [("open", "close"), ("close", "open")])
+def test_another_thread_may_open_or_close_the_file_at_any_moment(mine, theirs):
+    def act(verb):
+        if verb == "close":
+            return earlier.__exit__()
+        opened.append(rdmad.open_recording(FIXTURES / "hdf5_1/pages.h5", on_loss="ignore"))
+
+    def trace(frame, event, _):
+        if event == "line" and next(lines) == moment:
+            others.append(pool.submit(act, theirs))
+            # It may have to wait for this thread.
+            concurrent.futures.wait(others, 0.05)
+        return trace if frame.f_code.co_filename.endswith("hdf5_file.py") else None
+
+    for moment in range(30):
+        opened, others, lines = [], [], itertools.count()
+        act("open")
+        earlier = opened.pop()
+        with concurrent.futures.ThreadPoolExecutor(1) as pool:
+            sys.settrace(trace)
+            try:
+                act(mine)
+            finally:
+                sys.settrace(None)
+        assert moment or others
+        for other in others:
+            other.result()
+        for recording in opened:
+            with recording:
+                assert len(recording[0].data) > 0
 
 
 def test_without_h5py_the_package_says_what_to_install(monkeypatch):

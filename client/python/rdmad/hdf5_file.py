@@ -9,6 +9,7 @@ import ctypes
 import importlib
 import os
 import struct
+import threading
 import weakref
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,18 @@ from .errors import FailedPreconditionError
 _READ_ATTEMPTS = 27
 # From version 2 on: its version, whether a program is writing, and the file's size.
 _SUPERBLOCK = struct.Struct("<8xB2xB16xQ")
+
+# Threads share a file without knowing it.
+_sharing = threading.RLock()
+
+
+def _renew_lock() -> None:
+    """A forked child lacks the thread that may have held it."""
+    global _sharing
+    _sharing = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_renew_lock)
 
 
 def need(name: str, path: Path) -> Any:
@@ -59,21 +72,24 @@ class Hdf5File:
         if version >= 2 and not is_marked_open and status.st_size < size:
             raise OSError(f"it has {status.st_size} of {size} bytes")
         key = status.st_dev, status.st_ino
-        shared = cls._all.get(key)
-        if shared is None or not shared.file:
-            shared = cls._all[key] = cls(_open(path))
-        shared._users.add(user)
+        with _sharing:
+            shared = cls._all.get(key)
+            if shared is None or not shared.file:
+                shared = cls._all[key] = cls(_open(path))
+            shared._users.add(user)
         return shared
 
     def leave(self, user: object) -> None:
-        self._users.discard(user)
-        if not self._users:
-            self.file.close()
+        with _sharing:
+            self._users.discard(user)
+            if not self._users:
+                self.file.close()
 
     def dataset(self, name: str) -> Any:
         """As it is now, or None."""
-        if name in self._datasets:
-            self._datasets[name].refresh()
-        elif name in self.file["entry"]:
-            self._datasets[name] = self.file["entry"][name]
-        return self._datasets.get(name)
+        with _sharing:
+            if name in self._datasets:
+                self._datasets[name].refresh()
+            elif name in self.file["entry"]:
+                self._datasets[name] = self.file["entry"][name]
+            return self._datasets.get(name)
