@@ -243,7 +243,7 @@ class Follower:
             pass
 
     def read_to_the_end(self):
-        self.subscription._timeout = PATIENCE
+        self.subscription._waiter._timeout = PATIENCE
         self.read()
 
     def die(self):

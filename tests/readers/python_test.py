@@ -99,7 +99,7 @@ def test_a_call_that_a_stopping_daemon_cuts_off_is_unavailable():
 
 def test_a_poll_of_the_stream_gets_all_that_has_come(daemon, monkeypatch):
     # A busy machine may need longer.
-    monkeypatch.setattr("rdmad.subscription._READ_SECONDS", PATIENCE)
+    monkeypatch.setattr("rdmad.waiting._READ_SECONDS", PATIENCE)
     daemon.pair()
     with daemon.client.subscribe("in", payloads="stream", timeout=0) as subscription:
         for _ in range(20):
@@ -117,9 +117,9 @@ def test_a_poll_gets_past_the_overwritten_frames_that_grpc_has_queued(daemon, mo
             daemon.send("out")
         eventually(lambda: daemon.get("in").stats.frame_count == 40)
         # The deadline has passed at once, however long this machine needs to read a batch.
-        monkeypatch.setattr("rdmad.subscription._READ_SECONDS", PATIENCE)
-        monkeypatch.setattr(subscription, "_new_deadline", lambda: 1.0)
-        monkeypatch.setattr(subscription, "_patience",
+        monkeypatch.setattr("rdmad.waiting._READ_SECONDS", PATIENCE)
+        monkeypatch.setattr(subscription._waiter, "_new_deadline", lambda _: 1.0)
+        monkeypatch.setattr(subscription._waiter, "_patience",
                             lambda *_: 0 if first_wait == "silent" else PATIENCE)
         frame = next(subscription.frames())
         assert frame.sequence == frame.missed >= 32

@@ -18,7 +18,6 @@ from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 from . import client, sender, subscription
 from .channel import ON_START
 from .frames import Batch, Frame
-from .holdings import with_kept_views
 from .tls import Tls
 from .v1.data_pb2 import Attachment
 
@@ -147,34 +146,8 @@ class Subscription:
         await _off_loop(blocking._close)
         blocking.close()
 
-    async def _waiting(self, steps: Iterator[_Result | None]) -> AsyncGenerator[_Result, None]:
-        deadline = None
-        for item in steps:
-            if item is not None:
-                deadline = None
-                yield item
-                continue
-            deadline = deadline or self._blocking._new_deadline()
-            await self._wait(deadline)
-
-    async def _wait(self, deadline: float | None) -> None:
-        blocking = self._blocking
-        # Or a loop that always finds frames would starve the other tasks.
-        await asyncio.sleep(0)
-        while not blocking._receive(0):
-            has_views = bool(with_kept_views(self.attachment.endpoint_id))
-            blocking._holdings.is_waiting = True
-            news = asyncio.ensure_future(blocking._source.await_news())
-            try:
-                await asyncio.wait([news], timeout=blocking._patience(deadline, has_views))
-            finally:
-                blocking._holdings.is_waiting = False
-                has_news = not news.cancel()
-            if has_views and not has_news:
-                await _off_loop(blocking._tend_views)
-            if not has_news and blocking._meet_deadline(deadline):
-                return
-        blocking._meet_deadline(deadline)
+    def _waiting(self, steps: Iterator[_Result | None]) -> AsyncGenerator[_Result, None]:
+        return self._blocking._waiter.async_items(self._blocking, steps, _off_loop)
 
 
 class Sender(_Wrapper[sender.Sender]):

@@ -1,23 +1,21 @@
 """Reading the frames of one endpoint."""
 
 import contextlib
-import math
-import time
 import weakref
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple, TypeVar, get_args
+from typing import Any, Literal, NamedTuple, NoReturn, TypeVar, get_args
 
 import grpc
 import numpy as np
 
-from . import kept_views, ring
+from . import ring
 from .arrays import Arrays
 from .channel import Channel
 from .columns import Bytes, Columns, Kind
 from .errors import (AbortedError, DeadlineExceededError, FailedPreconditionError, FallbackWarning,
                      InvalidArgumentError)
 from .frames import Batch, Content, Frame, Held
-from .holdings import Holdings, with_kept_views
+from .holdings import Holdings
 from .losses import NO_NEWS, Losses, News, OnLoss, warn
 from .memory import why_not_mapped
 from .payloads import SharedPayloads
@@ -26,16 +24,11 @@ from .source import Arrival, Silence, Source
 from .stream import Stream
 from .v1.control_pb2 import DeleteReaderRequest
 from .v1.data_pb2 import Attachment, SubscribeRequest
-
-USUAL_MOST_HELD = 64
-# gRPC needs a moment to find even what has come. With less, a program that polls would get one
-# response each time, and fall ever further behind.
-_READ_SECONDS = 0.001
+from .waiting import Waiter
 
 Payloads = Literal["best", "shared", "stream", "none"]
 Release = Literal["auto", "manual"]
 
-_Item = TypeVar("_Item")
 _Held = TypeVar("_Held", bound=Held)
 
 
@@ -99,7 +92,7 @@ class Subscription:
             raise InvalidArgumentError("a named reader is lossless; leave out reader, or lossy")
         self._losses = Losses(request.name, manner.on_loss, lossy=not request.lossless)
         self._channel, self._request = channel, request
-        self._timeout, self._call_timeout = manner.timeout, call_timeout
+        self._call_timeout = call_timeout
         if manner.restart_timeout is None or manner.restart_timeout < 0:
             raise InvalidArgumentError(
                 f"restart_timeout is {manner.restart_timeout!r}; give seconds, from 0")
@@ -115,6 +108,8 @@ class Subscription:
         self._arrays = Arrays(self.attachment.layout)
         self._holdings = Holdings.of(self._source, self.attachment)
         self._close = weakref.finalize(self, self._holdings.close)
+        self._waiter = Waiter(self._source, request, self.attachment.endpoint_id, self._holdings,
+                              manner.timeout)
         self._on_release = self._holdings.move_past if request.lossless else None
         # The frames that have come, of which the first `_taken` have been given out, and their
         # bytes unless those are still in shared memory.
@@ -155,26 +150,11 @@ class Subscription:
 
     def frames(self, count: int | None = None) -> Iterator[Frame]:
         """Gives `count` frames, or all until the endpoint is stopped."""
-        return self._waiting(self._frames(count))
+        return self._waiter.items(self, self._frames(count))
 
     def batches(self, count: int | None = None) -> Iterator[Batch]:
         """The same, as many at a time as have come."""
-        return self._waiting(self._batches(count))
-
-    def _waiting(self, steps: Iterator[_Item | None]) -> Iterator[_Item]:
-        deadline = None
-        for item in steps:
-            if item is not None:
-                deadline = None
-                yield item
-                continue
-            deadline = deadline or self._new_deadline()
-            self._wait(deadline)
-
-    def _new_deadline(self) -> float | None:
-        if self._timeout is None:
-            return None
-        return time.monotonic() + max(self._timeout, 0 if self._reads_ring else _READ_SECONDS)
+        return self._waiter.items(self, self._batches(count))
 
     def _frames(self, count: int | None) -> Iterator[Frame | None]:
         """As `frames`, but gives None whenever it needs a `_receive`."""
@@ -402,47 +382,21 @@ class Subscription:
         if count:
             self._source.tell(overwritten_count=count)
 
-    def _wait(self, deadline: float | None) -> None:
-        """Until a batch has come, which may be empty, or the end."""
-        while True:
-            has_views = bool(with_kept_views(self.attachment.endpoint_id))
-            if self._receive(self._patience(deadline, has_views)):
-                self._meet_deadline(deadline)
-                return
-            if has_views:
-                self._tend_views()
-            if self._meet_deadline(deadline):
-                return
-
-    def _patience(self, deadline: float | None, has_views: bool) -> float | None:
-        left = None if deadline is None else max(deadline - time.monotonic(), 0)
-        if not has_views:
-            return left
-        hold_timeout: float = self._request.hold_timeout.ToNanoseconds() / 1e9 or math.inf
-        most = min(kept_views.PATIENCE_SECONDS, hold_timeout / 4)
-        return most if left is None else min(left, most)
-
-    def _meet_deadline(self, deadline: float | None) -> bool:
-        """Raises if it has passed with no frame and no end. Returns whether it has taken one in."""
-        if deadline is None or not self._lacks_frames() or time.monotonic() < deadline:
-            return False
-        self._catch_up()
-        if self._lacks_frames():
-            self._losses.reach(None)
-            raise self._too_late(self._timeout)
-        return True
-
     def _lacks_frames(self) -> bool:
         return self._taken == self._size and not self._saw_last
 
-    def _catch_up(self) -> None:
+    def _catch_up(self, seconds_each: float) -> None:
         """gRPC may have queued many batches that are overwritten by now, with frames behind."""
         if self._reads_ring or not self._shared:
             return
         oldest = self._shared.oldest()
         while self._lacks_frames() and self._end_sequence <= oldest:
-            if not self._receive(_READ_SECONDS):
+            if not self._receive(seconds_each):
                 return
+
+    def _time_out(self, timeout: float | None) -> NoReturn:
+        self._losses.reach(None)
+        raise self._too_late(timeout)
 
     def _too_late(self, timeout: float | None) -> DeadlineExceededError:
         source = getattr(self, "_source", None)
@@ -507,11 +461,3 @@ class Subscription:
             raise
         finally:
             self._holdings.is_waiting = False
-
-    def _tend_views(self) -> None:
-        """For a loop that has waited a while in a process that keeps views."""
-        # A member that waits for frames with a variable still set to the last has not hung.
-        if (self._request.group and not self._holdings.has_lent() and self._holdings.count_held()
-                < (self._request.most_held_count or USUAL_MOST_HELD)):
-            self.keep_alive()
-        kept_views.check_views(self._channel, self._request.name)

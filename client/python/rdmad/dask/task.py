@@ -19,7 +19,8 @@ from ..errors import AbortedError, DeadlineExceededError, UnavailableError
 from ..events import Event
 from ..frames import Batch, Frame
 from ..losses import Losses
-from ..subscription import USUAL_MOST_HELD, Subscription
+from ..subscription import Subscription
+from ..waiting import USUAL_MOST_HELD
 from .plan import BEAT_SECONDS, Answer, Plan, Report, Result
 
 # A report costs the scheduler about a millisecond, so results wait to share one.
