@@ -1,6 +1,7 @@
 """Dask's workers as the members of a group."""
 
 import asyncio
+import concurrent.futures
 import contextlib
 import importlib
 import itertools
@@ -64,6 +65,32 @@ def test_a_slow_call_about_one_task_does_not_hold_up_the_answers_to_the_others(d
     send(daemon, range(5))
     daemon.client.stop_endpoint("cam")
     assert sorted(results) == [(number, number) for number in range(5)]
+
+
+def test_frames_are_released_while_a_look_at_the_workers_is_slow(dask, daemon):
+    handlers, asked, may_tell = dask.cluster.scheduler.handlers, threading.Event(), []
+    ncores = handlers["ncores"]
+
+    async def slow_ncores(workers=None):
+        asked.set()
+        while not may_tell:
+            await asyncio.sleep(0.01)
+        return ncores(workers=workers)
+
+    connect(daemon)
+    results = numbers_of(dask, daemon)
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        taken = pool.submit(sorted, results)
+        with unittest.mock.patch.dict(handlers, ncores=slow_ncores):
+            try:
+                assert asked.wait(PATIENCE)
+                await_members(daemon, 2)
+                send(daemon, range(5))
+                eventually(lambda: daemon.reader("cam").delivered_count == 5)
+            finally:
+                may_tell.append(True)
+                daemon.client.stop_endpoint("cam")
+        assert taken.result(PATIENCE) == [(number, number) for number in range(5)]
 
 
 def test_each_result_comes_once_from_one_task_on_each_worker(dask, daemon):

@@ -69,7 +69,8 @@ class _Member:
 
 
 class _Cluster:
-    """Two threads, so that the tasks hear from the caller while its loop is busy."""
+    """Three threads, so that the tasks hear from the caller while its loop is busy, and while it
+    waits for a worker."""
 
     def __init__(self, dask_client: distributed.Client, plan: Plan) -> None:
         self._client, self._plan = dask_client, plan
@@ -82,10 +83,13 @@ class _Cluster:
         self._finished: set[int] = set()
         self._finished_workers: set[str] = set()
         self._heard_hosts: set[str] = set()
+        # A put into a closed queue fails, so only the thread that answers closes them.
+        self._forgotten: collections.deque[_Member] = collections.deque()
         self._has_answers, self._ends, self._has_ended = (threading.Event() for _ in range(3))
+        self._answers_end = threading.Event()
         self._start_tasks()
         self._threads = [threading.Thread(target=self._run, args=(job,), daemon=True)
-                         for job in (self._take_reports, self._supervise)]
+                         for job in (self._take_reports, self._answer_tasks, self._supervise)]
         for thread in self._threads:
             thread.start()
 
@@ -99,7 +103,6 @@ class _Cluster:
 
     def close(self) -> None:
         self._ends.set()
-        self.tell()
         if threading.current_thread() not in self._threads:
             self._has_ended.wait(2 * _LAST_WORDS_SECONDS)
 
@@ -127,18 +130,18 @@ class _Cluster:
             self.news.put(failure)
             # The results that the loop takes meanwhile are still to be made safe.
             while not self._ends.wait(BEAT_SECONDS) and self._client.status == "running":
-                self._send_answers()
+                pass
         try:
             self._stop_tasks()
         finally:
+            self._answers_end.set()
+            self.tell()
+            self._threads[1].join(_LAST_WORDS_SECONDS)
             self._has_ended.set()
 
     def _follow_workers(self) -> None:
         look_at, finished_at = 0.0, None
-        while not self._ends.is_set():
-            self._has_answers.wait(BEAT_SECONDS / 5)
-            self._has_answers.clear()
-            self._send_answers()
+        while not self._ends.wait(BEAT_SECONDS / 5):
             self._reap()
             now = time.monotonic()
             if self._is_finished():
@@ -157,6 +160,16 @@ class _Cluster:
         return bool(self._finished and self._endpoints <= self._finished
                     and hosts <= self._heard_hosts)
 
+    def _answer_tasks(self) -> None:
+        is_last = False
+        while not is_last:
+            self._has_answers.wait(BEAT_SECONDS / 5)
+            self._has_answers.clear()
+            is_last = self._answers_end.is_set()
+            self._send_answers()
+            while self._forgotten:
+                self._forgotten.popleft().answers.close()
+
     def _send_answers(self) -> None:
         """Side by side: in turn, a busy scheduler makes the round longer than the tasks wait."""
         async def send(members: Iterator[_Member]) -> None:
@@ -166,7 +179,7 @@ class _Cluster:
         async def send_all(members: Iterator[_Member]) -> None:
             await asyncio.gather(*(send(members) for _ in range(min(len(due), _MOST_AT_ONCE))))
 
-        if due := [member for member in self.members.values() if member.is_due()]:
+        if due := [member for member in list(self.members.values()) if member.is_due()]:
             self._client.sync(send_all, iter(due))
 
     def _reap(self) -> None:
@@ -182,7 +195,7 @@ class _Cluster:
                     self._finished_workers.add(member.worker)
 
     def _forget(self, key: str) -> None:
-        self.members.pop(key).answers.close()
+        self._forgotten.append(self.members.pop(key))
 
     def _start_tasks(self) -> None:
         workers = self._client.nthreads().keys()
@@ -202,7 +215,7 @@ class _Cluster:
     def _stop_tasks(self) -> None:
         for key in list(self.members):
             self.answer(key, stop=True)
-        self._send_answers()
+        self.tell()
         futures = [member.future for member in self.members.values() if member.future]
         with contextlib.suppress(asyncio.TimeoutError, TimeoutError), self._client.as_current():
             distributed.wait(futures, timeout=_LAST_WORDS_SECONDS)
