@@ -2,6 +2,7 @@
 
 import collections
 import concurrent.futures
+import math
 import operator
 import random
 import signal
@@ -16,14 +17,16 @@ from tests.support.harness import ENGINE, PATIENCE, count, eventually
 
 HOLD_TIMEOUT = 1 if ENGINE == "soft" else 10
 FRAMES_PER_ROUND = 60
+# Dask's workers are never quite idle, and more would leave nothing of the guest's emulated CPU.
+MOST_WORKERS = math.inf if ENGINE == "soft" else 4
 
 
-def disturb(host, seed, add):
+def disturb(host, seed, add, most_alive=math.inf):
     """Returns how many frames were sent. `add` starts one more member, and returns its process."""
     rng, sent = random.Random(seed), 0
     steps = ["kill", "stop", "add", "SIGKILL", "SIGTERM"] * count(1, 6)
     rng.shuffle(steps)
-    alive = [add(), add()]
+    alive, resumed = [add(), add()], []
     eventually(lambda: len(members(host.daemon)) == 2)
     for step in steps:
         host.send(*range(sent, sent := sent + FRAMES_PER_ROUND))
@@ -37,8 +40,11 @@ def disturb(host, seed, add):
             alive.append(add())
         # So no frame meets enough deaths to be set aside.
         eventually(lambda: host.daemon.reader("cam").pending_count == 0)
+        while len(alive) + len(resumed) + (step == "stop") > most_alive:
+            (resumed or alive).pop(0).kill()
         if step == "stop":
             victim.send_signal(signal.SIGCONT)
+            resumed.append(victim)
     host.daemon.client.stop_endpoint("cam")
     return sent
 
@@ -90,6 +96,6 @@ def test_dask_gives_every_result_exactly_once(host, tmp_path, seed, form):
 
     with concurrent.futures.ThreadPoolExecutor() as pool, Cluster(tmp_path) as cluster:
         numbers = pool.submit(collect, cluster.client)
-        sent = disturb(host, seed, cluster.add_worker)
+        sent = disturb(host, seed, cluster.add_worker, MOST_WORKERS)
         assert sorted(numbers.result(PATIENCE)) == list(range(sent))
     assert host.daemon.reader("cam").group.repeated_count > 0
