@@ -9,7 +9,6 @@ import ctypes
 import importlib
 import os
 import struct
-import threading
 import weakref
 from pathlib import Path
 from typing import Any
@@ -20,18 +19,6 @@ from .errors import FailedPreconditionError
 _READ_ATTEMPTS = 27
 # From version 2 on: its version, whether a program is writing, and the file's size.
 _SUPERBLOCK = struct.Struct("<8xB2xB16xQ")
-
-# Threads share a file without knowing it.
-_sharing = threading.RLock()
-
-
-def _renew_lock() -> None:
-    """A forked child lacks the thread that may have held it."""
-    global _sharing
-    _sharing = threading.RLock()
-
-
-os.register_at_fork(after_in_child=_renew_lock)
 
 
 def need(name: str, path: Path) -> Any:
@@ -53,12 +40,17 @@ def _open(path: Path) -> Any:
     return h5py.File(h5py.h5f.open(os.fsencode(path), h5py.h5f.ACC_SWMR_READ, access))
 
 
+def _lock(path: Path) -> Any:
+    """Threads share a file without knowing it. A second lock could deadlock with h5py's own."""
+    return need("h5py", path)._objects.phil
+
+
 class Hdf5File:
     _all: "weakref.WeakValueDictionary[tuple[int, int], Hdf5File]"
     _all = weakref.WeakValueDictionary()
 
-    def __init__(self, file: Any) -> None:
-        self.file = file
+    def __init__(self, path: Path) -> None:
+        self.file, self._lock = _open(path), _lock(path)
         self._datasets: dict[str, Any] = {}
         self._users: weakref.WeakSet[object] = weakref.WeakSet()
 
@@ -72,22 +64,22 @@ class Hdf5File:
         if version >= 2 and not is_marked_open and status.st_size < size:
             raise OSError(f"it has {status.st_size} of {size} bytes")
         key = status.st_dev, status.st_ino
-        with _sharing:
+        with _lock(path):
             shared = cls._all.get(key)
             if shared is None or not shared.file:
-                shared = cls._all[key] = cls(_open(path))
+                shared = cls._all[key] = cls(path)
             shared._users.add(user)
         return shared
 
     def leave(self, user: object) -> None:
-        with _sharing:
+        with self._lock:
             self._users.discard(user)
             if not self._users:
                 self.file.close()
 
     def dataset(self, name: str) -> Any:
         """As it is now, or None."""
-        with _sharing:
+        with self._lock:
             if name in self._datasets:
                 self._datasets[name].refresh()
             elif name in self.file["entry"]:
