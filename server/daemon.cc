@@ -157,8 +157,7 @@ class GrpcDaemon final : public Daemon {
 
   void StopServers() {
     // Whatever its deadline, gRPC waits for ever for a call that is writing to a full socket.
-    TaskPool cutter("rdmad-shutdown", 1);
-    cutter.PostAt(Clock::now() + kShutdownGrace, [this] {
+    cutter_.PostAt(Clock::now() + kShutdownGrace, [this] {
       for (const Listener& listener : listeners_) listener.gate->connections().EndAll();
     });
     const auto until = std::chrono::system_clock::now() + kShutdownGrace;
@@ -294,6 +293,8 @@ class GrpcDaemon final : public Daemon {
   DeclaredEndpoints declared_{registry_, connector_, pools_.handshakes};
   std::optional<Caretaker> caretaker_;
   std::list<Listener> listeners_;
+  // There may be no thread to be had when the daemon stops.
+  TaskPool cutter_{"rdmad-cutter", 1};
   std::optional<Heartbeat> heartbeat_;
   std::optional<Target> metrics_address_ = settings_.metrics;
   std::unique_ptr<MetricsServer> metrics_;

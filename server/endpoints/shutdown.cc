@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/text.h"
+#include "base/thread.h"
 
 namespace rdmad {
 namespace {
@@ -18,10 +19,18 @@ constexpr std::chrono::milliseconds kLookAtReaders{5};
 
 // Each step is several round trips to a worker, which are slow on a busy host but overlap well.
 void ForEachAtOnce(Endpoints endpoints, const std::function<void(NamedEndpoint&)>& step) {
-  TaskPool pool("rdmad-shutdown", std::min(endpoints.size(), kMostAtOnce));
-  for (const EndpointRegistry::Handle& endpoint : endpoints) {
-    pool.Post([&step, &endpoint] { step(*endpoint); });
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    for (size_t index = next++; index < endpoints.size(); index = next++) step(*endpoints[index]);
+  };
+  std::vector<std::thread> helpers;
+  while (helpers.size() + 1 < std::min(endpoints.size(), kMostAtOnce) && next < endpoints.size()) {
+    absl::StatusOr<std::thread> helper = StartThread(work);
+    if (!helper.ok()) break;
+    helpers.push_back(*std::move(helper));
   }
+  work();
+  for (std::thread& helper : helpers) helper.join();
 }
 
 struct Backlog {

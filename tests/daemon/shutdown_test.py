@@ -1,5 +1,7 @@
 """Which signals stop the daemon, and the bound on how long that takes."""
 
+import pathlib
+import resource
 import signal
 import socket
 import struct
@@ -25,6 +27,20 @@ def test_under_nohup_a_hangup_is_ignored():
         daemon.process.terminate()
         daemon.process.wait(PATIENCE)
         assert "stopping on SIGTERM" in daemon.log()
+
+
+@pytest.mark.unsanitized
+def test_it_stops_cleanly_when_no_thread_can_be_started():
+    with Daemon(launcher=["prlimit", f"--stack={64 << 20}"]) as daemon:
+        for number in range(5):
+            daemon.create(f"cam{number}")
+        # The limit on threads does not hold for root. This one leaves no room for a stack.
+        pages = int(pathlib.Path(f"/proc/{daemon.process.pid}/statm").read_text().split()[0])
+        room = pages * resource.getpagesize() + (32 << 20)
+        resource.prlimit(daemon.process.pid, resource.RLIMIT_AS, (room, room))
+        daemon.process.terminate()
+        assert daemon.process.wait(PATIENCE) == 0
+        assert daemon.log().count(": deleted") == 5
 
 
 def test_sigterm_takes_under_two_seconds_under_traffic_with_stalled_streams():
