@@ -10,7 +10,6 @@ import os
 import sys
 import threading
 import types
-import unittest.mock
 
 import numpy as np
 import pytest
@@ -47,50 +46,68 @@ def numbers_of(dask, daemon, **how):
                                  target=daemon.target, **how)
 
 
-def test_a_slow_call_about_one_task_does_not_hold_up_the_answers_to_the_others(dask, daemon):
-    handlers, waiting, met = dask.cluster.scheduler.handlers, set(), threading.Event()
+@contextlib.contextmanager
+def first_call_held(dask, monkeypatch, operation):
+    """The scheduler keeps it waiting."""
+    handlers, calls, is_over = dask.cluster.scheduler.handlers, [], threading.Event()
+    handler = handlers[operation]
+
+    async def held(name=None, workers=None):
+        calls.append(name)
+        is_first = len(calls) == 1
+        while is_first and not is_over.is_set():
+            await asyncio.sleep(0.01)
+        return handler(name=name) if name else handler(workers=workers)
+
+    monkeypatch.setitem(handlers, operation, held)
+    try:
+        eventually(lambda: calls)
+        yield
+    finally:
+        is_over.set()
+
+
+@pytest.mark.parametrize("operation", ["queue_qsize", "ncores"])
+def test_frames_are_released_while_one_call_to_the_scheduler_hangs(dask, daemon, monkeypatch,
+                                                                   operation):
+    connect(daemon)
+    results, taken = numbers_of(dask, daemon, most_held=1), []
+    await_members(daemon, 2)
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        taking = pool.submit(taken.extend, results)
+        try:
+            with first_call_held(dask, monkeypatch, operation):
+                send(daemon, range(5))
+                eventually(lambda: len(taken) == 5)
+        finally:
+            daemon.client.stop_endpoint("cam")
+        taking.result(PATIENCE)
+    assert sorted(taken) == [(number, number) for number in range(5)]
+
+
+def test_results_that_were_taken_are_released_although_a_call_has_failed(dask, daemon, monkeypatch):
+    handlers, failed = dask.cluster.scheduler.handlers, []
     qsize = handlers["queue_qsize"]
 
-    async def qsize_in_company(name):
-        waiting.add(name)
-        while len(waiting) < 2:
-            await asyncio.sleep(0.01)
-        met.set()
+    def fail_once(name=None):
+        if not failed:
+            failed.append(name)
+            raise OSError("injected")
         return qsize(name=name)
 
     connect(daemon)
-    with unittest.mock.patch.dict(handlers, queue_qsize=qsize_in_company):
-        results = numbers_of(dask, daemon)
-        assert met.wait(PATIENCE)
-    send(daemon, range(5))
-    daemon.client.stop_endpoint("cam")
-    assert sorted(results) == [(number, number) for number in range(5)]
-
-
-def test_frames_are_released_while_a_look_at_the_workers_is_slow(dask, daemon):
-    handlers, asked, may_tell = dask.cluster.scheduler.handlers, threading.Event(), []
-    ncores = handlers["ncores"]
-
-    async def slow_ncores(workers=None):
-        asked.set()
-        while not may_tell:
-            await asyncio.sleep(0.01)
-        return ncores(workers=workers)
-
-    connect(daemon)
     results = numbers_of(dask, daemon)
-    with concurrent.futures.ThreadPoolExecutor() as pool:
-        taken = pool.submit(sorted, results)
-        with unittest.mock.patch.dict(handlers, ncores=slow_ncores):
-            try:
-                assert asked.wait(PATIENCE)
-                await_members(daemon, 2)
-                send(daemon, range(5))
-                eventually(lambda: daemon.reader("cam").delivered_count == 5)
-            finally:
-                may_tell.append(True)
-                daemon.client.stop_endpoint("cam")
-        assert taken.result(PATIENCE) == [(number, number) for number in range(5)]
+    await_members(daemon, 2)
+    send(daemon, range(20))
+    taken = [next(results)]
+    monkeypatch.setitem(handlers, "queue_qsize", fail_once)
+    eventually(lambda: failed)
+    with pytest.raises(OSError, match="injected"):
+        for result in results:
+            taken.append(result)
+    daemon.client.stop_endpoint("cam")
+    taken += numbers_of(dask, daemon)
+    assert sorted(taken) == [(number, number) for number in range(20)]
 
 
 def test_each_result_comes_once_from_one_task_on_each_worker(dask, daemon):

@@ -11,7 +11,7 @@ import threading
 import time
 import uuid
 import weakref
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
 import distributed
@@ -19,13 +19,14 @@ from distributed.comm import get_address_host
 
 from ..events import Event
 from ..losses import Losses, warn
-from .plan import BEAT_SECONDS, Answer, Plan, Report
+from .answers import Answers
+from .plan import BEAT_SECONDS, LONGEST_SILENCE_SECONDS, Plan, Report
 from .task import rdmad_member
 
 # For the tasks' last reports and releases. One on a worker that hangs never ends.
 _LAST_WORDS_SECONDS = 5
-# Each call to the scheduler takes a connection.
-_MOST_AT_ONCE = 64
+# Each takes a connection to the scheduler, and a share of its time.
+_MOST_ANSWERS_AT_ONCE = 16
 
 
 class _Seen:
@@ -51,26 +52,12 @@ class _Seen:
 @dataclasses.dataclass
 class _Member:
     worker: str
-    answers: Any
+    answers: Answers
     future: Any = None
-    answer: Answer = Answer(0, False)
-    told: Answer | None = None
-    told_at: float = 0
-
-    def is_due(self) -> bool:
-        return self.answer != self.told or time.monotonic() >= self.told_at + BEAT_SECONDS
-
-    async def send_answer(self) -> None:
-        answer, now = self.answer, time.monotonic()
-        # Those for a worker that hangs would pile up.
-        if answer != self.told or not await self.answers.qsize():
-            await self.answers.put(list(answer))
-            self.told, self.told_at = answer, now
 
 
 class _Cluster:
-    """Three threads, so that the tasks hear from the caller while its loop is busy, and while it
-    waits for a worker."""
+    """Two threads, so that the tasks are looked after while the caller's loop is busy."""
 
     def __init__(self, dask_client: distributed.Client, plan: Plan) -> None:
         self._client, self._plan = dask_client, plan
@@ -83,23 +70,21 @@ class _Cluster:
         self._finished: set[int] = set()
         self._finished_workers: set[str] = set()
         self._heard_hosts: set[str] = set()
-        # A put into a closed queue fails, so only the thread that answers closes them.
-        self._forgotten: collections.deque[_Member] = collections.deque()
-        self._has_answers, self._ends, self._has_ended = (threading.Event() for _ in range(3))
-        self._answers_end = threading.Event()
+        self._turns = asyncio.Semaphore(_MOST_ANSWERS_AT_ONCE)
+        self._ends, self._has_ended = threading.Event(), threading.Event()
         self._start_tasks()
         self._threads = [threading.Thread(target=self._run, args=(job,), daemon=True)
-                         for job in (self._take_reports, self._answer_tasks, self._supervise)]
+                         for job in (self._take_reports, self._supervise)]
         for thread in self._threads:
             thread.start()
 
     def answer(self, task: str, safe_count: int = 0, stop: bool = False) -> None:
-        """So many more of its results are safe."""
-        if (member := self.members.get(task)) and not member.answer.stop:
-            member.answer = Answer(member.answer.safe_count + safe_count, stop)
+        if member := self.members.get(task):
+            member.answers.add(safe_count, stop)
 
-    def tell(self) -> None:
-        self._has_answers.set()
+    def tell(self, task: str) -> None:
+        if member := self.members.get(task):
+            member.answers.tell()
 
     def close(self) -> None:
         self._ends.set()
@@ -134,9 +119,6 @@ class _Cluster:
         try:
             self._stop_tasks()
         finally:
-            self._answers_end.set()
-            self.tell()
-            self._threads[1].join(_LAST_WORDS_SECONDS)
             self._has_ended.set()
 
     def _follow_workers(self) -> None:
@@ -160,28 +142,6 @@ class _Cluster:
         return bool(self._finished and self._endpoints <= self._finished
                     and hosts <= self._heard_hosts)
 
-    def _answer_tasks(self) -> None:
-        is_last = False
-        while not is_last:
-            self._has_answers.wait(BEAT_SECONDS / 5)
-            self._has_answers.clear()
-            is_last = self._answers_end.is_set()
-            self._send_answers()
-            while self._forgotten:
-                self._forgotten.popleft().answers.close()
-
-    def _send_answers(self) -> None:
-        """Side by side: in turn, a busy scheduler makes the round longer than the tasks wait."""
-        async def send(members: Iterator[_Member]) -> None:
-            for member in members:
-                await member.send_answer()
-
-        async def send_all(members: Iterator[_Member]) -> None:
-            await asyncio.gather(*(send(members) for _ in range(min(len(due), _MOST_AT_ONCE))))
-
-        if due := [member for member in list(self.members.values()) if member.is_due()]:
-            self._client.sync(send_all, iter(due))
-
     def _reap(self) -> None:
         for key, member in list(self.members.items()):
             if not member.future.done():
@@ -195,7 +155,7 @@ class _Cluster:
                     self._finished_workers.add(member.worker)
 
     def _forget(self, key: str) -> None:
-        self._forgotten.append(self.members.pop(key))
+        self.members.pop(key).answers.close()
 
     def _start_tasks(self) -> None:
         workers = self._client.nthreads().keys()
@@ -206,7 +166,8 @@ class _Cluster:
         busy = self._finished_workers | {member.worker for member in self.members.values()}
         for worker in workers - busy:
             key = f"rdmad-member-{uuid.uuid4().hex}"
-            member = self.members[key] = _Member(worker, distributed.Queue(key, self._client))
+            answers = Answers(self._client, key, self._turns, self.news.put)
+            member = self.members[key] = _Member(worker, answers)
             # Dask would take an argument that is a task's key for that task's result.
             member.future = self._client.submit(
                 rdmad_member, self._plan, key, self._reports.name, list(self._endpoints),
@@ -215,7 +176,10 @@ class _Cluster:
     def _stop_tasks(self) -> None:
         for key in list(self.members):
             self.answer(key, stop=True)
-        self.tell()
+            self.tell(key)
+        give_up_at = time.monotonic() + LONGEST_SILENCE_SECONDS
+        for member in self.members.values():
+            member.answers.are_over.wait(give_up_at - time.monotonic())
         futures = [member.future for member in self.members.values() if member.future]
         with contextlib.suppress(asyncio.TimeoutError, TimeoutError), self._client.as_current():
             distributed.wait(futures, timeout=_LAST_WORDS_SECONDS)
@@ -248,7 +212,7 @@ class Driver:
                 untold = news.events
                 yield from self._unpack(news)
                 untold = ()
-                self._cluster.tell()
+                self._cluster.tell(news.task)
                 self._tell_of_losses(news)
         finally:
             self._close()

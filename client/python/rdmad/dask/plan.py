@@ -11,6 +11,8 @@ from ..tls import Tls
 
 #: Each side hears from the other at least so often.
 BEAT_SECONDS = 0.5
+#: A task then ends. The caller starts it again if it has only been busy.
+LONGEST_SILENCE_SECONDS = 15
 
 _FOR_READING = ("copy", "payloads", "most_held", "hold_timeout", "restart_timeout", "create_reader")
 

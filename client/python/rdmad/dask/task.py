@@ -21,12 +21,10 @@ from ..frames import Batch, Frame
 from ..losses import Losses
 from ..subscription import Subscription
 from ..waiting import USUAL_MOST_HELD
-from .plan import BEAT_SECONDS, Answer, Plan, Report, Result
+from .plan import BEAT_SECONDS, LONGEST_SILENCE_SECONDS, Answer, Plan, Report, Result
 
 # A report costs the scheduler about a millisecond, so results wait to share one.
 _GATHER_SECONDS = 0.1
-# The caller starts the task again if it has only been busy.
-_LONGEST_SILENCE_SECONDS = 15
 _PAUSE_SECONDS = 0.1
 
 
@@ -255,7 +253,7 @@ class _Task:
     def _take_answers(self) -> None:
         with contextlib.suppress(asyncio.TimeoutError, TimeoutError):
             while not self._stops:
-                answer = Answer(*self._answers.get(timeout=_LONGEST_SILENCE_SECONDS))
+                answer = Answer(*self._answers.get(timeout=LONGEST_SILENCE_SECONDS))
                 self._release(max(answer.safe_count, self._safe_count))
                 if answer.stop:
                     return
