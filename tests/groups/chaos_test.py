@@ -2,6 +2,7 @@
 
 import collections
 import concurrent.futures
+import itertools
 import math
 import operator
 import random
@@ -28,7 +29,15 @@ def disturb(host, seed, add, most_alive=math.inf):
     rng.shuffle(steps)
     alive, resumed = [add(), add()], []
     eventually(lambda: len(members(host.daemon)) == 2)
-    for step in steps:
+
+    def kills_until_one_hits():
+        """The victims so far may have been idle, or still starting."""
+        for _ in range(10):
+            if host.daemon.reader("cam").group.repeated_count == 0:
+                eventually(lambda: len(members(host.daemon)) >= len(alive))
+                yield "kill"
+
+    for step in itertools.chain(steps, kills_until_one_hits()):
         host.send(*range(sent, sent := sent + FRAMES_PER_ROUND))
         if step.startswith("SIG"):
             host.restart(getattr(signal, step))
