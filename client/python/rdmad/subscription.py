@@ -108,8 +108,7 @@ class Subscription:
         self._arrays = Arrays(self.attachment.layout)
         self._holdings = Holdings.of(self._source, self.attachment)
         self._close = weakref.finalize(self, self._holdings.close)
-        self._waiter = Waiter(self._source, request, self.attachment.endpoint_id, self._holdings,
-                              manner.timeout)
+        self._waiter = Waiter(request, self._holdings, manner.timeout)
         self._on_release = self._holdings.move_past if request.lossless else None
         # The frames that have come, of which the first `_taken` have been given out, and their
         # bytes unless those are still in shared memory.
@@ -396,15 +395,13 @@ class Subscription:
 
     def _time_out(self, timeout: float | None) -> NoReturn:
         self._losses.reach(None)
-        raise self._too_late(timeout)
+        away = self._source.obstacle if isinstance(self._source, Resuming) else ""
+        raise self._too_late(timeout, away or self._losses.obstacle)
 
-    def _too_late(self, timeout: float | None) -> DeadlineExceededError:
-        source = getattr(self, "_source", None)
-        away = source.obstacle if isinstance(source, Resuming) else ""
+    def _too_late(self, timeout: float | None, obstacle: str = "") -> DeadlineExceededError:
         return DeadlineExceededError(
             f"nothing came from rdmad at {self._channel.target} for {timeout} s; "
-            + (away or self._losses.obstacle
-               or "`rdmactl get` shows the endpoint's state and drops"))
+            + (obstacle or "`rdmactl get` shows the endpoint's state and drops"))
 
     def _receive(self, timeout: float | None) -> bool:
         """Takes in one batch, or the end. Returns False if neither came in time."""

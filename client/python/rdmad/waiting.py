@@ -8,7 +8,6 @@ from typing import NoReturn, Protocol, TypeVar
 
 from . import kept_views
 from .holdings import Holdings, with_kept_views
-from .source import Source
 from .v1.data_pb2 import SubscribeRequest
 
 USUAL_MOST_HELD = 64
@@ -43,10 +42,9 @@ class Intake(Protocol):
 class Waiter:
     """Gives the items among a loop's steps, and waits for a batch wherever a step is None."""
 
-    def __init__(self, source: Source, request: SubscribeRequest, endpoint_id: int,
-                 holdings: Holdings, timeout: float | None) -> None:
-        self._source, self._request, self._endpoint_id = source, request, endpoint_id
-        self._holdings, self._timeout = holdings, timeout
+    def __init__(self, request: SubscribeRequest, holdings: Holdings,
+                 timeout: float | None) -> None:
+        self._request, self._holdings, self._timeout = request, holdings, timeout
 
     def items(self, intake: Intake, steps: Iterator[_Item | None]) -> Iterator[_Item]:
         deadline = None
@@ -72,7 +70,7 @@ class Waiter:
     def _wait(self, intake: Intake, deadline: float | None) -> None:
         """Until a batch has come, which may be empty, or the end."""
         while True:
-            has_views = bool(with_kept_views(self._endpoint_id))
+            has_views = bool(with_kept_views(self._holdings.endpoint_id))
             if intake._receive(self._patience(deadline, has_views)):
                 break
             if has_views:
@@ -85,7 +83,7 @@ class Waiter:
         # Or a loop that always finds frames would starve the other tasks.
         await asyncio.sleep(0)
         while not intake._receive(0):
-            has_views = bool(with_kept_views(self._endpoint_id))
+            has_views = bool(with_kept_views(self._holdings.endpoint_id))
             if await self._await_news(self._patience(deadline, has_views)):
                 continue
             if has_views:
@@ -96,7 +94,7 @@ class Waiter:
 
     async def _await_news(self, timeout: float | None) -> bool:
         self._holdings.is_waiting = True
-        news = asyncio.ensure_future(self._source.await_news())
+        news = asyncio.ensure_future(self._holdings.source.await_news())
         try:
             await asyncio.wait([news], timeout=timeout)
         finally:
@@ -131,5 +129,5 @@ class Waiter:
         # A member that waits for frames with a variable still set to the last has not hung.
         if (self._request.group and not self._holdings.has_lent() and self._holdings.count_held()
                 < (self._request.most_held_count or USUAL_MOST_HELD)):
-            self._source.keep_alive()
-        kept_views.check_views(self._source.channel, self._request.name)
+            self._holdings.source.keep_alive()
+        kept_views.check_views(self._holdings.source.channel, self._request.name)

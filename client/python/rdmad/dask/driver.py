@@ -114,8 +114,7 @@ class _Cluster:
         except BaseException as failure:
             self.news.put(failure)
             # The results that the loop takes meanwhile are still to be made safe.
-            while not self._ends.wait(BEAT_SECONDS) and self._client.status == "running":
-                pass
+            self._ends.wait()
         try:
             self._stop_tasks()
         finally:
