@@ -1,6 +1,8 @@
 """Runs pytest under Bazel. Usage: main.py FOLDER [--isolated] [PYTEST_ARGUMENT...]"""
 
+import faulthandler
 import os
+import signal
 import subprocess
 import sys
 
@@ -22,6 +24,9 @@ def main(arguments):
     # Looking for plug-ins takes seconds in the guest.
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     import pytest
+
+    # Bazel ends a suite that hangs so. pytest will capture the usual descriptor.
+    faulthandler.register(signal.SIGTERM, os.dup(2), chain=True)
 
     options = ["-v", "-ra", "--tb=short", "-p", "no:cacheprovider", "-p", "tests.support.fixtures"]
     if "XML_OUTPUT_FILE" in os.environ:
