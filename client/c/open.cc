@@ -99,6 +99,7 @@ absl::StatusOr<rdmad_reader*> Open(const char* endpoint, const rdmad_reader_opti
         .in_place = options.in_place != 0,
         .turns = is_member ? std::make_unique<ring::Turns>() : nullptr};
   }
+  RDMAD_RETURN_IF_ERROR(GiveUpRing(*call));
   // Or a reader that nobody knows of would stop the sender.
   if (first->attachment().reader_is_new()) {
     v1::DeleteReaderRequest abandon;

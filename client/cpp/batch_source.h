@@ -52,6 +52,10 @@ class BatchSource {
 // Redeems the attachment's ticket, or says why that cannot be done here.
 absl::StatusOr<std::unique_ptr<ring::Attachment>> OpenRing(const v1::Attachment& attachment);
 
+// Closes a call whose ring cannot be had. It fails if the daemon has ended the reader meanwhile,
+// since that is then the cause, and the reader is not this client's to attach to or to delete.
+absl::Status GiveUpRing(SubscribeCall& call);
+
 // Why the daemon has ended a reader of the ring.
 absl::Status WhyRingIsOver(SubscribeCall& call);
 

@@ -88,6 +88,12 @@ absl::StatusOr<std::unique_ptr<ring::Attachment>> OpenRing(const v1::Attachment&
   return absl::FailedPreconditionError(what + "; " + MappedFile::kCure);
 }
 
+absl::Status GiveUpRing(SubscribeCall& call) {
+  const absl::Status end = call.Close();
+  // That is this client's own doing: it has hung up on the ring.
+  return absl::IsCancelled(end) ? absl::OkStatus() : end;
+}
+
 absl::Status WhyRingIsOver(SubscribeCall& call) {
   const auto end = call.Read(SubscribeCall::Deadline::clock::now() + kPatienceForStatus);
   return end.ok() ? absl::UnavailableError("no answer from rdmad; check that it runs")

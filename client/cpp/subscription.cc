@@ -101,7 +101,7 @@ absl::StatusOr<std::unique_ptr<Subscription>> Subscription::Open(const Daemon& d
   const bool has_started = options.start && !options.reader.empty();
   if (has_started) request.mutable_start()->set_oldest(true);
   RDMAD_RETURN_IF_ERROR(self->Attach(daemon, request, has_payloads));
-  self->attachment_.set_reader_is_new(is_new);
+  if (is_new) self->attachment_.set_reader_is_new(true);
   if (has_started) self->attachment_.set_start_is_gone(first.start_is_gone());
   return self;
 }
@@ -127,7 +127,7 @@ absl::Status Subscription::Attach(const Daemon& daemon, const v1::SubscribeReque
     source = BatchSource::OfRing(std::move(call), *std::move(ring), has_payloads);
   } else {
     fallback_reason_ = ring.status();
-    return absl::OkStatus();
+    return GiveUpRing(*call);
   }
   auto rejoiner = std::make_unique<Rejoiner>(daemon.open, request, attachment_, restart_timeout_);
   if (rejoiner->is_on()) {

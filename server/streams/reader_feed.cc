@@ -141,4 +141,8 @@ absl::StatusOr<StreamStep> ReaderFeed::Idle() const {
   return EndOfStream(endpoint_name_, *ending);
 }
 
+absl::StatusOr<StreamStep> ReaderFeed::Finish() const {
+  return EndOfLeaving(endpoint_name_, reader_ ? reader_->status() : absl::OkStatus());
+}
+
 }  // namespace rdmad

@@ -40,6 +40,8 @@ class ReaderFeed final : private StreamPump::Stream {
   std::optional<uint64_t> last_end() const;
   // The stream waits, or ends as the log has.
   absl::StatusOr<StreamStep> Idle() const;
+  // For a client that is leaving.
+  absl::StatusOr<StreamStep> Finish() const;
 
  private:
   ReaderFeed(const NamedEndpoint& named, const Endpoint& endpoint, const Reader::Options& options,

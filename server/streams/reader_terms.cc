@@ -109,4 +109,10 @@ absl::Status EndOfStream(const std::string& endpoint_name, const absl::Status& w
                           "; this stream has told of all its frames"};
 }
 
+absl::StatusOr<StreamStep> EndOfLeaving(const std::string& endpoint_name,
+                                        const absl::Status& of_reader) {
+  if (absl::IsAborted(of_reader)) return WithContext(Quote(endpoint_name), of_reader);
+  return StreamStep::kFinish;
+}
+
 }  // namespace rdmad

@@ -7,6 +7,7 @@
 #include "dataplane/reader.h"
 #include "rdmad/v1/data.pb.h"
 #include "server/endpoints/named_endpoint.h"
+#include "server/runtime/stream_pump.h"
 
 namespace rdmad {
 
@@ -36,5 +37,8 @@ uint64_t FramesToGather(const Endpoint& endpoint, bool is_waited_for);
 
 // The status of a stream that has come to the end of a log that ended for the reason `why`.
 absl::Status EndOfStream(const std::string& endpoint_name, const absl::Status& why);
+// How a stream ends whose client leaves. One whose reader was taken from it learns of that.
+absl::StatusOr<StreamStep> EndOfLeaving(const std::string& endpoint_name,
+                                        const absl::Status& of_reader);
 
 }  // namespace rdmad

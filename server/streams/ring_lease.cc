@@ -66,6 +66,11 @@ RingLease::~RingLease() {
   if (!attachment_.ring_ticket().empty()) listener_.Withdraw(attachment_.ring_ticket());
 }
 
+absl::StatusOr<StreamStep> RingLease::Finish() const {
+  reader_->NoteRelease();
+  return EndOfLeaving(endpoint_name_, reader_->status());
+}
+
 absl::StatusOr<StreamStep> RingLease::Idle(StreamPump& pump, bool asks_for_end) const {
   const std::optional<absl::Status> ending = reader_->ending();
   if (const absl::Status status = reader_->status(); !status.ok()) {

@@ -26,10 +26,7 @@ class RingLease {
   absl::StatusOr<StreamStep> Idle(StreamPump& pump, bool asks_for_end) const;
 
   // For a client that is leaving, and is to know then that its releases are counted.
-  StreamStep Finish() const {
-    reader_->NoteRelease();
-    return StreamStep::kFinish;
-  }
+  absl::StatusOr<StreamStep> Finish() const;
 
  private:
   RingLease(const NamedEndpoint& endpoint, RingListener& listener)

@@ -106,7 +106,7 @@ class SubscriptionStream final
       return lease_->Idle(pump_, asks_for_end_);
     }
     // A lossy reader has nothing more to say, so grpcurl, which closes at once, can be one.
-    if (client_done_ && feed_->lossless()) return StreamStep::kFinish;
+    if (client_done_ && feed_->lossless()) return feed_->Finish();
     if (!long_payload_.empty()) return NextPiece(response);
     if (is_member_ && (!wants_frames_ || told_last_)) {
       RDMAD_RETURN_IF_ERROR(feed_->Pause());

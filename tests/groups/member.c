@@ -7,8 +7,12 @@
 
 int main(int argc, char** argv) {
   const rdmad_reader_options options = {.server = argv[argc - 1], .group = "g"};
-  rdmad_reader* const reader = rdmad_reader_open("cam", &options, NULL, 0);
-  if (reader == NULL) return 1;
+  char error[512];
+  rdmad_reader* const reader = rdmad_reader_open("cam", &options, error, sizeof(error));
+  if (reader == NULL) {
+    fprintf(stderr, "%s\n", error);
+    return 1;
+  }
   rdmad_batch batch;
   int status = RDMAD_OK;
   while ((status = rdmad_reader_read(reader, &batch, 1024, RDMAD_FOREVER)) == RDMAD_OK) {

@@ -13,7 +13,7 @@ import numpy as np
 
 from .channel import Channel
 from .columns import Columns, Kind
-from .errors import from_grpc
+from .errors import Error, from_grpc
 from .events import Event
 from .source import Arrival, Silence
 from .v1 import data_pb2, raw_pb2
@@ -153,6 +153,25 @@ class Stream:
         if self._lossless and not self._awaits_daemon and self._call.is_active():
             self._await_end()
         self._call.cancel()
+
+    def give_up(self) -> None:
+        """Closes one whose memory cannot be had. Raises if the daemon has ended the reader, since
+        that is then the cause, and the reader is not this client's to attach to or to delete."""
+        self._must_ask = False
+        if self._is_member:
+            self._say(leave=True)
+        self._requests.put(None)
+        try:
+            while self._lossless and self.read(_CLOSE_SECONDS):
+                self._pending = self._outcome = None
+        except Silence:
+            pass
+        except Error as error:
+            # That is this client's own doing: it has hung up on the ring.
+            if error.code != "CANCELLED":
+                raise
+        finally:
+            self._call.cancel()
 
     def _await_end(self) -> None:
         ended = threading.Event()

@@ -250,9 +250,9 @@ class Subscription:
             self._memory.is_wanted = payloads in ("best", "shared")
             return self._memory.open(stream, self.attachment)
         except OSError as error:
-            stream.close()
             self._memory.let_go()
             self._memory.is_wanted, why = False, why_not_mapped(error)
+        stream.give_up()
         is_new, is_gone = self.attachment.reader_is_new, self.attachment.start_is_gone
         if payloads == "shared":
             if is_new:
@@ -265,7 +265,7 @@ class Subscription:
         if has_started := bool(request.reader) and request.HasField("start"):
             request.start.oldest = True
         stream = self._open_stream()
-        self.attachment.reader_is_new = is_new
+        self.attachment.reader_is_new |= is_new
         self.attachment.start_is_gone |= has_started and is_gone
         return stream
 
