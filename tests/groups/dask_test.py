@@ -7,6 +7,7 @@ import importlib
 import itertools
 import operator
 import os
+import signal
 import sys
 import threading
 import types
@@ -16,10 +17,12 @@ import pytest
 import rdmad
 import rdmad.dask
 from rdmad.dask.driver import _Seen
+from rdmad.dask.joining import Joining
+from rdmad.dask.plan import Plan
 from rdmad.dask.task import _runs_of
 
 from tests.groups.cluster import Cluster
-from tests.groups.dealing import await_members, connect, members, send
+from tests.groups.dealing import await_members, connect, join, members, send
 from tests.support.harness import PATIENCE, Daemon, eventually
 from tests.support.hosts import Wire
 
@@ -217,7 +220,6 @@ def test_a_loss_is_told_to_a_caller_that_leaves_its_loop(dask, daemon):
             await_members(daemon, 0)
 
 
-@pytest.mark.filterwarnings("ignore:a worker joins again")
 def test_mistakes_are_raised(dask, daemon):
     with pytest.raises(rdmad.NotFoundError):
         list(numbers_of(dask, daemon))
@@ -225,12 +227,55 @@ def test_mistakes_are_raised(dask, daemon):
         numbers_of(dask, daemon, lossy=True)
     with pytest.raises(TypeError, match="distributed.Client"):
         numbers_of(daemon.client, daemon)
+
+
+def assert_ends_as_deleted(daemon, results):
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        taking = pool.submit(list, results)
+        try:
+            with pytest.raises(rdmad.AbortedError, match="deleted"):
+                taking.result(PATIENCE)
+        finally:
+            daemon.client.stop_endpoint("cam")
+
+
+def test_the_groups_deletion_is_raised(dask, daemon):
     connect(daemon)
     results = numbers_of(dask, daemon)
     await_members(daemon, 2)
     daemon.client.delete_reader("cam", "g")
+    assert_ends_as_deleted(daemon, results)
+
+
+def test_the_groups_deletion_is_raised_although_another_member_has_made_it_again(dask, daemon):
+    connect(daemon)
+    results = numbers_of(dask, daemon)
+    await_members(daemon, 2)
+    workers = dask.run(os.getpid).values()
+    try:
+        for worker in workers:
+            os.kill(worker, signal.SIGSTOP)
+            os.waitpid(worker, os.WUNTRACED)
+        daemon.client.delete_reader("cam", "g")
+        join(daemon).close()
+    finally:
+        for worker in workers:
+            os.kill(worker, signal.SIGCONT)
+    assert_ends_as_deleted(daemon, results)
+
+
+def test_a_group_that_is_deleted_as_a_worker_joins_again_is_not_made_anew(daemon, monkeypatch):
+    def late(*names, **how):
+        daemon.client.delete_reader("cam", "g")
+        return rdmad.Client.subscribe(daemon.client, *names, **how)
+
+    connect(daemon)
+    joining = Joining(Plan.of(len, "cam", "g", {}), known_ids=[])
+    joining.join(daemon.client, lambda: False).close()
+    monkeypatch.setattr(daemon.client, "subscribe", late)
     with pytest.raises(rdmad.AbortedError, match="deleted"):
-        list(results)
+        joining.join(daemon.client, lambda: False)
+    assert not daemon.get("cam").readers
 
 
 def test_without_dask_the_import_names_the_extra(monkeypatch):

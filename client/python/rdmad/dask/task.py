@@ -15,17 +15,17 @@ import distributed
 import numpy as np
 
 from ..client import Client
-from ..errors import AbortedError, DeadlineExceededError, UnavailableError
+from ..errors import AbortedError, DeadlineExceededError
 from ..events import Event
 from ..frames import Batch, Frame
 from ..losses import Losses
 from ..subscription import Subscription
 from ..waiting import USUAL_MOST_HELD
+from .joining import Joining
 from .plan import BEAT_SECONDS, LONGEST_SILENCE_SECONDS, Answer, Plan, Report, Result
 
 # A report costs the scheduler about a millisecond, so results wait to share one.
 _GATHER_SECONDS = 0.1
-_PAUSE_SECONDS = 0.1
 
 
 @dataclasses.dataclass
@@ -67,7 +67,7 @@ def _runs_of(held: Frame | Batch) -> list[range]:
 
 class _Task:
     def __init__(self, plan: Plan, key: str, reports: str, known_ids: list[int]) -> None:
-        self._plan, self._key, self._known_ids = plan, key, set(known_ids)
+        self._plan, self._key, self._joining = plan, key, Joining(plan, known_ids)
         dask_client = distributed.get_client()
         self._reports = distributed.Queue(reports, dask_client)
         self._answers = distributed.Queue(key, dask_client)
@@ -75,7 +75,6 @@ class _Task:
         self._troubles: collections.deque[str] = collections.deque()
         self._enough = max((plan.reading.get("most_held") or USUAL_MOST_HELD) // 2, 1)
         self._subscription: Subscription | None = None
-        self._endpoint_id = 0
         self._failure: BaseException | None = None
 
         self._changed = threading.Condition()
@@ -96,7 +95,7 @@ class _Task:
             with Client(self._plan.target, tls=self._plan.tls) as client:
                 while not self._stops:
                     if self._serve(client):
-                        return self._endpoint_id
+                        return self._joining.endpoint_id
             if self._failure:
                 raise self._failure
             return None
@@ -128,35 +127,10 @@ class _Task:
             self._stops = True
             self._changed.notify_all()
 
-    def _join(self, client: Client) -> Subscription:
-        plan = self._plan
-        # A wrong target is to be told of soon.
-        patience = plan.reading.get("restart_timeout", 60) if self._known_ids else 5
-        deadline = time.monotonic() + patience
-        while True:
-            try:
-                if self._known_ids:
-                    self._check_group(client)
-                return client.subscribe(plan.name, group=plan.group, release="manual",
-                                        timeout=_PAUSE_SECONDS, **plan.reading)
-            except UnavailableError:
-                if self._stops or time.monotonic() > deadline:
-                    raise
-                time.sleep(_PAUSE_SECONDS)
-
-    def _check_group(self, client: Client) -> None:
-        """Joining would make a new one, without the frames that the old one had."""
-        endpoint = client.get_endpoint(self._plan.name)
-        is_gone = endpoint.id in self._known_ids and all(
-            reader.name != self._plan.group for reader in endpoint.readers)
-        if is_gone or self._endpoint_id not in (0, endpoint.id):
-            raise AbortedError(f"group {self._plan.group!r} has been deleted; start again")
-
     def _serve(self, client: Client) -> bool:
         """One membership. Returns whether it has found the group finished."""
-        subscription = self._subscription = self._join(client)
-        subscription._losses, self._endpoint_id = self._losses, subscription.attachment.endpoint_id
-        self._known_ids.add(self._endpoint_id)
+        subscription = self._subscription = self._joining.join(client, lambda: self._stops)
+        subscription._losses = self._losses
         is_finished = True
         try:
             for held in self._read(subscription):
@@ -191,6 +165,7 @@ class _Task:
             except DeadlineExceededError:
                 self._seal()
             except AbortedError as error:
+                self._joining.check_may_join_again(error)
                 self._troubles.append(str(error))
                 yield None
                 return
@@ -236,7 +211,7 @@ class _Task:
                 self._changed.notify_all()
 
     def _send_reports(self) -> None:
-        told_id, sent_at, stops = self._endpoint_id if self._stops else 0, 0.0, False
+        told_id, sent_at, stops = self._joining.endpoint_id if self._stops else 0, 0.0, False
         while not stops:
             with self._changed:
                 self._changed.wait_for(lambda: self._unsent or self._stops, BEAT_SECONDS)
@@ -244,8 +219,9 @@ class _Task:
                                        sent_at + _GATHER_SECONDS - time.monotonic())
                 results, self._unsent, self._unsent_frames = self._unsent, [], 0
                 stops = self._stops
-            report = Report(self._key, self._endpoint_id, results, _drain(self._losses.events),
-                            sum(_drain(self._losses.misses)), _drain(self._troubles))
+            report = Report(self._key, self._joining.endpoint_id, results,
+                            _drain(self._losses.events), sum(_drain(self._losses.misses)),
+                            _drain(self._troubles))
             if any(report[2:]) or told_id != report.endpoint_id:
                 self._reports.put(pickle.dumps(report))
                 told_id, sent_at = report.endpoint_id, time.monotonic()
