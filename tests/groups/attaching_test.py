@@ -33,11 +33,14 @@ def member_in_c(target):
 def held_at_the_ring(daemon, launch):
     """The client waits for its ring within the block, and is then refused."""
     (path,) = daemon.shm_dir.glob("*/ring.socket")
-    aside = path.rename(path.with_suffix(".aside"))
+    aside, own = path.with_suffix(".aside"), path.with_suffix(".own")
+    # The path is never missing, or the daemon would make another socket.
+    os.link(path, aside)
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
         try:
-            listener.bind(str(path))
+            listener.bind(str(own))
             listener.listen()
+            own.replace(path)
             listener.settimeout(PATIENCE)
             client = launch(daemon.target)
             connection, _ = listener.accept()

@@ -137,7 +137,8 @@ def test_the_wait_has_an_end_and_a_reason(host, tmp_path):
     unnamed = daemon.client.frames("cam")
     recorders = [daemon.start_ctl("record", "cam", str(tmp_path / name), f"--reader={name}", *flags)
                  for name, flags in (("c", ["--restart-timeout=200ms"]), ("d", []))]
-    eventually(lambda: all(reader.attached for reader in daemon.get("cam").readers))
+    # The daemon counts one as attached before it has its ring.
+    assert all(recorder.stderr.readline().startswith("recording") for recorder in recorders)
     host.stop(signal.SIGKILL)
     with pytest.raises(rdmad.UnavailableError, match="has not come back within 0.2 s"):
         next(brief)
