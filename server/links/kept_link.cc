@@ -141,8 +141,13 @@ class KeptLink final : public Link, public std::enable_shared_from_this<KeptLink
   void Mend(ConnectionState own, const PeerDaemon::Answer& peer) {
     const auto endpoint = endpoint_.lock();
     if (endpoint == nullptr) return;
-    if (const absl::Status broken = BreakSeenIn(own, peer); !broken.ok()) {
+    if (absl::Status broken = BreakSeenIn(own, peer); !broken.ok()) {
       Fail(*endpoint, broken, own.generation);
+      // It may have failed by itself since it asked, and the peer's words are about "the peer".
+      if (const auto failed = Look();
+          failed && failed->generation == own.generation && !failed->error.ok()) {
+        broken = failed->error;
+      }
       NoteBreak(own, broken);
       // A device may tell only one of the two sides what went wrong.
       const bool lasts_there =

@@ -1,6 +1,7 @@
 """ConnectEndpoint with `peer`, between two daemons, and the link that it leaves."""
 
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
@@ -178,6 +179,43 @@ def test_a_fault_that_comes_back_is_not_retried_for_ever(daemon, other):
     assert "gave up after 3 faults" in failed.link.error and "refused access" in failed.link.error
     assert daemon.dial("a", other, "closed").link.state == Link.UP
     assert_carries(daemon, "a", other, "closed")
+
+
+def test_a_break_is_told_in_this_sides_words_although_the_peer_tells_first(daemon, other):
+    questions, has_asked, may_answer = [], threading.Event(), threading.Event()
+    peer = peer_pb2_grpc.PeerStub(other.channel)
+
+    class Slow(peer_pb2_grpc.PeerServicer):
+        """It ends the first wait early, and holds back the question that follows."""
+
+        def GetPeer(self, request, _):
+            questions.append(request.while_generation)
+            if len(questions) == 2:
+                request.while_generation = 0
+            elif len(questions) == 3:
+                has_asked.set()
+                may_answer.wait(PATIENCE)
+            return peer.GetPeer(request, timeout=PATIENCE)
+
+        def ConnectPeer(self, request, _):
+            return peer.ConnectPeer(request, timeout=PATIENCE)
+
+    other.create("closed", FAR, region={"size_bytes": 4096, "remote_read": True})
+    between = grpc.server(ThreadPoolExecutor(4))
+    peer_pb2_grpc.add_PeerServicer_to_server(Slow(), between)
+    target = f"127.0.0.1:{between.add_insecure_port('127.0.0.1:0')}"
+    between.start()
+    try:
+        daemon.connect("a", peer={"target": target, "name": "closed"})
+        assert has_asked.wait(PATIENCE)
+        with pytest.raises(rdmad.PermissionDeniedError):
+            daemon.client.write("a", b"x")
+        other.await_error("closed")
+        may_answer.set()
+        assert "refused access" in daemon.await_link("a", connections=2).link.last_break
+    finally:
+        may_answer.set()
+        between.stop(0)
 
 
 def test_the_listener_for_peers_serves_nothing_else(other):
