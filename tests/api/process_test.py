@@ -4,7 +4,7 @@ import signal
 import socket
 import time
 
-from tests.support.harness import FAR, PATIENCE, Code, Daemon, eventually, refused
+from tests.support.harness import ENGINE, FAR, PATIENCE, Code, Daemon, eventually, refused
 
 
 def worker_wakeups(daemon):
@@ -37,6 +37,8 @@ def test_sigterm_ends_every_call_and_leaves_nothing():
         daemon.create("out", FAR, options={"ack_timeout": {"seconds": 600}})
         daemon.connect("out", remote=daemon.get("cam").local)
         send = daemon.start_send("out")
+        # Only the soft engine shows that it has left.
+        eventually(lambda: ENGINE != "soft" or daemon.get("cam").stats.drops["not_connected"])
         dialler = daemon.start_ctl("connect", "cam", "--peer=%s:%d" % silent_peer.getsockname())
         connection, _ = silent_peer.accept()
 

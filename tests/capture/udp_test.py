@@ -141,6 +141,15 @@ def test_under_overload_every_datagram_is_a_frame_or_a_counted_drop(out, stall):
                 flood()
         else:
             flood()
+
+        def blames_the_reader():
+            nonlocal total
+            out.sendto(bytes(1000), targets[0])
+            total += 1
+            return daemon.get("udp").stats.drops["reader_blocking"]
+        # The flood may have been over before the worker has run out of slots.
+        if stall == "reader":
+            eventually(blames_the_reader)
         stats = daemon.client.stop_endpoint("udp").stats
         assert accounted_for(stats) == total
         assert stats.drops["too_large"] > 0

@@ -45,8 +45,8 @@ def test_a_declared_peer_may_start_later(file, short_dir):
     file.write_text(PAIR.replace("TARGET", f"unix:{short_dir}/later"))
     with Daemon(f"--config={file}") as daemon:
         assert daemon.get("out").link.state != Link.UP
+        file.write_text(PAIR.partition("  - name: out")[0])
         with Daemon(f"--config={file}", listen=f"unix:{short_dir}/later") as later:
-            later.delete("out")
             daemon.await_link("out")
             assert_carries(daemon, "out", later, "in")
 

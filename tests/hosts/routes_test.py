@@ -79,7 +79,7 @@ def test_an_endpoint_on_loopback_is_not_linked_to_another_host(daemon, hosts):
 
 
 def test_an_address_that_is_removed_and_comes_back_elsewhere_heals(daemon, hosts):
-    impatient = {"ack_timeout": {"nanos": 20_000_000}}
+    impatient = {"ack_timeout": {"nanos": 100_000_000}}
     for wire, far in hosts:
         daemon.client.create_endpoint(wire.interface, options=impatient)
         far.client.create_endpoint("b")

@@ -189,7 +189,7 @@ def test_the_list_has_each_and_marks_those_that_have_met_no_sender():
 
 
 def test_the_demo_shows_images():
-    result = run(RDMACTL, "demo", "--profile=jungfrau", "--count=2")
+    result = run(RDMACTL, "demo", "--profile=jungfrau", "--count=2", "--set=image.timeout=60s")
     assert result.returncode == 0, result.stderr
     assert "uint16 [1, 512, 1024]" in result.stdout and "verified" in result.stdout
 

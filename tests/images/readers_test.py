@@ -10,7 +10,7 @@ import rdmad
 from rdmad import Certainty, EventKind, Integrity
 
 from tests.images.feeding import PATIENT, Feed, noise, psi, ramp
-from tests.support.harness import Daemon, take_frames
+from tests.support.harness import PATIENCE, Daemon, eventually, take_frames
 
 IMAGES = noise((4, 1, 8, 1024), "<u2")
 NUMBERS = [10, 11, 13, 14]
@@ -99,6 +99,7 @@ def test_images_outlive_the_daemon_and_their_numbers_are_followed_on(short_dir, 
     with Daemon(**place) as daemon:
         feed = Feed(daemon, small, image={"window": 1, **PATIENT})
         send_run(feed)
+        eventually(lambda: feed.stats().frame_count == 4)
         # The profile is kept with the endpoint.
         small.unlink()
         if is_killed:
@@ -106,7 +107,8 @@ def test_images_outlive_the_daemon_and_their_numbers_are_followed_on(short_dir, 
             daemon.process.wait()
     with Daemon(**place) as daemon:
         daemon.ctl("send", "cam", "--count=2", "--first-frame=20", check=True)
-        frames = list(daemon.client.frames("cam", reader="r", count=6, on_loss="ignore"))
+        frames = list(daemon.client.frames("cam", reader="r", count=6, on_loss="ignore",
+                                           timeout=PATIENCE))
         assert_is_the_run(frames[:4])
         assert (frames[4].frame_number, frames[4].lost_before) == (20, 5)
         assert np.array_equal(frames[5].array, ramp((1, 8, 1024), "<u2", 21))

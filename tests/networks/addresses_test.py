@@ -83,10 +83,10 @@ def test_a_hop_that_is_narrower_than_both_ends(isolation, daemon):
     daemon.connect("in", remote=far.local)
     daemon.connect("out", remote=near.local)
     daemon.send("out", payload=b"small")
-    with pytest.raises(rdmad.Error, match="every hop carries the MTU"):
-        with daemon.client.send_stream("out") as sender:
-            sender.send(bytes(4096))
-            sender.send(b"small")
+    # In one request, so that the second leaves before the first has timed out.
+    with refused(Code.UNAVAILABLE, "every hop carries the MTU"):
+        list(daemon.start_stream({"name": "out", "messages": [{"payload": bytes(4096)},
+                                                              {"payload": b"small"}]}))
     sh("nft delete table inet narrow")
     daemon.await_finding("out", "mtu", "a switch on the way may carry less")
     daemon.await_cause("in", "packet_loss", "a hop with a smaller MTU")

@@ -2,6 +2,7 @@
 
 import os
 import random
+import signal
 import struct
 import subprocess
 import zlib
@@ -111,7 +112,12 @@ def killed(daemon, tmp_path, tmp_path_factory, monkeypatch):
     send(daemon, patterns(range(10), 1000))
     eventually(lambda: 10 in (slot_of(path, 0)[0], slot_of(path, 1)[0]))
     checkpoints = journal_of(path).read_bytes()[:2 * SLOT_BYTES]
+    # So that they make one commit, with no checkpoint among them.
+    recorder.send_signal(signal.SIGSTOP)
+    os.waitpid(recorder.pid, os.WUNTRACED)
     send(daemon, patterns(range(10, 15), 1000))
+    eventually(lambda: daemon.get("cam").stats.frame_count == 15)
+    recorder.send_signal(signal.SIGCONT)
     eventually(lambda: daemon.reader("cam").delivered_count == 15)
     recorder.kill()
     recorder.wait()

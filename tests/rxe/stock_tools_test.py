@@ -9,7 +9,7 @@ import socket
 import pytest
 
 from tests.support import perftest_adapter
-from tests.support.harness import PATIENCE, Endpoint, count, finish, start
+from tests.support.harness import PATIENCE, Endpoint, count, eventually, finish, start
 from tests.support.hosts import Wire, await_tcp_listener
 
 PORT = 18515
@@ -96,6 +96,8 @@ def test_ib_send_bw_sends_into_an_endpoint(wire, side, engine):
         with contextlib.suppress(ConnectionResetError):
             perftest_adapter.serve(listener, daemon.client, "cam")
         finish(tool)
+    # A device acknowledges them before the worker has looked.
+    eventually(lambda: daemon.get("cam").stats.frame_count >= frames)
     endpoint = daemon.get("cam")
     assert Endpoint.Engine.Name(endpoint.engine) == engine.upper()
     assert (endpoint.stats.frame_count, endpoint.stats.byte_count) == (frames, frames * 4096)
