@@ -13,7 +13,7 @@ from typing import Any
 import cloudpickle
 import distributed
 import group_member
-import rdmad
+import rdmad.dask
 from processes import SENDER_CPU, Daemon, await_line, pinned, probe_command, running
 from synthetic import CONNECTION, device, drain
 from table import Part, Ratio, figure
