@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.groups.dealing import connect, send
-from tests.support.harness import PATIENCE, RDMACTL, finish, start
+from tests.support.harness import PATIENCE, finish, start
 
 _READER = """
 import sys, rdmad
@@ -18,15 +18,15 @@ rdmad.Client(target).subscribe("cam", payloads=payloads, **{kind: kind[0]})
 
 
 def python(kind, payloads):
-    return lambda target: start(sys.executable, "-c", _READER, target, kind, payloads)
+    return lambda daemon: start(sys.executable, "-c", _READER, daemon.target, kind, payloads)
 
 
 def rdmactl(*words):
-    return lambda target: start(RDMACTL, f"--server={target}", "watch", "cam", "--count=1", *words)
+    return lambda daemon: daemon.start_ctl("watch", "cam", "--count=1", *words)
 
 
-def member_in_c(target):
-    return start(os.path.abspath("tests/groups/member_in_c"), target)
+def member_in_c(daemon):
+    return start(os.path.abspath("tests/groups/member_in_c"), daemon.target)
 
 
 @contextlib.contextmanager
@@ -42,7 +42,7 @@ def held_at_the_ring(daemon, launch):
             listener.listen()
             own.replace(path)
             listener.settimeout(PATIENCE)
-            client = launch(daemon.target)
+            client = launch(daemon)
             connection, _ = listener.accept()
         finally:
             aside.replace(path)

@@ -7,7 +7,6 @@ import importlib
 import itertools
 import operator
 import os
-import signal
 import sys
 import threading
 import types
@@ -23,7 +22,7 @@ from rdmad.dask.task import _runs_of
 
 from tests.groups.cluster import Cluster
 from tests.groups.dealing import await_members, connect, join, members, send
-from tests.support.harness import PATIENCE, Daemon, eventually
+from tests.support.harness import PATIENCE, Daemon, eventually, paused
 from tests.support.hosts import Wire
 
 pytestmark = pytest.mark.unsanitized
@@ -251,16 +250,10 @@ def test_the_groups_deletion_is_raised_although_another_member_has_made_it_again
     connect(daemon)
     results = numbers_of(dask, daemon)
     await_members(daemon, 2)
-    workers = dask.run(os.getpid).values()
-    try:
-        for worker in workers:
-            os.kill(worker, signal.SIGSTOP)
-            os.waitpid(worker, os.WUNTRACED)
+    one, other = dask.run(os.getpid).values()
+    with paused(one), paused(other):
         daemon.client.delete_reader("cam", "g")
         join(daemon).close()
-    finally:
-        for worker in workers:
-            os.kill(worker, signal.SIGCONT)
     assert_ends_as_deleted(daemon, results)
 
 

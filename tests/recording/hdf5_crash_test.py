@@ -2,7 +2,6 @@
 
 import os
 import random
-import signal
 import struct
 import subprocess
 import zlib
@@ -13,7 +12,7 @@ import rdmad
 
 from tests.recording.taking import (connect, contents, patterns, payloads_in, record, send,
                                     start_recorder)
-from tests.support.harness import RDMACTL, count, eventually, finish, run
+from tests.support.harness import RDMACTL, count, eventually, finish, paused, run
 
 SLOT_BYTES = 1 << 20
 
@@ -113,11 +112,9 @@ def killed(daemon, tmp_path, tmp_path_factory, monkeypatch):
     eventually(lambda: 10 in (slot_of(path, 0)[0], slot_of(path, 1)[0]))
     checkpoints = journal_of(path).read_bytes()[:2 * SLOT_BYTES]
     # So that they make one commit, with no checkpoint among them.
-    recorder.send_signal(signal.SIGSTOP)
-    os.waitpid(recorder.pid, os.WUNTRACED)
-    send(daemon, patterns(range(10, 15), 1000))
-    eventually(lambda: daemon.get("cam").stats.frame_count == 15)
-    recorder.send_signal(signal.SIGCONT)
+    with paused(recorder.pid):
+        send(daemon, patterns(range(10, 15), 1000))
+        eventually(lambda: daemon.get("cam").stats.frame_count == 15)
     eventually(lambda: daemon.reader("cam").delivered_count == 15)
     recorder.kill()
     recorder.wait()

@@ -99,6 +99,18 @@ def finish(process, status=0):
     return out, error
 
 
+@contextlib.contextmanager
+def paused(child):
+    os.kill(child, signal.SIGSTOP)
+    try:
+        os.waitpid(child, os.WUNTRACED)
+        yield
+    finally:
+        # The test may have killed it meanwhile.
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(child, signal.SIGCONT)
+
+
 def fetch(url):
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with opener.open(url, timeout=PATIENCE) as page:
@@ -181,15 +193,9 @@ class Daemon:
         log = self._log.fileno()
         return os.pread(log, os.fstat(log).st_size, 0).decode()
 
-    @contextlib.contextmanager
     def paused(self):
         """What is sent meanwhile waits in its socket."""
-        self.process.send_signal(signal.SIGSTOP)
-        try:
-            os.waitpid(self.process.pid, os.WUNTRACED)
-            yield
-        finally:
-            self.process.send_signal(signal.SIGCONT)
+        return paused(self.process.pid)
 
     def slot_files(self):
         return sorted(self.shm_dir.glob("*/*.slots"))
